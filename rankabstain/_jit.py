@@ -1,0 +1,109 @@
+"""The kernel decorator and the thread pool that runs kernels on chunks of rows."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+import numba
+from threadpoolctl import ThreadpoolController
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CELLS_PER_CHUNK = 2**19
+_worker = threading.local()
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, without the GIL, and cache on disk where that is possible.
+
+    A kernel may call only kernels of its own file: the cache does not see changes elsewhere.
+    """
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No cache folder is writable.
+        compiled = numba.njit(**options)(function)
+    return compiled
+
+
+def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> list[slice]:
+    """Cut rows into slices of a few megabytes.
+
+    The cuts never depend on the number of threads, so neither does any rounding.
+    """
+    size = max(1, min(most, _CELLS_PER_CHUNK // max(1, cells_per_row)))
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def _thread_count(n_jobs: int | None) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a non-zero integer, got {n_jobs!r}.")
+    backend, configured = joblib.parallel.get_active_backend()
+    # Inside a parallel search, or inside this pool, the cores are taken already.
+    if backend.nesting_level or getattr(_worker, "busy", False):
+        return 1
+    count = n_jobs or configured or 1
+    return max(1, joblib.cpu_count() + 1 + count) if count < 0 else count
+
+
+def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> list[R]:
+    """Apply a function that releases the GIL to each item, and keep their order.
+
+    OpenMP and numba's own pools break under forks or nested threads. This one lives for one call.
+    """
+    threads = min(_thread_count(n_jobs), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C waits for the running items alone.
+
+
+class _SerialBlas:
+    """Hold BLAS to one thread for as long as any thread asks for it.
+
+    Threaded BLAS rounds differently for each thread count and competes with `thread_map`. The
+    limit belongs to the process, so the last user to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas().limit(limits=1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=serial_blas.reset)

@@ -1,0 +1,146 @@
+"""Batches of valued relations that are read a chunk of rows at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import logit
+
+from rankabstain._jit import chunks, thread_map
+from rankabstain._memory import allocate
+from rankabstain._types import Array, Labels, Table
+from rankabstain._validation import as_floats, check_labels, names_of, require
+
+
+class Relations(ABC):
+    """n relations over m labels, whether they are stored, implied by a model or computed."""
+
+    labels: Labels
+    _n: int
+    # One relation that was given without a leading axis.
+    _single = False
+    # `P > q` is known to be a partial order for every q >= 1/2.
+    _guaranteed = False
+
+    @abstractmethod
+    def _block(self, rows: slice) -> Array:
+        """Values of shape (rows, m, m)."""
+
+    def _above(self, rows: slice, q: float, out: Array) -> None:
+        np.greater(self._block(rows), q, out=out)
+
+    def _chunks(self) -> list[slice]:
+        return chunks(self._n, len(self.labels) ** 2)
+
+    def _kept(self, n_jobs: int | None) -> "Relations":
+        """The same values in a form that later changes to the inputs cannot reach."""
+        return Stored(self._dense(n_jobs), self.labels)
+
+    def _dense(self, n_jobs: int | None = None) -> Array:
+        m = len(self.labels)
+        advice = "Pass fewer rows at a time, or ask for orders with keep_values=False."
+        out = allocate((self._n, m, m), float, "A relation", advice)
+
+        def fill(rows: slice) -> None:
+            out[rows] = self._block(rows)
+
+        thread_map(fill, self._chunks(), n_jobs)
+        return out
+
+
+class Stored(Relations):
+    """An (n, m, m) array."""
+
+    def __init__(self, values: Array, labels: Labels) -> None:
+        self.values, self.labels, self._n = values, labels, len(values)
+
+    def _block(self, rows: slice) -> Array:
+        return self.values[rows]
+
+    def _kept(self, n_jobs: int | None) -> Relations:
+        return self
+
+
+class Given(Relations):
+    """A user's array, converted and checked one chunk at a time so that it is never copied."""
+
+    def __init__(self, P: Table, name: str) -> None:
+        numeric = isinstance(P, np.ndarray) and P.dtype.kind in "fiub"
+        if hasattr(P, "columns") and set(P.index) == set(P.columns):
+            P = P.loc[list(P.columns)]
+        values = np.asarray(P) if numeric else as_floats(P, name)
+        if values.ndim not in (2, 3) or not values.shape[-1] == values.shape[-2] >= 2:
+            raise ValueError(
+                f"{name} must have shape (m, m) or (n, m, m) with m >= 2, got {values.shape}."
+            )
+        self._single = values.ndim == 2
+        self._values, self._name = values, name
+        self._n = 1 if self._single else len(values)
+        self.labels = check_labels(names_of(P), values.shape[-1], name)
+
+    def _block(self, rows: slice) -> Array:
+        values = self._values
+        block = np.require((values[None] if self._single else values)[rows], float, ["C", "W"])
+        if not (block.min() >= 0 and block.max() <= 1):
+            require((values >= 0) & (values <= 1), values, self._name, "between 0 and 1")
+        return block
+
+
+class Computed(Relations):
+    """Values that a function computes on request."""
+
+    def __init__(self, compute: Callable[[slice], Array], parts: list[slice], labels: Labels):
+        self._compute, self._parts, self.labels = compute, parts, labels
+        self._n = parts[-1].stop
+
+    def _block(self, rows: slice) -> Array:
+        return self._compute(rows)
+
+    def _chunks(self) -> list[slice]:
+        return self._parts
+
+
+class Masked(Relations):
+    """Other relations, with 1/2 between the labels that `apart` marks."""
+
+    def __init__(self, inner: Relations, apart: Array) -> None:
+        self.inner, self.apart = inner, apart
+        self.labels, self._n, self._guaranteed = inner.labels, inner._n, inner._guaranteed
+
+    def _block(self, rows: slice) -> Array:
+        return np.where(self.apart, 0.5, self.inner._block(rows))
+
+    def _chunks(self) -> list[slice]:
+        return self.inner._chunks()
+
+    def _kept(self, n_jobs: int | None) -> Relations:
+        return Masked(self.inner._kept(n_jobs), self.apart)
+
+
+def unmasked(relations: Relations) -> Relations:
+    return relations.inner if isinstance(relations, Masked) else relations
+
+
+def check_relations(P: Table, name: str = "P") -> Relations:
+    """Accept an array or a distribution."""
+    return P if isinstance(P, Relations) else Given(P, name)
+
+
+def upper_probabilities(block: Array) -> Array:
+    """(1 + P - Pᵀ) / 2 for the pairs i < j, of shape (n, pairs): P itself if it is reciprocal."""
+    i, j = np.triu_indices(block.shape[-1], 1)
+    return (1 + (block[:, i, j] - block[:, j, i])) / 2
+
+
+def log_odds(block: Array, limit: float) -> Array:
+    """The log-odds of `upper_probabilities`, clipped to ±limit."""
+    return np.clip(logit(upper_probabilities(block)), -limit, limit)
+
+
+def from_pairs(upper: Array, m: int, lower: Array | None = None) -> Array:
+    """A relation from its values for the pairs i < j; reciprocal unless `lower` is given."""
+    i, j = np.triu_indices(m, 1)
+    out = np.zeros((len(upper), m, m))
+    out[:, i, j] = upper
+    out[:, j, i] = 1 - upper if lower is None else lower
+    return out

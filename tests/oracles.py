@@ -1,0 +1,75 @@
+"""Slow, literal versions of the formulas, which share no code with the package."""
+
+import math
+from functools import cache
+from itertools import combinations, permutations
+
+import networkx as nx
+import numpy as np
+
+DISTANCES = {
+    "kendall": lambda a, b: sum(
+        (a[i] - a[j]) * (b[i] - b[j]) < 0 for i, j in combinations(range(len(a)), 2)
+    ),
+    "spearman": lambda a, b: sum((x - y) ** 2 for x, y in zip(a, b, strict=True)),
+    "spearman_rho": lambda a, b: math.dist(a, b),
+    "footrule": lambda a, b: sum(abs(x - y) for x, y in zip(a, b, strict=True)),
+    "hamming": lambda a, b: sum(x != y for x, y in zip(a, b, strict=True)),
+}
+
+
+@cache
+def all_rankings(m):
+    return np.array(list(permutations(range(1, m + 1))))
+
+
+@cache
+def distances_to(center, name):
+    return np.array([DISTANCES[name](r, center) for r in all_rankings(len(center)).tolist()], float)
+
+
+def pairs_of(Y):
+    Y = np.asarray(Y, float)
+    return Y[..., :, None] < Y[..., None, :]
+
+
+def agreeing(pairs):
+    """Which of all rankings agree with a boolean matrix."""
+    return ~(pairs & ~pairs_of(all_rankings(len(pairs)))).any(axis=(1, 2))
+
+
+def tie_breaks(center):
+    return [tuple(r) for r in all_rankings(len(center))[agreeing(pairs_of(center))].tolist()]
+
+
+def mallows_log_probs(center, theta, name):
+    logs = [-theta * distances_to(c, name) for c in tie_breaks(center)]
+    logs = [each - np.logaddexp.reduce(each) for each in logs]
+    return np.logaddexp.reduce(logs, axis=0) - math.log(len(logs))
+
+
+def plackett_luce_log_probs(worths):
+    out = []
+    for ranking in all_rankings(len(worths)):
+        drawn = [worths[j] for j in np.argsort(ranking)]
+        out.append(sum(math.log(v / sum(drawn[t:])) for t, v in enumerate(drawn)))
+    return np.array(out)
+
+
+def marginals(log_probs, m):
+    return np.tensordot(np.exp(log_probs), pairs_of(all_rankings(m)), 1)
+
+
+def repaired(P, q):
+    """Raise q through the relation's values until no cycle is left, then close."""
+    P = np.array(P, float) * (1 - np.eye(len(P)))
+    for level in sorted({q, *P[q < P]}):
+        graph = nx.from_numpy_array(level < P, create_using=nx.DiGraph)
+        if nx.is_directed_acyclic_graph(graph):
+            return nx.to_numpy_array(nx.transitive_closure_dag(graph), weight=None) > 0, level
+    raise AssertionError("the largest value leaves no edge")
+
+
+def is_partial_order(matrix):
+    steps = np.asarray(matrix).astype(int)
+    return not (steps & steps.swapaxes(-1, -2)).any() and not ((steps @ steps > 0) > steps).any()
