@@ -1,0 +1,178 @@
+"""The ranking that agrees best with pairwise margins."""
+
+import numpy as np
+
+from rankabstain._jit import kernel
+from rankabstain._types import Array
+
+EXACT_SIZE = 16
+
+
+def kemeny(wins: Array) -> tuple[Array, Array]:
+    """Solve each of the (n, m, m) weighted tournaments.
+
+    Exact where the strongly connected components of the majority graph have at most `EXACT_SIZE`
+    labels; a local optimum in larger ones.
+
+    Returns
+    -------
+    order : (n, m) labels, best first.
+    ranks : (n, m) from 1. Neighbours without a margin between them are tied.
+    """
+    margins = wins - wins.swapaxes(1, 2)
+    order = np.argsort(-margins.sum(axis=2), axis=1, kind="stable")
+    ranks = np.empty(order.shape)
+    # Sums of the same weights in another order must not pass for a margin.
+    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), order, ranks, EXACT_SIZE)
+    return order, ranks
+
+
+@kernel
+def _move(order: Array, source: int, target: int) -> None:
+    label = order[source]
+    step = 1 if target > source else -1
+    for t in range(source, target, step):
+        order[t] = order[t + step]
+    order[target] = label
+
+
+@kernel
+def _improve(M: Array, order: Array, tolerance: float) -> None:
+    """Move single labels for as long as that raises the agreement."""
+    m = len(order)
+    moved = True
+    while moved:
+        moved = False
+        for s in range(m):
+            label, target, best, gain = order[s], s, tolerance, 0.0
+            for t in range(s - 1, -1, -1):
+                gain += M[label, order[t]]
+                if gain > best:
+                    target, best = t, gain
+            gain = 0.0
+            for t in range(s + 1, m):
+                gain -= M[label, order[t]]
+                if gain > best:
+                    target, best = t, gain
+            if target != s:
+                _move(order, s, target)
+                moved = True
+
+
+@kernel
+def _search(
+    M: Array, order: Array, tolerance: float, slot: Array, links: Array, sums: Array
+) -> None:
+    """Replace `order` by the best order of its labels, if there is a better one.
+
+    Dynamic programming over the sets of labels that can fill the first positions. A set is
+    dropped if it already costs as much as `order`, or if moving its last label to either end would
+    help, so that few of the 2^size sets are ever reached.
+    """
+    size = len(order)
+    net, loss = 1, 1 + size  # Columns of `sums`, after the cost: margins against the labels left.
+    local = np.empty((2, size, size))
+    bound = -tolerance
+    sums[0, 0] = 0.0
+    for a in range(size):
+        sums[0, net + a] = sums[0, loss + a] = 0.0
+        for b in range(size):
+            margin = M[order[a], order[b]]
+            local[0, b, a], local[1, b, a] = margin, max(-margin, 0.0)
+            sums[0, net + a] += margin
+            sums[0, loss + a] += max(-margin, 0.0)
+            if a < b:
+                bound += max(-margin, 0.0)
+    links[0, 0] = 0
+    count, state = 1, 0
+    while state < count:
+        placed = links[state, 0]
+        for a in range(size):
+            cost = sums[state, 0] + sums[state, loss + a]
+            ahead = sums[state, net + a]
+            if (placed >> a & 1) | (cost >= bound) | (ahead < max(sums[0, net + a], 0) - tolerance):
+                continue
+            if state and local[0, links[state, 2], a] > tolerance:
+                continue
+            grown = placed | 1 << a
+            new = slot[grown]
+            # `slot` is never cleared: an entry counts only if its state points back to it.
+            if not (0 < new < count and links[new, 0] == grown):
+                new = slot[grown] = count
+                count += 1
+                links[new, 0] = grown
+                for b in range(size):
+                    sums[new, net + b] = sums[state, net + b] - local[0, a, b]
+                    sums[new, loss + b] = sums[state, loss + b] - local[1, a, b]
+            elif cost >= sums[new, 0]:
+                continue
+            sums[new, 0], links[new, 1], links[new, 2] = cost, state, a
+        state += 1
+    state = count - 1
+    if links[state, 0] == (1 << size) - 1:
+        before = order.copy()
+        for t in range(size - 1, -1, -1):
+            order[t] = before[links[state, 2]]
+            state = links[state, 1]
+
+
+@kernel
+def _solve(margins: Array, tolerances: Array, orders: Array, ranks: Array, exact: int) -> None:
+    n, m = orders.shape
+    most = min(m, exact)
+    slot = np.empty(1 << most, np.int32)
+    links = np.empty((1 << most, 3), np.int32)
+    sums = np.empty((1 << most, 1 + 2 * most))
+    reach = np.empty((m, m), np.bool_)
+    depth = np.empty(m, np.int64)
+    for k in range(n):
+        M, order, tolerance = margins[k], orders[k], tolerances[k]
+        _improve(M, order, m * tolerance)
+        cyclic = False
+        for a in range(m):
+            for b in range(a):
+                cyclic |= M[order[a], order[b]] > tolerance
+        if cyclic:
+            # Sorting by the number of ancestors, then by first member, lines the components up.
+            for i in range(m):
+                for j in range(m):
+                    reach[i, j] = (i == j) | (M[i, j] > tolerance)
+            for via in range(m):
+                for i in range(m):
+                    if reach[i, via] and i != via:
+                        for j in range(m):
+                            reach[i, j] |= reach[via, j]
+            for j in range(m):
+                above, leader = 0, 0
+                for i in range(m):
+                    above += reach[i, j] & ~reach[j, i]
+                    leader = i if reach[i, j] & reach[j, i] else leader
+                depth[j] = above * m + leader
+            for s in range(1, m):
+                t = s
+                while t and depth[order[t - 1]] > depth[order[s]]:
+                    t -= 1
+                _move(order, s, t)
+            low = 0
+            for high in range(1, m + 1):
+                if high == m or depth[order[high]] != depth[order[low]]:
+                    if 3 <= high - low <= exact:
+                        _search(M, order[low:high], m * tolerance, slot, links, sums)
+                    low = high
+            _improve(M, order, m * tolerance)
+        # Labels with the same margins throughout fit equally well in each other's place.
+        for s in range(2, m):
+            for t in range(s - 1, -1, -1):
+                j = 0 if abs(M[order[s], order[t]]) <= tolerance else m + 1
+                while j < m and abs(M[order[s], j] - M[order[t], j]) <= tolerance:
+                    j += 1
+                if j == m:
+                    _move(order, s, t + 1)
+                    break
+        low = 0
+        for s in range(m):
+            for t in range(low, s):
+                if abs(M[order[s], order[t]]) > tolerance:
+                    low = s
+                    break
+            ranks[k, order[s]] = low + 1

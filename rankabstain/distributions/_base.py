@@ -1,0 +1,158 @@
+"""What every distribution over rankings offers, for one model or a batch."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._memory import require_memory
+from rankabstain._relations import Relations
+from rankabstain._targets import Targets, check_targets, positions_of
+from rankabstain._types import Array, Labels, Seed, Table
+from rankabstain._validation import (
+    as_floats,
+    check_count,
+    check_labels,
+    check_weights,
+    generator,
+    names_of,
+)
+
+
+class Distribution(Relations):
+    """The methods that `PlackettLuce` and `Mallows` share.
+
+    An object is one model, or a batch of n models that has a length and can be indexed. For a
+    batch, results gain an axis of length n.
+
+    Attributes
+    ----------
+    labels : tuple of m names
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> batch = ra.PlackettLuce([[3, 1], [1, 1]])
+    >>> len(batch), batch.pairwise().shape, batch[0].pairwise().shape
+    (2, (2, 2, 2), (2, 2))
+    """
+
+    _guaranteed = True
+    # Each has a leading axis, of length 1 for a single model, and is never changed in place.
+    _parameters: tuple[Array, ...]
+
+    def _set(self, parameters: tuple[Array, ...], labels: Labels, single: bool = False) -> Self:
+        self._parameters, self.labels, self._single = parameters, labels, single
+        self._n = len(parameters[0])
+        return self
+
+    def _with(self, *parameters: Array, single: bool = False) -> Self:
+        return copy.copy(self)._set(parameters, self.labels, single)
+
+    def _joined(self, others: Sequence["Distribution"]) -> Self:
+        columns = zip(self._parameters, *(other._parameters for other in others), strict=True)
+        return self._with(*map(np.concatenate, columns))
+
+    def _shown(self, values: Array) -> Any:
+        if not self._single:
+            return values
+        return values[0] if values.ndim > 1 else float(values[0])
+
+    def _kept(self, n_jobs: int | None) -> Relations:
+        return self
+
+    @abstractmethod
+    def _mode_keys(self) -> Array:
+        """(n, m): lower comes first in the mode."""
+
+    @abstractmethod
+    def _log_prob(self, targets: Targets, model: Array) -> Array:
+        """Log-probability of row k under model ``model[k]``."""
+
+    @abstractmethod
+    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+        """Positions from 0, of shape (size, n, m)."""
+
+    @abstractmethod
+    def _sharpness(self) -> Array:
+        """(n,): how far each model is from uniform, in the family's own unit."""
+
+    @abstractmethod
+    def _rescaled(self, factor: Array) -> Self:
+        """The same family with each model's sharpness multiplied by its factor."""
+
+    def __len__(self) -> int:
+        if self._single:
+            raise TypeError("A single model has no length and no index; only a batch has.")
+        return self._n
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, key: Any) -> Self:
+        single = isinstance(key, int | np.integer)
+        rows = [range(len(self))[key]] if single else np.arange(len(self))[key]
+        return self._with(*(values[rows] for values in self._parameters), single=single)
+
+    def pairwise(self) -> Array:
+        """The probability that label i precedes label j: shape (m, m) or (n, m, m), diagonal 0."""
+        return self._shown(self._dense())
+
+    def mode(self) -> Array:
+        """A most probable ranking: ranks 1..m of shape (m,) or (n, m); ties go by column."""
+        return self._shown(positions_of(self._mode_keys()) + 1)
+
+    def log_prob(self, Y: Table) -> Any:
+        """The exact log-probability that a ranking drawn from the model agrees with each row.
+
+        Parameters
+        ----------
+        Y : ranks of shape (m,) or (k, m), or preferences of shape (k, m, m)
+            Missing labels and ties are summed out. A batch pairs row k with model k, or one
+            ranking with every model.
+
+        Returns
+        -------
+        float or ndarray of shape (k,)
+
+        Raises
+        ------
+        ValueError
+            Where the exact sum is too large to compute.
+        """
+        lone = len(Y) > 0 and np.ndim(next(iter(Y))) == 0 and not hasattr(Y, "columns")
+        if lone:
+            Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
+        targets = check_targets(Y, self.labels)
+        if lone:
+            targets = targets.take(np.zeros(self._n, int))
+        if not self._single and len(targets) != self._n:
+            raise ValueError(f"Y has {len(targets)} rows, but the batch has {self._n} models.")
+        values = self._log_prob(targets, np.arange(len(targets)) % self._n)
+        return self._shown(values) if lone else values
+
+    def sample(self, size: int, random_state: Seed = None) -> Array:
+        """Draw rankings: ranks 1..m of shape (size, m), or (size, n, m) for a batch."""
+        size = check_count(size, "size", 0)
+        require_memory(32.0 * size * self._n * len(self.labels), "The sample", "Draw fewer.")
+        ranks = self._sample(size, generator(random_state)) + 1
+        return ranks[:, 0] if self._single else ranks
+
+
+def check_parameters(
+    values: Table, name: str, labels: Iterable[Hashable] | None
+) -> tuple[Array, Labels]:
+    """Check one number for each label, of one model or of a batch."""
+    array = as_floats(values, name)
+    if array.ndim not in (1, 2) or array.shape[-1] < 2:
+        raise ValueError(f"{name} must have shape (m,) or (n, m) with m >= 2, got {array.shape}.")
+    return array, check_labels(names_of(values) if labels is None else labels, array.shape[-1])
+
+
+def check_sample(Y: Table, sample_weight: Table) -> tuple[Targets, Array]:
+    """Check what a model is fitted to. A row without evidence gets no weight."""
+    targets = check_targets(Y)
+    return targets, check_weights(sample_weight, len(targets)) * targets.informative

@@ -1,0 +1,5 @@
+"""The Mallows model, with one file for each distance."""
+
+from rankabstain.distributions.mallows._model import Mallows
+
+__all__ = ["Mallows"]

@@ -1,0 +1,179 @@
+"""Centres for complete rankings, under the distances that add up over labels."""
+
+import math
+
+import numpy as np
+
+from rankabstain._jit import kernel
+from rankabstain._types import Array
+
+# Rho's search also starts from the best of this many observed rankings.
+_CANDIDATES = 64
+
+
+@kernel
+def count_places(positions: Array, start: Array, rows: Array, weights: Array) -> Array:
+    """(sets, m, m): the weight with which each label takes each position."""
+    m = positions.shape[1]
+    out = np.zeros((len(start) - 1, m, m))
+    for q in range(len(out)):
+        for v in range(start[q], start[q + 1]):
+            for j in range(m):
+                out[q, j, positions[rows[v], j]] += weights[v]
+    return out
+
+
+@kernel
+def assign(costs: Array) -> tuple[Array, Array, Array]:
+    """The cheapest position for each label, by shortest augmenting paths.
+
+    scipy solves one problem a call, and here each query has its own.
+
+    Returns
+    -------
+    The positions (n, m), their cost (n,), and what swapping two labels would add (n, m, m).
+    """
+    n, m, _ = costs.shape
+    positions, totals, swaps = np.empty((n, m), np.int64), np.zeros(n), np.empty((n, m, m))
+    label_price, place_price, slack = np.empty(m), np.empty(m + 1), np.empty(m + 1)
+    holder, previous = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64)
+    seen = np.empty(m + 1, np.bool_)
+    for k in range(n):
+        for p in range(m + 1):
+            holder[p], place_price[p] = -1, 0.0
+        for label in range(m):
+            label_price[label], holder[m], place = 0.0, label, m
+            for p in range(m + 1):
+                slack[p], seen[p] = math.inf, False
+            while holder[place] >= 0:
+                seen[place], j = True, holder[place]
+                least, nearest = math.inf, 0
+                for p in range(m):
+                    if not seen[p]:
+                        reduced = costs[k, j, p] - label_price[j] - place_price[p]
+                        if reduced < slack[p]:
+                            slack[p], previous[p] = reduced, place
+                        if slack[p] < least:
+                            least, nearest = slack[p], p
+                for p in range(m + 1):
+                    if seen[p]:
+                        label_price[holder[p]] += least
+                        place_price[p] -= least
+                    else:
+                        slack[p] -= least
+                place = nearest
+            while place != m:
+                holder[place] = holder[previous[place]]
+                place = previous[place]
+        for p in range(m):
+            i = holder[p]
+            positions[k, i] = p
+            totals[k] += costs[k, i, p]
+            for r in range(m):
+                j = holder[r]
+                swaps[k, i, j] = costs[k, i, r] + costs[k, j, p] - costs[k, i, p] - costs[k, j, r]
+    return positions, totals, swaps
+
+
+@kernel
+def _root_sum(points: Array, weights: Array, center: Array, squares: Array) -> float:
+    """The weighted sum of distances to `center`; their squares go to `squares`."""
+    m = len(center)
+    total = 0.0
+    for v in range(len(weights)):
+        # Written as a product, the square also holds for mean positions, as an expectation.
+        square = (m - 1) * m * (2 * m - 1) / 3
+        for j in range(m):
+            square -= 2 * center[j] * points[j, v]
+        squares[v] = square
+        total += weights[v] * math.sqrt(max(square, 0.0))
+    return total
+
+
+@kernel
+def _descend(points: Array, weights: Array, center: Array, swaps: Array) -> float:
+    squares = np.empty(len(weights))
+    total = _root_sum(points, weights, center, squares)
+    moved = True
+    while moved:
+        moved = False
+        for i in range(len(center)):
+            swaps[i, i] = 0.0
+            for j in range(i):
+                gap, trial = 2 * (center[i] - center[j]), 0.0
+                for v in range(len(weights)):
+                    square = squares[v] + gap * (points[i, v] - points[j, v])
+                    trial += weights[v] * math.sqrt(max(square, 0.0))
+                swaps[i, j] = swaps[j, i] = trial - total
+                if trial < total * (1 - 1e-12):
+                    center[i], center[j] = center[j], center[i]
+                    total, moved = _root_sum(points, weights, center, squares), True
+    return total
+
+
+@kernel
+def search_rho(
+    observed: Array,
+    start: Array,
+    rows: Array,
+    weights: Array,
+    prior_means: Array,
+    prior: float,
+    positions: Array,
+) -> tuple[Array, Array]:
+    """Improve `positions` in place by swaps; return the cost and the swaps, as `assign` does."""
+    n, m = positions.shape
+    totals, swaps = np.empty(n), np.empty((n, m, m))
+    rival, rival_swaps = np.empty(m, np.int64), np.empty((m, m))
+    for q in range(n):
+        size = start[q + 1] - start[q]
+        points, mass, squares = np.empty((m, size + 1)), np.empty(size + 1), np.empty(size + 1)
+        for v in range(size + 1):
+            mass[v] = weights[start[q] + v] if v < size else prior
+            for j in range(m):
+                points[j, v] = observed[rows[start[q] + v], j] if v < size else prior_means[j]
+        totals[q] = _descend(points, mass, positions[q], swaps[q])
+        # The square root has a cusp at each observed ranking, which swaps can miss.
+        least, best = math.inf, -1
+        for v in range(0, size, 1 + size // _CANDIDATES):
+            total = _root_sum(points, mass, observed[rows[start[q] + v]], squares)
+            if total < least:
+                least, best = total, rows[start[q] + v]
+        if best >= 0:
+            for j in range(m):
+                rival[j] = observed[best, j]
+            total = _descend(points, mass, rival, rival_swaps)
+            if total < totals[q] * (1 - 1e-12):
+                totals[q] = total
+                for i in range(m):
+                    positions[q, i] = rival[i]
+                    for j in range(m):
+                        swaps[q, i, j] = rival_swaps[i, j]
+    return totals, swaps
+
+
+@kernel
+def tie(order: Array, free: Array, even: Array) -> Array:
+    """Ranks that tie the runs of `order` which the data does not separate.
+
+    In such a run the two ends can swap at no cost, and either all its labels can (`free`), or
+    none of them precedes another more often than it follows (`even`).
+    """
+    n, m = order.shape
+    ranks = np.empty((n, m))
+    for k in range(n):
+        low = 0
+        while low < m:
+            high, all_free, all_even = low, True, True
+            for s in range(low + 1, m):
+                for t in range(low, s):
+                    all_free &= free[k, order[k, s], order[k, t]]
+                    all_even &= even[k, order[k, s], order[k, t]]
+                if not (all_free or all_even):
+                    break
+                if free[k, order[k, s], order[k, low]]:
+                    high = s
+            for s in range(low, high + 1):
+                ranks[k, order[k, s]] = low + 1
+            low = high + 1
+    return ranks

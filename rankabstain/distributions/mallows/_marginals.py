@@ -1,0 +1,51 @@
+"""From marginals in the centre's coordinates to a relation between labels."""
+
+import numpy as np
+
+from rankabstain._jit import kernel
+from rankabstain._types import Array
+
+
+@kernel
+def gather(values: Array, cells: Array, ranks: Array, theta: Array) -> Array:
+    """(n, m, m) from `values` (n, cells) and centres whose ties share their lowest rank.
+
+    Tied labels get their block's mean. Values are then made to grow with the gap, whatever
+    rounding or sampling did to them: this is what makes every threshold transitive.
+    """
+    n, m = ranks.shape
+    out, table = np.empty((n, m, m)), np.empty((m, m))
+    block, edge = np.empty(m, np.uint64), np.empty(m + 1, np.uint64)
+    for k in range(n):
+        for a in range(m):
+            block[a] = 0
+        for j in range(m):
+            block[int(ranks[k, j]) - 1] = 1
+        count = 0
+        for a in range(m):
+            if block[a]:
+                edge[count], block[a] = a, count
+                count += 1
+        edge[count] = m
+        for s in range(count - 1, -1, -1):
+            table[s, s] = 0.5
+            for t in range(s + 1, count):
+                if count == m:
+                    mean = values[k, cells[s, t]]
+                else:
+                    mean = 0.0
+                    for a in range(edge[s], edge[s + 1]):
+                        for b in range(edge[t], edge[t + 1]):
+                            mean += values[k, cells[a, b]]
+                    mean /= (edge[s + 1] - edge[s]) * (edge[t + 1] - edge[t])
+                if theta[k] == 0 or theta[k] == np.inf:
+                    mean = 0.5 if theta[k] == 0 else 1.0
+                table[s, t] = min(1.0, max(mean, table[s, t - 1], table[s + 1, t]))
+                table[t, s] = 1.0 - table[s, t]
+        for j in range(m):
+            edge[j] = block[int(ranks[k, j]) - 1]
+        for i in range(m):
+            for j in range(m):
+                out[k, i, j] = table[edge[i], edge[j]]
+            out[k, i, i] = 0.0
+    return out

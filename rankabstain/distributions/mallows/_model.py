@@ -1,0 +1,193 @@
+"""The Mallows distribution."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
+from itertools import chain, permutations, product
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._targets import Targets, Votes, positions_of
+from rankabstain._types import Array, Labels, Table
+from rankabstain._validation import as_floats, check_number, require
+from rankabstain.distributions._base import Distribution, check_parameters, check_sample
+from rankabstain.distributions._extensions import log_sum, too_open
+from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._fit import Fitter
+from rankabstain.distributions.mallows._marginals import gather
+from rankabstain.distributions.mallows._registry import get_distance
+
+# A greater θ changes no normaliser, marginal or sample, and would overflow in the formulas.
+_THETA_CAP = 1000.0
+_MOST_TIE_BREAKS = 5040
+
+
+class Mallows(Distribution):
+    """A ranking's probability falls as exp(-θ · its distance to a centre).
+
+    Parameters
+    ----------
+    center : ranks of shape (m,), or (n, m) for a batch
+        Ties stand for the even mixture of all the ways to break them.
+    theta : float, or array of shape (n,) for a batch
+        From 0 (uniform) to inf (only the centre). It is not scaled by m.
+    distance : {"kendall", "spearman", "spearman_rho", "footrule", "hamming"}
+        Exact for any m with Kendall and Hamming, to 64 labels with the footrule and to 20 with
+        both Spearman forms. Beyond that, and up to 200, marginals are estimated, with a warning.
+    labels : sequence of m names, optional
+
+    Examples
+    --------
+    >>> Mallows([1, 2, 3, 4, 5], theta=0.5).pairwise()[0].round(4)
+    array([0.    , 0.6225, 0.6977, 0.7644, 0.8211])
+    """
+
+    def __init__(
+        self,
+        center: Table,
+        theta: Table,
+        distance: str = "kendall",
+        labels: Iterable[Hashable] | None = None,
+    ) -> None:
+        ranks, names = check_parameters(center, "center", labels)
+        require(np.isfinite(ranks), ranks, "center", "a rank for every label")
+        spread = as_floats(theta, "theta")
+        require(spread >= 0, spread, "theta", ">= 0")
+        if spread.ndim > 1 or (spread.ndim == 1 and ranks.ndim == 2 and len(spread) != len(ranks)):
+            raise ValueError(f"theta has shape {spread.shape}, but center has {ranks.shape}.")
+        get_distance(distance, len(names))
+        self.distance = distance
+        n = len(ranks) if ranks.ndim == 2 else spread.size
+        lowest = pd.DataFrame(np.atleast_2d(ranks)).rank(axis=1, method="min").to_numpy()
+        parameters = np.broadcast_to(lowest, (n, len(names))).copy(), np.full(n, spread)
+        self._set(parameters, names, single=ranks.ndim == 1 and spread.ndim == 0)
+
+    @classmethod
+    def _of(cls, ranks: Array, theta: Array, distance: str, labels: Labels) -> Self:
+        self = cls.__new__(cls)
+        self.distance = distance
+        return self._set((ranks, theta), labels)
+
+    @classmethod
+    def fit(
+        cls, Y: Table, sample_weight: Table = None, distance: str = "kendall", prior: float = 1.0
+    ) -> Self:
+        """Fit one model: by maximum likelihood to complete rankings, else to the observed pairs.
+
+        Labels that the data does not separate are tied in the centre.
+
+        Parameters
+        ----------
+        Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        sample_weight : array of shape (n,), optional
+            How many times each row counts.
+        distance : str
+        prior : float
+            The weight of imaginary, uniformly random rankings, which keep θ finite.
+
+        Examples
+        --------
+        >>> Mallows.fit([[1, 2, 3, 3]] * 5).center
+        array([1, 2, 3, 3])
+        """
+        prior = check_number(prior, "prior")
+        targets, weights = check_sample(Y, sample_weight)
+        fitter = Fitter(targets, weights, distance, consensus=False)
+        ranks, theta = fitter.fit(Votes.pooled(weights), prior, polish=True)
+        return cls._of(ranks, theta, distance, targets.labels)[0]
+
+    @property
+    def center(self) -> Array:
+        """Ranks from 1, of shape (m,) or (n, m). Tied labels share their lowest rank."""
+        return self._shown(self._parameters[0].astype(int))
+
+    @property
+    def theta(self) -> Any:
+        """θ: a float, or an array of shape (n,)."""
+        return self._shown(self._parameters[1].copy())
+
+    @property
+    def _metric(self) -> Distance:
+        return get_distance(self.distance, len(self.labels))
+
+    def _block(self, rows: slice) -> Array:
+        ranks, theta = (values[rows] for values in self._parameters)
+        metric, capped = self._metric, np.minimum(theta, _THETA_CAP)
+        values = (
+            metric.single_marginals(capped[0])[None] if self._single else metric.marginals(capped)
+        )
+        return gather(values, metric.cells, ranks, theta)
+
+    def _mode_keys(self) -> Array:
+        return self._parameters[0]
+
+    def _sharpness(self) -> Array:
+        return np.minimum(self._parameters[1], self._metric.theta_max)
+
+    def _rescaled(self, factor: Array) -> Self:
+        return self._with(self._parameters[0], self._sharpness() * factor)
+
+    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+        ranks, theta = self._parameters
+        centers = positions_of(ranks + rng.random((size, *ranks.shape)) / 2)
+        moves = self._metric.sample(np.tile(np.minimum(theta, _THETA_CAP), size), rng)
+        return np.take_along_axis(moves.reshape(centers.shape), centers, axis=2)
+
+    def _log_prob(self, targets: Targets, model: Array) -> Array:
+        metric = self._metric
+        if not metric.exact and self.distance != "footrule":
+            raise ValueError(
+                f"log_prob is exact or nothing, and distance={self.distance!r} has an exact "
+                f"normaliser up to {metric.most_exact} labels; this model has {metric.m}."
+            )
+        ranks, theta = self._parameters
+        theta = np.where(ranks.max(axis=1) == 1, 0, theta)
+        out = -metric.exact_log_normaliser(np.minimum(theta, _THETA_CAP))[model]
+        plain = targets.strict & Targets(ranks, self.labels).strict[model]
+        if plain.any():
+            apart = metric.between(targets.values[plain], ranks[model[plain]])
+            out[plain] -= np.where(apart > 0, theta[model[plain]], 0) * apart
+        known: dict[tuple[int, bytes], float] = {}
+        for k in np.flatnonzero(~plain & targets.informative):
+            pairs = targets.pairs(slice(k, k + 1))[0]
+            key = model[k], pairs.tobytes()
+            if key not in known:
+                known[key] = _log_weight(metric, ranks[model[k]], theta[model[k]], pairs, k)
+            out[k] += known[key]
+        return np.where(targets.informative, out, 0.0)
+
+    def __repr__(self) -> str:
+        if self._single:
+            fields = f"center={self.center.tolist()}, theta={self.theta:.4g}"
+        else:
+            fields = f"{self._n} models of {len(self.labels)} labels"
+        return f"Mallows({fields}, distance={self.distance!r})"
+
+
+def _tie_breaks(ranks: Array) -> Iterator[Array]:
+    blocks = (permutations(np.flatnonzero(ranks == rank)) for rank in np.unique(ranks))
+    return (np.argsort(list(chain(*order))) for order in product(*blocks))
+
+
+def _log_weight(metric: Distance, ranks: Array, theta: float, pairs: Array, row: int) -> float:
+    """Log of Σ exp(-θ d) over the rankings that agree with `pairs`, averaged over tie-breaks."""
+    rates, log_weights = metric.mixture(min(theta, 1e100))
+    count = math.prod(map(math.factorial, np.unique(ranks, return_counts=True)[1]))
+    if theta == 0:
+        fixed, count = [positions_of(ranks)], 1
+    elif pairs.sum() == math.comb(len(ranks), 2) and count > 1:
+        # Distances are symmetric, so the sum can run over the centre's side instead.
+        fixed, pairs = [pairs.sum(axis=0)], ranks[:, None] < ranks
+    elif count <= _MOST_TIE_BREAKS:
+        fixed = list(_tie_breaks(ranks))
+    else:
+        raise too_open(row)
+
+    def step(center: Array, placed: Array, label: Array) -> Array:
+        return -metric.step(center, placed, label)[:, None] * rates
+
+    sums = np.array([log_sum(pairs, partial(step, center), row, len(rates)) for center in fixed])
+    total = np.logaddexp.reduce((sums + log_weights).ravel()) - math.log(count)
+    return float(total) if theta < np.inf or total > -_THETA_CAP else -np.inf

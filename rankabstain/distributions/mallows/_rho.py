@@ -1,0 +1,83 @@
+"""Spearman's rho, as a mixture of models with the squared distance.
+
+exp(-θ√s) is the mean of exp(-ts) over a Lévy distribution of t. The trapezoid rule in log t
+converges geometrically, so this grid is exact to rounding.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from rankabstain import distances
+from rankabstain._jit import chunks
+from rankabstain._types import Array
+from rankabstain.distributions.mallows._distance import Distance, each_distinct
+from rankabstain.distributions.mallows._spearman import Spearman
+from rankabstain.distributions.mallows._table import combine
+
+_STEP = 0.1
+# The last rate stands for all greater ones, at which only the centre is left.
+_RATES = np.append(np.exp(np.arange(-56, 3, _STEP)), 1000.0)
+# The least θ that the grid covers; below it the model is uniform to within 1e-9.
+_TINY = 1e-11
+
+
+def _log_weights(theta: Array) -> Array:
+    """(n, rates): the Lévy distribution on the grid."""
+    theta, t = np.maximum(theta, _TINY)[:, None], _RATES[:-1]
+    inner = np.log(theta * _STEP / 2) - np.log(math.pi * t) / 2 - theta**2 / (4 * t)
+    beyond = 1 - np.exp(inner).sum(axis=1, keepdims=True)
+    return np.hstack([inner, np.log(np.maximum(beyond, 1e-300))])
+
+
+class SpearmanRho(Distance):
+    name = "spearman_rho"
+    most_exact = Spearman.most_exact
+    most_labels = Spearman.most_labels
+    theta_max = 40.0
+    between = staticmethod(distances.spearman_rho)
+
+    def __init__(self, squared: Distance) -> None:
+        super().__init__(squared.m)
+        self._squared = squared
+
+    @property
+    def theta_unit(self) -> float:
+        return 1 / math.sqrt(self.m)
+
+    def cost(self, shift: Array) -> Array:
+        return self._squared.cost(shift)
+
+    @cached_property
+    def _log_normalisers(self) -> Array:
+        return np.append(self._squared.log_normaliser(_RATES[:-1]), 0)
+
+    @cached_property
+    def _table(self) -> Array:
+        table = self._squared.marginals(_RATES)
+        table[-1] = 1
+        return table
+
+    def _log_shares(self, theta: Array) -> Array:
+        return _log_weights(theta) + self._log_normalisers
+
+    def mixture(self, theta: float) -> tuple[Array, Array]:
+        weights = _log_weights(np.array([theta]))[0]
+        return _RATES[weights > -745], weights[weights > -745]
+
+    def marginals(self, theta: Array) -> Array:
+        parts = (theta[rows] for rows in chunks(len(theta), len(_RATES)))
+        return np.vstack([combine(softmax(self._log_shares(t), 1), self._table) for t in parts])
+
+    def log_normaliser(self, theta: Array) -> Array:
+        parts = (theta[rows] for rows in chunks(len(theta), len(_RATES)))
+        return np.concatenate([logsumexp(self._log_shares(t), axis=1) for t in parts])
+
+    def sample(self, theta: Array, rng: np.random.Generator) -> Array:
+        rates = np.empty(len(theta))
+        for value, rows in each_distinct(theta):
+            shares = softmax(self._log_shares(np.array([value]))[0])
+            rates[rows] = rng.choice(_RATES, len(rows), p=shares)
+        return self._squared.sample(rates, rng)

@@ -1,0 +1,44 @@
+"""Penalised maximum likelihood for Plackett-Luce."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from sklearn.exceptions import ConvergenceWarning
+
+from rankabstain._targets import Targets, Votes
+from rankabstain._types import Array
+from rankabstain.distributions.plackett_luce._likelihood import maximise, merge_close
+
+
+def fit_log_worths(
+    targets: Targets, votes: Votes, center: Array, prior: float, tolerance: float
+) -> Array:
+    """Log-worths (sets, m), each drawn toward `center`, after a last step below `tolerance`."""
+    u = np.tile(center, (len(votes.start) - 1, 1))
+    unfinished = maximise(*targets.chains, *votes, center, prior, tolerance, u)
+    if unfinished:
+        message = f"{unfinished} Plackett-Luce fits did not converge; a larger prior would help."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    merge_close(u, 1e-10)
+    return u
+
+
+def require_mle(targets: Targets, votes: Votes) -> None:
+    """Explain why the unpenalised likelihood has no maximum, if it has none."""
+    beats = targets.wins(votes)[0] > 0
+    if targets.ranked:
+        # Efron's rule bounds the gap between tied labels, unless they are last.
+        ranks = targets.values[votes.rows]
+        ahead = ranks < np.nanmax(ranks, axis=1, keepdims=True, initial=-np.inf)
+        for j in range(targets.m):
+            beats[j] |= ((ranks == ranks[:, [j]]) & ahead).any(axis=0)
+    count, part = connected_components(beats, connection="strong")
+    if count > 1:
+        inside = next(part == c for c in range(count) if not beats[part != c][:, part == c].any())
+        names = [targets.labels[j] for j in np.flatnonzero(inside)]
+        fate = "never lose to" if beats[inside][:, ~inside].any() else "are never compared with"
+        raise ValueError(
+            f"The maximum likelihood estimate does not exist: in Y, the labels {names} {fate} the "
+            "others, so the comparisons are not strongly connected. Use prior > 0."
+        )

@@ -1,0 +1,241 @@
+"""Kernels for the Plackett-Luce likelihood of chains, and its maximisation.
+
+Tied labels follow Efron's rule, and the last group of a chain drops out exactly.
+"""
+
+import math
+
+import numpy as np
+
+from rankabstain._jit import kernel
+from rankabstain._types import Array
+
+# Beyond this spread of log-worths, squares of worths underflow and each stage needs its own scale.
+_WIDE = 300.0
+_MOST_STEPS = 500
+
+
+@kernel
+def _accumulate(
+    first: Array,
+    start: Array,
+    items: Array,
+    group_end: Array,
+    rows: Array,
+    weights: Array,
+    u: Array,
+    work: Array,
+    gradient: Array,
+    coupling: Array,
+) -> float:
+    """Add the gradient of the rows' negative log-likelihood.
+
+    If `coupling` has room, add the Hessian's off-diagonal, negated and split between (i, j) and
+    (j, i). If it has none, return the loss instead.
+    """
+    m = len(u)
+    second = len(coupling) > 0
+    worth, own, tail, scale, carry = 0, 1, 2, 3, 4  # Rows of `work`.
+    top = bottom = u[0]
+    for j in range(m):
+        top, bottom = max(top, u[j]), min(bottom, u[j])
+    wide = top - bottom > _WIDE
+    for j in range(m):
+        work[worth, j] = math.exp(u[j] - top)
+    loss = 0.0
+    one = np.uint64(1)  # Unsigned indices spare a test for negative ones in every access.
+    for v in range(len(rows)):
+        weight = weights[v]
+        for c in range(first[rows[v]], first[rows[v] + 1]):
+            base, size = np.uint64(start[c]), np.uint64(start[c + 1] - start[c])
+            total, level = 0.0, -math.inf if wide else top
+            t = size
+            while t:
+                t -= one
+                x = work[worth, items[base + t]]
+                if wide:
+                    highest = level
+                    s = t + one
+                    while s and group_end[base + s - one] == group_end[base + t]:
+                        s -= one
+                        highest = max(highest, u[items[base + s]])
+                    total *= math.exp(level - highest)
+                    level = highest
+                    x = math.exp(u[items[base + t]] - level)
+                total += x
+                work[own, t], work[tail, t], work[scale, t] = x, total, level
+            # Sums over the earlier stages of 1 / (worth left), and of its square.
+            once = twice = 0.0
+            while t < size:
+                end = np.uint64(group_end[base + t])
+                if wide and t:
+                    shrink = math.exp(work[scale, t] - work[scale, t - one])
+                    once, twice = once * shrink, twice * shrink * shrink
+                    for s in range(t):
+                        work[carry, s] *= shrink
+                inside, within, across, chosen = once, twice, twice, 0.0
+                if end < size:
+                    chosen = weight
+                    tied = 0.0
+                    if end > t + one:
+                        for s in range(t, end):
+                            tied += work[own, s]
+                    for s in range(t, end):
+                        gone = (s - t) / (end - t) if s > t else 0.0
+                        inverse = 1.0 / (work[tail, t] - gone * tied)
+                        share = (1.0 - gone) * inverse
+                        once += inverse
+                        inside += share
+                        twice += inverse * inverse
+                        across += share * inverse
+                        within += share * share
+                        if not second:
+                            loss += weight * (
+                                work[scale, t] - u[items[base + s]] - math.log(inverse)
+                            )
+                for s in range(t, end):
+                    j, x = items[base + s], weight * work[own, s]
+                    gradient[j] += x * inside - chosen
+                    if second:
+                        for r in range(t):
+                            coupling[j, items[base + r]] += x * work[carry, r]
+                        for r in range(t, s):
+                            coupling[j, items[base + r]] += x * work[own, r] * within
+                        work[carry, s] = work[own, s] * across
+                t = end
+    return loss
+
+
+@kernel
+def _solve(H: Array, b: Array) -> None:
+    """Solve H x = b in place from H's lower triangle, by an LDLᵀ factorisation."""
+    m = len(b)
+    for j in range(m):
+        for i in range(j, m):
+            value = H[i, j]
+            for t in range(j):
+                value -= H[i, t] * H[t, j]
+            if i == j:
+                H[j, j] = 1.0 / max(value, 1e-14 * H[j, j])
+            else:
+                H[j, i], H[i, j] = value, value * H[j, j]
+    for i in range(m):
+        for t in range(i):
+            b[i] -= H[i, t] * b[t]
+    for i in range(m - 1, -1, -1):
+        value = b[i]
+        for t in range(i + 1, m):
+            value -= H[i, t] * b[t]
+        b[i] = value * H[i, i]
+
+
+@kernel
+def maximise(
+    first: Array,
+    start: Array,
+    items: Array,
+    group_end: Array,
+    vote_start: Array,
+    rows: Array,
+    weights: Array,
+    center: Array,
+    prior: float,
+    tolerance: float,
+    out: Array,
+) -> int:
+    """Newton's method for each set of votes, from and into `out`; count the unfinished sets.
+
+    The penalty is ``prior / 2 * |u - center|²``.
+    """
+    n, m = out.shape
+    work, H = np.empty((5, m)), np.empty((m, m))
+    gradient, step = np.empty(m), np.zeros(m)
+    unfinished = 0
+    for q in range(n):
+        u = out[q]
+        own_rows = rows[vote_start[q] : vote_start[q + 1]]
+        own_weights = weights[vote_start[q] : vote_start[q + 1]]
+        length = safe = gain = span = 0.0
+        for _ in range(_MOST_STEPS):
+            for i in range(m):
+                gradient[i] = prior * (u[i] - center[i])
+                for j in range(m):
+                    H[i, j] = 0.0
+            _accumulate(first, start, items, group_end, own_rows, own_weights, u, work, gradient, H)
+            if length > safe:
+                # By convexity, the rest of the last step lost at most its length times this slope.
+                slope = 0.0
+                for i in range(m):
+                    slope -= gradient[i] * step[i]
+                if not slope * (length - safe) < 0.9 * gain:
+                    shorter = max(safe, length / 2)
+                    for i in range(m):
+                        u[i] += (length - shorter) * step[i]
+                    length = shorter
+                    continue
+            trace = 0.0
+            for i in range(m):
+                H[i, i], step[i] = prior, gradient[i]
+                for j in range(i):
+                    link = H[i, j] + H[j, i]
+                    H[i, j] = -link
+                    H[i, i] += link
+                    H[j, j] += link
+                    trace += link
+            # A common shift leaves the likelihood as it is; this term pins it.
+            pin = trace / (m * m)
+            for i in range(m):
+                for j in range(i + 1):
+                    H[i, j] += pin
+            _solve(H, step)
+            high = low = step[0]
+            gain = 0.0
+            for i in range(m):
+                high, low = max(high, step[i]), min(low, step[i])
+                gain += gradient[i] * step[i]
+                u[i] -= step[i]
+            # The Hessian changes by at most exp(span) along a step. So a short step always
+            # descends, and the part `safe` of a long one gains at least `gain`.
+            span, length, safe = high - low, 1.0, 1.0
+            if span > 1.5:
+                safe = math.log1p(span) / span
+                gain *= ((1 + span) * safe - 1) / span
+            if span < tolerance:
+                break
+        else:
+            unfinished += not span < 1e-2
+    return unfinished
+
+
+@kernel
+def row_losses(
+    first: Array,
+    start: Array,
+    items: Array,
+    group_end: Array,
+    weights: Array,
+    U: Array,
+    gradient: Array,
+) -> float:
+    """The weighted loss of row k under log-worths U[k], summed; its gradient goes to `gradient`."""
+    n, m = U.shape
+    work, nothing, rows = np.empty((5, m)), np.empty((0, 0)), np.empty(1, np.int64)
+    loss = 0.0
+    for k in range(n):
+        rows[0] = k
+        loss += _accumulate(
+            first, start, items, group_end, rows, weights[k:], U[k], work, gradient[k], nothing
+        )
+    return loss
+
+
+@kernel
+def merge_close(U: Array, tolerance: float) -> None:
+    """Make equal the values of a row that only rounding sets apart, so that no order rests on it."""
+    n, m = U.shape
+    for k in range(n):
+        for i in range(m):
+            for j in range(i):
+                if abs(U[k, i] - U[k, j]) <= tolerance:
+                    U[k, i] = U[k, j]
+                    break
