@@ -1,0 +1,83 @@
+"""The 21 standard label ranking sets."""
+
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import fetch_openml, get_data_home
+
+from rankabstain._validation import check_choice
+
+_OPENML_IDS = {
+    "authorship": 42834,
+    "bodyfat": 42837,
+    "calhousing": 42839,
+    "cold": 42840,
+    "cpu": 42841,
+    "diau": 42842,
+    "dtt": 42843,
+    "elevators": 42845,
+    "fried": 42846,
+    "glass": 42847,
+    "heat": 42849,
+    "housing": 42850,
+    "iris": 42851,
+    "pendigits": 42856,
+    "segment": 42859,
+    "spo": 42861,
+    "stock": 42862,
+    "vehicle": 42863,
+    "vowel": 42865,
+    "wine": 42867,
+    "wisconsin": 42869,
+}
+BENCHMARKS = tuple(_OPENML_IDS)
+
+
+def fetch_benchmark(
+    name: str, data_home: str | os.PathLike[str] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One of the sets that Cheng, Hühn and Hüllermeier made from UCI, Statlog and yeast data.
+
+    Parameters
+    ----------
+    name : str
+        One of `BENCHMARKS`.
+    data_home : path, optional
+        By default ``$RANKABSTAIN_DATA``, or else scikit-learn's data folder. If it has
+        ``label_ranking/NAME.csv``, with the ranks in columns ``L1..Lm``, that file is read.
+        Otherwise the set is downloaded from OpenML.
+
+    Returns
+    -------
+    X : DataFrame of shape (n, d)
+    Y : DataFrame of shape (n, m)
+
+    Examples
+    --------
+    >>> X, Y = fetch_benchmark("vowel")  # doctest: +SKIP
+    """
+    check_choice(name, "name", BENCHMARKS)
+    home = Path(data_home or os.environ.get("RANKABSTAIN_DATA") or get_data_home()).expanduser()
+    path = home / "label_ranking" / f"{name}.csv"
+    origin = str(path)
+    if path.exists():
+        table = pd.read_csv(path).rename(columns=str.strip)
+    else:
+        origin = f"OpenML set {_OPENML_IDS[name]}"
+        try:
+            table = fetch_openml(data_id=_OPENML_IDS[name], as_frame=True, n_retries=1).frame
+        except (OSError, ValueError) as error:
+            raise OSError(
+                f"Could not download {name!r} from OpenML ({error}). To work offline, put the data "
+                f"in {path}, or name its folder with data_home or $RANKABSTAIN_DATA."
+            ) from error
+    labels = [column for column in table if re.fullmatch(r"L\d+", column)]
+    if len(labels) < 2:
+        raise ValueError(f"{origin} must be comma-separated, with the ranks in columns L1..Lm.")
+    try:
+        table = table.astype(float)
+    except ValueError as error:
+        raise ValueError(f"{origin} must hold numbers only: {error}.") from None
+    return table.drop(columns=labels), table[labels]

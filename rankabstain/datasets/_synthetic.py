@@ -1,0 +1,56 @@
+"""Rankings drawn from known distributions."""
+
+import numpy as np
+
+from rankabstain._targets import positions_of
+from rankabstain._types import Array, Seed
+from rankabstain._validation import check_choice, check_count, check_number, generator
+from rankabstain.distributions import Distribution, Mallows, PlackettLuce
+
+
+def make_rankings(
+    n_samples: int = 500,
+    n_features: int = 5,
+    n_labels: int = 5,
+    *,
+    model: str = "plackett_luce",
+    distance: str = "kendall",
+    sharpness: float = 2.0,
+    random_state: Seed = None,
+) -> tuple[Array, Array, Distribution]:
+    """Normal features, and for each row one ranking from a distribution that is returned too.
+
+    Each label has a score that is linear in the features, with variance about 1.
+
+    Parameters
+    ----------
+    n_samples, n_features, n_labels : int
+    model : {"plackett_luce", "mallows"}
+        The log-worths are `sharpness` times the scores; or their order is the centre, and θ is
+        `sharpness`.
+    distance : str
+    sharpness : float
+    random_state : int or generator, optional
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+    Y : ndarray of shape (n_samples, n_labels)
+    truth : a batch of n_samples distributions
+
+    Examples
+    --------
+    >>> X, Y, truth = make_rankings(100, n_labels=4, random_state=0)
+    >>> Y.shape, truth.pairwise().shape
+    ((100, 4), (100, 4, 4))
+    """
+    n, d = check_count(n_samples, "n_samples"), check_count(n_features, "n_features")
+    sharpness, rng = check_number(sharpness, "sharpness"), generator(random_state)
+    slopes = rng.normal(size=(d, check_count(n_labels, "n_labels", 2))) / np.sqrt(d)
+    X = rng.normal(size=(n, d))
+    truth: Distribution
+    if check_choice(model, "model", ("plackett_luce", "mallows")) == "mallows":
+        truth = Mallows(positions_of(-X @ slopes), sharpness, distance)
+    else:
+        truth = PlackettLuce.from_log_worths(sharpness * X @ slopes)
+    return X, truth.sample(1, rng)[0], truth

@@ -1,0 +1,169 @@
+"""Correctness against the amount that is asserted."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._memory import allocate
+from rankabstain._relations import Relations
+from rankabstain._targets import Targets
+from rankabstain._types import Array, Table
+from rankabstain._validation import as_floats, check_choice, check_same_rows, require
+from rankabstain.metrics._inputs import blocks, check_truth
+from rankabstain.metrics._orders import AVERAGES, gamma_parts
+from rankabstain.thresholding import _strengths
+
+_POINTS = 200
+
+
+def counts_above(strengths: Array, marked: Array, thresholds: Array) -> Array:
+    """(rows, thresholds): how many marked pairs of each row exceed each ascending threshold."""
+    n, size = len(strengths), len(thresholds) + 1
+    cells = np.nonzero(marked)[0] * size + np.searchsorted(thresholds, strengths[marked])
+    counts = np.bincount(cells, minlength=n * size).reshape(n, size)
+    return counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
+
+
+def _default_thresholds(targets: Targets, relations: Relations) -> Array:
+    stride = 1 + len(targets) * targets.m**2 // 2**20
+    sampled = (_strengths(values[::stride]) for _, values in blocks(targets, relations))
+    found = np.concatenate([strengths[strengths > 0] for strengths in sampled])
+    steps = np.unique(found)
+    if len(steps) > _POINTS:
+        steps = np.unique(np.quantile(found, np.linspace(0, 1, _POINTS), method="lower"))
+    start = 0.5 if not len(steps) or steps[0] > 0.5 else 0.0
+    return np.r_[start, steps]
+
+
+def tradeoff_curve(
+    Y: Table, P: Table, thresholds: Table = None, average: str = "instances"
+) -> pd.DataFrame:
+    """Completeness and gamma of ``threshold(P, q)`` as q rises.
+
+    Parameters
+    ----------
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+    P : array of shape (n, m, m), or a distribution
+    thresholds : array of shape (t,), optional
+        By default every q at which an order changes, thinned to 200 evenly in completeness.
+    average : {"instances", "pairs"}
+        As in `gamma_score`.
+
+    Returns
+    -------
+    DataFrame
+        Columns ``threshold``, ``completeness`` and ``gamma``.
+
+    Examples
+    --------
+    >>> tradeoff_curve([[1, 2], [2, 1]], [[[0, .9], [.1, 0]], [[0, .6], [.4, 0]]])
+       threshold  completeness  gamma
+    0        0.5           1.0    0.0
+    1        0.6           0.5    1.0
+    2        0.9           0.0    NaN
+    """
+    check_choice(average, "average", AVERAGES)
+    targets, relations = check_truth(Y, P)
+    if thresholds is None:
+        thresholds = _default_thresholds(targets, relations)
+    given = as_floats(thresholds, "thresholds").ravel()
+    require((given >= 0) & (given <= 1), given, "thresholds", "between 0 and 1")
+    levels, back = np.unique(given, return_inverse=True)
+    asserted, parts = np.zeros(len(levels)), np.zeros((2, len(levels)))
+    for known, values in blocks(targets, relations, len(levels)):
+        strengths = _strengths(values)
+        asserted += counts_above(strengths, strengths > 0, levels).sum(axis=0)
+        right, wrong = (counts_above(strengths, k, levels) for k in (known, known.swapaxes(1, 2)))
+        parts += gamma_parts(right, wrong, average)
+    gamma = parts[0] / np.where(parts[1] > 0, parts[1], np.nan)
+    completeness = asserted / (len(targets) * math.comb(targets.m, 2))
+    return pd.DataFrame(
+        {"threshold": given, "completeness": completeness[back], "gamma": gamma[back]}
+    )
+
+
+def tradeoff_area(Y: Table, P: Table) -> float:
+    """The mean pooled gamma at completeness 0.1, 0.2, ..., 1.
+
+    Pairs are taken by falling ``|P - Pᵀ|``, without repair, and equal ones share pro rata. A pair
+    with no margin counts as half right.
+
+    Parameters
+    ----------
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+    P : array of shape (n, m, m), or a distribution
+
+    Examples
+    --------
+    >>> round(tradeoff_area([[1, 2], [2, 1]], [[[0, .9], [.1, 0]], [[0, .6], [.4, 0]]]), 3)
+    0.646
+    """
+    targets, relations = check_truth(Y, P)
+    i, j = np.triu_indices(targets.m, 1)
+    # Single precision puts margins that differ by rounding alone together, in half the memory.
+    sizes = allocate((len(targets) * len(i),), np.float32, "The margins")
+    filled = 0
+    for _, values in blocks(targets, relations):
+        block = abs(values[:, i, j] - values[:, j, i]).ravel()
+        sizes[filled : filled + len(block)] = 1 - block
+        filled += len(block)
+    wanted = len(sizes) * np.arange(1, 11) / 10
+    last = np.ceil(wanted).astype(int) - 1
+    sizes.partition(last)
+    cuts, which = np.unique(sizes[last], return_inverse=True)
+    # Bin 2c holds the pairs just before cut c, and bin 2c + 1 those on it.
+    sums = np.zeros((3, 2 * len(cuts)))
+    for known, values in blocks(targets, relations):
+        margins = (values[:, i, j] - values[:, j, i]).ravel()
+        truth = (known[:, i, j].astype(int) - known[:, j, i]).ravel()
+        doubt = (1 - abs(margins)).astype(np.float32)
+        bins = np.searchsorted(cuts, doubt) + np.searchsorted(cuts, doubt, "right")
+        for total, weights in zip(sums, [None, truth * np.sign(margins), abs(truth)], strict=True):
+            total += np.bincount(bins, weights, len(total))
+    before, on = sums.cumsum(axis=1)[:, 2 * which], sums[:, 2 * which + 1]
+    _, net, scored = before + on * (wanted - before[0]) / on[0]
+    return float(np.mean(net[scored > 0] / scored[scored > 0])) if scored.any() else np.nan
+
+
+def accuracy_rejection_curve(y: Table, predicted: Table, uncertainty: Table) -> pd.DataFrame:
+    """A classifier's accuracy on the rows that are left as the least certain are rejected.
+
+    Parameters
+    ----------
+    y, predicted : classes of shape (n,)
+    uncertainty : array of shape (n,)
+        Such as conflict or ignorance. Rows of equal uncertainty are rejected pro rata.
+
+    Returns
+    -------
+    DataFrame of n rows
+        ``rejection`` from 0 to (n - 1) / n, ``accuracy``, and the greatest ``uncertainty`` kept.
+
+    Examples
+    --------
+    >>> accuracy_rejection_curve(["a", "b"], ["a", "a"], [0.1, 0.7])
+       rejection  accuracy  uncertainty
+    0        0.0       0.5          0.7
+    1        0.5       1.0          0.1
+    """
+    y, predicted, doubt = (
+        np.asarray(y),
+        np.asarray(predicted),
+        as_floats(uncertainty, "uncertainty"),
+    )
+    for name, values in [("y", y), ("predicted", predicted), ("uncertainty", doubt)]:
+        if values.ndim != 1 or not len(values):
+            raise ValueError(f"{name} must have shape (n,), got {values.shape}.")
+    check_same_rows(y=len(y), predicted=len(predicted), uncertainty=len(doubt))
+    require(~np.isnan(doubt), doubt, "uncertainty", "a number")
+    levels, level, sizes = np.unique(doubt, return_inverse=True, return_counts=True)
+    right = np.repeat(np.bincount(level, y == predicted) / sizes, sizes).cumsum()
+    n = len(y)
+    return pd.DataFrame(
+        {
+            "rejection": np.arange(n) / n,
+            "accuracy": (right / np.arange(1, n + 1))[::-1],
+            "uncertainty": np.repeat(levels, sizes)[::-1],
+        }
+    )

@@ -1,0 +1,86 @@
+"""Scores for the choice that is made from a prediction."""
+
+import numpy as np
+
+from rankabstain._jit import chunks
+from rankabstain._targets import check_targets, positions_of
+from rankabstain._types import Array, Labels, Table
+from rankabstain._validation import (
+    alignment,
+    as_floats,
+    check_count,
+    check_labels,
+    check_same_rows,
+    names_of,
+    require,
+)
+from rankabstain.metrics._inputs import check_orders, ratio
+
+
+def _shortlists(predicted: Table, k: int) -> tuple[Array, Labels]:
+    k = check_count(k, "k")
+    if np.ndim(predicted) == 3:
+        orders = check_orders(predicted)
+        return orders.top_k(k), orders.labels
+    ranks = check_targets(predicted, name="predicted")
+    require(~np.isnan(ranks.values), ranks.values, "predicted", "a rank for every label")
+    return positions_of(ranks.values) < k, ranks.labels
+
+
+def top_k_accuracy_score(Y: Table, predicted: Table, k: int = 1) -> float:
+    """The share of rows in which a truly best label is on the predicted shortlist.
+
+    A label is truly best if it is known to precede some label and to follow none. Rows with no
+    known pair are left out.
+
+    Parameters
+    ----------
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+    predicted : ranks of shape (n, m), or PartialOrders
+        The shortlist is the first k labels, or every label that may be among them.
+    k : int
+
+    Examples
+    --------
+    >>> top_k_accuracy_score([[1, 2, 3], [3, 2, 1]], [[2, 1, 3], [1, 2, 3]], k=2)
+    0.5
+    """
+    listed, labels = _shortlists(predicted, k)
+    targets = check_targets(Y, labels)
+    check_same_rows(Y=len(targets), predicted=len(listed))
+    hits = 0
+    for rows in chunks(len(targets), targets.m**2):
+        known = targets.pairs(rows)
+        hits += int((known.any(axis=2) & ~known.any(axis=1) & listed[rows]).any(axis=1).sum())
+    return ratio(hits, targets.informative.sum())
+
+
+def regret_score(
+    scores: Table, predicted: Table, k: int = 1, higher_is_better: bool = True
+) -> float:
+    """The mean gap between a row's best score and the best score on its shortlist.
+
+    Parameters
+    ----------
+    scores : array or DataFrame of shape (n, m)
+        Real outcomes, NaN where not measured. A row whose shortlist has none is left out.
+    predicted : ranks of shape (n, m), or PartialOrders
+        The shortlist is the first k labels, or every label that may be among them.
+    k : int
+    higher_is_better : bool
+
+    Examples
+    --------
+    >>> regret_score([[90, 80, 10]], [[2, 1, 3]])
+    10.0
+    """
+    listed, labels = _shortlists(predicted, k)
+    gains = as_floats(scores, "scores") * (1 if higher_is_better else -1)
+    if gains.ndim != 2:
+        raise ValueError(f"scores must have shape (n, m), got {gains.shape}.")
+    require(~np.isinf(gains), gains, "scores", "finite, or NaN where not measured")
+    check_same_rows(scores=len(gains), predicted=len(listed))
+    columns = alignment(check_labels(names_of(scores), gains.shape[1], "scores"), labels, "scores")
+    gains = gains if columns is None else gains[:, columns]
+    gaps = np.fmax.reduce(gains, axis=1) - np.fmax.reduce(np.where(listed, gains, np.nan), axis=1)
+    return ratio(np.nansum(gaps), (~np.isnan(gaps)).sum())

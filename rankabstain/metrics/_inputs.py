@@ -1,0 +1,55 @@
+"""Line predictions up with the truth, a chunk of rows at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankabstain._jit import chunks
+from rankabstain._relations import Relations, check_relations
+from rankabstain._targets import Targets, check_targets
+from rankabstain._types import Array, Table
+from rankabstain._validation import check_same_rows
+from rankabstain.orders import PartialOrder, PartialOrders
+
+
+def ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else np.nan
+
+
+def check_orders(orders: Table) -> PartialOrders:
+    """Accept a batch, one order, a list of orders or a boolean array."""
+    if isinstance(orders, PartialOrders):
+        return orders
+    if isinstance(orders, PartialOrder):
+        orders = [orders]
+    if isinstance(orders, list | tuple) and orders and isinstance(orders[0], PartialOrder):
+        if any(order.labels != orders[0].labels for order in orders):
+            raise ValueError("orders must all have the same labels, in the same sequence.")
+        return PartialOrders(orders, orders[0].labels)
+    matrix = np.asarray(orders)
+    if matrix.ndim != 3 and matrix.dtype != bool:
+        raise ValueError(
+            f"orders must be partial orders or a boolean (n, m, m) array, got {matrix.dtype} of "
+            f"shape {matrix.shape}. For rankings use kendall_tau_score."
+        )
+    return PartialOrders(matrix[None] if matrix.ndim == 2 else matrix)
+
+
+def check_truth(Y: Table, P: Table) -> tuple[Targets, Relations]:
+    """Check both. A single relation or model stands for every row."""
+    relations = check_relations(P)
+    targets = check_targets(Y, relations.labels)
+    if not relations._single:
+        check_same_rows(Y=len(targets), P=relations._n)
+    return targets, relations
+
+
+def blocks(targets: Targets, relations: Relations, width: int = 1) -> Iterator[tuple[Array, Array]]:
+    """Chunks of (known pairs, values), (rows, m, m) each, with room for `width` results a row."""
+    n, m = len(targets), targets.m
+    shared = relations._block(slice(0, 1)) if relations._single else None
+    for rows in relations._chunks() if shared is None else chunks(n, m * m):
+        known = targets.pairs(rows)
+        values = relations._block(rows) if shared is None else np.broadcast_to(shared, known.shape)
+        for part in chunks(len(known), width):
+            yield known[part], values[part]

@@ -1,0 +1,65 @@
+"""The metrics as scorers for scikit-learn's model selection."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rankabstain._targets import check_targets
+from rankabstain._types import Table
+from rankabstain._unwrap import relations_of, unwrap
+from rankabstain._validation import check_choice, check_number
+from rankabstain.metrics._curves import tradeoff_area
+from rankabstain.metrics._orders import completeness_score, gamma_score, kendall_tau_score
+from rankabstain.metrics._probabilities import brier_score, calibration_error, log_loss
+from rankabstain.thresholding import threshold as make_orders
+
+_OF_RELATIONS: dict[str, Callable[[Table, Table], float]] = {
+    "tradeoff_area": tradeoff_area,
+    "neg_brier": brier_score,
+    "neg_log_loss": log_loss,
+    "neg_calibration_error": calibration_error,
+}
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    name: str
+    threshold: float | None
+
+    def __call__(self, estimator: Any, X: Table, Y: Table) -> float:
+        ranker, X = unwrap(estimator, X)
+        if self.name == "kendall_tau":
+            truth = check_targets(Y, tuple(ranker.labels_) if hasattr(ranker, "labels_") else None)
+            if hasattr(ranker, "threshold_"):
+                ranker, X = unwrap(ranker.ranker_, X)
+            return kendall_tau_score(truth, ranker.predict(X))
+        relations = relations_of(ranker, X)
+        if self.name in _OF_RELATIONS:
+            value = _OF_RELATIONS[self.name](Y, relations)
+            return -value if self.name.startswith("neg_") else value
+        q = getattr(ranker, "threshold_", 0.8) if self.threshold is None else self.threshold
+        orders = make_orders(relations, q, keep_values=False)
+        return gamma_score(Y, orders) if self.name == "gamma" else completeness_score(orders)
+
+
+def get_scorer(name: str, threshold: float | None = None) -> Callable[[Any, Table, Table], float]:
+    """A `scoring` argument for `cross_val_score` and `GridSearchCV`; greater is better.
+
+    Parameters
+    ----------
+    name : str
+        "kendall_tau", "gamma", "completeness", "tradeoff_area", "neg_brier", "neg_log_loss" or
+        "neg_calibration_error".
+    threshold : float, optional
+        For gamma and completeness. By default an abstaining ranker's own, or else 0.8.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> from sklearn.model_selection import cross_val_score
+    >>> X, Y = ra.datasets.load_iris_ranking()
+    >>> cross_val_score(ra.KNeighborsRanker(10), X, Y, scoring=get_scorer("gamma", 0.9)).shape
+    (5,)
+    """
+    check_choice(name, "name", ["kendall_tau", "gamma", "completeness", *_OF_RELATIONS])
+    return _Scorer(name, None if threshold is None else check_number(threshold, "threshold", 0, 1))
