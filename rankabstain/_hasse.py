@@ -161,7 +161,7 @@ def _render(plan: Layout, ax: Axes) -> Axes:
         ax.add_artist(label)
     # A small diagram is not blown up to fill large axes.
     middle, half = plan.bounds().mean(axis=0), np.diff(plan.bounds(), axis=0)[0] / 2
-    half = np.maximum(half, ax.bbox.size / ax.figure.dpi * 72 / 2.6)
+    half = np.maximum(half, np.array(ax.bbox.size) / ax.figure.dpi * 72 / 2.6)
     ax.set(
         xlim=(middle[0] - half[0], middle[0] + half[0]),
         ylim=(middle[1] - half[1], middle[1] + half[1]),

@@ -2,8 +2,8 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
@@ -11,11 +11,15 @@ from typing import Any, TypeVar
 
 import joblib
 import numba
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 R = TypeVar("R")
+
+# In a kernel, an unsigned index spares the test for a negative one at every access.
+unsigned: Any = np.uint64
 
 _CELLS_PER_CHUNK = 2**19
 _worker = threading.local()
@@ -27,6 +31,8 @@ def kernel(function: F) -> F:
     A kernel may call only kernels of its own file: the cache does not see changes elsewhere.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    # Fused multiply-add alone: the other fast-math flags would break NaN, inf and symmetry.
+    options["fastmath"] = {"contract"}
     compiled: Any
     try:
         compiled = numba.njit(cache=True, **options)(function)
@@ -41,6 +47,7 @@ def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> lis
     The cuts never depend on the number of threads, so neither does any rounding.
     """
     size = max(1, min(most, _CELLS_PER_CHUNK // max(1, cells_per_row)))
+    size -= size % 256 if size > 256 else 0  # Kernels that interleave rows then leave none over.
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
@@ -63,11 +70,38 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
     threads = min(_thread_count(n_jobs), len(items))
     if threads <= 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        _worker.busy, index = True, -1
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+        except BaseException as error:  # Ctrl-C too, which then waits for the running items alone.
+            waiting.clear()
+            errors[index] = error
+        finally:
+            _worker.busy = False
+
+    # The calling thread works as well: on short jobs, waking it again would cost the gain.
+    helpers = [threading.Thread(target=work) for _ in range(threads - 1)]
     try:
-        return list(pool.map(function, items))
+        for helper in helpers:
+            helper.start()
+        work()
     finally:
-        pool.shutdown(cancel_futures=True)  # Ctrl-C waits for the running items alone.
+        waiting.clear()
+        for helper in filter(threading.Thread.is_alive, helpers):
+            helper.join()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]
 
 
 class _SerialBlas:

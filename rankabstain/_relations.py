@@ -21,6 +21,8 @@ class Relations(ABC):
     _single = False
     # `P > q` is known to be a partial order for every q >= 1/2.
     _guaranteed = False
+    # The values cannot change later, so orders may refer to them instead of copying them.
+    _lasting = False
 
     @abstractmethod
     def _block(self, rows: slice) -> Array:
@@ -32,14 +34,13 @@ class Relations(ABC):
     def _chunks(self) -> list[slice]:
         return chunks(self._n, len(self.labels) ** 2)
 
-    def _kept(self, n_jobs: int | None) -> "Relations":
-        """The same values in a form that later changes to the inputs cannot reach."""
-        return Stored(self._dense(n_jobs), self.labels)
-
-    def _dense(self, n_jobs: int | None = None) -> Array:
+    def _empty(self) -> Array:
         m = len(self.labels)
         advice = "Pass fewer rows at a time, or ask for orders with keep_values=False."
-        out = allocate((self._n, m, m), float, "A relation", advice)
+        return allocate((self._n, m, m), float, "A relation", advice)
+
+    def _dense(self, n_jobs: int | None = None) -> Array:
+        out = self._empty()
 
         def fill(rows: slice) -> None:
             out[rows] = self._block(rows)
@@ -49,16 +50,15 @@ class Relations(ABC):
 
 
 class Stored(Relations):
-    """An (n, m, m) array."""
+    """An (n, m, m) array that nothing else changes."""
+
+    _lasting = True
 
     def __init__(self, values: Array, labels: Labels) -> None:
         self.values, self.labels, self._n = values, labels, len(values)
 
     def _block(self, rows: slice) -> Array:
         return self.values[rows]
-
-    def _kept(self, n_jobs: int | None) -> Relations:
-        return self
 
 
 class Given(Relations):
@@ -81,7 +81,8 @@ class Given(Relations):
     def _block(self, rows: slice) -> Array:
         values = self._values
         block = np.require((values[None] if self._single else values)[rows], float, ["C", "W"])
-        if not (block.min() >= 0 and block.max() <= 1):
+        # Read as integers, NaN and every negative number exceed 1.0, so one pass checks the range.
+        if block.view(np.uint64).max() > np.float64(1).view(np.uint64):
             require((values >= 0) & (values <= 1), values, self._name, "between 0 and 1")
         return block
 
@@ -104,7 +105,7 @@ class Masked(Relations):
     """Other relations, with 1/2 between the labels that `apart` marks."""
 
     def __init__(self, inner: Relations, apart: Array) -> None:
-        self.inner, self.apart = inner, apart
+        self.inner, self.apart, self._lasting = inner, apart, inner._lasting
         self.labels, self._n, self._guaranteed = inner.labels, inner._n, inner._guaranteed
 
     def _block(self, rows: slice) -> Array:
@@ -112,9 +113,6 @@ class Masked(Relations):
 
     def _chunks(self) -> list[slice]:
         return self.inner._chunks()
-
-    def _kept(self, n_jobs: int | None) -> Relations:
-        return Masked(self.inner._kept(n_jobs), self.apart)
 
 
 def unmasked(relations: Relations) -> Relations:

@@ -61,7 +61,7 @@ def _index(rows: list[list[Any]], labels: Iterable[Hashable] | None, name: str) 
 
 
 def _is_padding(label: Any) -> bool:
-    return label is None or label is pd.NA or (isinstance(label, Real) and not label > -1)
+    return label is None or label is pd.NA or (isinstance(label, Real) and not float(label) > -1)
 
 
 def _groups(order: Any, k: int) -> list[list[Hashable]]:
@@ -273,11 +273,13 @@ def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Tab
     Examples
     --------
     >>> erase_labels([[1, 2, 3, 4]], 0.5, random_state=0)
-    array([[ 1., nan, nan, nan]])
+    array([[ 1., nan,  3., nan]])
     """
     probability = check_number(probability, "probability", 0, 1)
     targets = check_targets(Y)
-    kept = generator(random_state).random((len(targets), targets.m)) >= probability
+    # A stream of its own: with the seed that also drew Y, the best labels would be the ones hidden.
+    rng = generator(random_state).spawn(1)[0]
+    kept = rng.random((len(targets), targets.m)) >= probability
     if np.ndim(Y) == 2:
         return _like(Y, np.where(kept, targets.values, np.nan))
     return Preferences.named(targets.pairs() & kept[:, :, None] & kept[:, None, :], targets.labels)

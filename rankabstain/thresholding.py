@@ -7,12 +7,15 @@ import numpy as np
 
 from rankabstain._jit import kernel, thread_map
 from rankabstain._memory import allocate
-from rankabstain._relations import check_relations
+from rankabstain._relations import Stored, check_relations
 from rankabstain._types import Array, Table
 from rankabstain._validation import check_labels, check_number
 from rankabstain.orders import PartialOrders
 
 __all__ = ["min_threshold", "threshold"]
+
+# Up to this many labels, a row is too short for vector instructions, so relations are interleaved.
+_FEW_LABELS, _LANES = 48, 64
 
 
 def threshold(
@@ -60,17 +63,20 @@ def threshold(
     names = source.labels if labels is None else check_labels(labels, m)
     matrix = allocate((source._n, m, m), bool, "Orders")
     used = np.full(source._n, q)
-    if keep_values:
-        source = source._kept(n_jobs)
+    copy = source._empty() if keep_values and not source._lasting else None
 
     def fill(rows: slice) -> None:
-        if source._guaranteed and q >= 0.5:
+        if source._guaranteed and q >= 0.5 and copy is None:
             source._above(rows, q, matrix[rows])
-        else:
-            _close(source._block(rows), used[rows], matrix[rows])
+            return
+        block = source._block(rows)
+        _close(block, used[rows], matrix[rows])
+        if copy is not None:
+            copy[rows] = block
 
     thread_map(fill, source._chunks(), n_jobs)
-    orders = PartialOrders._trusted(matrix, names, used, source if keep_values else None)
+    kept = source if copy is None else Stored(copy, names)
+    orders = PartialOrders._trusted(matrix, names, used, kept if keep_values else None)
     return orders[0] if single else orders
 
 
@@ -100,84 +106,90 @@ def min_threshold(P: Table) -> Any:
 
 def _strengths(block: Array) -> Array:
     """S of shape (n, m, m) such that `threshold(block, q)` is ``S > q`` for every q at once."""
-    out = block.copy()
-    _widest_paths(out)
+    out = np.array(block, float, order="C")
+    _widest_paths(out, np.zeros(len(out)))
     return out
 
 
-@kernel
-def _close(P: Array, q: Array, out: Array) -> None:
-    """Raise each q as far as needed, and write the closure of ``P > q``.
+def _close(block: Array, q: Array, out: Array) -> None:
+    """Raise each q until no cycle is left above it, and write the closure of ``block > q``."""
+    if block.shape[1] <= _FEW_LABELS:
+        _close_interleaved(block, q, out, min(len(block), _LANES))
+    else:
+        widest = block.copy()
+        _widest_paths(widest, q)
+        np.greater(widest, 0, out=out)
 
-    Labels are peeled off from the top, as in a topological sort. When every label left has an
-    edge coming in, those labels hold a cycle until q reaches the least of their strongest incoming
-    edges. This finds q in about m² steps, where the max-min closure takes m³.
-    """
-    n, m, _ = P.shape
-    words = (m + 63) // 64
-    one = np.uint64(1)
-    below = np.empty((words, m), np.uint64)
-    left = np.empty(m, np.uint64)
-    incoming = np.empty(m, np.int64)
-    for k in range(n):
-        level = q[k]
-        for j in range(m):
-            left[j] = j
-        done = 0
-        while done < m:
-            lowest = 2.0
-            for b in range(np.uint64(done), np.uint64(m)):
-                j = left[b]
-                count, strongest = 0, 0.0
-                for a in range(np.uint64(done), np.uint64(m)):
-                    value = P[k, left[a], j] if a != b else 0.0
-                    count += value > level
-                    strongest = max(strongest, value)
-                incoming[j] = count
-                if strongest < lowest:
-                    lowest, top = strongest, b
-            counted, level = level, max(level, lowest)
-            # The counts may be of a lower level, but a count of 0 is right for a higher one too.
-            while top < m:
-                i = left[top]
-                left[top] = left[done]
-                left[done] = i
-                done += 1
-                top = np.uint64(m)
-                for b in range(np.uint64(done), np.uint64(m)):
-                    j = left[b]
-                    incoming[j] -= P[k, i, j] > counted
-                    top = b if incoming[j] == 0 else top
-        q[k] = level
-        for w in range(words):
-            for a in range(m - 1, -1, -1):
-                i = left[a]
-                bits = np.uint64(0)
-                for b in range(np.uint64(a + 1), np.uint64(m)):
-                    j = left[b]
-                    bits |= below[w, j] * np.uint64(P[k, i, j] > level)
-                for bit in range(np.uint64(min(64, m - 64 * w))):
-                    out[k, i, np.uint64(64 * w) + bit] = (bits >> bit) & one
-                own = np.uint64(i >> np.uint64(6) == np.uint64(w))
-                below[w, i] = bits | (own << (i & np.uint64(63)))
+
+# Both kernels use np.fmax, since `max` in place compiles to masked stores at half the speed.
 
 
 @kernel
-def _widest_paths(W: Array) -> None:
-    """Max-min closure in place, then zero for the pairs that no consistent threshold keeps."""
+def _widest_paths(W: Array, q: Array) -> None:
+    """The max-min closure in place, with 0 for all that does not exceed the raised q."""
     n, m, _ = W.shape
+    onward = np.empty(m)
     for k in range(n):
         for via in range(m):
+            for j in range(m):
+                onward[j] = W[k, via, j]
             for i in range(m):
                 reach = W[k, i, via]
-                if i != via:
+                if reach > q[k]:
                     for j in range(m):
-                        W[k, i, j] = max(W[k, i, j], min(reach, W[k, via, j]))
-        floor = 0.0
-        for i in range(m):
-            for j in range(i):
-                floor = max(floor, min(W[k, i, j], W[k, j, i]))
+                        W[k, i, j] = np.fmax(W[k, i, j], min(reach, onward[j]))
+                    q[k] = max(q[k], min(reach, onward[i]) * (i != via))
         for i in range(m):
             for j in range(m):
-                if i == j or W[k, i, j] <= floor:
-                    W[k, i, j] = 0.0
+                W[k, i, j] *= (W[k, i, j] > q[k]) & (i != j)
+
+
+@kernel
+def _close_interleaved(P: Array, q: Array, out: Array, lanes: int) -> None:
+    """Eliminating the labels one by one finds the strongest cycle in a third of the closure's work.
+
+    What is left is a closure of booleans, with the labels below label i as the bits of one integer.
+    """
+    n, m, _ = P.shape
+    W, level = np.zeros((m * m, lanes)), np.zeros(lanes)
+    onward, reach = np.empty((m, lanes)), np.empty(lanes)
+    below, through = np.empty((m, lanes), np.int64), np.empty(lanes, np.int64)
+    flat = P.reshape(n, m * m)
+    for start in range(0, n, lanes):
+        first, count = np.uint64(start), np.uint64(min(lanes, n - start))
+        for k in range(count):
+            level[k] = q[first + k]
+        for cell in range(m * m):
+            for k in range(count):
+                W[cell, k] = flat[first + k, cell]
+        for via in range(m - 1, 0, -1):
+            for j in range(via):
+                for k in range(lanes):
+                    onward[j, k] = W[via * m + j, k]
+            for i in range(via):
+                for k in range(lanes):
+                    reach[k] = W[i * m + via, k]
+                    level[k] = np.fmax(level[k], min(reach[k], onward[i, k]))
+                for j in range(via):
+                    if j != i:
+                        for k in range(lanes):
+                            W[i * m + j, k] = np.fmax(W[i * m + j, k], min(reach[k], onward[j, k]))
+        for i in range(m):
+            for k in range(lanes):
+                below[i, k] = 0
+            for j in range(m):
+                bit = np.int64(i != j) << j
+                for k in range(lanes):
+                    below[i, k] |= bit & -np.int64(W[i * m + j, k] > level[k])
+        for via in range(m):
+            for k in range(lanes):
+                through[k] = below[via, k]
+            for i in range(m):
+                for k in range(lanes):
+                    below[i, k] |= through[k] & -(below[i, k] >> via & 1)
+        for i in range(m):
+            for j in range(m):
+                for k in range(count):
+                    out[first + k, i, j] = below[i, k] >> j & 1
+        for k in range(count):
+            q[first + k] = level[k]

@@ -73,3 +73,13 @@ def repaired(P, q):
 def is_partial_order(matrix):
     steps = np.asarray(matrix).astype(int)
     return not (steps & steps.swapaxes(-1, -2)).any() and not ((steps @ steps > 0) > steps).any()
+
+
+def gamma(Y, orders, average):
+    counts = [
+        (np.sum(order & known), np.sum(order & known.T))
+        for known, order in zip(pairs_of(Y), np.asarray(orders), strict=True)
+    ]
+    counts = [np.sum(counts, axis=0)] if average == "pairs" else counts
+    defined = [(right - wrong) / (right + wrong) for right, wrong in counts if right + wrong]
+    return np.mean(defined) if defined else np.nan

@@ -39,12 +39,15 @@ def test_any_relation_gives_the_repaired_order(P, q):
     assert_array_equal(_strengths(P[None])[0] > q, expected)
 
 
-@pytest.mark.parametrize("m", [10, 63, 64, 65, 130])
+@pytest.mark.parametrize("m", [10, 48, 49, 70])
 def test_many_labels(m):
     P = np.random.default_rng(m).random((5, m, m))
     orders = ra.threshold(P, 0.3)
     assert oracles.is_partial_order(orders)
     assert_array_equal(orders, _strengths(P) > 0.3)
+    expected, level = oracles.repaired(P[0], orders.threshold[0] - 0.01)
+    assert_array_equal(orders[0], expected)
+    assert orders.threshold[0] == level
 
 
 @pytest.mark.parametrize("name", ["plackett_luce", *oracles.DISTANCES])
@@ -128,3 +131,11 @@ def test_a_request_that_cannot_fit_gives_its_size():
     huge = np.broadcast_to(0.5, (10**9, 200, 200))
     with pytest.raises(MemoryError, match="40,000.0 GB"):
         ra.threshold(huge, 0.5)
+
+
+@pytest.mark.parametrize("m", [2, 3, 10, 45])
+def test_large_batches_of_models(m):
+    model = ra.PlackettLuce.from_log_worths(np.random.default_rng(m).normal(size=(777, m)).round(1))
+    P = model.pairwise()
+    for q in (0.5, P[0].max(), 1):
+        assert_array_equal(ra.threshold(model, q), q < P)

@@ -40,7 +40,7 @@ class Distribution(Relations):
     (2, (2, 2, 2), (2, 2))
     """
 
-    _guaranteed = True
+    _guaranteed = _lasting = True
     # Each has a leading axis, of length 1 for a single model, and is never changed in place.
     _parameters: tuple[Array, ...]
 
@@ -60,9 +60,6 @@ class Distribution(Relations):
         if not self._single:
             return values
         return values[0] if values.ndim > 1 else float(values[0])
-
-    def _kept(self, n_jobs: int | None) -> Relations:
-        return self
 
     @abstractmethod
     def _mode_keys(self) -> Array:

@@ -41,7 +41,7 @@ class Footrule(Tabulated):
 
 @kernel
 def _sweep_back(theta: float, chances: Array) -> float:
-    """The log-normaliser; chances[t, k] gets the odds that k open labels fall and that they rise."""
+    """The log-normaliser; chances[t, k] gets the chances that k falls and rises at step t."""
     m = len(chances)
     later, now = np.full(m + 2, -np.inf), np.full(m + 2, -np.inf)
     later[0] = 0.0

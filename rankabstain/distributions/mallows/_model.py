@@ -150,7 +150,7 @@ class Mallows(Distribution):
             apart = metric.between(targets.values[plain], ranks[model[plain]])
             out[plain] -= np.where(apart > 0, theta[model[plain]], 0) * apart
         known: dict[tuple[int, bytes], float] = {}
-        for k in np.flatnonzero(~plain & targets.informative):
+        for k in np.flatnonzero(~plain & targets.informative).tolist():
             pairs = targets.pairs(slice(k, k + 1))[0]
             key = model[k], pairs.tobytes()
             if key not in known:

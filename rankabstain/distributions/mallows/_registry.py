@@ -1,6 +1,7 @@
 """The distances by name."""
 
 from functools import lru_cache
+from typing import Any
 
 from rankabstain._validation import check_choice
 from rankabstain.distributions.mallows._distance import Distance
@@ -28,4 +29,5 @@ def get_distance(name: str, m: int) -> Distance:
 
 @lru_cache(maxsize=32)
 def _shared(name: str, m: int) -> Distance:
-    return SpearmanRho(_shared("spearman", m)) if name == "spearman_rho" else DISTANCES[name](m)
+    kind: Any = DISTANCES[name]
+    return kind(_shared("spearman", m) if kind is SpearmanRho else m)

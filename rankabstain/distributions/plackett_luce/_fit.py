@@ -27,6 +27,8 @@ def fit_log_worths(
 def require_mle(targets: Targets, votes: Votes) -> None:
     """Explain why the unpenalised likelihood has no maximum, if it has none."""
     beats = targets.wins(votes)[0] > 0
+    if (beats | np.eye(targets.m, dtype=bool)).all():
+        return
     if targets.ranked:
         # Efron's rule bounds the gap between tied labels, unless they are last.
         ranks = targets.values[votes.rows]

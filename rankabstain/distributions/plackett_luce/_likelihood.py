@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rankabstain._jit import kernel
+from rankabstain._jit import kernel, unsigned
 from rankabstain._types import Array
 
 # Beyond this spread of log-worths, squares of worths underflow and each stage needs its own scale.
@@ -43,11 +43,35 @@ def _accumulate(
     for j in range(m):
         work[worth, j] = math.exp(u[j] - top)
     loss = 0.0
-    one = np.uint64(1)  # Unsigned indices spare a test for negative ones in every access.
+    one = unsigned(1)
     for v in range(len(rows)):
         weight = weights[v]
         for c in range(first[rows[v]], first[rows[v] + 1]):
-            base, size = np.uint64(start[c]), np.uint64(start[c + 1] - start[c])
+            base, size = unsigned(start[c]), unsigned(start[c + 1] - start[c])
+            if not wide:
+                # The usual chain has no ties, and takes half the time without the general case.
+                total, ends, t = 0.0, 0, size
+                while t:
+                    t -= one
+                    x = work[worth, items[base + t]]
+                    total += x
+                    work[own, t], work[tail, t] = x, 1.0 / total
+                    ends += group_end[base + t]
+                if 2 * ends == size * (size + one):
+                    once = twice = 0.0
+                    for t in range(size):
+                        j, x, inverse = items[base + t], weight * work[own, t], work[tail, t]
+                        last = t + one == size
+                        once += 0.0 if last else inverse
+                        twice += inverse * inverse
+                        gradient[j] += x * once - (0.0 if last else weight)
+                        if second:
+                            share = x * twice
+                            for r in range(t + one, size):
+                                coupling[j, items[base + r]] += share * work[own, r]
+                        else:
+                            loss -= weight * math.log(work[own, t] * inverse)
+                    continue
             total, level = 0.0, -math.inf if wide else top
             t = size
             while t:
@@ -67,7 +91,7 @@ def _accumulate(
             # Sums over the earlier stages of 1 / (worth left), and of its square.
             once = twice = 0.0
             while t < size:
-                end = np.uint64(group_end[base + t])
+                end = unsigned(group_end[base + t])
                 if wide and t:
                     shrink = math.exp(work[scale, t] - work[scale, t - one])
                     once, twice = once * shrink, twice * shrink * shrink
@@ -231,7 +255,7 @@ def row_losses(
 
 @kernel
 def merge_close(U: Array, tolerance: float) -> None:
-    """Make equal the values of a row that only rounding sets apart, so that no order rests on it."""
+    """Make equal the values that only rounding sets apart, so that no order rests on it."""
     n, m = U.shape
     for k in range(n):
         for i in range(m):

@@ -2,8 +2,12 @@
 
 import math
 
+import numpy as np
+
 from rankabstain._jit import kernel
 from rankabstain._types import Array
+
+_LANES = 32
 
 
 @kernel
@@ -25,10 +29,19 @@ def pairwise(u: Array, out: Array) -> None:
                 out[k, j, i] = 1.0 - p if gap > 0 else p
 
 
-@kernel
 def above(u: Array, q: float, out: Array) -> None:
     """Write ``pairwise(u) > q``, for q >= 1/2, by comparing log-worths alone."""
-    # logit(q) can be off by a few roundings, which matters when q is one of the probabilities.
+    (n, m), cutoff = u.shape, _cutoff(q)
+    packed = n // (8 * _LANES) * (8 * _LANES)
+    if packed:
+        words = out[:packed].reshape(packed // 8, -1).view("<u8")
+        _above_packed(u[:packed].reshape(packed // 8, -1), m, cutoff, words)
+    np.greater(u[packed:, :, None] - u[packed:, None, :], cutoff, out=out[packed:])
+
+
+@kernel
+def _cutoff(q: float) -> float:
+    """The greatest gap whose probability is at most q. logit(q) can be a few roundings off."""
     cutoff, middle, high = 0.0, 32.0, 64.0
     while cutoff < middle < high:
         if _chance(middle) > q:
@@ -36,11 +49,32 @@ def above(u: Array, q: float, out: Array) -> None:
         else:
             cutoff = middle
         middle = (cutoff + high) / 2
-    if q >= 1:
-        cutoff = math.inf
-    n, m = u.shape
-    for k in range(n):
-        for i in range(m):
-            own = u[k, i]
-            for j in range(m):
-                out[k, i, j] = own - u[k, j] > cutoff
+    return cutoff if q < 1 else math.inf
+
+
+@kernel
+def _above_packed(u: Array, m: int, cutoff: float, words: Array) -> None:
+    """Eight models fill a whole number of 8-byte words. Each lane builds such a set."""
+    tile, built = np.empty((8 * m, _LANES)), np.empty((m * m, _LANES), np.uint64)
+    lanes = tile.shape[1]
+    left, right = np.empty(8 * m * m, np.uint64), np.empty(8 * m * m, np.uint64)
+    for cell in range(8 * m * m):
+        left[cell], right[cell] = cell // m, cell // (m * m) * m + cell % m
+    for start in range(0, len(u), lanes):
+        first = np.uint64(start)
+        for k in range(np.uint64(lanes)):
+            for j in range(8 * m):
+                tile[j, k] = u[first + k, j]
+        for w in range(m * m):
+            for k in range(lanes):
+                built[w, k] = 0
+            for byte in range(0, 8, 2):
+                a, b = left[8 * w + byte], right[8 * w + byte]
+                c, d = left[8 * w + byte + 1], right[8 * w + byte + 1]
+                low, high, none = np.uint64(1 << 8 * byte), np.uint64(256 << 8 * byte), np.uint64(0)
+                for k in range(lanes):
+                    one = low if tile[a, k] - tile[b, k] > cutoff else none
+                    built[w, k] |= one | (high if tile[c, k] - tile[d, k] > cutoff else none)
+        for k in range(np.uint64(lanes)):
+            for w in range(m * m):
+                words[first + k, w] = built[w, k]

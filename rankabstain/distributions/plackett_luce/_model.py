@@ -123,7 +123,7 @@ class PlackettLuce(Distribution):
         u = self._parameters[0][model]
         if not targets.ranked:
             out = np.zeros(len(u))
-            for k in np.flatnonzero(targets.informative):
+            for k in np.flatnonzero(targets.informative).tolist():
                 pairs = targets.values[k]
                 seen = (pairs | pairs.T).any(axis=0)
                 out[k] = _log_lead(u[k, seen], pairs[seen][:, seen], -np.inf, k)
