@@ -1,0 +1,262 @@
+"""What every ranker offers."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from rankabstain import thresholding
+from rankabstain._jit import F, chunks, thread_map
+from rankabstain._kemeny import kemeny
+from rankabstain._relations import Computed, Masked, Relations, unmasked
+from rankabstain._targets import Targets, Votes, check_targets
+from rankabstain._types import Array, Table
+from rankabstain._validation import (
+    as_floats,
+    check_number,
+    check_same_rows,
+    check_weights,
+    count_rows,
+    take_rows,
+)
+from rankabstain.distributions import Distribution
+from rankabstain.metrics import kendall_tau_score
+from rankabstain.orders import PartialOrders
+
+
+def all_or_nothing(fit: F) -> F:
+    """Let a fit that fails, or is interrupted, leave the estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(F, guarded)
+
+
+def check_features(estimator: Any, X: Table, reset: bool) -> Table:
+    """A finite float array or CSR matrix, with errors that name the row."""
+    # For a plain array that fits, scikit-learn's checks would take as long as a small prediction.
+    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
+    expected = reset or X.shape[1] == estimator.n_features_in_ if plain else False
+    if (
+        expected
+        and not hasattr(estimator, "feature_names_in_")
+        and np.isfinite([X.min(), X.max()]).all()
+    ):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        return np.ascontiguousarray(X)
+    try:
+        checked = validate_data(
+            estimator,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=np.float64,
+            order="C",
+            ensure_all_finite=False,
+        )
+    except ValueError as error:
+        if "could not convert" in str(error) or "inhomogeneous" in str(error):
+            as_floats(X, "X")
+        raise
+    values = checked.data if sparse.issparse(checked) else checked
+    if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        cells = sparse.coo_matrix(checked)
+        first = np.flatnonzero(~np.isfinite(cells.data))[0]
+        raise ValueError(
+            f"X contains NaN or infinity: row {cells.row[first]}, column {cells.col[first]} is "
+            f"{cells.data[first]}. Impute it, or use StackingRanker, which takes raw tables."
+        )
+    return checked
+
+
+def check_table(estimator: Any, X: Table, reset: bool) -> Table:
+    """Check a raw table's shape and column names, and leave its cells as they are."""
+    if not hasattr(X, "iloc") or X.ndim != 2:
+        mixed = isinstance(X, list | tuple) and any(
+            isinstance(cell, str) for cell in np.array(X, object).flat
+        )
+        X = np.array(X, object) if mixed else X
+        X = check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
+    elif not len(X):
+        raise ValueError("X has no rows.")
+    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+class Ranker(BaseEstimator):
+    """The methods that all rankers share.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (m,)
+        The columns of a target DataFrame, or else 0..m-1.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> ranker = ra.KNeighborsRanker(2).fit([[0], [1], [9]], [[1, 2, 3], [1, 2, 3], [3, 2, 1]])
+    >>> ranker.predict([[0.2]])
+    array([[1, 2, 3]])
+    >>> ranker.predict_pairwise([[0.2]]).shape, len(ranker.predict_order([[0.2]]))
+    ((1, 3, 3), 1)
+    """
+
+    # Small enough to keep two threads busy on a few hundred queries, and for Ctrl-C to be prompt.
+    _queries_per_chunk = 256
+
+    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+        """Learn from the rows that have weight and evidence; from all, if none has."""
+        raise NotImplementedError
+
+    def _predict_block(self, X: Table) -> Array:
+        """(rows, m, m) for a chunk of checked rows, if there is no distribution to give it."""
+        raise NotImplementedError
+
+    def _model_block(self, X: Table) -> Distribution:
+        """The distributions of a chunk of checked rows, if `_has_distribution`."""
+        raise NotImplementedError
+
+    def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+        """(rows, m, m) for training rows, each as if it had been left out; where that is cheap."""
+        raise NotImplementedError
+
+    def _has_distribution(self) -> bool:
+        return False
+
+    def _check_features(self, X: Table, reset: bool) -> Table:
+        return check_features(self, X, reset)
+
+    def _cells_per_query(self) -> int:
+        return len(self._labels) ** 2
+
+    @property
+    def _threads(self) -> int | None:
+        return getattr(self, "n_jobs", None)
+
+    def fit(self, X: Table, Y: Table, sample_weight: Table = None) -> Self:
+        """Learn from features and rankings.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+        Y : ranks of shape (n, m) or boolean preferences of shape (n, m, m)
+            Lower ranks are better, NaN is not observed, and equal ranks have no known order.
+        sample_weight : array of shape (n,), optional
+        """
+        return self._check_and_fit(X, Y, sample_weight)
+
+    @all_or_nothing
+    def _check_and_fit(self, X: Table, Y: Table, sample_weight: Table, **by_row: Table) -> Self:
+        targets = check_targets(Y)
+        X = self._check_features(X, reset=True)
+        given = {name: count_rows(values) for name, values in by_row.items() if values is not None}
+        check_same_rows(X=count_rows(X), Y=len(targets), **given)
+        weights = check_weights(sample_weight, len(targets))
+        used = targets.informative & (weights > 0)
+        self._used = used if used.any() else weights > 0
+        if not self._used.all():
+            rows = np.flatnonzero(self._used)
+            X, targets, weights = take_rows(X, rows), targets.take(rows), weights[rows]
+            by_row = {name: take_rows(values, rows) for name, values in by_row.items()}
+        self._labels, self._apart = targets.labels, _unconnected(targets)
+        self._fit(X, targets, weights, **by_row)
+        self.labels_ = np.fromiter(targets.labels, object, targets.m)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def _queries(self, X: Table) -> tuple[Callable[[slice], Table], list[slice]]:
+        check_is_fitted(self)
+        X = self._check_features(X, reset=False)
+        parts = chunks(count_rows(X), self._cells_per_query(), self._queries_per_chunk)
+        return lambda rows: take_rows(X, rows), parts
+
+    def _distribution(self, X: Table) -> Distribution:
+        select, parts = self._queries(X)
+        first, *rest = thread_map(
+            lambda rows: self._model_block(select(rows)), parts, self._threads
+        )
+        return first._joined(rest)
+
+    def _unmasked(self, X: Table) -> Relations:
+        if self._has_distribution():
+            return self._distribution(X)
+        select, parts = self._queries(X)
+        return Computed(lambda rows: self._predict_block(select(rows)), parts, self._labels)
+
+    def _relations(self, X: Table) -> Relations:
+        relations = self._unmasked(X)
+        return relations if self._apart is None else Masked(relations, self._apart)
+
+    def predict_pairwise(self, X: Table) -> Array:
+        """How strongly label i precedes label j, of shape (n, m, m).
+
+        Labels that no chain of training comparisons connects get 1/2.
+        """
+        return self._relations(X)._dense(self._threads)
+
+    def predict_order(
+        self, X: Table, threshold: float = 0.8, keep_values: bool = True
+    ) -> PartialOrders:
+        """N partial orders, equal to ``threshold(self.predict_pairwise(X), threshold)``.
+
+        With ``keep_values=False`` the float (n, m, m) array is never held.
+        """
+        q = check_number(threshold, "threshold", 0, 1)
+        return thresholding.threshold(
+            self._relations(X), q, None, keep_values, n_jobs=self._threads
+        )
+
+    def predict(self, X: Table) -> Array:
+        """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order."""
+        return ranks_from(self._relations(X), self._threads)
+
+    def score(self, X: Table, Y: Table) -> float:
+        """Kendall's tau of `predict` on the known pairs of Y."""
+        return kendall_tau_score(Y, pd.DataFrame(self.predict(X), columns=list(self._labels)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.target_tags.single_output = False
+        return tags
+
+
+def _unconnected(targets: Targets) -> Array | None:
+    """Boolean (m, m): no chain of comparisons joins the two labels. None if all are joined."""
+    if targets.ranked and np.diff(targets.chains.start).max() == targets.m:
+        return None
+    compared = targets.wins(Votes.pooled(np.ones(len(targets))))[0] > 0
+    count, part = connected_components(compared, directed=False)
+    return part[:, None] != part if count > 1 else None
+
+
+def ranks_from(relations: Relations, n_jobs: int | None = None) -> Array:
+    """Complete rankings (n, m): a model's mode, or else the best fit to the relation."""
+    model = unmasked(relations)
+    if isinstance(model, Distribution):
+        return model.mode()
+    return np.vstack(
+        thread_map(lambda rows: rank_by(relations._block(rows)), relations._chunks(), n_jobs)
+    )
+
+
+def rank_by(values: Array) -> Array:
+    """The ranking of greatest expected agreement among those that keep the fullest order."""
+    asserted = thresholding.threshold(values, 0, keep_values=False).matrix
+    order, _ = kemeny(values + asserted * values[0].size)
+    return np.argsort(order, axis=1) + 1

@@ -1,0 +1,66 @@
+"""The same prediction for every instance."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from rankabstain._targets import Targets, Votes
+from rankabstain._types import Array, Table
+from rankabstain._validation import check_choice, count_rows
+from rankabstain.distributions import Distribution, Mallows, PlackettLuce
+from rankabstain.rankers._base import Ranker, check_table
+from rankabstain.rankers._local import MODELS, smoothed_vote
+
+
+class ConsensusRanker(Ranker):
+    """Ignore the features and predict what all training rows say: the baseline to beat.
+
+    Parameters
+    ----------
+    model : {"vote", "plackett_luce", "mallows"}
+        "vote" is each pair's smoothed share of the rows, and has no distribution.
+    distance : str
+        The Mallows model's distance.
+
+    Examples
+    --------
+    >>> ConsensusRanker().fit([[0], [1], [2]], [[1, 2], [2, 1], [2, 1]]).predict([[0]])
+    array([[2, 1]])
+    """
+
+    def __init__(self, model: str = "vote", distance: str = "kendall") -> None:
+        self.model = model
+        self.distance = distance
+
+    def _check_features(self, X: Table, reset: bool) -> Table:
+        return check_table(self, X, reset)
+
+    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+        self._fitted: Any
+        if check_choice(self.model, "model", MODELS) == "vote":
+            self._fitted = smoothed_vote(targets.wins(Votes.pooled(weights)) + 0.5)
+        elif self.model == "mallows":
+            self._fitted = Mallows.fit(targets, weights, self.distance)
+        else:
+            self._fitted = PlackettLuce.fit(targets, weights)
+
+    def _has_distribution(self) -> bool:
+        return self.model != "vote"
+
+    def _model_block(self, X: Table) -> Distribution:
+        rows = np.zeros(count_rows(X), int)
+        return self._fitted._with(*(values[rows] for values in self._fitted._parameters))
+
+    def _predict_block(self, X: Table) -> Array:
+        return np.repeat(self._fitted, count_rows(X), axis=0)
+
+    @available_if(_has_distribution)
+    def predict_distribution(self, X: Table) -> Distribution:
+        """A batch of n copies of the fitted model."""
+        return self._distribution(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

@@ -1,0 +1,170 @@
+"""A model fitted to each query's nearest neighbours."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from rankabstain._jit import chunks, thread_map
+from rankabstain._relations import Computed
+from rankabstain._targets import Targets
+from rankabstain._types import Array, Table
+from rankabstain._validation import check_choice, check_count, check_number
+from rankabstain.distributions import Distribution
+from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._local import local_model
+from rankabstain.rankers._search import WEIGHTS, Index
+
+_SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
+_PRIOR_FACTORS = (1 / 81, 1 / 27, 1 / 9, 1 / 3, 1, 3, 9, 27, 81, 243)
+# Leave-one-out scores about this many known pairs, which settles the choice on any data.
+_PAIRS_SCORED = 40_000
+
+
+class KNeighborsRanker(Ranker):
+    """Fit a model to the rankings of each query's nearest neighbours.
+
+    Distances depend on the features' scale, so standardise them first.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto"
+        "auto" chooses it by leave-one-out. Rows as far as the last neighbour share its weight.
+    model : {"plackett_luce", "mallows", "vote"}
+        "vote" is each pair's smoothed share of the weight, and has no distribution.
+    distance : str
+        The Mallows model's distance between rankings.
+    weights : {"dudani", "distance", "uniform"}
+        Dudani's fall linearly from 1 at the nearest to 0 at the last. "distance" is the inverse
+        distance, relative to the nearest.
+    n_jobs : int, optional
+    prior : float, optional
+        How strongly each fit is drawn to the fit of all rows. By default it is chosen along with
+        "auto", and otherwise is 0.1 for Plackett-Luce and 0.5 for the others.
+    metric, metric_params
+        Between features, as in scikit-learn's `NearestNeighbors`.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+    prior_ : float
+    labels_ : ndarray of shape (m,)
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y = ra.datasets.load_iris_ranking()
+    >>> print(KNeighborsRanker().fit(X, Y).predict_order(X[:1], threshold=0.9)[0])
+    setosa > versicolor > virginica
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        model: str = "plackett_luce",
+        distance: str = "kendall",
+        weights: str = "dudani",
+        n_jobs: int | None = None,
+        *,
+        prior: float | None = None,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.model = model
+        self.distance = distance
+        self.weights = weights
+        self.n_jobs = n_jobs
+        self.prior = prior
+        self.metric = metric
+        self.metric_params = metric_params
+
+    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+        self._scheme = check_choice(self.weights, "weights", WEIGHTS)
+        automatic = self.n_neighbors == "auto"
+        k = 1 if automatic else check_count(self.n_neighbors, 'n_neighbors, if not "auto",')
+        if k > len(self._used):
+            raise ValueError(
+                f"n_neighbors is {k}, but X has only n_samples = {len(self._used)} rows."
+            )
+        self._local = local_model(self.model, self.distance, targets, weights)
+        prior = self._local.default_prior if self.prior is None else self.prior
+        self.n_neighbors_, self.prior_ = (
+            min(k, len(targets)),
+            check_number(prior, "prior", strict=True),
+        )
+        X = self._known_columns(X)
+        self._index, self._weights = Index(X, self.metric, self.metric_params), weights.copy()
+        if automatic and len(targets) > 1:
+            self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets)
+
+    def _known_columns(self, X: Table) -> Table:
+        return X[:, self._used] if self.metric == "precomputed" else X
+
+    def _leave_one_out(self, X: Table, targets: Targets) -> tuple[int, float]:
+        """Descend on the grid of sizes and priors, to the least Brier score."""
+        n = len(targets)
+        sizes = sorted({min(size, n - 1) for size in _SIZES})
+        priors = [
+            self.prior_ * factor for factor in (_PRIOR_FACTORS if self.prior is None else [1])
+        ]
+        known = targets.pairs(slice(None, None, 1 + n // 200)).sum(axis=(1, 2)).mean()
+        count = min(n, int(np.clip(_PAIRS_SCORED / max(known, 1), 100, 4000)))
+        sample = np.arange(count) * n // count
+        parts = [sample[rows] for rows in chunks(count, targets.m**2, self._queries_per_chunk)]
+        around = thread_map(
+            lambda rows: (rows, self._index.neighborhoods(X[rows], sizes[-1], rows)),
+            parts,
+            self.n_jobs,
+        )
+
+        @cache
+        def loss(cell: tuple[int, int]) -> float:
+            def part(item: Any) -> float:
+                rows, neighborhoods = item
+                votes = neighborhoods.votes(sizes[cell[0]], self._scheme, self._weights)
+                errors = (1 - self._local.pairwise(votes, priors[cell[1]])) * targets.pairs(rows)
+                return float(((errors**2).sum(axis=(1, 2)) * self._weights[rows]).sum())
+
+            return sum(thread_map(part, around, self.n_jobs))
+
+        best, previous = (min(5, len(sizes) - 1), priors.index(self.prior_)), None
+        while best != previous:
+            previous, (a, b) = best, best
+            steps = [(a, b), (a - 1, b), (a + 1, b), (a, b - 1), (a, b + 1), (a - 2, b), (a + 2, b)]
+            best = min(
+                ((a, b) for a, b in steps if 0 <= a < len(sizes) and 0 <= b < len(priors)), key=loss
+            )
+        return sizes[best[0]], priors[best[1]]
+
+    def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+        def compute(part: slice) -> Array:
+            around = self._index.neighborhoods(X[rows[part]], self.n_neighbors_, rows[part])
+            return self._local.pairwise(
+                around.votes(self.n_neighbors_, self._scheme, weights), self.prior_
+            )
+
+        parts = chunks(len(rows), targets.m**2, self._queries_per_chunk)
+        return Computed(compute, parts, self._labels)._dense(self.n_jobs)
+
+    def _has_distribution(self) -> bool:
+        return self.model != "vote"
+
+    def _model_block(self, X: Table) -> Any:
+        around = self._index.neighborhoods(self._known_columns(X), self.n_neighbors_)
+        return self._local.fit(
+            around.votes(self.n_neighbors_, self._scheme, self._weights), self.prior_
+        )
+
+    _predict_block = _model_block
+
+    @available_if(_has_distribution)
+    def predict_distribution(self, X: Table) -> Distribution:
+        """A batch of n fitted models."""
+        return self._distribution(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags

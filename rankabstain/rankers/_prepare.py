@@ -1,0 +1,88 @@
+"""From a raw table to standardised numbers."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import get_tags
+
+from rankabstain._types import Array, Table
+from rankabstain._validation import as_floats, require
+
+_MOST_CATEGORIES = 32
+_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DATES = {"datetime64", "datetime", "date"}
+
+
+def _kind(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "text"
+    found = pd.api.types.infer_dtype(column.dropna())
+    return "number" if found in _NUMERIC else "date" if found in _DATES else "text"
+
+
+def _text(cell: Any) -> str:
+    """A category's key: the same for 1 and 1.0, and a category of its own for a missing cell."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return "" if pd.isna(cell) is True else f"={cell}"
+
+
+class Preparer(TransformerMixin, BaseEstimator):
+    """Standardise numbers and dates, impute and mark missing ones, and one-hot encode text."""
+
+    def fit(self, X: Table, y: Table = None) -> Self:
+        if sparse.issparse(X):
+            self.numbers_ = StandardScaler(with_mean=False).fit(X)
+            self.kinds_ = ["number"] * X.shape[1]
+            self.categories_ = None
+            return self
+        frame = pd.DataFrame(X)
+        self.kinds_ = [_kind(column) for _, column in frame.items()]
+        numbers, texts = self._split(frame)
+        imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        encoder = OneHotEncoder(
+            handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
+        )
+        self.numbers_ = make_pipeline(imputer, StandardScaler()).fit(numbers)
+        self.categories_ = encoder.fit(texts) if texts.size else None
+        return self
+
+    def _split(self, frame: pd.DataFrame) -> tuple[Array, Array]:
+        kinds = np.array(self.kinds_, str)
+        numbers, texts = (
+            np.zeros(frame.shape),
+            frame.iloc[:, kinds == "text"].astype(object).map(_text),
+        )
+        numbers[:, kinds == "number"] = as_floats(frame.iloc[:, kinds == "number"], "X")
+        for j in np.flatnonzero(kinds == "date"):
+            since = pd.to_datetime(frame.iloc[:, j], utc=True) - pd.Timestamp(0, tz="UTC")
+            numbers[:, j] = since.dt.total_seconds()
+        require(~np.isinf(numbers), numbers, "X", "finite or NaN")
+        # A table without any number still yields one column, of zeros.
+        numbers = (
+            numbers[:, kinds != "text"] if (kinds != "text").any() else np.zeros((len(frame), 1))
+        )
+        return numbers, texts.to_numpy(object)
+
+    def transform(self, X: Table) -> Table:
+        if isinstance(self.numbers_, StandardScaler):
+            return self.numbers_.transform(sparse.csr_matrix(X, dtype=float))
+        numbers, texts = self._split(pd.DataFrame(X.toarray() if sparse.issparse(X) else X))
+        parts = [self.numbers_.transform(numbers)]
+        return np.hstack(
+            parts if self.categories_ is None else [*parts, self.categories_.transform(texts)]
+        )
+
+
+def prepared(estimator: Any) -> Any:
+    """The estimator behind a `Preparer`, unless it has a Pipeline or takes raw tables."""
+    parts = [estimator, *estimator.get_params().values()]
+    if any(isinstance(part, Pipeline) for part in parts) or get_tags(estimator).input_tags.string:
+        return estimator
+    return make_pipeline(Preparer(), estimator)

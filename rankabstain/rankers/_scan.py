@@ -1,0 +1,106 @@
+"""An exact Euclidean search for many features, where a tree would prune nothing.
+
+A single-precision matrix product bounds every distance from below. Only the few rows that the
+bounds cannot rule out are then measured exactly.
+"""
+
+import numpy as np
+
+from rankabstain._jit import chunks, kernel, serial_blas
+from rankabstain._types import Array
+
+
+class Scan:
+    def __init__(self, X: Array) -> None:
+        n, d = X.shape
+        self._points, self._origin = np.array(X, float, order="C"), X[:: 1 + n // 100].mean(axis=0)
+        centred = self._points - self._origin
+        self._unit = 1 / max(centred.max(), -centred.min(), 1e-150)
+        # The product's rounding error is less than this share of |x|² + |p|².
+        self._kept = 1 - 4 * (d + 4) * float(np.finfo(np.float32).eps)
+        self._factors = np.empty((n, d + 1), np.float32)
+        centred *= self._unit
+        self._factors[:, :d] = centred
+        self._factors[:, d] = self._kept * np.einsum("ij,ij->i", centred, centred)
+
+    def query(self, X: Array, k: int) -> tuple[Array, Array]:
+        """Distances and rows, (queries, k) each, nearest first."""
+        X, n = np.require(X, float, ["C", "W"]), len(self._points)
+        centred = (X - self._origin) * self._unit
+        offsets = self._kept * np.einsum("ij,ij->i", centred, centred) - 1e-30
+        # A query too far for single precision gets no bounds, and so measures every row.
+        far = ~(offsets < 1e30)
+        centred[far], offsets[far] = 0, -np.inf
+        factors = np.ones((len(X), X.shape[1] + 1), np.float32)
+        factors[:, :-1] = -2 * centred
+        squares, rows = np.full((len(X), k), np.inf), np.zeros((len(X), k), np.int64)
+        groups = min(n, 32 * (2 + max(k // 12, int(np.sqrt(n * k)) // 48)))
+        with serial_blas():
+            for part in chunks(len(X), n // 2):
+                bounds = factors[part] @ self._factors.T
+                least = _group_minima(bounds, groups)
+                cuts = np.partition(least, k - 1, axis=1)[:, k - 1].astype(float)
+                _measure(
+                    bounds,
+                    least,
+                    cuts,
+                    offsets[part],
+                    self._unit**2,
+                    X[part],
+                    self._points,
+                    squares[part],
+                    rows[part],
+                )
+        return np.sqrt(squares), rows
+
+
+@kernel
+def _group_minima(bounds: Array, groups: int) -> Array:
+    """Row p belongs to group p % groups, which makes the minima plain vector operations."""
+    least = np.full((len(bounds), groups), np.inf, np.float32)
+    for q in range(len(bounds)):
+        for start in range(0, bounds.shape[1], groups):
+            for g in range(np.uint64(min(groups, bounds.shape[1] - start))):
+                least[q, g] = np.fmin(least[q, g], bounds[q, np.uint64(start) + g])
+    return least
+
+
+@kernel
+def _measure(
+    bounds: Array,
+    least: Array,
+    cuts: Array,
+    offsets: Array,
+    scale: float,
+    X: Array,
+    points: Array,
+    squares: Array,
+    rows: Array,
+) -> None:
+    """First the k or more rows whose bounds reach the cut; then any that could still beat them."""
+    (n, d), groups, k = points.shape, least.shape[1], squares.shape[1]
+    one = np.uint64(1)
+    listed, chosen = np.empty(groups + 1, np.uint64), np.empty(n + 1, np.uint64)
+    for q in range(len(X)):
+        low, high, found = -np.inf, cuts[q], 0
+        for _ in range(2):
+            size = count = 0
+            for g in range(groups):
+                listed[size] = g
+                size += least[q, g] <= high
+            for s in range(size if high > low else 0):
+                for p in range(listed[s], np.uint64(n), np.uint64(groups)):
+                    chosen[count] = p
+                    count += (bounds[q, p] > low) & (bounds[q, p] <= high)
+            for s in range(count):
+                p, square = chosen[s], 0.0
+                for f in range(d):
+                    square += (X[q, f] - points[p, f]) ** 2
+                if square < squares[q, k - 1]:
+                    t = np.uint64(min(found, k - 1))
+                    found += 1
+                    while t and squares[q, t - one] > square:
+                        squares[q, t], rows[q, t] = squares[q, t - one], rows[q, t - one]
+                        t -= one
+                    squares[q, t], rows[q, t] = square, p
+            low, high = high, squares[q, k - 1] * scale - offsets[q]

@@ -1,0 +1,116 @@
+"""Neighbourhoods that do not depend on the order of the training rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from rankabstain._jit import chunks, kernel
+from rankabstain._targets import Votes
+from rankabstain._types import Array, Table
+from rankabstain.rankers._kdtree import KDTree
+from rankabstain.rankers._scan import Scan
+
+WEIGHTS = ("uniform", "distance", "dudani")
+# Distances this close, relatively, differ by rounding alone.
+_TIE = 1e-9
+
+
+class Neighborhoods(NamedTuple):
+    """Query q's rows and distances, nearest first, are at ``begin[q]:end[q]``."""
+
+    begin: Array
+    end: Array
+    rows: Array
+    distances: Array
+
+    def votes(self, k: int, scheme: str, row_weights: Array) -> Votes:
+        """Weigh the k nearest. Rows as far as the k-th share what weight is left."""
+        return Votes(*_weigh(*self, k, WEIGHTS.index(scheme), row_weights))
+
+
+class Index:
+    """The fastest exact search for the data's shape and metric."""
+
+    def __init__(self, X: Table, metric: Any, metric_params: dict[str, Any] | None) -> None:
+        self.size = X.shape[0]
+        self._sparse = sparse.issparse(X)
+        plain = metric in ("euclidean", "l2", "minkowski") and not metric_params
+        self._own: KDTree | Scan | None = None
+        if plain and not self._sparse:
+            # A tree prunes once the rows outnumber the orthants, or with many features once they
+            # are so many that they are likely to lie near a surface of fewer dimensions.
+            n, d = X.shape
+            self._own = KDTree(X) if d <= 32 and (n < 512 or n >= 16 * 2 ** min(d, 12)) else Scan(X)
+        else:
+            params = dict(metric_params or {})
+            power = params.pop("p", 2)
+            self._library = NearestNeighbors(
+                metric=metric, p=power, metric_params=params or None
+            ).fit(X.copy())
+
+    def _query(self, X: Table, k: int) -> tuple[Array, Array]:
+        if sparse.issparse(X) and not self._sparse:
+            X = X.toarray()
+        distances, rows = self._own.query(X, k) if self._own else self._library.kneighbors(X, k)
+        if not np.isfinite(distances).all():
+            raise ValueError(
+                "X gives distances that are not finite. Scale it, or change the metric."
+            )
+        return distances, rows
+
+    def neighborhoods(self, X: Table, k: int, own: Array | None = None) -> Neighborhoods:
+        """The k nearest rows and all that tie with the last; without row ``own[q]`` for query q."""
+        n = X.shape[0]
+        begin, end = np.empty(n, np.int64), np.empty(n, np.int64)
+        all_rows, all_distances, filled = [], [], 0
+        k += own is not None
+        waiting, width = np.arange(n), k + 1
+        while len(waiting):
+            width, unfinished = min(width, self.size), []
+            for part in chunks(len(waiting), width):
+                queries = waiting[part]
+                distances, rows = self._query(X[queries], width)
+                kept = distances <= distances[:, [k - 1]] * (1 + _TIE)
+                done = ~kept[:, -1] | (width == self.size)
+                kept &= done[:, None]
+                if own is not None:
+                    kept &= rows != own[queries, None]
+                sizes = kept.sum(axis=1)
+                end[queries] = filled + sizes.cumsum()
+                begin[queries] = end[queries] - sizes
+                filled += int(sizes.sum())
+                all_rows.append(rows[kept])
+                all_distances.append(distances[kept])
+                unfinished.append(queries[~done])
+            waiting, width = np.concatenate(unfinished), 4 * width
+        return Neighborhoods(begin, end, np.concatenate(all_rows), np.concatenate(all_distances))
+
+
+@kernel
+def _weigh(
+    begin: Array, end: Array, rows: Array, distances: Array, k: int, scheme: int, row_weights: Array
+) -> tuple[Array, Array, Array]:
+    start = np.empty(len(begin) + 1, np.int64)
+    voters, weights = np.empty(len(rows), np.int64), np.empty(len(rows))
+    count = start[0] = 0
+    for q in range(len(begin)):
+        last = min(begin[q] + k, end[q]) - 1
+        nearest, farthest = distances[begin[q]], distances[last]
+        low, high = last, last + 1
+        while low > begin[q] and distances[low - 1] >= farthest * (1 - _TIE):
+            low -= 1
+        while high < end[q] and distances[high] <= farthest * (1 + _TIE):
+            high += 1
+        for t in range(begin[q], high):
+            weight = 1.0 if t < low else (last + 1 - low) / (high - low)
+            if scheme == 1 and distances[t] > 0:
+                weight *= nearest / distances[t]
+            elif scheme == 2 and low > begin[q]:
+                weight = (farthest - distances[t]) / (farthest - nearest) if t < low else 0.0
+            if weight > 0:
+                voters[count], weights[count] = rows[t], weight * row_weights[rows[t]]
+                count += 1
+        start[q + 1] = count
+    return start, voters[:count], weights[:count]

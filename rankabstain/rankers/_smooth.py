@@ -1,0 +1,173 @@
+"""The stack's smooth members: a logistic regression for each pair, on a shared basis.
+
+One fit also gives each row's leave-one-out prediction, to within a Newton step. That chooses the
+penalty and feeds the blend, at a fifth of the cost of cross-validation.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_solve, solve_triangular
+from scipy.special import expit
+from sklearn.decomposition import TruncatedSVD
+
+from rankabstain._jit import serial_blas, thread_map
+from rankabstain._memory import require_memory
+from rankabstain._relations import from_pairs
+from rankabstain._targets import Targets
+from rankabstain._types import Array, Table
+from rankabstain.rankers._base import Ranker
+
+# Newton's cost grows with the square of the basis, so wide data is reduced and bent less.
+_MOST_FEATURES, _MOST_KINKED = 150, 50
+_PENALTIES = 10.0 ** np.arange(3.5, -3.1, -0.5)
+_PAIRS_TRIED = 10
+_INTERCEPT_PENALTY = 0.05
+
+
+class SmoothRanker(Ranker):
+    """Log-odds that are linear in standardised features or, if `curved`, a sum of curves."""
+
+    _queries_per_chunk = 4096
+
+    def __init__(self, curved: bool = False, n_jobs: int | None = None) -> None:
+        self.curved = curved
+        self.n_jobs = n_jobs
+
+    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+        count = math.comb(targets.m, 2)
+        with serial_blas():
+            self._basis = _Basis(X, self.curved)
+            problem = _problems(self._basis.expand(X), targets, weights)
+            tried = np.unique(np.linspace(0, count - 1, _PAIRS_TRIED).astype(int)).tolist()
+            problems, least = [problem(pair) for pair in tried], np.inf
+            for penalty in _PENALTIES:
+                loss = sum(
+                    thread_map(partial(_Logistic.loss, strength=penalty), problems, self.n_jobs)
+                )
+                if loss < least:
+                    self._penalty, least = penalty, loss
+                    solved = {pair: each.w for pair, each in zip(tried, problems, strict=True)}
+                elif penalty < self._penalty / 5 and loss > least * 1.002:
+                    break
+            rest = [pair for pair in range(count) if pair not in solved]
+            fitted = thread_map(lambda pair: problem(pair).fit(self._penalty).w, rest, self.n_jobs)
+        solved.update(zip(rest, fitted, strict=True))
+        self._coefficients = np.column_stack([solved[pair] for pair in range(count)])
+
+    def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+        with serial_blas():
+            B = self._basis.expand(X)
+            problem = _problems(B, targets, weights)
+
+            def left_out(pair: int) -> Array:
+                return (
+                    problem(pair).fit(self._penalty, self._coefficients[:, pair]).left_out(B, rows)
+                )
+
+            z = thread_map(left_out, range(self._coefficients.shape[1]), self.n_jobs)
+        return from_pairs(expit(np.transpose(z)), targets.m)
+
+    def _predict_block(self, X: Table) -> Array:
+        with serial_blas():
+            return from_pairs(expit(self._basis.expand(X) @ self._coefficients), len(self._labels))
+
+
+class _Basis:
+    """The features, then for each continuous one its square and kinks at its quartiles, then 1."""
+
+    def __init__(self, X: Table, curved: bool) -> None:
+        self.reducer = None
+        if X.shape[1] > _MOST_FEATURES:
+            with np.errstate(all="ignore"):  # Constant data has no share of variance to report.
+                self.reducer = TruncatedSVD(min(_MOST_FEATURES, X.shape[0]), random_state=0).fit(X)
+        Z = self._reduced(X)
+        self.mean = Z.mean(axis=0)
+        Z = Z - self.mean
+        continuous = ((Z.min(axis=0) < Z) & (Z.max(axis=0) > Z)).any(axis=0)
+        self.bent = np.flatnonzero(continuous & curved)
+        levels = [0, 0.25, 0.5, 0.75, 1] if len(self.bent) <= _MOST_KINKED else [0, 1]
+        self.knots = np.quantile(Z, levels, axis=0)[:, self.bent]
+        curves = self._curves(Z)
+        # Half the scale of the features, so the penalty prefers straight lines.
+        self.offset, self.unit = curves.mean(axis=0), 0.5 / np.maximum(curves.std(axis=0), 1e-6)
+
+    def _reduced(self, X: Table) -> Array:
+        if self.reducer is not None:
+            return self.reducer.transform(X)
+        return X.toarray() if sparse.issparse(X) else X
+
+    def _curves(self, Z: Array) -> Array:
+        inside = np.clip(Z[:, self.bent], self.knots[0], self.knots[-1])
+        return np.hstack([inside**2, *(abs(inside - knot) for knot in self.knots[1:-1])])
+
+    def expand(self, X: Table) -> Array:
+        require_memory(
+            8.0 * _PAIRS_TRIED * X.shape[0] * (len(self.mean) + len(self.unit)), "The stack"
+        )
+        Z = self._reduced(X) - self.mean
+        return np.column_stack([Z, (self._curves(Z) - self.offset) * self.unit, np.ones(len(Z))])
+
+
+def _problems(B: Array, targets: Targets, weights: Array) -> Callable[[int], "_Logistic"]:
+    i, j = np.triu_indices(targets.m, 1)
+    return lambda pair: _Logistic(B, targets.signs(i[[pair]], j[[pair]])[:, 0], weights)
+
+
+class _Logistic:
+    """Ridge logistic regression on the rows where one pair is known, by Newton's method."""
+
+    def __init__(self, B: Array, signs: Array, weights: Array) -> None:
+        self.rows = np.flatnonzero(signs)
+        self.signs, self.weights = signs[self.rows], weights[self.rows]
+        self.B = B if len(self.rows) == len(B) else B[self.rows]
+        self.w = np.zeros(B.shape[1])
+
+    def fit(self, strength: float, start: Array | None = None) -> "_Logistic":
+        self.w = self.w if start is None else start
+        penalty = np.r_[np.full(len(self.w) - 1, strength), _INTERCEPT_PENALTY]
+
+        def objective(w: Array) -> tuple[float, Array]:
+            margins = self.B @ w * self.signs
+            return self.weights @ np.logaddexp(0, -margins) + penalty @ w**2 / 2, margins
+
+        value, self.margins = objective(self.w)
+        for _ in range(100):
+            miss = expit(-self.margins)
+            self.pull, self.curvature = self.weights * miss, self.weights * miss * (1 - miss)
+            # Rows that are fitted beyond doubt add nothing to the Hessian.
+            self.active = np.flatnonzero(miss * (1 - miss) > 1e-7)
+            scaled = self.B[self.active] * np.sqrt(self.curvature[self.active, None])
+            hessian = scaled.T @ scaled
+            self.factor = np.linalg.cholesky(hessian + np.diag(penalty + 1e-12 * hessian.trace()))
+            gradient = penalty * self.w - (self.pull * self.signs) @ self.B
+            step = cho_solve((self.factor, True), gradient, check_finite=False)
+            if gradient @ step < 1e-3:
+                break
+            while (trial := objective(self.w - step))[0] > value:
+                step /= 2
+            self.w, (value, self.margins) = self.w - step, trial
+        return self
+
+    def _left_out_margins(self, rows: Array) -> Array:
+        whitened = solve_triangular(self.factor, self.B[rows].T, lower=True, check_finite=False)
+        variance = (whitened**2).sum(axis=0)
+        leverage = np.minimum(self.curvature[rows] * variance, 0.999)
+        return self.margins[rows] - self.pull[rows] * variance / (1 - leverage)
+
+    def loss(self, strength: float) -> float:
+        """Fit, from the last solution, and return the leave-one-out log loss."""
+        margins = self.fit(strength).margins.copy()
+        margins[self.active] = self._left_out_margins(self.active)
+        return float(self.weights @ np.logaddexp(0, -margins))
+
+    def left_out(self, B: Array, wanted: Array) -> Array:
+        """Log-odds for these rows of B, each from the fit without it."""
+        z = B[wanted] @ self.w
+        _, own, place = np.intersect1d(self.rows, wanted, return_indices=True)
+        z[place] = self._left_out_margins(own) * self.signs[own]
+        return z

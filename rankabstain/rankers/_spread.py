@@ -1,0 +1,85 @@
+"""The Mallows model's θ as a function of the instance."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.optimize import minimize
+from scipy.stats import rankdata
+
+from rankabstain._jit import chunks
+from rankabstain._targets import Targets, positions_of
+from rankabstain._types import Array, Table
+from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.rankers._design import Design
+
+_KNOTS = 48
+_FEATURE_PENALTY, _SPREAD_PENALTY = 100.0, 1.0
+
+
+def _log_spread(scores: Array) -> Array:
+    return np.log(scores.std(axis=1) + 1e-3)
+
+
+class LinearSpread:
+    """log θ = a + b · x + c · log(spread of the scores), by penalised maximum likelihood.
+
+    Each row's loss depends on its θ alone, so it is tabulated once and read through a spline.
+    """
+
+    def __init__(
+        self, distance: Distance, design: Design, scores: Array, targets: Targets, weights: Array
+    ) -> None:
+        self.name = distance.name
+        self._limits = np.log([distance.theta_unit * 1e-3, distance.theta_max / 2])
+        knots = np.linspace(self._limits[0], self._limits[1], _KNOTS)
+        losses = _losses(distance, np.exp(knots), positions_of(-scores), targets, weights)
+        pieces, rows = CubicSpline(knots, losses.T).c, np.arange(len(losses))
+        spread = _log_spread(scores)
+        middle = np.average(spread, weights=weights)
+        penalty = np.r_[np.full(design.width - 1, _FEATURE_PENALTY), 0, _SPREAD_PENALTY]
+
+        def objective(z: Array) -> tuple[float, Array]:
+            free = design.apply(z[:-1, None])[:, 0] + z[-1] * (spread - middle)
+            x = np.clip(free, *self._limits)
+            piece = np.minimum(np.searchsorted(knots, x, "right") - 1, _KNOTS - 2)
+            (a, b, c, d), t = pieces[:, piece, rows], x - knots[piece]
+            slope = ((3 * a * t + 2 * b) * t + c) * (x == free)
+            gradient = np.r_[design.transposed(slope[:, None])[:, 0], slope @ (spread - middle)]
+            return (
+                ((a * t + b) * t + c) * t + d
+            ).sum() + penalty @ z**2 / 2, gradient + penalty * z
+
+        start = np.zeros(len(penalty))
+        start[-2] = knots[losses.sum(axis=0).argmin()]
+        z = minimize(objective, start, jac=True, method="L-BFGS-B").x
+        self._slopes, offset = design.in_own_units(z[:-1, None])
+        self._power, self._offset = z[-1], offset[0] - z[-1] * middle
+
+    def predict(self, X: Table, scores: Array) -> tuple[Array, Array]:
+        """Centres (n, m) and θ (n,)."""
+        x = (X @ self._slopes)[:, 0] + self._offset + self._power * _log_spread(scores)
+        ranks = np.ascontiguousarray(rankdata(-scores, method="min", axis=1), float)
+        return ranks, np.exp(np.clip(x, *self._limits))
+
+
+def _losses(
+    distance: Distance, theta: Array, centers: Array, targets: Targets, weights: Array
+) -> Array:
+    """(n, θ): the negative log-likelihood of complete rankings, or else of the observed pairs.
+
+    The rows share one imaginary, uniformly random ranking, which keeps θ finite.
+    """
+    share = weights / weights.sum()
+    if targets.strict.all():
+        apart = (
+            weights * distance.between(targets.values, centers) + share * distance.grid_distances[0]
+        )
+        return np.outer(apart, theta) + np.outer(weights + share, distance.log_normaliser(theta))
+    a, b = np.triu_indices(targets.m, 1)
+    right = np.clip(distance.marginals(theta)[:, distance.cells[a, b]], 0.5, 1 - 1e-12).T
+    log_right, log_wrong = np.log(right), np.log1p(-right)
+    out = -np.outer(share, (log_right + log_wrong).sum(axis=0) / 2)
+    for rows in chunks(len(targets), targets.m**2):
+        known, order = targets.pairs(rows), np.argsort(centers[rows], axis=1)
+        k, i, j = np.arange(len(known))[:, None], order[:, a], order[:, b]
+        out[rows] -= weights[rows, None] * (known[k, i, j] @ log_right + known[k, j, i] @ log_wrong)
+    return out

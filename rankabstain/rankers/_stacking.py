@@ -1,0 +1,159 @@
+"""A blend of rankers, fitted to their predictions for rows that they have not seen."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+
+from rankabstain._jit import serial_blas
+from rankabstain._relations import from_pairs, log_odds
+from rankabstain._targets import Targets
+from rankabstain._types import Array, Seed, Table
+from rankabstain._unwrap import relations_of
+from rankabstain._validation import check_count, draw_seed, generator, take_rows
+from rankabstain.rankers._base import Ranker, check_table
+from rankabstain.rankers._blend import fit_blend
+from rankabstain.rankers._folds import fit_rows, seeded, split, unit_codes
+from rankabstain.rankers._forest import ForestRanker
+from rankabstain.rankers._neighbors import KNeighborsRanker
+from rankabstain.rankers._prepare import Preparer, prepared
+from rankabstain.rankers._smooth import SmoothRanker
+
+# About this many held-out pairs train the blend, which is ample for its few weights.
+_PAIRS_USED = 300_000
+# Log-odds beyond this size are compressed, so that no member's certainty decides alone.
+_SOFT_LIMIT = 3.0
+
+
+class StackingRanker(Ranker):
+    """The ranker to use when in doubt: a logistic blend of several rankers' log-odds.
+
+    It takes a raw table, with unscaled numbers, text, dates and missing values.
+
+    Parameters
+    ----------
+    rankers : sequence of rankers, optional
+        By default a linear and an additive logistic model of each pair, a deep and a smooth forest,
+        and a vote of neighbours. A member that is a Pipeline receives X as it is.
+    cv : int
+        Folds for the members' held-out predictions. The default members have their own, out of bag
+        or leave-one-out, and need folds only with `groups`.
+    n_jobs : int, optional
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (m,)
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import rankabstain as ra
+    >>> X = pd.DataFrame({"season": ["summer", "winter"] * 10, "age": [*range(20, 39), None]})
+    >>> Y = ra.rankings.from_orders(["juice > tea", "tea > juice"] * 10)
+    >>> print(StackingRanker(random_state=0).fit(X, Y).predict_order(X[:1])[0])
+    juice > tea
+    """
+
+    _queries_per_chunk = 1024
+
+    def __init__(
+        self,
+        rankers: Sequence[Any] | None = None,
+        *,
+        cv: int = 5,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.rankers = rankers
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+        """Fit the members and the blend. Rows of one of the `groups`, (n,), stay in one fold."""
+        codes = None if groups is None else unit_codes(groups, len(groups))
+        return self._check_and_fit(X, Y, sample_weight, groups=codes)
+
+    def _check_features(self, X: Table, reset: bool) -> Table:
+        return check_table(self, X, reset)
+
+    def _members(self) -> list[Any]:
+        if self.rankers is not None:
+            if (
+                not isinstance(self.rankers, Sequence)
+                or not all(hasattr(r, "fit") for r in self.rankers)
+                or not self.rankers
+            ):
+                raise ValueError("rankers must be a list of one or more rankers, without names.")
+            return [prepared(ranker) for ranker in self.rankers]
+        smooth: dict[str, Any] = {"min_samples_leaf": 5, "max_features": 1 / 3, "splitter": "best"}
+        return [
+            SmoothRanker(n_jobs=self.n_jobs),
+            SmoothRanker(curved=True, n_jobs=self.n_jobs),
+            ForestRanker(n_jobs=self.n_jobs),
+            ForestRanker(50, n_jobs=self.n_jobs, **smooth),
+            KNeighborsRanker(model="vote", n_jobs=self.n_jobs),
+        ]
+
+    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+        n, m, groups, rng = len(targets), targets.m, more["groups"], generator(self.random_state)
+        members = [seeded(member, draw_seed(rng)) for member in self._members()]
+        self._preparer = Preparer().fit(X) if self.rankers is None else None
+        X = self._prepared(X)
+        folds = split(unit_codes(groups, n), check_count(self.cv, "cv", 2), rng)
+        self._fitted = [
+            fit_rows(member, X, targets, weights, groups, slice(None)) for member in members
+        ]
+        # Each member has two weights: for its own log-odds, and for those that its scores imply.
+        self._blend = np.r_[np.full(len(members), 1 / len(members)), np.zeros(len(members))]
+        if not folds:
+            return
+        rows = np.sort(rng.permutation(n)[: max(100, _PAIRS_USED // math.comb(m, 2))])
+
+        def held_out(member: Any, fitted: Any) -> Array:
+            if self.rankers is None and groups is None:
+                return fitted._held_out(X, targets, weights, rows)
+            out = np.empty((len(rows), m, m))
+            for train, test in folds:
+                if (wanted := np.isin(rows, test)).any():
+                    part = fit_rows(member, X, targets, weights, groups, train)
+                    out[wanted] = relations_of(part, take_rows(X, rows[wanted]))._dense(self.n_jobs)
+            return out
+
+        inputs = _inputs(
+            [_opinion(held_out(*pair)) for pair in zip(members, self._fitted, strict=True)], m
+        )
+        signs = targets.take(rows).signs(*np.triu_indices(m, 1))
+        with serial_blas():
+            # A row's pairs hold about m - 1 independent facts, and the penalty keeps pace.
+            self._blend = fit_blend(inputs, signs, weights[rows], self._blend, 3.0 * (m - 1))
+
+    def _prepared(self, X: Table) -> Table:
+        return X if self._preparer is None else self._preparer.transform(X)
+
+    def _predict_block(self, X: Table) -> Array:
+        X, m = self._prepared(X), len(self._labels)
+        inputs = _inputs([_opinion(relations_of(member, X)._dense()) for member in self._fitted], m)
+        return from_pairs(expit((inputs * self._blend).sum(axis=-1)), m)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _opinion(relation: Array) -> Array:
+    return _SOFT_LIMIT * np.arcsinh(log_odds(relation, 30) / _SOFT_LIMIT)
+
+
+def _inputs(opinions: list[Array], m: int) -> Array:
+    """(n, pairs, 2 · members): each opinion, and the difference of its labels' mean opinions.
+
+    The second borrows from all of a label's pairs, which helps where each is seldom observed.
+    """
+    i, j = np.triu_indices(m, 1)
+    scores = [from_pairs(z, m, -z).mean(axis=2) for z in opinions]
+    return np.stack([*opinions, *(s[:, i] - s[:, j] for s in scores)], axis=-1)
