@@ -1,0 +1,136 @@
+"""LVPC for classes."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from rankabstain import thresholding
+from rankabstain._jit import thread_map
+from rankabstain._relations import Relations
+from rankabstain._types import Array, Table
+from rankabstain._validation import (
+    check_labels,
+    check_number,
+    check_same_rows,
+    check_weights,
+    require,
+)
+from rankabstain.lvpc._ensemble import PairEnsembles
+from rankabstain.lvpc._estimator import LVPC
+from rankabstain.orders import PartialOrders
+from rankabstain.rankers._base import all_or_nothing, check_features
+
+
+class LVPCClassifier(ClassifierMixin, LVPC):
+    """A classifier that tells conflict between classes from ignorance of them.
+
+    Each pair of classes gets an ensemble. The spread of its scores is the ignorance, and their
+    nearness to 1/2 the conflict. Scale the features to about [-1, 1] first.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, optional
+        Fitted to bootstrap samples. By default, Platt-scaled perceptrons that each see the rows
+        in their own order.
+    n_estimators : int
+        Members for each pair.
+    alpha : float
+        The quantile of the members' scores that is the weak preference, from 0 to 1/2.
+    decomposition : {"interval", "product"}
+        See `PreferenceStructure`.
+    diagonal : float
+        The perceptrons' additive diagonal constant, which makes any data separable.
+    max_iter : int
+        The most passes that a perceptron makes over its rows.
+    n_jobs : int, optional
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (m,)
+
+    Examples
+    --------
+    >>> clf = LVPCClassifier(random_state=0).fit([[-1], [-0.5], [0.5], [1]], ["a", "a", "b", "b"])
+    >>> clf.predict([[0.9]]).tolist(), int(clf.conflict([[-1], [0], [1]]).argmax())
+    (['b'], 1)
+    """
+
+    @all_or_nothing
+    def fit(self, X: Table, y: Table, sample_weight: Table = None) -> Self:
+        """Learn from features (n, d) and classes (n,)."""
+        X = check_features(self, X, reset=True)
+        if y is None:
+            raise ValueError("LVPCClassifier requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        require(~pd.isna(y) & (y.astype(object) != np.inf), y, "y", "a class, not NaN or inf")
+        check_classification_targets(y)
+        check_same_rows(X=X.shape[0], y=len(y))
+        weights = check_weights(sample_weight, len(y))
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(f"y has only one class, {classes[0]!r}; at least two are needed.")
+
+        def signs(i: int, j: int) -> Array:
+            return (codes == i).astype(int) - (codes == j)
+
+        self._ensembles = PairEnsembles(X, signs, weights, len(classes), self)
+        self._labels, self.classes_ = check_labels(classes, len(classes)), classes
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def _decide(self, X: Table) -> tuple[Array, Array, Array]:
+        """The best class, and its conflict and ignorance against the second best."""
+        X, parts = self._checked(X)
+
+        def decide(rows: slice) -> tuple[Array, Array, Array]:
+            s = self._structure(X[rows])
+            best, second = np.argsort(-s.strict.sum(axis=2), axis=1, kind="stable")[:, :2].T
+            pair = np.arange(len(best)), best, second
+            return self.classes_[best], s.conflict[pair], s.ignorance[pair]
+
+        best, conflict, ignorance = map(
+            np.concatenate, zip(*thread_map(decide, parts, self.n_jobs), strict=True)
+        )
+        return best, conflict, ignorance
+
+    def predict(self, X: Table) -> Array:
+        """The class with the greatest sum of strict preferences, of shape (n,)."""
+        return self._decide(X)[0]
+
+    def conflict(self, X: Table) -> Array:
+        """Conflict between the best and the second best class, of shape (n,)."""
+        return self._decide(X)[1]
+
+    def ignorance(self, X: Table) -> Array:
+        """Ignorance between the best and the second best class, of shape (n,)."""
+        return self._decide(X)[2]
+
+    def _relations(self, X: Table) -> Relations:
+        return self._part(X, "strict")
+
+    def predict_pairwise(self, X: Table) -> Array:
+        """The strict preference between classes, of shape (n, m, m)."""
+        return self._relations(X)._dense(self.n_jobs)
+
+    def predict_order(
+        self, X: Table, threshold: float = 0.8, keep_values: bool = True
+    ) -> PartialOrders:
+        """N partial orders of the classes, from the strict preferences above `threshold`."""
+        q = check_number(threshold, "threshold", 0, 1)
+        return thresholding.threshold(self._relations(X), q, None, keep_values, n_jobs=self.n_jobs)
+
+    def predict_set(self, X: Table, threshold: float = 0.5) -> Array:
+        """Boolean (n, m): the plausible classes, which nothing precedes in `predict_order`."""
+        return self.predict_order(X, threshold, keep_values=False).maximal()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

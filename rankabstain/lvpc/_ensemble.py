@@ -1,0 +1,146 @@
+"""Ensembles that stand for the version space of one pair of labels."""
+
+import warnings
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.special import betaincinv, expit
+from sklearn.exceptions import ConvergenceWarning
+
+from rankabstain._jit import chunks, serial_blas, thread_map
+from rankabstain._memory import require_memory
+from rankabstain._relations import from_pairs
+from rankabstain._types import Array, Table
+from rankabstain._validation import check_choice, check_count, check_number, generator
+from rankabstain.lvpc._perceptron import platt, train
+from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
+from rankabstain.rankers._members import bootstrap
+
+
+class _Ensemble(Protocol):
+    def interval(self, X: Table, alpha: float) -> Array:
+        """(2, n): the α and 1 - α quantiles of the members' scores for the first label."""
+
+
+def _quantiles(scores: Array, alpha: float) -> Array:
+    return np.quantile(scores, [alpha, 1 - alpha], axis=1)
+
+
+class _Perceptrons:
+    def __init__(
+        self, X: Table, first: Array, weights: Array, settings: Any, rng: np.random.Generator
+    ) -> None:
+        (n, d), size, signs = X.shape, settings.n_estimators, np.where(first, 1.0, -1.0)
+        rows = sparse.hstack([sparse.csr_matrix(X), np.ones((n, 1))], format="csr")
+        data = rows.data * np.repeat(signs, np.diff(rows.indptr))
+        csr = rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), data
+        # A row of weight w acts like w copies that share one private coordinate.
+        diagonal = settings.diagonal / weights
+        W = np.zeros((size, d + 1))
+
+        def fit(job: tuple[slice, np.random.Generator]) -> int:
+            members, stream = job
+            orders = np.tile(np.arange(n, dtype=np.uint32), (len(W[members]), 1))
+            margins = np.empty(orders.shape)
+            stream.permuted(orders, axis=1, out=orders)
+            passes = train(*csr, diagonal, orders, settings.max_iter, W[members], margins)
+            slopes, offsets = platt(margins * signs, first, weights).T
+            W[members] *= slopes[:, None]
+            W[members, -1] += offsets
+            return passes
+
+        parts = chunks(size, 4 * len(data), 25)
+        jobs = list(zip(parts, rng.spawn(len(parts)), strict=True))
+        self.passes = max(thread_map(fit, jobs, settings.n_jobs))
+        self.slopes, self.offsets = np.ascontiguousarray(W[:, :-1].T), W[:, -1].copy()
+
+    def interval(self, X: Table, alpha: float) -> Array:
+        return _quantiles(expit(X @ self.slopes + self.offsets), alpha)
+
+
+class _Bagged:
+    def __init__(
+        self, X: Table, first: Array, weights: Array, settings: Any, rng: np.random.Generator
+    ) -> None:
+        def fit(stream: np.random.Generator) -> tuple[Any, Array | None]:
+            member = bootstrap(settings.estimator, X, first, weights, stream)
+            if hasattr(member, "predict_proba"):
+                return member, None
+            return member, platt(self._outputs(member, X)[None], first, weights)[0]
+
+        self.members = thread_map(fit, rng.spawn(settings.n_estimators), settings.n_jobs)
+
+    @staticmethod
+    def _outputs(member: Any, X: Table) -> Array:
+        return np.array(getattr(member, "decision_function", member.predict)(X), float)
+
+    def interval(self, X: Table, alpha: float) -> Array:
+        scores = [
+            member.predict_proba(X)[:, 1]
+            if sigmoid is None
+            else expit(sigmoid[0] * self._outputs(member, X) + sigmoid[1])
+            for member, sigmoid in self.members
+        ]
+        return _quantiles(np.transpose(scores), alpha)
+
+
+class _OneWay:
+    """A pair with nothing to separate: Jeffreys' interval, or complete ignorance without rows."""
+
+    def __init__(self, first: Array, weights: Array) -> None:
+        self.wins, self.losses = weights[first].sum(), weights[~first].sum()
+
+    def interval(self, X: Table, alpha: float) -> Array:
+        levels = [alpha, 1 - alpha] if self.wins + self.losses else [0, 1]
+        return np.outer(betaincinv(self.wins + 0.5, self.losses + 0.5, levels), np.ones(X.shape[0]))
+
+
+class PairEnsembles:
+    """An ensemble for each pair of m labels.
+
+    `signs(i, j)` is 1 in the rows where i wins, -1 where j does, and 0 elsewhere. `settings` is the
+    estimator, whose parameters are read here.
+    """
+
+    def __init__(
+        self, X: Table, signs: Callable[[int, int], Array], weights: Array, m: int, settings: Any
+    ) -> None:
+        self.m, self.alpha = m, check_number(settings.alpha, "alpha", 0, 0.5)
+        self.decomposition = check_choice(settings.decomposition, "decomposition", DECOMPOSITIONS)
+        size = check_count(settings.n_estimators, "n_estimators")
+        check_count(settings.max_iter, "max_iter")
+        check_number(settings.diagonal, "diagonal", strict=True)
+        pairs = list(combinations(range(m), 2))
+        if settings.estimator is None:
+            require_memory(8.0 * len(pairs) * size * X.shape[1], "The perceptrons", "Use fewer.")
+        kind = _Perceptrons if settings.estimator is None else _Bagged
+        self.ensembles: list[_Ensemble] = []
+        with serial_blas():
+            for (i, j), rng in zip(
+                pairs, generator(settings.random_state).spawn(len(pairs)), strict=True
+            ):
+                outcomes = signs(i, j)
+                rows = np.flatnonzero((outcomes != 0) & (weights > 0))
+                first = outcomes[rows] > 0
+                if first.all() or not first.any():
+                    self.ensembles.append(_OneWay(first, weights[rows]))
+                else:
+                    self.ensembles.append(kind(X[rows], first, weights[rows], settings, rng))
+        self.passes = max(getattr(ensemble, "passes", 0) for ensemble in self.ensembles)
+        if self.passes > settings.max_iter:
+            warnings.warn(
+                f"Some perceptrons stopped at max_iter={settings.max_iter}. Training is "
+                "fastest with features scaled to about [-1, 1].",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def structure(self, X: Table, labels: Any) -> PreferenceStructure:
+        """The structure of a chunk of checked rows."""
+        with serial_blas():
+            low, high = np.stack([e.interval(X, self.alpha) for e in self.ensembles], axis=-1)
+        weak = from_pairs(low, self.m, 1 - high) + np.eye(self.m)
+        return PreferenceStructure(weak, labels, self.decomposition)

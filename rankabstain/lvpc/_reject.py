@@ -1,0 +1,133 @@
+"""LVPC's reject option."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from rankabstain._types import Array, Seed, Table
+from rankabstain._unwrap import unwrap
+from rankabstain._validation import (
+    check_choice,
+    check_number,
+    check_same_rows,
+    check_weights,
+    count_rows,
+    draw_seed,
+    generator,
+    take_rows,
+)
+from rankabstain.lvpc._classifier import LVPCClassifier
+from rankabstain.rankers._folds import fit_clone, seeded, split, unit_codes
+
+
+class RejectingClassifier(BaseEstimator):
+    """Classify only where LVPC is sure enough to reach a target accuracy.
+
+    The level is the highest at which the accepted held-out rows reach the target. That is an
+    estimate, not a guarantee.
+
+    Parameters
+    ----------
+    classifier : LVPCClassifier, or a Pipeline that ends in one, optional
+        Cross-validated, and then fitted to all rows. With a `FrozenEstimator`, the rows given to
+        `fit` are the held-out ones.
+    target_accuracy : float
+    by : {"both", "conflict", "ignorance"}
+        The measure of doubt; "both" is their sum.
+    cv : int
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    classifier_ : the fitted classifier
+    level_ : float
+        Rows with more doubt are rejected; -inf if the target is out of reach.
+    rejection_rate_ : float
+        On the held-out rows.
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = np.where(X[:, 0] + 0.3 * (-1) ** np.arange(40) > 0, "high", "low")
+    >>> clf = RejectingClassifier(target_accuracy=0.99, random_state=0).fit(X, y)
+    >>> clf.predict([[-1], [0], [1]]).tolist()
+    ['low', None, 'high']
+    """
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        target_accuracy: float = 0.95,
+        by: str = "both",
+        *,
+        cv: int = 5,
+        random_state: Seed = None,
+    ) -> None:
+        self.classifier = classifier
+        self.target_accuracy = target_accuracy
+        self.by = by
+        self.cv = cv
+        self.random_state = random_state
+
+    def _decide(self, fitted: Any, X: Table) -> tuple[Array, Array]:
+        classifier, X = unwrap(fitted, X)
+        if not isinstance(classifier, LVPCClassifier):
+            raise ValueError(
+                f"classifier must be an LVPCClassifier, got {type(classifier).__name__}."
+            )
+        best, conflict, ignorance = classifier._decide(X)
+        return best, conflict * (self._by != "ignorance") + ignorance * (self._by != "conflict")
+
+    def fit(self, X: Table, y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+        """Fit the classifier and choose the level. Rows of one of the `groups` stay in one fold."""
+        target = check_number(self.target_accuracy, "target_accuracy", 0, 1)
+        self._by = check_choice(self.by, "by", ("both", "conflict", "ignorance"))
+        y, rng = np.asarray(y).ravel(), generator(self.random_state)
+        check_same_rows(X=count_rows(X), y=len(y))
+        weights, units = check_weights(sample_weight, len(y)), unit_codes(groups, len(y))
+        if isinstance(self.classifier, FrozenEstimator):
+            fitted = self.classifier
+            predicted, doubt = self._decide(fitted, X)
+        else:
+            base = seeded(
+                LVPCClassifier() if self.classifier is None else self.classifier, draw_seed(rng)
+            )
+            fitted, predicted, doubt = fit_clone(base, X, y, weights), y.copy(), np.zeros(len(y))
+            if not units.any():
+                raise ValueError("groups has only one group, so no rows can be held out.")
+            for train, test in split(units, self.cv, rng):
+                if len(np.unique(y[train])) == 1:
+                    predicted[test] = y[train[0]]
+                else:
+                    part = fit_clone(base, take_rows(X, train), y[train], weights[train])
+                    predicted[test], doubt[test] = self._decide(part, take_rows(X, test))
+        levels, level = np.unique(doubt, return_inverse=True)
+        right, accepted = (
+            np.bincount(level, w).cumsum() for w in (weights * (predicted == y), weights)
+        )
+        reached = (right >= target * accepted) & (accepted > 0)
+        if not reached.any():
+            message = (
+                f"No level reaches target_accuracy={target} on held-out rows; all are rejected."
+            )
+            warnings.warn(message, stacklevel=2)
+        self.level_ = np.inf if reached[-1] else float(levels[reached].max(initial=-np.inf))
+        self.rejection_rate_ = float(np.mean(doubt > self.level_))
+        self.classifier_, self.classes_ = fitted, fitted.classes_
+        return self
+
+    def predict(self, X: Table) -> np.ma.MaskedArray:
+        """Classes of shape (n,), as a masked array whose ``mask`` marks the rejected rows."""
+        check_is_fitted(self)
+        best, doubt = self._decide(self.classifier_, X)
+        return np.ma.MaskedArray(best, doubt > self.level_)
+
+    def score(self, X: Table, y: Table) -> float:
+        """Accuracy on the rows that are not rejected; NaN if there are none."""
+        predicted = self.predict(X)
+        right = predicted.compressed() == np.asarray(y)[~predicted.mask]
+        return float(right.mean()) if len(right) else np.nan

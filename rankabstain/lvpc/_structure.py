@@ -1,0 +1,115 @@
+"""Weak preference, split into strict preference, conflict and ignorance."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rankabstain._types import Array, Table
+from rankabstain._validation import as_floats, check_choice, check_labels, require
+from rankabstain.thresholding import threshold as make_order
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+DECOMPOSITIONS = ("interval", "product")
+
+
+class PreferenceStructure:
+    """What is known about each pair of labels, and why the rest is not.
+
+    For i ≠ j, ``strict[i, j] + strict[j, i] + conflict[i, j] + ignorance[i, j]`` is 1. A batch has
+    a length and can be indexed.
+
+    Parameters
+    ----------
+    weak : array of shape (n, m, m) or (m, m)
+        The degree r to which label i is at least as good as label j.
+    labels : sequence of m names, optional
+    decomposition : {"interval", "product"}
+        Conflict and ignorance are 2 r r' and 1 - r - r', or r r' and (1 - r)(1 - r').
+
+    Attributes
+    ----------
+    weak, strict, conflict, ignorance : ndarrays of that shape
+    labels : tuple of m names
+
+    Examples
+    --------
+    >>> s = PreferenceStructure([[1, 0.5], [0.25, 1]])
+    >>> [float(part[0, 1]) for part in (s.strict, s.conflict, s.ignorance)]
+    [0.375, 0.25, 0.25]
+    """
+
+    def __init__(
+        self, weak: Table, labels: Iterable[Hashable] | None = None, decomposition: str = "interval"
+    ) -> None:
+        self.weak = as_floats(weak, "weak")
+        if self.weak.ndim not in (2, 3) or self.weak.shape[-1] != self.weak.shape[-2]:
+            raise ValueError(f"weak must have shape (m, m) or (n, m, m), got {self.weak.shape}.")
+        require((self.weak >= 0) & (self.weak <= 1), self.weak, "weak", "between 0 and 1")
+        self.labels = check_labels(labels, self.weak.shape[-1])
+        self.decomposition = check_choice(decomposition, "decomposition", DECOMPOSITIONS)
+        self._same, self._back = np.eye(len(self.labels), dtype=bool), self.weak.swapaxes(-1, -2)
+        if decomposition == "interval":
+            fits = self._same | (self.weak + self._back <= 1 + 1e-9)
+            require(fits, self.weak, "weak", "at most 1 minus its mirror image for an interval")
+
+    @cached_property
+    def strict(self) -> Array:
+        """The evidence is for i and against j."""
+        return np.where(self._same, 0, self.weak * (1 - self._back))
+
+    @cached_property
+    def conflict(self) -> Array:
+        """There is evidence for both, which more data would not remove."""
+        factor = 2 if self.decomposition == "interval" else 1
+        return np.where(self._same, 1, factor * (self.weak * self._back))
+
+    @cached_property
+    def ignorance(self) -> Array:
+        """There is evidence for neither, which more data could supply."""
+        if self.decomposition == "interval":
+            return np.where(self._same, 0, np.maximum(1 - (self.weak + self._back), 0))
+        return np.where(self._same, 0, (1 - self.weak) * (1 - self._back))
+
+    def __len__(self) -> int:
+        if self.weak.ndim == 2:
+            raise TypeError("A single structure has no length and no index; only a batch has.")
+        return len(self.weak)
+
+    def __getitem__(self, key: Any) -> "PreferenceStructure":
+        return PreferenceStructure(
+            self.weak[np.arange(len(self))[key]], self.labels, self.decomposition
+        )
+
+    def to_networkx(self, threshold: float = 0.8, reduce: bool = True) -> "nx.DiGraph":
+        """The graph of one instance's order, with the reasons for what it leaves open.
+
+        ``graph.graph["open"]`` is an undirected graph of the open pairs. Its edges, and those of
+        the order, carry ``conflict`` and ``ignorance``.
+
+        Examples
+        --------
+        >>> graph = PreferenceStructure([[1, 0.5], [0.25, 1]], "AB").to_networkx()
+        >>> graph.graph["open"].edges["A", "B"]
+        {'conflict': 0.25, 'ignorance': 0.25}
+        """
+        import networkx as nx
+
+        if self.weak.ndim == 3:
+            raise ValueError("A graph is of one instance: use structure[k].to_networkx().")
+        order = make_order(self.strict, threshold, self.labels)
+        graph = order.to_networkx(reduce)
+        graph.graph["open"] = nx.Graph(order.incomparable())
+        for part in (graph, graph.graph["open"]):
+            for a, b, data in part.edges(data=True):
+                pair = self.labels.index(a), self.labels.index(b)
+                data.update(
+                    conflict=float(self.conflict[pair]), ignorance=float(self.ignorance[pair])
+                )
+        return graph
+
+    def __repr__(self) -> str:
+        return f"PreferenceStructure(shape={self.weak.shape}, decomposition={self.decomposition!r})"
