@@ -1,0 +1,171 @@
+"""Probabilities that mean what they say."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.utils.metaestimators import available_if
+
+from rankabstain._jit import serial_blas
+from rankabstain._relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
+from rankabstain._targets import Targets
+from rankabstain._types import Array, Seed, Table
+from rankabstain._unwrap import final_step
+from rankabstain._validation import take_rows
+from rankabstain.abstention._wrapper import Training, Wrapper
+from rankabstain.distributions import Distribution, PlackettLuce
+from rankabstain.rankers._base import all_or_nothing
+from rankabstain.rankers._blend import fit_blend
+
+# The log-odds at which the map for a plain relation may bend.
+_KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])
+# The gaps between neighbouring log-worths at which the map for Plackett-Luce may bend.
+_GAPS = np.array([0, 0.5, 1.5, 4, 10, 1000])
+# About this many held-out pairs are used, which is ample for a few parameters.
+_PAIRS_USED = 200_000
+
+Fold = tuple[Relations, Targets, Array]
+
+
+class CalibratedRanker(Wrapper):
+    """Rescale a ranker's confidence to fit its results on held-out pairs.
+
+    A distribution stays in its family, so its orders still need no repair: θ, or the gaps between
+    the log-worths, shrink or grow by an amount that depends on their size. Any other relation goes
+    through a rising map of its log-odds, and comes out reciprocal.
+
+    Parameters
+    ----------
+    ranker : a ranker, or a Pipeline or search that ends in one
+        Cross-validated, and then fitted to all rows. With a `FrozenEstimator`, the rows given to
+        `fit` are the held-out ones.
+    cv : int
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    ranker_ : the fitted ranker
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y, _ = ra.datasets.make_rankings(600, sharpness=1, random_state=0)
+    >>> ranker = CalibratedRanker(ra.KNeighborsRanker(5)).fit(X[:400], Y[:400])
+    >>> ra.metrics.calibration_error(Y[400:], ranker.predict_pairwise(X[400:])) < 0.05
+    True
+    """
+
+    def __init__(self, ranker: Any, *, cv: int = 5, random_state: Seed = 0) -> None:
+        self.ranker = ranker
+        self.cv = cv
+        self.random_state = random_state
+
+    @all_or_nothing
+    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+        """Fit and calibrate. Rows of one of the `groups`, of shape (n,), stay in one fold."""
+        data = Training(self, X, Y, sample_weight, groups)
+        fitted, m = data.fit(), data.targets.m
+        stride = 1 + len(data.targets) * m * (m - 1) // (2 * _PAIRS_USED)
+        folds: list[Fold] = [
+            (unmasked(relations), truth, data.weights[rows])
+            for rows, relations, truth in data.held_out(self.cv, stride)
+        ]
+        within_family = all(isinstance(fold[0], Distribution) for fold in folds)
+        self._keep(fitted, X)
+        within_family &= isinstance(
+            unmasked(super()._relations(take_rows(X, slice(1)))), Distribution
+        )
+        with serial_blas():
+            self._map = _Temperature(folds) if within_family else _Bends(folds)
+        return self
+
+    def _relations(self, X: Table) -> Relations:
+        raw = super()._relations(X)
+        mapped = self._map.apply(unmasked(raw))
+        return Masked(mapped, raw.apart) if isinstance(raw, Masked) else mapped
+
+    def _has_distribution(self) -> bool:
+        if hasattr(self, "_map"):
+            return isinstance(self._map, _Temperature)
+        return hasattr(final_step(self.ranker), "predict_distribution")
+
+    @available_if(_has_distribution)
+    def predict_distribution(self, X: Table) -> Relations:
+        """A batch of n rescaled models."""
+        return unmasked(self._relations(X))
+
+
+class _Temperature:
+    """Two rising, piecewise linear maps: of the gaps between scores, and of the log sharpness.
+
+    They minimise the Brier score. A model's rare gross errors would dominate the log loss, and
+    leave every other pair underconfident.
+    """
+
+    def __init__(self, folds: list[Any]) -> None:
+        model = folds[0][0]._joined([fold[0] for fold in folds[1:]])
+        known = np.flatnonzero(np.concatenate([truth.pairs() for _, truth, _ in folds]))
+        weights = np.concatenate([weights for *_, weights in folds])
+        weights = (weights / (weights.mean() or 1))[known // len(model.labels) ** 2]
+        sharpness = model._sharpness()
+        logs = np.log(sharpness[sharpness > 0]) if sharpness.any() else np.zeros(1)
+        self.knots = np.unique(np.quantile(logs, [0.02, 0.25, 0.5, 0.75, 0.98]).round(3))
+        bounds = [(-8, 3), *((-gap, 3) for gap in np.diff(self.knots))]
+        if isinstance(model, PlackettLuce):
+            bounds += [(-3, 3)] * (len(_GAPS) - 1)
+
+        def loss(steps: Array) -> float:
+            self.steps = steps
+            errors = 1 - self.apply(model).pairwise().ravel()[known]
+            # The penalty stands in for the data where there is little of it.
+            return (weights @ errors**2 + steps @ steps / 4) / (1 + weights.sum())
+
+        options = {"eps": 1e-6, "ftol": 1e-8}
+        self.steps = minimize(
+            loss, np.zeros(len(bounds)), method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+
+    def apply(self, model: Any) -> Any:
+        log_factors, log_slopes = (
+            part.cumsum() for part in np.split(self.steps, [len(self.knots)])
+        )
+        factor = np.exp(np.interp(np.log(model._sharpness() + 1e-300), self.knots, log_factors))
+        if len(log_slopes):
+            u, heights = model.log_worths, np.r_[0, np.cumsum(np.exp(log_slopes) * np.diff(_GAPS))]
+            order = np.argsort(u, axis=1)
+            ascending = np.take_along_axis(u, order, 1)
+            gaps = np.interp(np.diff(ascending, prepend=ascending[:, :1]), _GAPS, heights)
+            np.put_along_axis(u, order, gaps.cumsum(axis=1), 1)
+            model = PlackettLuce._of(u, model.labels)
+        return model._rescaled(factor)
+
+
+def _segments(z: Array) -> Array:
+    """The signed length of [0, z] within each span between knots."""
+    return np.sign(z)[..., None] * np.clip(abs(z)[..., None] - _KNOTS[:-1], 0, np.diff(_KNOTS))
+
+
+class _Bends:
+    """An odd, rising map of the log-odds."""
+
+    def __init__(self, folds: list[Fold]) -> None:
+        i, j = np.triu_indices(folds[0][1].m, 1)
+        z = np.vstack([log_odds(relations._dense(), _KNOTS[-1]) for relations, _, _ in folds])
+        signs = np.vstack([truth.signs(i, j) for _, truth, _ in folds])
+        weights = np.concatenate([weights for *_, weights in folds])
+        # A least slope keeps distinct values distinct.
+        self.slopes = fit_blend(
+            _segments(z), signs, weights, np.ones(len(_KNOTS) - 1), 1.0, lowest=0.02
+        )
+
+    def apply(self, relations: Relations) -> Relations:
+        heights = np.r_[0, np.cumsum(self.slopes * np.diff(_KNOTS))]
+
+        def compute(rows: slice) -> Array:
+            z = log_odds(relations._block(rows), _KNOTS[-1])
+            return from_pairs(
+                expit(np.sign(z) * np.interp(abs(z), _KNOTS, heights)), len(relations.labels)
+            )
+
+        return Computed(compute, relations._chunks(), relations.labels)

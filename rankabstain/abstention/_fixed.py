@@ -1,0 +1,40 @@
+"""Abstention at a threshold that the user gives."""
+
+from typing import Any, Self
+
+from rankabstain._types import Table
+from rankabstain._validation import check_number
+from rankabstain.abstention._wrapper import Abstainer, Training
+
+
+class AbstainingRanker(Abstainer):
+    """A ranker whose `predict` gives partial orders at a fixed threshold.
+
+    Parameters
+    ----------
+    ranker : a ranker, or a Pipeline or search that ends in one
+    threshold : float
+
+    Attributes
+    ----------
+    ranker_ : the fitted ranker
+    threshold_ : float
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y = [[0], [1], [2], [3]], ra.rankings.from_orders(["a>b>c", "a>c>b"] * 2)
+    >>> print(AbstainingRanker(ra.ConsensusRanker()).fit(X, Y).predict([[0]])[0])
+    a > b, a > c
+    """
+
+    def __init__(self, ranker: Any, threshold: float = 0.8) -> None:
+        self.ranker = ranker
+        self.threshold = threshold
+
+    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+        """Fit the ranker. `groups`, of shape (n,), go to a ranker that takes them."""
+        q = check_number(self.threshold, "threshold", 0, 1)
+        self._keep(Training(self, X, Y, sample_weight, groups).fit(), X)
+        self.threshold_ = q
+        return self

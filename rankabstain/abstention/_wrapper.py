@@ -1,0 +1,119 @@
+"""What the wrappers share: a ranker inside, and its predictions for rows that it has not seen."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from rankabstain._relations import Relations
+from rankabstain._targets import Targets, check_targets
+from rankabstain._types import Array, Table
+from rankabstain._unwrap import relations_of, unwrap
+from rankabstain._validation import (
+    check_same_rows,
+    check_weights,
+    count_rows,
+    draw_seed,
+    generator,
+    take_rows,
+)
+from rankabstain.metrics._inputs import ratio
+from rankabstain.metrics._orders import pair_counts
+from rankabstain.orders import PartialOrders
+from rankabstain.rankers import Ranker
+from rankabstain.rankers._folds import fit_rows, seeded, split, unit_codes
+
+
+class Training:
+    """A wrapper's checked training data, and the fits that it makes from them."""
+
+    def __init__(
+        self, wrapper: Any, X: Table, Y: Table, sample_weight: Table, groups: Table
+    ) -> None:
+        self.targets = check_targets(Y)
+        n = len(self.targets)
+        check_same_rows(X=count_rows(X), Y=n)
+        self.X, self.weights, self.units = X, check_weights(sample_weight, n), unit_codes(groups, n)
+        self.groups = None if groups is None else self.units
+        self.ranker, self.frozen = wrapper.ranker, isinstance(wrapper.ranker, FrozenEstimator)
+        seed = getattr(wrapper, "random_state", None)
+        self.rng = generator(seed)
+        if seed is not None and not self.frozen:
+            self.ranker = seeded(self.ranker, draw_seed(self.rng))
+
+    def fit(self, rows: Array | slice = slice(None)) -> Any:
+        if self.frozen:
+            return self.ranker
+        return fit_rows(self.ranker, self.X, self.targets, self.weights, self.groups, rows)
+
+    def predict(self, fitted: Any, rows: Array) -> tuple[Relations, Targets]:
+        relations = relations_of(fitted, take_rows(self.X, rows))
+        return relations, check_targets(self.targets.take(rows), relations.labels)
+
+    def held_out(self, cv: int, stride: int = 1) -> Iterator[tuple[Array, Relations, Targets]]:
+        """Every `stride`-th row, with its truth and a prediction by a fit that lacks it."""
+        everything = np.arange(len(self.targets))
+        folds = [(everything, everything)] if self.frozen else split(self.units, cv, self.rng)
+        if not folds:
+            raise ValueError("Cross-validation needs two rows, or two groups, but got one sample.")
+        for train, test in folds:
+            yield test[::stride], *self.predict(self.fit(train), test[::stride])
+
+
+class Wrapper(Ranker):
+    """A ranker that predicts through the fitted `ranker_`."""
+
+    ranker: Any
+
+    def _keep(self, fitted: Any, X: Table) -> None:
+        self.ranker_ = fitted
+        final, first = unwrap(fitted, take_rows(X, slice(1)))
+        self._labels, self._inner_threads = (
+            relations_of(final, first).labels,
+            getattr(final, "n_jobs", None),
+        )
+        self.labels_ = np.fromiter(self._labels, object, len(self._labels))
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+            if hasattr(fitted, name):
+                setattr(self, name, getattr(fitted, name))
+
+    @property
+    def _threads(self) -> int | None:
+        return self._inner_threads
+
+    def _relations(self, X: Table) -> Relations:
+        check_is_fitted(self)
+        return relations_of(self.ranker_, X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.ranker).input_tags
+        return tags
+
+
+class Abstainer(Wrapper):
+    """A wrapper whose predictions are partial orders at `threshold_`."""
+
+    threshold_: float
+
+    def predict(self, X: Table) -> Any:
+        """N partial orders, as `PartialOrders`."""
+        return self.predict_order(X)
+
+    def predict_order(
+        self, X: Table, threshold: float | None = None, keep_values: bool = True
+    ) -> PartialOrders:
+        """N partial orders at `threshold_`, or at another threshold."""
+        check_is_fitted(self)
+        return super().predict_order(
+            X, self.threshold_ if threshold is None else threshold, keep_values
+        )
+
+    def score(self, X: Table, Y: Table) -> float:
+        """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0."""
+        right, wrong, known = pair_counts(Y, self.predict_order(X, keep_values=False)).sum(axis=1)
+        return ratio(right - wrong, known)

@@ -1,0 +1,156 @@
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import rankabstain as ra
+from rankabstain import metrics
+from rankabstain.abstention import _bounds
+from tests import oracles
+
+
+class Known(BaseEstimator):
+    """The features are the true log-worths, which this ranker multiplies by its boldness."""
+
+    def __init__(self, boldness=1):
+        self.boldness = boldness
+
+    def fit(self, X, Y):
+        self.labels_ = range(X.shape[1])
+        return self
+
+    def predict_pairwise(self, X):
+        return ra.PlackettLuce.from_log_worths(self.boldness * X).pairwise()
+
+
+def draw(n, seed):
+    u = 2 * np.random.default_rng(seed).normal(size=(n, 4))
+    return u, ra.PlackettLuce.from_log_worths(u).sample(1, seed + 10**6)[0]
+
+
+def frozen(boldness=1):
+    return FrozenEstimator(Known(boldness).fit(*draw(1, 0)))
+
+
+@pytest.mark.parametrize("boldness", [1, 10])
+@pytest.mark.parametrize("guarantee", ["pairs", "order"])
+def test_the_promise_holds_in_200_calibrations(guarantee, boldness):
+    ranker, target = frozen(boldness), {"pairs": 0.08, "order": 0.1}[guarantee]
+    n = {"pairs": 800, "order": 99}[guarantee]
+    levels = [
+        ra.RiskControlledRanker(ranker, target, guarantee).fit(*draw(n, s)).threshold_
+        for s in range(200)
+    ]
+    u, Y = draw(40_000, 999)
+    P, chance_wrong = ranker.predict_pairwise(u), 1 - ra.PlackettLuce.from_log_worths(u).pairwise()
+    if guarantee == "pairs":
+        risks = np.array([chance_wrong[q < P].mean() for q in levels])
+        assert (risks > target).mean() <= 0.1
+        assert risks.mean() > target / 2
+    else:
+        strongest_wrong = (P * oracles.pairs_of(-Y)).max(axis=(1, 2))
+        assert 0.085 < np.mean([(strongest_wrong > q).mean() for q in levels]) < target + 0.007
+
+
+def test_the_bet_is_valid_when_errors_come_all_at_once():
+    rng, passed = np.random.default_rng(0), 0
+    for _ in range(500):
+        excess = (rng.random((200, 1)) < 0.0501) - 0.05
+        wealth = np.repeat(_bounds.log_wealth(excess, 0.05), len(_bounds.GRID), axis=1)
+        passed += _bounds.learn_then_test(wealth, 0.9) is not None
+    assert passed <= 50
+
+
+@pytest.mark.parametrize("guarantee", ["pairs", "order"])
+def test_too_few_rows_abstain_and_say_how_many_would_do(guarantee):
+    needed = {"pairs": _bounds.units_for_pairs(0.01, 0.9), "order": 99}[guarantee]
+    u = np.tile([90.0, 60, 30, 0], (needed, 1))
+    ranker = ra.RiskControlledRanker(frozen(), 0.01, guarantee)
+    for n in (4, needed - 1):
+        with pytest.warns(UserWarning, match=f"at least {needed} calibration rows.*'estimate'"):
+            ranker.fit(u[:n], -u[:n])
+        assert not ranker.certified_
+        assert metrics.completeness_score(ranker.predict(u)) == 0
+    assert metrics.completeness_score(ranker.fit(u, -u).predict(u)) == 1
+
+
+def test_estimate_lands_near_the_target():
+    ranker = ra.RiskControlledRanker(Known(3), 0.05, "estimate").fit(*draw(3000, 0))
+    u, Y = draw(20_000, 1)
+    assert (1 - metrics.gamma_score(Y, ranker.predict(u), "pairs")) / 2 == pytest.approx(
+        0.05, abs=0.007
+    )
+
+
+def test_incomplete_calibration_rows_warn():
+    u, Y = draw(500, 0)
+    with pytest.warns(UserWarning, match="covers only"):
+        ra.RiskControlledRanker(frozen(), 0.1).fit(u, ra.rankings.erase_labels(Y, 0.3, 0))
+
+
+@pytest.mark.parametrize("guarantee", ["pairs", "order"])
+def test_copies_in_a_group_count_once(guarantee):
+    u, Y = draw(700, 0)
+    rows = np.random.default_rng(0).permutation(np.repeat(np.arange(700), 7))
+    ranker = ra.RiskControlledRanker(frozen(), 0.1, guarantee)
+    assert ranker.fit(u[rows], Y[rows], groups=rows).threshold_ == ranker.fit(u, Y).threshold_
+
+
+class Spy(ra.ConsensusRanker):
+    """Records the groups, given as the first feature, that each fit sees."""
+
+    seen: ClassVar[list] = []
+
+    def fit(self, X, Y, sample_weight=None):
+        self.seen.append(np.asarray(X)[:, 0])
+        return super().fit(X, Y, sample_weight)
+
+
+@pytest.mark.filterwarnings("ignore:max_error")
+@pytest.mark.parametrize("guarantee", ["pairs", "estimate"])
+def test_groups_reach_every_split(guarantee):
+    groups = np.tile(np.arange(30), 4)
+    search = GridSearchCV(Spy(), {"model": ["vote"]}, cv=GroupKFold(2))
+    inner = ra.CalibratedRanker(
+        make_pipeline(StandardScaler(), ra.StackingRanker([search], cv=2)), cv=2
+    )
+    Spy.seen.clear()
+    ra.RiskControlledRanker(inner, 0.3, guarantee, cv=2).fit(
+        groups[:, None], draw(120, 0)[1], groups=groups
+    )
+    assert len(Spy.seen) > 20
+    assert all((np.unique(seen, return_counts=True)[1] == 4).all() for seen in Spy.seen)
+
+
+@pytest.mark.parametrize("model", ["plackett_luce", "mallows", "vote"])
+def test_calibration_mends_overconfidence(model):
+    X, Y, _ = ra.datasets.make_rankings(4000, sharpness=1, random_state=0)
+    raw = make_pipeline(StandardScaler(), ra.KNeighborsRanker(5, model))
+    ranker = ra.CalibratedRanker(raw).fit(X[:1500], Y[:1500])
+    P, before = (
+        ranker.predict_pairwise(X[1500:]),
+        ra.AbstainingRanker(raw).fit(X[:1500], Y[:1500]).predict_pairwise(X[1500:]),
+    )
+    assert (
+        metrics.calibration_error(Y[1500:], P)
+        < 0.025
+        < 0.06
+        < metrics.calibration_error(Y[1500:], before)
+    )
+    assert_array_equal(P > 0.5, before > 0.5)
+    assert hasattr(ranker, "predict_distribution") == (model != "vote")
+    if model != "vote":
+        assert_array_equal(ranker.predict_distribution(X[1500:]).pairwise(), P)
+        assert_array_equal(ranker.predict_order(X[1500:], 0.6), P > 0.6)
+
+
+def test_calibration_keeps_unconnected_labels_open():
+    Y = ra.rankings.from_orders(["a>b", "c>d"] * 10)
+    ranker = ra.CalibratedRanker(ra.LinearRanker()).fit(np.zeros((20, 1)), Y)
+    assert ranker.predict_order([[0]], 0.5)[0].pairs() == [("a", "b"), ("c", "d")]
