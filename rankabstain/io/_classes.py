@@ -1,0 +1,106 @@
+"""Class data, from tables or LIBSVM files."""
+
+import re
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_svmlight_file
+
+from rankabstain._types import Array, Table
+from rankabstain.io._data import ClassData
+from rankabstain.io._open import File
+from rankabstain.io._roles import Columns, Roles
+from rankabstain.io._sheet import BLANK, listing
+from rankabstain.io._source import FilePath, fault
+
+_LIBSVM = re.compile(
+    r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M
+)
+_MOST_INDEX = 1_000_000
+
+
+def is_libsvm(text: str) -> bool:
+    first = next(
+        (line for line in text[:10_000].split("\n") if line.strip() and line[0] != "#"), ""
+    )
+    return bool(_LIBSVM.search(text, 0, 100_000)) and bool(re.match(r"\s*[-+]?[\d.]+(\s|$)", first))
+
+
+def read_libsvm(file: File) -> tuple[Table, Array]:
+    """Column j of X is the file's index j, so that column 0 is usually empty."""
+
+    def parse(text: str) -> tuple[Table, Array]:
+        X, y = load_svmlight_file(BytesIO(text.encode()), zero_based=True)
+        if X.shape[1] > _MOST_INDEX + 1:
+            raise ValueError(f"an index may be at most {_MOST_INDEX}")
+        if not (np.isfinite(X.data).all() and np.isfinite(y).all()):
+            raise ValueError("a value is not finite")
+        return X, y
+
+    try:
+        return parse(file.text)
+    except (ValueError, OverflowError):
+        for number, line in enumerate(file.text.split("\n"), 1):
+            try:
+                parse(line)
+            except (ValueError, OverflowError) as error:
+                raise fault(
+                    file.path, f"expected 'class index:value ...' ({error}).", number
+                ) from None
+        raise
+
+
+def read_classes(
+    path: FilePath,
+    target: str | None = None,
+    *,
+    id: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    drop: Columns = None,
+    text: Columns = None,
+    **format: Any,
+) -> ClassData:
+    r"""Read features and classes from a table or a LIBSVM file.
+
+    Parameters
+    ----------
+    path : path
+    target : column, optional
+        By default the one called ``class``, ``label`` or ``target``.
+    id, group, weight, drop, text, **format
+        As in `read_rankings`.
+
+    Returns
+    -------
+    ClassData
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("two.libsvm").write_text("+1 1:0.5 3:1\n-1 2:1\n")
+    >>> data = read_classes("two.libsvm")
+    >>> data.X.shape, data.y.tolist()
+    ((2, 3), [1, -1])
+    """
+    file, roles = File(path, **format), Roles(id, group, weight, drop, text)
+    if is_libsvm(file.text):
+        if target or any(vars(roles).values()):
+            raise fault(path, "a LIBSVM file has no named columns for the options to choose.")
+        X, y = read_libsvm(file)
+        first = int(not (X.indices == 0).any())
+        classes = y.astype(int) if (y == y.round()).all() else y.astype(str)
+        return ClassData(X=X[:, first:], y=classes, _layout={"first_index": first})
+    sheet = file.table()
+    usual = [column for column in sheet.cells if column.lower() in ("class", "label", "target")]
+    column = sheet.one(target, "target") or (usual[0] if len(usual) == 1 else None)
+    if column is None:
+        raise sheet.fault(
+            f"name the classes' column in the option `target`, among {listing(sheet.cells)}."
+        )
+    cells = sheet.cells[column]
+    if blank := [k for k, cell in enumerate(cells) if cell in BLANK]:
+        raise sheet.fault("the row has no class.", blank[0], column)
+    classes = np.array([re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in cells])
+    return ClassData(y=classes, **roles.read(sheet, [column]))

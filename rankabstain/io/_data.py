@@ -1,0 +1,58 @@
+"""What the readers return."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from rankabstain._types import Array, Table
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Data:
+    X: Table
+    sample_weight: Array | None = None
+    ids: pd.Series | None = None
+    groups: pd.Series | None = None
+    ignored: tuple[str, ...] = ()
+    # How the file was laid out, for reading new rows in the same way.
+    _layout: dict[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RankingData(_Data):
+    """The result of `read_rankings`.
+
+    Attributes
+    ----------
+    X : DataFrame of shape (n, d)
+        Numbers, dates and text as the file has them; d may be 0.
+    Y : DataFrame of ranks (n, m), or boolean preferences (n, m, m)
+    sample_weight : ndarray of shape (n,), or None
+    ids, groups : Series of shape (n,), or None
+    scores : DataFrame of shape (n, m), or None
+        The measurements that Y was made from.
+    higher_is_better : bool
+        How the scores were read.
+    ignored : tuple of str
+        Columns that the reader kept out of X by itself, such as a second copy of the ranking.
+    """
+
+    Y: Table
+    scores: pd.DataFrame | None = None
+    higher_is_better: bool = True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ClassData(_Data):
+    """The result of `read_classes`.
+
+    Attributes
+    ----------
+    X : DataFrame, or a sparse matrix from a LIBSVM file, of shape (n, d)
+    y : ndarray of shape (n,)
+    sample_weight, ids, groups
+        As in `RankingData`.
+    """
+
+    y: Array

@@ -1,0 +1,62 @@
+"""New rows, read in the same way as the training rows."""
+
+from typing import Any
+
+import pandas as pd
+
+from rankabstain._types import Table
+from rankabstain.io._classes import is_libsvm, read_libsvm
+from rankabstain.io._data import ClassData, RankingData
+from rankabstain.io._open import File
+from rankabstain.io._sheet import listing
+from rankabstain.io._source import FilePath, fault
+
+
+def read_features(path: FilePath, like: RankingData | ClassData, **format: Any) -> Table:
+    r"""Read the features of new rows.
+
+    Columns are matched to those of `like` by name and read as the same kinds; others are ignored.
+
+    Parameters
+    ----------
+    path : path
+    like : RankingData or ClassData
+    **format
+        As in `read_rankings`.
+
+    Returns
+    -------
+    DataFrame of shape (n, d)
+        Indexed by the id column if the file has it. A sparse matrix for a LIBSVM file.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from rankabstain.io import read_rankings
+    >>> _ = Path("old.csv").write_text("name,age,L1,L2\nx,31,1,2\n")
+    >>> _ = Path("new.csv").write_text("age,name\n40,y\n")
+    >>> read_features("new.csv", read_rankings("old.csv", id="name")).to_dict()
+    {'age': {'y': 40.0}}
+    """
+    file, layout = File(path, **format), like._layout
+    if "first_index" in layout:
+        if not is_libsvm(file.text):
+            raise fault(path, "the training file is in LIBSVM's format, so this one must be too.")
+        X = read_libsvm(file)[0]
+        # A feature that training never saw has no weight in any model.
+        X.resize(X.shape[0], layout["first_index"] + like.X.shape[1])
+        return X[:, layout["first_index"] :]
+    kinds = layout.get("kinds", {})
+    sheet = file.table(0 if layout.get("headless") and format.get("header") is None else None)
+    if absent := [column for column in kinds if column not in sheet.cells]:
+        raise sheet.fault(
+            f"the training features {listing(absent)} are not among its columns, "
+            f"{listing(sheet.cells)}."
+        )
+    if sheet.headless and len(sheet.cells) != layout["width"] and list(sheet.cells) != list(kinds):
+        raise sheet.fault(
+            "without a header, its columns must stand where the training file's do.", 0
+        )
+    X = sheet.features(kinds)
+    key = layout.get("id") if layout.get("id") in sheet.cells else sheet.row_names
+    return X if key is None else X.set_axis(pd.Index(sheet.names(key)))

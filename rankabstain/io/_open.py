@@ -1,0 +1,53 @@
+"""Choose a parser by a file's content."""
+
+from functools import cached_property
+from typing import Any
+
+from rankabstain.io._arff import is_arff, read_arff
+from rankabstain.io._grid import read_delimited, read_workbook
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import FilePath, decode, fault, read_bytes
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class File:
+    """A file that has been read once, with the options that say how it is written."""
+
+    def __init__(
+        self,
+        path: FilePath,
+        *,
+        sheet: str | None = None,
+        header: int | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise fault(path, f"the option `decimal` must be '.' or ',', got {decimal!r}.")
+        self.path, self._content = path, read_bytes(path)
+        self._sheet, self._header, self._delimiter = sheet, header, delimiter
+        self._decimal, self._encoding = decimal, encoding
+        self._is_workbook = self._content.startswith(_WORKBOOKS)
+
+    @cached_property
+    def text(self) -> str:
+        """Empty for a workbook."""
+        return "" if self._is_workbook else decode(self.path, self._content, self._encoding)
+
+    def table(self, header: Any = None) -> Sheet:
+        header = self._header if header is None else header
+        if is_arff(self.text):
+            return read_arff(self.path, self.text)
+        if self._is_workbook:
+            sheet = read_workbook(self.path, self._content, self._sheet, header)
+            if self._decimal == ",":
+                raise fault(
+                    self.path,
+                    "`decimal` cannot be ',' in a workbook; store its text cells as numbers.",
+                )
+        else:
+            sheet = read_delimited(self.path, self.text, self._delimiter, header)
+        sheet.decimal = self._decimal
+        return sheet

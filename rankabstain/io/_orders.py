@@ -1,0 +1,98 @@
+"""Columns of orders such as ``a > b = c``."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._validation import RowError
+from rankabstain.io._sheet import BLANK, MISSING, Sheet
+from rankabstain.io._source import check_label_count
+from rankabstain.rankings import from_orders
+
+Order = list[list[str]]
+
+_CHAIN = re.compile(r"[^\s>-]\s*>\s*[^\s>=]")
+_MARKUP = re.compile(r"</?\w+>")
+
+
+def natural(names: Iterable[str]) -> list[str]:
+    """Distinct names, sorted with L2 before L10."""
+    return sorted(
+        set(names), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name)
+    )
+
+
+def holds_orders(sheet: Sheet, column: str) -> bool:
+    filled = [cell for cell in sheet.cells[column] if cell.lower() not in MISSING]
+    chains = [cell for cell in filled if _CHAIN.search(cell) and not _MARKUP.search(cell)]
+    return bool(chains) and 2 * (
+        len(chains) + sum("=" in c and ">" not in c for c in filled)
+    ) >= len(filled)
+
+
+def _letters_run_together(sheet: Sheet, column: str, orders: list[Order]) -> bool:
+    """Whether ``e>f>abc`` ties a, b and c, or has a label called abc."""
+    rows = [[name for group in order for name in group] for order in orders if order]
+    words, spelled = {name for row in rows for name in row}, ["".join(row) for row in rows]
+    letters, long = "".join(words), sorted(word for word in words if len(word) > 1)
+    plausible = letters.isalpha() and (letters.islower() or letters.isupper()) and long
+    if not plausible or any(len(set(row)) < len(row) for row in spelled):
+        return False
+    shared = Counter(letters).most_common(1)[0][1] > 1
+    if shared and len(set(map(frozenset, spelled))) == 1:
+        return True
+    if len(long) < len(words) and (shared or all(list(word) == sorted(word) for word in long)):
+        row = next(k for k, order in enumerate(orders) if any(long[0] in group for group in order))
+        cause = (
+            f"{long[0]!r} may be one label or tied letters; list the labels in the option `labels`."
+        )
+        raise sheet.fault(cause, row, column)
+    return False
+
+
+def read_orders(
+    sheet: Sheet, column: str, labels: Sequence[str] | None, unranked: str
+) -> pd.DataFrame:
+    """Ranks from an order column."""
+    cells = sheet.cells[column]
+    orders = [
+        [[name.strip() for name in group.split("=")] for group in cell.split(">")] for cell in cells
+    ]
+    labels = labels or sheet.order_labels.get(column)
+    named = labels or {
+        name for order in orders if order[1:] or order[0][1:] for group in order for name in group
+    }
+    for k, cell in enumerate(cells):
+        if cell in BLANK or (cell.lower() in MISSING and cell not in named):
+            orders[k] = []
+        elif any("" in group for group in orders[k]) or (
+            re.search(r"<(?!\s*\d)|->|≻", cell) and not labels
+        ):
+            raise sheet.fault(f"{cell!r} is not an order such as 'a > b = c'.", k, column)
+    if labels or _letters_run_together(sheet, column, orders):
+        known = set(labels or ())
+
+        def parts(name: str) -> list[str]:
+            return [name] if name in known or (known and not set(name) <= known) else list(name)
+
+        orders = [
+            [[part for name in group for part in parts(name)] for group in order]
+            for order in orders
+        ]
+    names = list(labels or natural(name for order in orders for group in order for name in group))
+    check_label_count(sheet.path, len(names), column=column)
+    try:
+        return from_orders(orders, names, unranked)
+    except RowError as error:
+        raise sheet.fault(f"the order {error.cause}", error.row, column) from None
+
+
+def same_ranking(a: pd.DataFrame, b: pd.DataFrame) -> bool:
+    """Whether two tables with the same labels order each row alike, or each row in reverse."""
+    b = b[list(a)]
+    a, b = a.where(b.notna()), b.where(a.notna())
+    ranks = a.rank(axis=1)
+    return any(np.array_equal(ranks, (sign * b).rank(axis=1), equal_nan=True) for sign in (1, -1))

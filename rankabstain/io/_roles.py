@@ -1,0 +1,52 @@
+"""The columns that are not the target: ids, groups, weights and features."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rankabstain.io._sheet import Sheet
+
+Columns: TypeAlias = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Roles:
+    id: str | None
+    group: str | None
+    weight: str | None
+    drop: Columns
+    text: Columns
+
+    def named(self, sheet: Sheet) -> list[str]:
+        """The columns that these options keep out of both the features and the target."""
+        singles = [sheet.one(getattr(self, role), role) for role in ("id", "group", "weight")]
+        return [name for name in [*singles, sheet.row_names] if name] + sheet.select(
+            self.drop, "drop"
+        )
+
+    def read(self, sheet: Sheet, taken: Collection[str]) -> dict[str, Any]:
+        """The fields that all results share, from the columns that are not `taken`."""
+        skipped, texts = {*taken, *self.named(sheet)}, sheet.select(self.text, "text")
+        kinds = {
+            c: "text" if c in texts else sheet.kind(c) for c in sheet.cells if c not in skipped
+        }
+        ids, group = sheet.one(self.id, "id") or sheet.row_names, sheet.one(self.group, "group")
+        weights = None
+        if weight := sheet.one(self.weight, "weight"):
+            weights = sheet.numbers(weight)
+            if len(wrong := np.flatnonzero(~(weights >= 0))):
+                raise sheet.fault("a weight must be a number of at least 0.", wrong[0], weight)
+        return {
+            "X": sheet.features(kinds),
+            "sample_weight": weights,
+            "ids": None if ids is None else sheet.names(ids),
+            "groups": None if group is None else sheet.names(group),
+            "_layout": {
+                "kinds": kinds,
+                "id": ids,
+                "headless": sheet.headless,
+                "width": len(sheet.cells),
+            },
+        }

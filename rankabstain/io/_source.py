@@ -1,0 +1,64 @@
+"""A file's bytes and text, and errors that say where in it a fault lies."""
+
+import codecs
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+MOST_BYTES = 500_000_000
+MOST_LABELS = 1000
+
+
+def fault(
+    path: FilePath, cause: str, line: int | None = None, column: str | None = None
+) -> ValueError:
+    """One line that names the file, the place and the cause."""
+    place = [os.fspath(path)]
+    place += [] if line is None else [f"line {line}"]
+    place += [] if column is None else [f"column {column!r}"]
+    return ValueError(f"{', '.join(place)}: {cause}")
+
+
+def check_size(path: FilePath, size: int) -> None:
+    if size > MOST_BYTES:
+        raise fault(
+            path,
+            f"it holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. "
+            "Load it with pandas and pass the arrays.",
+        )
+
+
+def check_label_count(
+    path: FilePath, count: int, line: int | None = None, column: str | None = None
+) -> None:
+    if not 2 <= count <= MOST_LABELS:
+        raise fault(
+            path, f"found {count} labels, but there must be 2 to {MOST_LABELS}.", line, column
+        )
+
+
+def read_bytes(path: FilePath) -> bytes:
+    check_size(path, Path(path).stat().st_size)
+    with open(path, "rb") as file:
+        content = file.read(MOST_BYTES + 1)  # A pipe has no size to check beforehand.
+    check_size(path, len(content))
+    return content
+
+
+def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
+    """Text with plain newlines: UTF-16 by its BOM, else UTF-8, else Windows-1252."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for name in [encoding] if encoding else ["utf-16"] if wide else ["utf-8", "cp1252"]:
+        try:
+            text = content.decode(name)
+        except LookupError:
+            raise fault(path, f"there is no encoding called {name!r}.") from None
+        except UnicodeError:
+            continue
+        if "\0" not in text:
+            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    raise fault(
+        path, "this is not text in a known encoding. If it is text, set the option `encoding`."
+    )
