@@ -1,0 +1,54 @@
+"""Writing files so that a failure leaves neither half a file nor a lost earlier one."""
+
+import os
+import signal
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if pressed:
+        raise KeyboardInterrupt
+
+
+def check_writable(path: Path) -> None:
+    """Fail now if `write_files` could not put a file at this path later."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder, but a file is to be written there.")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise PermissionError(f"{path} cannot be written: {nearest} is not a writable folder.")
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """Write every file under a temporary name, and only then give each its own."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            check_writable(path)
+            if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+                path.write_bytes(content)
+                continue
+            goal = path.resolve()
+            goal.parent.mkdir(parents=True, exist_ok=True)
+            drafts[goal] = goal.with_name(f".{uuid.uuid4().hex}.tmp")
+            drafts[goal].write_bytes(content)
+        with _interrupt_deferred():
+            for goal, draft in drafts.items():
+                draft.replace(goal)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,40 @@
+"""``rankabstain classify``."""
+
+from argparse import Namespace
+
+import pandas as pd
+from joblib import parallel_config
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
+
+from rankabstain._unwrap import unwrap
+from rankabstain.cli._inputs import blaming, note, read_classes, read_new, steps
+from rankabstain.cli._outputs import deliver, row_ids, table_format
+from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
+from rankabstain.rankers._folds import fit_clone
+from rankabstain.rankers._prepare import Preparer
+
+
+def run(args: Namespace) -> None:
+    form = table_format(args)
+    data = read_classes(args)
+    new = read_new(args, data)
+    note(
+        f"{args.train}: {len(data.y)} rows, {data.X.shape[1]} features, {len(set(data.y))} classes"
+    )
+    model = make_pipeline(Preparer(), MaxAbsScaler(), LVPCClassifier(random_state=args.seed))
+    if args.accuracy is not None:
+        model = RejectingClassifier(model, args.accuracy, random_state=args.seed)
+    with steps(2) as bar, parallel_config(n_jobs=args.jobs):
+        with blaming(args.train):
+            model = fit_clone(model, data.X, data.y, data.sample_weight, data.groups)
+        bar.update()
+        with blaming(args.new):
+            classifier, X = unwrap(getattr(model, "classifier_", model), new)
+            table = pd.DataFrame(
+                dict(zip(("class", "conflict", "ignorance"), classifier._decide(X), strict=True))
+            )
+            if args.accuracy is not None:
+                table["rejected"] = model.predict(new).mask
+    table.insert(0, "id", row_ids(new))
+    deliver(args, form, table.to_dict("records"), {})

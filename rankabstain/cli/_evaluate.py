@@ -1,0 +1,45 @@
+"""``rankabstain evaluate``."""
+
+from argparse import Namespace
+
+from rankabstain._files import write_files
+from rankabstain.cli._inputs import blaming, make_ranker, note, read_rankings
+from rankabstain.cli._outputs import check_destinations, csv_bytes
+from rankabstain.cli._report import readable, report
+from rankabstain.evaluation import cross_validate
+
+
+def run(args: Namespace) -> None:
+    table_path, report_path = args.out / "results.csv", args.out / "report.html"
+    check_destinations([table_path, report_path], args)
+    data = read_rankings(args, args.file)
+    with blaming(args.file):
+        evaluation = cross_validate(
+            data.X,
+            data.Y,
+            {name: make_ranker(name, args) for name in args.rankers},
+            cv=args.folds,
+            groups=data.groups,
+            sample_weight=data.sample_weight,
+            scores=None
+            if data.scores is None
+            else data.scores.mask(data.scores.abs() == float("inf")),
+            higher_is_better=data.higher_is_better,
+            threshold=args.threshold,
+            random_state=args.seed,
+            n_jobs=args.jobs,
+            scheduler=args.scheduler,
+            cache=None if args.no_cache else args.cache or args.out / ".cache",
+            progress=True,
+        )
+    summary = evaluation.summary()
+    records = summary.reset_index().to_dict("records")
+    write_files(
+        {table_path: csv_bytes(records), report_path: report(evaluation, data, args).encode()}
+    )
+    print(readable(summary).to_string())
+    note(
+        f"Mean ± standard error of {args.folds} folds; "
+        f"gamma and completeness at threshold {args.threshold}."
+    )
+    note(f"Wrote {table_path} and {report_path}")

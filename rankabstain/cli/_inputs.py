@@ -1,0 +1,116 @@
+"""From arguments to data and rankers."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from rankabstain import io, rankers
+from rankabstain._targets import check_targets
+from rankabstain._types import Table
+from rankabstain.lvpc import LVPCRanker
+
+_FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding")
+_COLUMNS = ("id", "group", "weight", "drop", "text")
+_TARGET = (
+    "ranks",
+    "scores",
+    "order",
+    "long",
+    "pairs",
+    "features",
+    "labels",
+    "unranked",
+    "higher_is_better",
+    "tolerance",
+    "repeats",
+)
+
+
+def note(text: str) -> None:
+    """Say something on standard error, so that standard output holds the result alone."""
+    tqdm.write(text, sys.stderr)
+
+
+def steps(count: int) -> Any:
+    """A progress bar, on a terminal only."""
+    return tqdm(total=count, disable=None, leave=False, unit="step")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name the file in an error that its data causes after it has been read."""
+    try:
+        yield
+    except (ValueError, MemoryError) as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+@contextmanager
+def _as_flags() -> Iterator[None]:
+    """The readers name an option as `name`; here it is a flag."""
+    try:
+        yield
+    except ValueError as error:
+        text = str(error).replace("`higher_is_better`", "--higher-is-better or --lower-is-better")
+        for name in (*_FORMAT, *_COLUMNS, *_TARGET, "target"):
+            text = text.replace(f"`{name}`", f"--{name}")
+        raise ValueError(text) from error
+
+
+def _options(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names}
+
+
+def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io.RankingData:
+    """Read a file, and say how it was understood."""
+    with _as_flags():
+        data = io.read_rankings(path, **_options(args, *_FORMAT, *_COLUMNS, *_TARGET))
+    with blaming(path):
+        targets = check_targets(data.Y)
+        if not targets.informative.any():
+            raise ValueError(
+                "no row compares two labels. If omitted labels come last, use --unranked last."
+            )
+        if need_features and not data.X.shape[1]:
+            raise ValueError(
+                "it has no features. Give a long table --features, or use 'rankabstain consensus'."
+            )
+    parts = [f"{len(targets)} rows, {data.X.shape[1]} features, {targets.m} labels"]
+    if data.scores is not None:
+        parts.append(f"{'higher' if data.higher_is_better else 'lower'} scores are better")
+    if silent := int((~targets.informative).sum()):
+        parts.append(f"{silent} rows compare nothing")
+    if data.ignored:
+        parts.append(f"not used as features: {', '.join(data.ignored)}")
+    note(f"{path}: {'; '.join(parts)}")
+    return data
+
+
+def read_classes(args: Namespace) -> io.ClassData:
+    with _as_flags():
+        return io.read_classes(args.train, **_options(args, "target", *_FORMAT, *_COLUMNS))
+
+
+def read_new(args: Namespace, like: io.RankingData | io.ClassData) -> Table:
+    with _as_flags():
+        return io.read_features(args.new, like, **_options(args, *_FORMAT))
+
+
+def make_ranker(name: str, args: Namespace) -> Any:
+    """The ranker of one of the parser's names."""
+    mallows = {"model": "mallows", "distance": args.distance} if name.endswith("-mallows") else {}
+    kinds: dict[str, Any] = {
+        "stacking": rankers.StackingRanker,
+        "forest": rankers.ForestRanker,
+        "knn": rankers.KNeighborsRanker,
+        "linear": rankers.LinearRanker,
+        "pairwise": rankers.PairwiseRanker,
+        "lvpc": LVPCRanker,
+        "constant": rankers.ConsensusRanker,
+    }
+    return kinds[name.removesuffix("-mallows")](**mallows)

@@ -1,0 +1,134 @@
+"""Tables, graphs and pictures as bytes, in which names stay text."""
+
+import csv
+import json
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from io import BytesIO, StringIO
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from rankabstain._files import check_writable, write_files
+from rankabstain.orders import PartialOrder
+
+Record = dict[str, Any]
+
+_PICTURES = ("png", "svg", "pdf")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list):
+        value = "; ".join(map(str, value))
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.10g}"
+    # A spreadsheet would run such text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+
+def csv_bytes(records: Sequence[Record]) -> bytes:
+    text = StringIO()
+    rows = [records[0], *(record.values() for record in records)]
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def order_record(order: PartialOrder, form: str) -> Record:
+    """What is asserted. JSON also gets each pair."""
+    m = len(order.labels)
+    record = {
+        "order": str(order),
+        "may_be_best": order.maximal(),
+        "completeness": len(order.pairs()) / (m * (m - 1) / 2),
+        "threshold": order.threshold,
+    }
+    if form == "jsonl":
+        edges = order.to_networkx(reduce=False).edges(data=True)
+        record["pairs"] = [{"better": a, "worse": b, **data} for a, b, data in edges]
+        record["open"] = order.incomparable()
+    return record
+
+
+def image_bytes(figure: Any, kind: str = "png") -> bytes:
+    image = BytesIO()
+    figure.savefig(image, format=kind, dpi=130)
+    return image.getvalue()
+
+
+def _dot(graph: nx.DiGraph) -> bytes:
+    def quoted(label: Any) -> str:
+        return '"' + str(label).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+    # Graphviz reads entities in a label, so the node's name alone would not show as written.
+    lines = [f"  {quoted(n)} [label={quoted(str(n).replace('&', '&amp;'))}];" for n in graph]
+    lines += [
+        f'  {quoted(a)} -> {quoted(b)} [label="{v:.2f}"];' for a, b, v in graph.edges(data="value")
+    ]
+    return "\n".join(["digraph {", "  node [shape=box, style=rounded];", *lines, "}\n"]).encode()
+
+
+def graph_bytes(order: PartialOrder, kind: str) -> bytes:
+    if kind in _PICTURES:
+        from rankabstain._hasse import figure
+
+        return image_bytes(figure(order._covers(), order.labels), kind)
+    if kind == "dot":
+        return _dot(order.to_networkx())
+    if bad := [
+        label for label in order.labels if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", str(label))
+    ]:
+        raise ValueError(f"GraphML cannot hold the control character in the label {bad[0]!r}.")
+    content = BytesIO()
+    nx.write_graphml(order.to_networkx(), content)
+    return content.getvalue()
+
+
+def check_destinations(outputs: Iterable[Path], args: Namespace) -> None:
+    """Fail before the work if a result could not be written, or would replace an input."""
+    inputs = [
+        path for name in ("file", "train", "new", "features") if (path := getattr(args, name, None))
+    ]
+    for output in outputs:
+        check_writable(output)
+        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise ValueError(f"{output} is an input file; choose another --out.")
+
+
+def table_format(args: Namespace) -> str:
+    """Check the output options, and return "csv" or "jsonl"."""
+    graphs = getattr(args, "graphs", [])
+    check_destinations(
+        [args.out] * bool(args.out) + [args.graph_dir / f"1.{kind}" for kind in graphs], args
+    )
+    if set(graphs) & set(_PICTURES):
+        import rankabstain._style  # noqa: F401
+    ending = args.out.suffix.lower()[1:] if args.out else "csv"
+    if not args.format and ending not in ("csv", "jsonl"):
+        raise ValueError(
+            f"{args.out}: --out must end in .csv or .jsonl, or --format must say which."
+        )
+    return str(args.format or ending)
+
+
+def deliver(
+    args: Namespace, form: str, records: Sequence[Record], others: dict[Path, bytes]
+) -> None:
+    """Write the records to --out or standard output, together with other files."""
+    if form == "csv":
+        content = csv_bytes(records)
+    else:
+        content = "".join(
+            json.dumps(record, ensure_ascii=False) + "\n" for record in records
+        ).encode()
+    write_files({**others, args.out: content} if args.out else others)
+    if not args.out:
+        sys.stdout.write(content.decode())
+
+
+def row_ids(X: Any) -> list[Any]:
+    """The ids of new rows, or else their numbers from 1."""
+    named = getattr(getattr(X, "index", None), "name", None) is not None
+    return list(X.index) if named else list(range(1, X.shape[0] + 1))

@@ -1,0 +1,246 @@
+"""Commands, options and help."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rankabstain._version import __version__
+
+RANKERS = (
+    "stacking",
+    "forest",
+    "knn",
+    "knn-mallows",
+    "linear",
+    "linear-mallows",
+    "pairwise",
+    "lvpc",
+    "constant",
+)
+_DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming")
+
+_EXAMPLES = {
+    "demo": ["demo --out demo"],
+    "evaluate": [
+        "evaluate votes.csv --ranks a..e --group State",
+        "evaluate runs.csv --long instance,solver,seconds --lower-is-better --features size.csv",
+    ],
+    "predict": [
+        "predict old.xlsx new.xlsx --scores Pd..Cu --id substrate --max-error 0.1",
+        "predict old.csv new.csv --threshold 0.9 --out orders.jsonl --graphs png",
+    ],
+    "consensus": ["consensus election.soi --unranked last --threshold 0.6"],
+    "classify": ["classify train.csv new.csv --target species --accuracy 0.95"],
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"rankabstain: error: {message} (see '{self.prog} --help')\n")
+
+
+def _ranged(
+    kind: Callable[[str], Any], good: Callable[[Any], bool], rule: str
+) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            if good(value := kind(text)):
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"must be {rule}, got {text!r}")
+
+    return convert
+
+
+_SHARE = _ranged(float, lambda x: 0 <= x <= 1, "a number from 0 to 1")
+_RATE = _ranged(float, lambda x: 0 < x < 1, "a number between 0 and 1")
+_SEED = _ranged(int, lambda x: 0 <= x < 2**32, "an integer from 0 to 2^32 - 1")
+_JOBS = _ranged(int, bool, "an integer other than 0")
+_FOLDS = _ranged(int, lambda x: x >= 2, "an integer of at least 2")
+_NAMES = _ranged(
+    lambda text: text.split(","),
+    lambda names: {*names} <= {*RANKERS},
+    f"among {', '.join(RANKERS)}",
+)
+
+
+def _examples(*commands: str) -> str:
+    return "examples:\n" + "\n".join(
+        f"  rankabstain {line}" for name in commands for line in _EXAMPLES[name]
+    )
+
+
+def _add_target(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("where the rankings are (COLS is a,b,c or a range a..c)")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--ranks", metavar="COLS", help="a rank column for each label; lower is better")
+    add("--scores", metavar="COLS", help="a score column for each label")
+    add("--order", metavar="COL", help="a column of orders such as a>b=c")
+    add("--long", metavar="INSTANCE,LABEL,SCORE", help="one score on each line")
+    add("--pairs", metavar="INSTANCE,WINNER,LOSER", help="one comparison on each line")
+    add = group.add_mutually_exclusive_group().add_argument
+    for word, value in [("higher", True), ("lower", False)]:
+        text = f"{word} scores come first" + " (the default)" * value
+        add(
+            f"--{word}-is-better",
+            dest="higher_is_better",
+            action="store_const",
+            const=value,
+            help=text,
+        )
+    add = group.add_argument
+    add("--tolerance", type=float, default=0, metavar="T", help="scores this close are tied")
+    add("--repeats", choices=("mean", "median", "min", "max"), help="combine repeated scores")
+    add("--features", type=Path, metavar="FILE", help="a feature table for --long or --pairs")
+    add("--labels", metavar="A,B,C", help="all labels, for --order, --long or --pairs")
+    add(
+        "--unranked",
+        choices=("missing", "last"),
+        default="missing",
+        help="labels that a row omits (default: missing)",
+    )
+
+
+def _add_table(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("other columns").add_argument
+    add("--id", metavar="COL", help="names the rows; not a feature")
+    add("--group", metavar="COL", help="rows that no split may separate; not a feature")
+    add("--weight", metavar="COL", help="how much each row counts; not a feature")
+    add("--drop", metavar="COLS", help="not features")
+    add("--text", metavar="COLS", help="features to read as categories")
+    add = parser.add_argument_group("how the file is written (detected if not given)").add_argument
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--header", type=int, metavar="LINE", help="the line of the column names, or 0 for none")
+    add("--delimiter", metavar="CHAR", help="one character, or 'tab'")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--encoding", metavar="NAME", help="such as cp1250")
+
+
+def _add_orders(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, metavar="FILE", help="a .csv or .jsonl file (default: print)")
+    add("--format", choices=("csv", "jsonl"), help="default: by the ending of --out")
+    add(
+        "--graphs",
+        choices=("graphml", "dot", "png", "svg", "pdf"),
+        action="append",
+        default=[],
+        help="also write each order's Hasse diagram; may be repeated",
+    )
+    add(
+        "--graph-dir",
+        type=Path,
+        default=Path("rankabstain-graphs"),
+        metavar="DIR",
+        help="default: %(default)s",
+    )
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The parser of every command."""
+    plain: dict[str, Any] = {
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+    parser = _Parser(
+        "rankabstain",
+        description="Rank labels, and assert only the comparisons that are sure.",
+        epilog=_examples(*_EXAMPLES),
+        **plain,
+    )
+    parser.add_argument("--version", action="version", version=f"rankabstain {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, *files: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=text, description=text, epilog=_examples(name), **plain
+        )
+        for file in files:
+            sub.add_argument(file, type=Path, metavar=file.upper())
+        sub.add_argument("--seed", type=_SEED, default=0, help="default: 0")
+        sub.add_argument("--jobs", type=_JOBS, default=-1, help="cores to use (default: all)")
+        if files:
+            if name != "classify":
+                _add_target(sub)
+            _add_table(sub)
+        return sub
+
+    add = command("demo", "rank handwritten digits, with no files and no network").add_argument
+    add(
+        "--out",
+        type=Path,
+        default=Path("rankabstain-demo"),
+        metavar="DIR",
+        help="default: %(default)s",
+    )
+
+    add = command("evaluate", "cross-validate rankers and write a report", "file").add_argument
+    add(
+        "--rankers",
+        type=_NAMES,
+        default=["stacking", "forest", "knn", "linear"],
+        metavar="A,B",
+        help=f"among {', '.join(RANKERS)} (default: stacking,forest,knn,linear)",
+    )
+    add("--distance", choices=_DISTANCES, default="kendall", help="of the Mallows rankers")
+    add("--folds", type=_FOLDS, default=5, help="default: 5")
+    add(
+        "--threshold",
+        type=_SHARE,
+        default=0.8,
+        metavar="Q",
+        help="for gamma and completeness (default: 0.8)",
+    )
+    add(
+        "--out",
+        type=Path,
+        default=Path("rankabstain-report"),
+        metavar="DIR",
+        help="default: %(default)s",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster")
+    add(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="finished folds, to resume from (default: in --out)",
+    )
+    add("--no-cache", action="store_true", help="neither read nor keep finished folds")
+
+    sub = command("predict", "predict a partial order for each new row", "train", "new")
+    add = sub.add_mutually_exclusive_group(required=True).add_argument
+    add("--threshold", type=_SHARE, metavar="Q", help="assert what is more probable than Q")
+    add("--max-error", type=_RATE, metavar="A", help="assert as much as keeps the error below A")
+    add = sub.add_argument
+    add(
+        "--guarantee",
+        choices=("pairs", "order", "estimate"),
+        help="of --max-error (default: pairs)",
+    )
+    add("--confidence", type=_RATE, help="of the guarantee 'pairs' (default: 0.9)")
+    add("--ranker", choices=RANKERS, default="stacking", help="default: stacking")
+    add("--distance", choices=_DISTANCES, default="kendall", help="of the Mallows rankers")
+    _add_orders(sub)
+
+    sub = command("consensus", "fit one model and one order to all rankings", "file")
+    add = sub.add_argument
+    add(
+        "--model",
+        choices=("plackett_luce", "mallows"),
+        default="plackett_luce",
+        help="default: plackett_luce",
+    )
+    add("--distance", choices=_DISTANCES, default="kendall", help="of the Mallows model")
+    add("--threshold", type=_SHARE, default=0.6, metavar="Q", help="default: 0.6")
+    _add_orders(sub)
+
+    add = command(
+        "classify", "give LVPC's class, conflict and ignorance", "train", "new"
+    ).add_argument
+    add("--target", metavar="COL", help="the classes (default: class, label or target)")
+    add("--accuracy", type=_SHARE, metavar="A", help="reject rows until held-out accuracy is A")
+    add("--out", type=Path, metavar="FILE", help="a .csv or .jsonl file (default: print)")
+    add("--format", choices=("csv", "jsonl"), help="default: by the ending of --out")
+    return parser

@@ -1,0 +1,50 @@
+"""``rankabstain predict``."""
+
+from argparse import Namespace
+
+from joblib import parallel_config
+from tqdm import tqdm
+
+from rankabstain.abstention import AbstainingRanker, RiskControlledRanker
+from rankabstain.cli._inputs import blaming, make_ranker, note, read_new, read_rankings, steps
+from rankabstain.cli._outputs import deliver, graph_bytes, order_record, row_ids, table_format
+from rankabstain.metrics import completeness_score
+from rankabstain.rankers._folds import seeded
+from rankabstain.rankers._prepare import prepared
+
+
+def run(args: Namespace) -> None:
+    promise = {
+        name: value for name in ("guarantee", "confidence") if (value := getattr(args, name))
+    }
+    if promise and args.max_error is None:
+        raise ValueError(f"--{next(iter(promise))} goes with --max-error, not with --threshold.")
+    form = table_format(args)
+    data = read_rankings(args, args.train)
+    new = read_new(args, data)
+    ranker = seeded(prepared(make_ranker(args.ranker, args)), args.seed)
+    if args.max_error is None:
+        ranker = AbstainingRanker(ranker, args.threshold)
+    else:
+        ranker = RiskControlledRanker(ranker, args.max_error, random_state=args.seed, **promise)
+    with steps(2) as bar, parallel_config(n_jobs=args.jobs):
+        with blaming(args.train):
+            ranker.fit(data.X, data.Y, data.sample_weight, data.groups)
+        bar.update()
+        with blaming(args.new):
+            orders = ranker.predict(new)
+    records, graphs = [], {}
+    rows = tqdm(
+        zip(row_ids(new), orders, strict=True), total=len(orders), disable=None, leave=False
+    )
+    for number, (name, order) in enumerate(rows, 1):
+        records.append({"id": name, **order_record(order, form)})
+        # Files go by row number, since an id need be neither unique nor a safe file name.
+        graphs.update(
+            {args.graph_dir / f"{number}.{kind}": graph_bytes(order, kind) for kind in args.graphs}
+        )
+    deliver(args, form, records, graphs)
+    note(
+        f"{len(orders)} orders at threshold {ranker.threshold_:.6g} "
+        f"assert {completeness_score(orders):.0%} of all pairs."
+    )

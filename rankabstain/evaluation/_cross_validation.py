@@ -1,0 +1,269 @@
+"""The cross-validation protocol, and the tables that it yields."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, KFold
+
+from rankabstain import metrics, thresholding
+from rankabstain._relations import Stored
+from rankabstain._targets import Targets, check_targets
+from rankabstain._types import Array, Table
+from rankabstain._unwrap import relations_of, unwrap
+from rankabstain._validation import (
+    check_count,
+    check_number,
+    check_same_rows,
+    check_weights,
+    count_rows,
+    take_rows,
+)
+from rankabstain.evaluation._grid import run_grid
+from rankabstain.orders import PartialOrders
+from rankabstain.rankers import ConsensusRanker, StackingRanker
+from rankabstain.rankers._base import ranks_from
+from rankabstain.rankers._folds import fit_clone, seeded, unit_codes
+from rankabstain.rankers._prepare import prepared
+from rankabstain.rankings import erase_labels
+
+_COMPLETENESS = np.arange(1, 51) / 50
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The result of `cross_validate`.
+
+    Attributes
+    ----------
+    folds : DataFrame
+        A row for each ranker and fold: tau, area, brier, calibration_error, and at the threshold
+        gamma, completeness and the share of orders that were ``repaired``; top_1, regret if there
+        were scores, and seconds.
+    curves : DataFrame
+        For each ranker, the mean pooled gamma and threshold at the completeness levels that every
+        fold reaches.
+    reliability : DataFrame
+        For each ranker, `metrics.reliability_curve` over all folds.
+    examples : dict of PartialOrders
+        For each ranker, its orders for the held-out rows `example_rows`.
+    example_rows : ndarray of row numbers
+    """
+
+    folds: pd.DataFrame
+    curves: pd.DataFrame
+    reliability: pd.DataFrame
+    examples: dict[str, PartialOrders]
+    example_rows: Array
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each ranker: each measure's mean over the folds, and its standard error."""
+        by_ranker = self.folds.drop(columns=["fold", "seconds"]).groupby("ranker", sort=False)
+        table = by_ranker.agg(["mean", "sem"])
+        return table.set_axis([name + "_se" * (part == "sem") for name, part in table], axis=1)
+
+
+def cross_validate(
+    X: Table,
+    Y: Table,
+    rankers: Mapping[str, Any] | None = None,
+    *,
+    cv: int = 5,
+    groups: Table = None,
+    sample_weight: Table = None,
+    scores: Table = None,
+    higher_is_better: bool = True,
+    threshold: float = 0.8,
+    missing: float = 0,
+    baseline: bool = True,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Compare rankers on the same shuffled folds.
+
+    Features are imputed, encoded and standardised on each training fold, unless the ranker is a
+    Pipeline or does that itself.
+
+    Parameters
+    ----------
+    X : raw table of shape (n, d)
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+    rankers : dict from name to ranker, optional
+        By default a `StackingRanker`.
+    cv : int
+    groups : array of shape (n,), optional
+        No group is split, here or inside a ranker that takes groups.
+    sample_weight : array of shape (n,), optional
+        For training. Each test row counts once, unless its weight is 0.
+    scores, higher_is_better
+        Real outcomes of shape (n, m), for `metrics.regret_score`.
+    threshold : float
+        For gamma and completeness. An abstaining ranker uses its own.
+    missing : float
+        Erase each training label with this probability.
+    baseline : bool
+        Add a `ConsensusRanker`, named "constant".
+    random_state : int
+        Seeds the folds, the erasing, and every ranker that has no seed.
+    n_jobs, scheduler, cache, progress
+        As in `run_grid`.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y = ra.datasets.load_iris_ranking()
+    >>> len(cross_validate(X, Y, {"knn": ra.KNeighborsRanker(5)}).folds)
+    10
+    """
+    targets = check_targets(Y)
+    check_same_rows(
+        X=count_rows(X), Y=len(targets), **({} if scores is None else {"scores": len(scores)})
+    )
+    weights, units = check_weights(sample_weight, len(targets)), unit_codes(groups, len(targets))
+    threshold, seed = (
+        check_number(threshold, "threshold", 0, 1),
+        check_count(random_state, "random_state", 0, 2**32 - 1),
+    )
+    if check_count(cv, "cv", 2) > units.max() + 1:
+        raise ValueError(
+            f"cv is {cv}, but there are only {units.max() + 1} "
+            f"{'rows' if groups is None else 'groups'}."
+        )
+    if not isinstance(rankers, Mapping | None):
+        raise ValueError("rankers must be a dict from name to ranker.")
+    chosen = {"stacking": StackingRanker()} if rankers is None else dict(rankers)
+    if baseline:
+        chosen.setdefault("constant", ConsensusRanker())
+    splitter = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=seed)
+    splits = splitter.split(units, groups=None if groups is None else units)
+    folds = [(train, test[weights[test] > 0]) for train, test in splits]
+    data = (
+        X,
+        targets.public(),
+        weights,
+        None if groups is None else units,
+        scores,
+        higher_is_better,
+    )
+    keys = [(name, fold) for name in chosen for fold in range(cv) if len(folds[fold][1])]
+    cells = [
+        (seeded(prepared(chosen[name]), seed), data, *folds[fold], threshold, missing, (seed, fold))
+        for name, fold in keys
+    ]
+    results = run_grid(
+        _run_fold, cells, n_jobs=n_jobs, scheduler=scheduler, cache=cache, progress=progress
+    )
+
+    def stacked(part: str) -> pd.DataFrame:
+        frames = {key: result[part] for key, result in zip(keys, results, strict=True)}
+        return pd.concat(frames, names=["ranker", "fold", "row"]).droplevel("row").reset_index()
+
+    curves = stacked("curve").drop(columns="fold").groupby(["ranker", "completeness"], sort=False)
+    bins = stacked("bins").drop(columns="fold").groupby(["ranker", "bin"]).sum()
+    bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].div(bins.pairs, axis=0)
+    first = keys[0][1]
+    return Evaluation(
+        stacked("scores"),
+        curves.agg(lambda values: np.mean(values.to_numpy())).dropna().reset_index(),
+        bins.droplevel("bin").reset_index(),
+        {
+            name: result["orders"]
+            for (name, fold), result in zip(keys, results, strict=True)
+            if fold == first
+        },
+        folds[first][1][:_EXAMPLES],
+    )
+
+
+def evaluate(
+    X: Table, Y: Table, rankers: Mapping[str, Any] | None = None, **options: Any
+) -> pd.DataFrame:
+    """The summary of `cross_validate`, which takes the same arguments: a row for each ranker.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y = ra.datasets.load_iris_ranking()
+    >>> table = evaluate(X, Y, {"knn": ra.KNeighborsRanker(5)})
+    >>> list(table.index), list(table)[:4]
+    (['knn', 'constant'], ['tau', 'tau_se', 'area', 'area_se'])
+    """
+    return cross_validate(X, Y, rankers, **options).summary()
+
+
+def _run_fold(
+    ranker: Any,
+    data: tuple[Any, ...],
+    train: Array,
+    test: Array,
+    q: float,
+    missing: float,
+    seed: Any,
+) -> dict[str, Any]:
+    X, Y, weights, groups, scores, higher_is_better = data
+    started = time.perf_counter()
+    known = erase_labels(take_rows(Y, train), missing, np.random.default_rng(seed))
+    fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
+    final, queries = unwrap(fitted, take_rows(X, test))
+    relations = relations_of(final, queries)
+    q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
+    P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
+    ranks = pd.DataFrame(ranks_from(relations if relations._lasting else P), columns=list(P.labels))
+    seconds = time.perf_counter() - started
+    orders = thresholding.threshold(P, q, keep_values=False)
+    measures = {
+        "tau": metrics.kendall_tau_score(truth, ranks),
+        "area": metrics.tradeoff_area(truth, P),
+        "brier": metrics.brier_score(truth, P),
+        "calibration_error": metrics.calibration_error(truth, P),
+        "gamma": metrics.gamma_score(truth, orders),
+        "completeness": metrics.completeness_score(orders),
+        "repaired": (orders.matrix != (P.values > q)).any(axis=(1, 2)).mean(),
+        "top_1": metrics.top_k_accuracy_score(truth, ranks),
+    }
+    if scores is not None:
+        measures["regret"] = metrics.regret_score(
+            take_rows(scores, test), ranks, 1, higher_is_better
+        )
+    bins = metrics.reliability_curve(truth, P)
+    bins["bin"] = np.minimum((20 * bins.confidence - 10 + 1e-9).astype(int), 9)
+    bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
+    return {
+        "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
+        "curve": _resampled_curve(truth, P),
+        "bins": bins,
+        "orders": thresholding.threshold(P.values[:_EXAMPLES], q, P.labels),
+    }
+
+
+def _resampled_curve(truth: Targets, P: Stored) -> pd.DataFrame:
+    """The curve at fixed levels of completeness, so that folds can be averaged."""
+    curve = metrics.tradeoff_curve(truth, P, average="pairs").dropna()[::-1]
+    if curve.empty:
+        return pd.DataFrame({"completeness": _COMPLETENESS, "gamma": np.nan, "threshold": np.nan})
+    # Half a step of slack lets an order that is nearly complete count as complete.
+    reached = (curve.completeness.min() - 0.01 < _COMPLETENESS) & (
+        curve.completeness.max() + 0.01 > _COMPLETENESS
+    )
+    columns = {
+        name: np.interp(_COMPLETENESS, curve.completeness, curve[name])
+        for name in ("gamma", "threshold")
+    }
+    return pd.DataFrame(
+        {
+            "completeness": _COMPLETENESS,
+            **{k: np.where(reached, v, np.nan) for k, v in columns.items()},
+        }
+    )

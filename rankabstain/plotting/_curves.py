@@ -1,0 +1,83 @@
+"""The curves of `metrics`."""
+
+from typing import Any
+
+import pandas as pd
+
+from rankabstain._style import Axes, axes, line_style
+
+
+def _curve(
+    curve: pd.DataFrame,
+    titles: dict[str, str],
+    ax: Axes | None,
+    label: str | None,
+    style: dict[str, Any],
+) -> Axes:
+    if not set(titles) <= set(getattr(curve, "columns", ())):
+        raise ValueError(f"curve must be a DataFrame with the columns {list(titles)}.")
+    ax, (x, y) = axes(ax), titles
+    look = line_style(sum(line.get_gid() == "curve" for line in ax.lines)) | style
+    ax.plot(curve[x], curve[y], label=label, gid="curve", **look)
+    ax.set(xlabel=titles[x], ylabel=titles[y])
+    ax.grid(color="#DDDDDD", linewidth=0.6)
+    ax.spines[["top", "right"]].set_visible(False)
+    if label is not None:
+        for text in ax.legend(frameon=False, fontsize="small").get_texts():
+            text.set_parse_math(False)
+    return ax
+
+
+def plot_tradeoff(
+    curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
+) -> Axes:
+    """Gamma against completeness, from `metrics.tradeoff_curve`. `style` goes to the line.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y, truth = ra.datasets.make_rankings(random_state=0)
+    >>> plot_tradeoff(ra.metrics.tradeoff_curve(Y, truth), label="truth").get_xlabel()
+    'Completeness'
+    """
+    titles = {"completeness": "Completeness", "gamma": "Correctness (gamma)"}
+    ax = _curve(curve, titles, ax, label, style)
+    ax.set_xlim(0, 1.01)
+    return ax
+
+
+def plot_reliability(
+    curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
+) -> Axes:
+    """A reliability diagram, from `metrics.reliability_curve`. `style` goes to the line.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y, truth = ra.datasets.make_rankings(random_state=0)
+    >>> plot_reliability(ra.metrics.reliability_curve(Y, truth)).get_ylabel()
+    'Share of pairs that are right'
+    """
+    titles = {"confidence": "Predicted probability", "accuracy": "Share of pairs that are right"}
+    ax = _curve(curve, titles, ax, label, {"marker": "o", "markersize": 3, **style})
+    if not any(line.get_gid() == "ideal" for line in ax.lines):
+        ax.plot([0.5, 1], [0.5, 1], color="#AAAAAA", linewidth=0.8, zorder=1, gid="ideal")
+    return ax
+
+
+def plot_accuracy_rejection(
+    curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
+) -> Axes:
+    """A curve from `metrics.accuracy_rejection_curve`. `style` goes to the line.
+
+    Examples
+    --------
+    >>> from rankabstain.metrics import accuracy_rejection_curve
+    >>> plot_accuracy_rejection(accuracy_rejection_curve([0, 1], [0, 0], [0.1, 0.7])).get_ylabel()
+    'Accuracy'
+    """
+    ax = _curve(
+        curve, {"rejection": "Share of rows rejected", "accuracy": "Accuracy"}, ax, label, style
+    )
+    ax.set_xlim(0, 1)
+    return ax
