@@ -1,0 +1,61 @@
+"""Options and output that the experiments share."""
+
+import argparse
+import os
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+
+import rankabstain as ra
+
+matplotlib.use("Agg")
+
+BUNDLED = {
+    "digits": ra.datasets.load_digits_ranking,
+    "bundled-iris": ra.datasets.load_iris_ranking,
+    "bundled-wine": ra.datasets.load_wine_ranking,
+}
+YEAST = ["cold", "diau", "dtt", "heat", "spo"]
+
+
+def parser(description: str) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = result.add_argument
+    add("--data", default=os.environ.get("RANKABSTAIN_DATA"), help="default: $RANKABSTAIN_DATA")
+    add("--out", type=Path, default=Path("results"))
+    return result
+
+
+def grid_parser(description: str) -> argparse.ArgumentParser:
+    result = parser(description)
+    add = result.add_argument
+    add("--jobs", type=int, default=-1)
+    add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster")
+    add("--no-cache", action="store_true", help="neither read nor keep finished cells")
+    return result
+
+
+def grid_options(args: argparse.Namespace) -> dict:
+    cache = None if args.no_cache else args.out / ".cache"
+    return {"n_jobs": args.jobs, "scheduler": args.scheduler, "cache": cache, "progress": True}
+
+
+def load(name: str, args: argparse.Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
+    try:
+        return BUNDLED[name]() if name in BUNDLED else ra.datasets.fetch_benchmark(name, args.data)
+    except (OSError, ValueError) as error:
+        raise SystemExit(str(error)) from None
+
+
+def save(
+    args: argparse.Namespace, name: str, table: pd.DataFrame | None = None, figure=None
+) -> None:
+    args.out.mkdir(parents=True, exist_ok=True)
+    if table is not None:
+        table.to_csv(args.out / f"{name}.csv", index=False)
+    if figure is not None:
+        figure.savefig(args.out / f"{name}.png", dpi=110)
+    print(f"Wrote {args.out / name}.*")
