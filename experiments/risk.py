@@ -4,6 +4,8 @@ python experiments/risk.py              # the simulation, and the bundled digits
 python experiments/risk.py elevators
 """
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from _common import load, parser, save
@@ -44,6 +46,7 @@ def errors(Y, orders) -> dict[str, float]:
 
 def simulate(factor: float, guarantee: str) -> list[dict]:
     rng = np.random.default_rng(0)
+    warnings.filterwarnings("ignore", "max_error")  # Such a calibration counts as abstaining.
 
     def draw(n: int):
         u = 2 * rng.normal(size=(n, 5))

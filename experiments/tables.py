@@ -5,6 +5,7 @@
 It needs the `bench` extra and Python 3.13, for scikit-lr.
 """
 
+import warnings
 from itertools import product
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class Peer(BaseEstimator):
     def fit(self, X, Y):
         """Fit the model to dense ranks, or to the pairs."""
         self.labels_, ranks = list(Y), Y.rank(axis=1, method="dense").to_numpy(int)
+        warnings.filterwarnings("ignore", module="sklr")
         self.model.fit(X, relation(ranks).reshape(len(X), -1) if self.pairs else ranks)
         return self
 

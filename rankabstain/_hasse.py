@@ -1,5 +1,6 @@
 """A layered drawing of a Hasse diagram. Lengths are in points, at the nominal font size."""
 
+import textwrap
 from collections import defaultdict
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from rankabstain._style import COLORS, Axes, axes, wrapped
+from rankabstain._style import COLORS, Axes, axes
 from rankabstain._types import Array, Labels
 
 # isort: split
@@ -85,7 +86,7 @@ def layout(covers: Array, labels: Labels) -> Layout:
     linked = (covers | covers.T).any(axis=0)
     layer = _layers(covers, linked, most)
     depth = layer.max() + 1
-    texts = [wrapped(label, 30 if depth > 7 else 18) for label in labels]
+    texts = [textwrap.fill(str(label), 30 if depth > 7 else 18) or " " for label in labels]
     lines = [text.split("\n") for text in texts]
     widths = np.array(
         [

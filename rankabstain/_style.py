@@ -1,7 +1,5 @@
 """What all pictures share. Importing this module loads matplotlib."""
 
-import textwrap
-from collections.abc import Hashable
 from typing import Any
 
 try:
@@ -26,7 +24,3 @@ def axes(ax: Axes | None, size: tuple[float, float] = (5.6, 4.0)) -> Axes:
 def line_style(index: int) -> dict[str, Any]:
     """Colour and dashes, so that curves also differ in greyscale."""
     return {"color": COLORS[index % len(COLORS)], "linestyle": _DASHES[(index + index // 8) % 4]}
-
-
-def wrapped(label: Hashable, width: int) -> str:
-    return textwrap.fill(str(label), width) or " "

@@ -9,7 +9,15 @@ import pandas as pd
 
 from rankabstain._jit import chunks, kernel
 from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import RowError, alignment, as_floats, check_labels, names_of, require
+from rankabstain._validation import (
+    RowError,
+    Unnamed,
+    alignment,
+    as_floats,
+    check_labels,
+    names_of,
+    require,
+)
 
 
 class Preferences(np.ndarray):
@@ -91,6 +99,8 @@ class Targets:
 
     def public(self) -> Table:
         """The targets as a user would pass them, with their names."""
+        if isinstance(self.labels, Unnamed):
+            return self.values
         if self.ranked:
             return pd.DataFrame(self.values, columns=list(self.labels))
         return Preferences.named(self.values, self.labels)

@@ -11,6 +11,9 @@ import pandas as pd
 
 from rankabstain._types import Array, Labels, Seed, Table
 
+# Sums of squares of greater features would overflow.
+LARGEST_FEATURE = 1e150
+
 
 class RowError(ValueError):
     """A fault in one row of an argument, which a file reader restates with the row's line."""
@@ -133,10 +136,14 @@ def check_same_rows(**counts: int) -> None:
         raise ValueError(f"The numbers of rows differ: {found}.")
 
 
+class Unnamed(tuple[Hashable, ...]):
+    """The labels 0..m-1 of a plain array. They go by position, unlike columns with those names."""
+
+
 def check_labels(labels: Iterable[Hashable] | None, m: int, name: str = "labels") -> Labels:
-    """Return m distinct names; 0..m-1 stands for unnamed labels."""
-    if labels is None:
-        return tuple(range(m))
+    """Return m distinct names."""
+    if labels is None or isinstance(labels, Unnamed):
+        return Unnamed(range(m))
     names = tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
     if len(names) != m:
         raise ValueError(f"{name} has {len(names)} names for {m} labels.")
@@ -156,7 +163,7 @@ def alignment(own: Labels, wanted: Labels, name: str) -> Array | None:
     """Columns of `own` in the order of `wanted`; None if they stay as they are."""
     if own == wanted:
         return None
-    if set(own) == set(wanted):
+    if set(own) == set(wanted) and not isinstance(own, Unnamed) and not isinstance(wanted, Unnamed):
         return np.array([own.index(label) for label in wanted])
     if own == tuple(range(len(own))) or wanted == tuple(range(len(wanted))):
         if len(own) != len(wanted):

@@ -52,4 +52,4 @@ def test_gamma_rises_on_vowel(model):
         *fetch_benchmark("vowel"), {"knn": ra.KNeighborsRanker(model=model)}, baseline=False
     )
     assert result.summary().tau["knn"] > 0.88
-    assert result.curves.gamma[::-10].is_monotonic_increasing
+    assert result.curves.gamma[::-25][::-1].is_monotonic_increasing

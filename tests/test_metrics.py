@@ -98,3 +98,13 @@ def test_mismatches_are_errors():
         metrics.brier_score(Y[:, 1:], P)
     with pytest.raises(ValueError, match="boolean"):
         metrics.gamma_score(Y, P)
+
+
+def test_numbers_as_names_do_not_reorder_plain_arrays():
+    truth = pd.DataFrame([[1, 2, 3]] * 4, columns=[2, 0, 1])
+    ranker = ra.ConsensusRanker().fit(np.zeros((4, 1)), truth)
+    X = np.zeros((4, 1))
+    assert metrics.kendall_tau_score(truth, ranker.predict(X)) == 1
+    assert metrics.brier_score(truth, ranker.predict_pairwise(X)) == pytest.approx(0.01)
+    assert metrics.gamma_score(truth.to_numpy(), ranker.predict_order(X)) == 1
+    assert ranker.score(X, truth[[0, 1, 2]]) == ranker.score(X, truth.to_numpy()) == 1

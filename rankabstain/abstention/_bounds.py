@@ -11,7 +11,7 @@ from rankabstain._types import Array
 GRID = np.unique(np.r_[np.arange(0, 396) / 400, 1 - 10 ** -np.arange(2, 15.95, 0.1)])
 # Testing runs down the grid, and each of these points adds an equal share of the error budget. One
 # start would not do: a high threshold asserts too little to prove anything.
-_STARTS = np.searchsorted(GRID, [1 - 1e-9, 0.9999, 0.99, 0.95, 0.875, 0.775, 0.65, 0.4])
+_STARTS = np.searchsorted(GRID, [1 - 1e-13, 1 - 1e-8, 0.9999, 0.99, 0.95, 0.875, 0.75, 0.55])
 # The bettor stakes these shares of the most that cannot ruin it, with these prior weights.
 _STAKES = np.array([0.99, 0.8, 0.55, 0.3, 0.12, 0.04])
 _STAKE_WEIGHTS = np.array([0.4, 0.2, 0.15, 0.1, 0.1, 0.05])

@@ -22,6 +22,8 @@ from rankabstain.rankers._blend import fit_blend
 _KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])
 # The gaps between neighbouring log-worths at which the map for Plackett-Luce may bend.
 _GAPS = np.array([0, 0.5, 1.5, 4, 10, 1000])
+# Few parameters cannot make a model both sharp and reliable, and reliability is the purpose here.
+_RELIABILITY = 3.0
 # About this many held-out pairs are used, which is ample for a few parameters.
 _PAIRS_USED = 200_000
 
@@ -99,8 +101,8 @@ class CalibratedRanker(Wrapper):
 class _Temperature:
     """Two rising, piecewise linear maps: of the gaps between scores, and of the log sharpness.
 
-    They minimise the Brier score. A model's rare gross errors would dominate the log loss, and
-    leave every other pair underconfident.
+    They minimise the Brier score, with extra weight on its calibration part. A model's rare gross
+    errors would dominate the log loss, and leave every other pair underconfident.
     """
 
     def __init__(self, folds: list[Any]) -> None:
@@ -117,9 +119,10 @@ class _Temperature:
 
         def loss(steps: Array) -> float:
             self.steps = steps
-            errors = 1 - self.apply(model).pairwise().ravel()[known]
+            chances = self.apply(model).pairwise().ravel()[known]
+            error = weights @ (1 - chances) ** 2 + _RELIABILITY * _unreliability(chances, weights)
             # The penalty stands in for the data where there is little of it.
-            return (weights @ errors**2 + steps @ steps / 4) / (1 + weights.sum())
+            return (error + steps @ steps / 4) / (1 + weights.sum())
 
         options = {"eps": 1e-6, "ftol": 1e-8}
         self.steps = minimize(
@@ -139,6 +142,22 @@ class _Temperature:
             np.put_along_axis(u, order, gaps.cumsum(axis=1), 1)
             model = PlackettLuce._of(u, model.labels)
         return model._rescaled(factor)
+
+
+def _unreliability(chances: Array, weights: Array) -> float:
+    """The part of the summed Brier score that miscalibration causes, in smoothly joined bins.
+
+    `chances` are the probabilities given to the true directions; their mirror images are those of
+    the false ones.
+    """
+    place = np.minimum(chances * 10, 10 - 1e-9)
+    low, share = place.astype(int), place % 1
+
+    def binned(values: Array) -> Array:
+        return np.bincount(low, values * (1 - share), 11) + np.bincount(low + 1, values * share, 11)
+
+    surplus, mass = binned(weights * (1 - chances)), binned(weights)
+    return float(((surplus - surplus[::-1]) ** 2 / (mass + mass[::-1] + 1)).sum() / 2)
 
 
 def _segments(z: Array) -> Array:

@@ -1,16 +1,13 @@
 """``rankabstain demo``."""
 
 from argparse import Namespace
+from importlib.util import find_spec
 
-from rankabstain import plotting
-
-# isort: split
-from matplotlib.figure import Figure
 from sklearn.model_selection import train_test_split
 
 from rankabstain._files import write_files
 from rankabstain.cli._inputs import steps
-from rankabstain.cli._outputs import check_destinations, graph_bytes, image_bytes
+from rankabstain.cli._outputs import check_destinations, curves_bytes, graph_bytes
 from rankabstain.datasets import load_digits_ranking
 from rankabstain.metrics import tradeoff_curve
 from rankabstain.rankers import KNeighborsRanker
@@ -26,13 +23,12 @@ def run(args: Namespace) -> None:
     X, new, Y, truth = train_test_split(*load_digits_ranking(), random_state=args.seed)
     print(f"Ranking the ten digits for {len(new)} images, after learning from {len(X)}.")
     print("The rankings are model-labelled, by a naive Bayes classifier.\n", flush=True)
-    figure = Figure((5.6, 4), layout="constrained")
-    ax, rankers, tables = figure.subplots(), [], []
+    rankers, tables, curves = [], [], {}
     with steps(len(_MODELS)) as bar:
         for name, model in _MODELS.items():
             rankers.append(KNeighborsRanker(model=model, n_jobs=args.jobs).fit(X, Y))
             models = rankers[-1].predict_distribution(new)
-            plotting.plot_tradeoff(tradeoff_curve(truth, models), ax, name)
+            curves[name] = tradeoff_curve(truth, models)
             tables.append(tradeoff_curve(truth, models, _THRESHOLDS))
             bar.update()
     print(" " * 9 + "".join(f"{name:>23}" for name in _MODELS))
@@ -42,5 +38,10 @@ def run(args: Namespace) -> None:
     order = rankers[0].predict_order(new[:1], 0.9)[0]
     print(f"\nThe first image's true ranking:\n  {' > '.join(to_orders(truth[:1])[0])}")
     print(f"What Plackett-Luce asserts at threshold 0.9:\n  {order}")
-    write_files({curve_path: image_bytes(figure), order_path: graph_bytes(order, "png")})
+    if find_spec("matplotlib") is None:
+        print("\nFor the pictures too, run `pip install matplotlib`.")
+        return
+    write_files(
+        {curve_path: curves_bytes(curves, "plot_tradeoff"), order_path: graph_bytes(order, "png")}
+    )
     print(f"\nWrote {curve_path} and {order_path}")

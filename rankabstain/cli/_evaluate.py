@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from rankabstain._files import write_files
 from rankabstain.cli._inputs import blaming, make_ranker, note, read_rankings
-from rankabstain.cli._outputs import check_destinations, csv_bytes
+from rankabstain.cli._outputs import check_destinations, csv_bytes, require_pictures
 from rankabstain.cli._report import readable, report
 from rankabstain.evaluation import cross_validate
 
@@ -12,6 +12,7 @@ from rankabstain.evaluation import cross_validate
 def run(args: Namespace) -> None:
     table_path, report_path = args.out / "results.csv", args.out / "report.html"
     check_destinations([table_path, report_path], args)
+    require_pictures()
     data = read_rankings(args, args.file)
     with blaming(args.file):
         evaluation = cross_validate(

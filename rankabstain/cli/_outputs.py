@@ -6,6 +6,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,28 @@ def order_record(order: PartialOrder, form: str) -> Record:
     return record
 
 
-def image_bytes(figure: Any, kind: str = "png") -> bytes:
+def _image_bytes(figure: Any, kind: str = "png") -> bytes:
     image = BytesIO()
     figure.savefig(image, format=kind, dpi=130)
     return image.getvalue()
+
+
+def curves_bytes(curves: dict[str, Any], plot: str) -> bytes:
+    """Named curves in one PNG, drawn by that function of `plotting`."""
+    from matplotlib.figure import Figure
+
+    from rankabstain import plotting
+
+    figure = Figure((5.6, 4), layout="constrained")
+    ax = figure.subplots()
+    for name, curve in curves.items():
+        getattr(plotting, plot)(curve, ax, name)
+    return _image_bytes(figure)
+
+
+def require_pictures() -> None:
+    """Fail before the work, and with advice, if matplotlib is missing."""
+    import_module("rankabstain._style")
 
 
 def _dot(graph: nx.DiGraph) -> bytes:
@@ -74,7 +93,7 @@ def graph_bytes(order: PartialOrder, kind: str) -> bytes:
     if kind in _PICTURES:
         from rankabstain._hasse import figure
 
-        return image_bytes(figure(order._covers(), order.labels), kind)
+        return _image_bytes(figure(order._covers(), order.labels), kind)
     if kind == "dot":
         return _dot(order.to_networkx())
     if bad := [
@@ -104,7 +123,7 @@ def table_format(args: Namespace) -> str:
         [args.out] * bool(args.out) + [args.graph_dir / f"1.{kind}" for kind in graphs], args
     )
     if set(graphs) & set(_PICTURES):
-        import rankabstain._style  # noqa: F401
+        require_pictures()
     ending = args.out.suffix.lower()[1:] if args.out else "csv"
     if not args.format and ending not in ("csv", "jsonl"):
         raise ValueError(

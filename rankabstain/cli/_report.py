@@ -3,19 +3,14 @@
 import base64
 import platform
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from html import escape
 from typing import Any
 
 import pandas as pd
 
-from rankabstain import plotting
-
-# isort: split
-from matplotlib.figure import Figure
-
 from rankabstain._targets import check_targets
-from rankabstain.cli._outputs import graph_bytes, image_bytes
+from rankabstain.cli._outputs import curves_bytes, graph_bytes
 from rankabstain.evaluation import Evaluation
 from rankabstain.evaluation._grid import versions
 from rankabstain.io import RankingData
@@ -72,14 +67,10 @@ def _figure(png: bytes, caption: str) -> str:
     return f"<figure>{image}<figcaption>{text}</figcaption></figure>"
 
 
-def _curves(
-    table: pd.DataFrame, names: Iterable[str], plot: Callable[..., Any], caption: str
-) -> str:
-    figure = Figure((5.6, 4), layout="constrained")
-    ax = figure.subplots()
-    for name in names:
-        plot(table[table.ranker == name], ax, name)
-    return _figure(image_bytes(figure), caption)
+def _curves(table: pd.DataFrame, names: Iterable[str], plot: str, caption: str) -> str:
+    return _figure(
+        curves_bytes({name: table[table.ranker == name] for name in names}, plot), caption
+    )
 
 
 def _listing(items: dict[str, Any]) -> str:
@@ -111,13 +102,13 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     tradeoff = _curves(
         evaluation.curves,
         summary.index,
-        plotting.plot_tradeoff,
+        "plot_tradeoff",
         "A higher threshold asserts fewer pairs (left), and more of them are right (up).",
     )
     calibration = _curves(
         evaluation.reliability.query(f"pairs >= {_LEAST_PAIRS}"),
         summary.index,
-        plotting.plot_reliability,
+        "plot_reliability",
         f"Calibration, in bins of at least {_LEAST_PAIRS} pairs. "
         "Below the diagonal, a ranker is overconfident.",
     )
@@ -126,14 +117,14 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
         for k, v in vars(args).items()
         if v is not None
     }
-    split = "rows" if data.groups is None else f"{data.groups.nunique()} groups"
+    split = "" if data.groups is None else f" that keep {data.groups.nunique()} groups whole"
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>rankabstain: {escape(args.file.name)}</title><style>{_CSS}</style></head><body>
 <h1>{escape(args.file.name)}</h1>
 <p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in {args.folds}
-folds of {split}. The highest tau is that of <b>{best}</b>. The baseline, <b>constant</b>, ignores
+folds{split}. The highest tau is that of <b>{best}</b>. The baseline, <b>constant</b>, ignores
 the features. Figures are means over the folds, with standard errors.</p>
 <div class="wide">{table.to_html(border=0, justify="left")}</div>
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>

@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -120,7 +120,8 @@ class Distribution(Relations):
         ValueError
             Where the exact sum is too large to compute.
         """
-        lone = len(Y) > 0 and np.ndim(next(iter(Y))) == 0 and not hasattr(Y, "columns")
+        lone = isinstance(Y, Collection) and len(Y) > 0
+        lone = lone and np.ndim(next(iter(Y))) == 0 and not hasattr(Y, "columns")
         if lone:
             Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
         targets = check_targets(Y, self.labels)

@@ -31,7 +31,9 @@ from rankabstain.rankers._folds import fit_clone, seeded, unit_codes
 from rankabstain.rankers._prepare import prepared
 from rankabstain.rankings import erase_labels
 
-_COMPLETENESS = np.arange(1, 51) / 50
+_THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
+# Below this completeness, gamma rests on too few pairs to be worth drawing.
+_LEAST_COMPLETENESS = 0.01
 _EXAMPLES = 3
 
 
@@ -46,8 +48,7 @@ class Evaluation:
         gamma, completeness and the share of orders that were ``repaired``; top_1, regret if there
         were scores, and seconds.
     curves : DataFrame
-        For each ranker, the mean pooled gamma and threshold at the completeness levels that every
-        fold reaches.
+        For each ranker, completeness and pooled gamma over all folds, as the threshold rises.
     reliability : DataFrame
         For each ranker, `metrics.reliability_curve` over all folds.
     examples : dict of PartialOrders
@@ -170,13 +171,17 @@ def cross_validate(
         frames = {key: result[part] for key, result in zip(keys, results, strict=True)}
         return pd.concat(frames, names=["ranker", "fold", "row"]).droplevel("row").reset_index()
 
-    curves = stacked("curve").drop(columns="fold").groupby(["ranker", "completeness"], sort=False)
+    points = stacked("curve").assign(gamma=lambda t: t.gamma * t.completeness)
+    points["scored"] = points.completeness.where(points.gamma.notna())
+    curves = points.fillna(0).groupby(["ranker", "threshold"], sort=False).mean().reset_index()
+    curves["gamma"] /= curves.pop("scored")
+    curves = curves[curves.completeness >= _LEAST_COMPLETENESS].drop(columns="fold")
     bins = stacked("bins").drop(columns="fold").groupby(["ranker", "bin"]).sum()
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].div(bins.pairs, axis=0)
     first = keys[0][1]
     return Evaluation(
         stacked("scores"),
-        curves.agg(lambda values: np.mean(values.to_numpy())).dropna().reset_index(),
+        curves.drop_duplicates(["ranker", "completeness"], keep="last", ignore_index=True),
         bins.droplevel("bin").reset_index(),
         {
             name: result["orders"]
@@ -220,7 +225,7 @@ def _run_fold(
     relations = relations_of(final, queries)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
     P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
-    ranks = pd.DataFrame(ranks_from(relations if relations._lasting else P), columns=list(P.labels))
+    ranks = Targets(ranks_from(relations if relations._lasting else P), P.labels).public()
     seconds = time.perf_counter() - started
     orders = thresholding.threshold(P, q, keep_values=False)
     measures = {
@@ -242,28 +247,7 @@ def _run_fold(
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
     return {
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
-        "curve": _resampled_curve(truth, P),
+        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs"),
         "bins": bins,
         "orders": thresholding.threshold(P.values[:_EXAMPLES], q, P.labels),
     }
-
-
-def _resampled_curve(truth: Targets, P: Stored) -> pd.DataFrame:
-    """The curve at fixed levels of completeness, so that folds can be averaged."""
-    curve = metrics.tradeoff_curve(truth, P, average="pairs").dropna()[::-1]
-    if curve.empty:
-        return pd.DataFrame({"completeness": _COMPLETENESS, "gamma": np.nan, "threshold": np.nan})
-    # Half a step of slack lets an order that is nearly complete count as complete.
-    reached = (curve.completeness.min() - 0.01 < _COMPLETENESS) & (
-        curve.completeness.max() + 0.01 > _COMPLETENESS
-    )
-    columns = {
-        name: np.interp(_COMPLETENESS, curve.completeness, curve[name])
-        for name in ("gamma", "threshold")
-    }
-    return pd.DataFrame(
-        {
-            "completeness": _COMPLETENESS,
-            **{k: np.where(reached, v, np.nan) for k, v in columns.items()},
-        }
-    )

@@ -1,6 +1,7 @@
 """Delimited text and workbooks: find the table among the titles and the empty rows."""
 
 import csv
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -10,13 +11,14 @@ from itertools import islice
 from typing import Any
 
 from rankabstain.io._sheet import MISSING, Sheet, is_number, listing
-from rankabstain.io._source import FilePath, check_size, fault
+from rankabstain.io._source import FilePath, check_size, fault, tidy
 
 Row = tuple[int, list[str]]
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"
-_KEBI_TYPES = {"double", "numeric", "integer", "nominal", "string", "real", "float"}
+_KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.I)
 
 
 def _rows(path: FilePath, text: str, delimiter: str) -> Iterator[Row]:
@@ -100,7 +102,9 @@ def read_workbook(path: FilePath, content: bytes, name: str | None, header: Any)
         )
 
     def text(value: Any) -> str:
-        return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+        return (
+            str(value).removesuffix(".0") if isinstance(value, float) else tidy(str(value)).strip()
+        )
 
     rows = ([text(value) for value in row] for row in filled[0].to_python(skip_empty_area=False))
     return _table(path, [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)], header)
@@ -157,10 +161,14 @@ def _table(path: FilePath, rows: list[Row], header: Any) -> Sheet:
             path, f"the option `header` must be 0 or the number of a filled line, got {header!r}."
         )
     (line, names), body = rows[top], rows[top + (not headless) :]
-    if body and {cell.lower() for cell in body[0][1] if cell} <= _KEBI_TYPES and len(names) > 2:
+    if body and sum(cell in _KEBI_TYPES for cell in body[0][1]) >= max(2, len(names) / 2):
         body = body[1:]
     if not body:
         raise fault(path, "there are no rows below the header.", line)
+    number, last = body[-1]
+    if len(body) > 2 and _SUMMARY.fullmatch(last[0]) and sum(c[0] == last[0] for _, c in body) == 1:
+        cause = f"{last[0]!r} looks like a summary. Delete it, or move it up if it is data."
+        raise fault(path, cause, number)
     used = {
         j for _, cells in [rows[top], *body] for j, cell in enumerate(cells[: len(names)]) if cell
     }

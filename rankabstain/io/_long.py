@@ -9,7 +9,7 @@ import pandas as pd
 from rankabstain._memory import require_memory
 from rankabstain._types import Array
 from rankabstain._validation import RowError
-from rankabstain.io._orders import natural
+from rankabstain.io._orders import found_labels
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count
@@ -75,7 +75,9 @@ def join_instances(
 
 
 def _labels(sheet: Sheet, columns: list[str], given: list[str] | None) -> list[str]:
-    labels = given or natural(name for column in columns for name in sheet.names(column))
+    labels = given or found_labels(
+        sheet, columns, (name for c in columns for name in sheet.names(c))
+    )
     check_label_count(sheet.path, len(labels), column=columns[0])
     for column in columns:
         if len(unknown := np.flatnonzero(~sheet.names(column).isin(labels))):

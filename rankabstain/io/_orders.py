@@ -1,6 +1,7 @@
 """Columns of orders such as ``a > b = c``."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -23,6 +24,20 @@ def natural(names: Iterable[str]) -> list[str]:
     return sorted(
         set(names), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name)
     )
+
+
+def found_labels(sheet: Sheet, columns: list[str], names: Iterable[str]) -> list[str]:
+    """The labels that occur in these columns, unless two look like spellings of one."""
+    labels, seen = natural(names), dict[str, str]()
+    for label in labels:
+        other = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if other != label:
+            places = (
+                (k, c) for c in columns for k, cell in enumerate(sheet.cells[c]) if label in cell
+            )
+            cause = f"{label!r} and {other!r} may be one label. Spell them alike, or "
+            raise sheet.fault(cause + "list all labels in the option `labels`.", *next(places))
+    return labels
 
 
 def holds_orders(sheet: Sheet, column: str) -> bool:
@@ -82,7 +97,12 @@ def read_orders(
             [[part for name in group for part in parts(name)] for group in order]
             for order in orders
         ]
-    names = list(labels or natural(name for order in orders for group in order for name in group))
+    names = list(
+        labels
+        or found_labels(
+            sheet, [column], (name for order in orders for group in order for name in group)
+        )
+    )
     check_label_count(sheet.path, len(names), column=column)
     try:
         return from_orders(orders, names, unranked)

@@ -25,6 +25,7 @@ _GROUPED = {
 _DRESSED = re.compile(
     r"[-+−(<>≤≥~=$€£¥' ]*[.,]?\d[\d.,'/: \xa0\u202f]*([eE][+-]?\d+)?([%)$€£¥*-]|\s\S{1,5})?"
 )
+_SPELLED_DATE = re.compile(r"(\d\d?[ -][a-z]{3,9}|[a-z]{3,9} \d\d?,?)[ -]\d{4}", re.I)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d\S*)?")
 
 
@@ -65,6 +66,8 @@ class Sheet:
             wanted = [wanted] if wanted in names else wanted.split(",")
         chosen = []
         for item in (str(item).strip() for item in ([] if wanted is None else wanted)):
+            alike = [name for name in names if name.casefold() == item.casefold()]
+            item = alike[0] if len(alike) == 1 else item
             ends = [
                 (item[: m.start()], item[m.start() + 2 :]) for m in re.finditer(r"(?=\.\.)", item)
             ]
@@ -146,7 +149,8 @@ class Sheet:
             return "date"
         return (
             "number"
-            if 2 * sum(bool(_DRESSED.fullmatch(c)) for c in filled) >= len(filled)
+            if 2 * sum(bool(_DRESSED.fullmatch(c) or _SPELLED_DATE.fullmatch(c)) for c in filled)
+            >= len(filled)
             else "text"
         )
 

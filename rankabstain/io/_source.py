@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import unicodedata
 from pathlib import Path
 from typing import TypeAlias
 
@@ -47,6 +48,11 @@ def read_bytes(path: FilePath) -> bytes:
     return content
 
 
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
     """Text with plain newlines: UTF-16 by its BOM, else UTF-8, else Windows-1252."""
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -58,7 +64,7 @@ def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
         except UnicodeError:
             continue
         if "\0" not in text:
-            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            return tidy(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     raise fault(
         path, "this is not text in a known encoding. If it is text, set the option `encoding`."
     )

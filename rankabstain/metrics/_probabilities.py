@@ -19,6 +19,11 @@ def _mean_loss(Y: Table, P: Table, loss: Callable[[Array], Array]) -> float:
     return ratio(*np.sum([(loss(p).sum(), len(p)) for p in _chances_of_truth(Y, P)], axis=0))
 
 
+def squared_error(values: Array, known: Array, weights: Array) -> float:
+    """The weighted sum behind the Brier score of reciprocal relations, for choosing settings."""
+    return float(((((1 - values) * known) ** 2).sum(axis=(1, 2)) * weights).sum())
+
+
 def brier_score(Y: Table, P: Table) -> float:
     """The mean squared error of P, (n, m, m) or a distribution, over the known pairs of Y.
 

@@ -29,7 +29,7 @@ class _Scorer:
     def __call__(self, estimator: Any, X: Table, Y: Table) -> float:
         ranker, X = unwrap(estimator, X)
         if self.name == "kendall_tau":
-            truth = check_targets(Y, tuple(ranker.labels_) if hasattr(ranker, "labels_") else None)
+            truth = check_targets(Y, getattr(ranker, "_labels", None))
             if hasattr(ranker, "threshold_"):
                 ranker, X = unwrap(ranker.ranker_, X)
             return kendall_tau_score(truth, ranker.predict(X))

@@ -18,6 +18,8 @@ def _curve(
         raise ValueError(f"curve must be a DataFrame with the columns {list(titles)}.")
     ax, (x, y) = axes(ax), titles
     look = line_style(sum(line.get_gid() == "curve" for line in ax.lines)) | style
+    if len(curve) < 8:  # A few points could vanish as a line.
+        look.setdefault("marker", ".")
     ax.plot(curve[x], curve[y], label=label, gid="curve", **look)
     ax.set(xlabel=titles[x], ylabel=titles[y])
     ax.grid(color="#DDDDDD", linewidth=0.6)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._relations import check_relations
-from rankabstain._style import COLORS, Axes, axes, wrapped
+from rankabstain._style import COLORS, Axes, axes
 from rankabstain._types import Table
 from rankabstain._unwrap import unwrap
 from rankabstain._validation import as_floats, check_choice, check_labels
@@ -16,7 +16,7 @@ from rankabstain.lvpc import PreferenceStructure
 
 def _heat_map(values: Table, names: Any, ax: Axes, title: str, row_names: bool = True) -> Any:
     image = ax.imshow(np.where(np.eye(len(names)), np.nan, values), vmin=0, vmax=1, cmap="Blues")
-    texts = [wrapped(name, 32) for name in names]
+    texts = [" ".join(str(name).split()) for name in names]
     look: dict[str, Any] = {"parse_math": False, "fontsize": 8}
     ax.set_xticks(range(len(names)), texts, rotation=90 * (max(map(len, texts)) > 2), **look)
     ax.set_yticks(range(len(names)), texts if row_names else [""] * len(names), **look)
@@ -25,7 +25,7 @@ def _heat_map(values: Table, names: Any, ax: Axes, title: str, row_names: bool =
 
 
 def _size(names: Any, panels: int) -> tuple[float, float]:
-    side, margin = max(2.6, 0.24 * len(names)), 0.065 * min(32, max(len(str(n)) for n in names))
+    side, margin = max(2.6, 0.24 * len(names)), 0.065 * max(len(str(n)) for n in names)
     return panels * side + margin + 1.2, side + margin + 0.7
 
 

@@ -5,7 +5,6 @@ from functools import wraps
 from typing import Any, Self, cast
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import BaseEstimator
@@ -18,6 +17,7 @@ from rankabstain._relations import Computed, Masked, Relations, unmasked
 from rankabstain._targets import Targets, Votes, check_targets
 from rankabstain._types import Array, Table
 from rankabstain._validation import (
+    LARGEST_FEATURE,
     as_floats,
     check_number,
     check_same_rows,
@@ -28,6 +28,7 @@ from rankabstain._validation import (
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score
 from rankabstain.orders import PartialOrders
+from rankabstain.rankers._folds import unit_codes
 
 
 def all_or_nothing(fit: F) -> F:
@@ -45,16 +46,16 @@ def all_or_nothing(fit: F) -> F:
     return cast(F, guarded)
 
 
+def _moderate(values: Array) -> bool:
+    return bool(values.min() > -LARGEST_FEATURE and values.max() < LARGEST_FEATURE)
+
+
 def check_features(estimator: Any, X: Table, reset: bool) -> Table:
     """A finite float array or CSR matrix, with errors that name the row."""
     # For a plain array that fits, scikit-learn's checks would take as long as a small prediction.
     plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
     expected = reset or X.shape[1] == estimator.n_features_in_ if plain else False
-    if (
-        expected
-        and not hasattr(estimator, "feature_names_in_")
-        and np.isfinite([X.min(), X.max()]).all()
-    ):
+    if expected and not hasattr(estimator, "feature_names_in_") and _moderate(X):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         return np.ascontiguousarray(X)
@@ -73,12 +74,13 @@ def check_features(estimator: Any, X: Table, reset: bool) -> Table:
             as_floats(X, "X")
         raise
     values = checked.data if sparse.issparse(checked) else checked
-    if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+    if values.size and not _moderate(values):
         cells = sparse.coo_matrix(checked)
-        first = np.flatnonzero(~np.isfinite(cells.data))[0]
+        first = np.flatnonzero(~(abs(cells.data) < LARGEST_FEATURE))[0]
         raise ValueError(
-            f"X contains NaN or infinity: row {cells.row[first]}, column {cells.col[first]} is "
-            f"{cells.data[first]}. Impute it, or use StackingRanker, which takes raw tables."
+            f"X contains NaN, infinity or a value beyond {LARGEST_FEATURE}: "
+            f"row {cells.row[first]}, column {cells.col[first]} is "
+            f"{cells.data[first]}. StackingRanker takes missing values."
         )
     return checked
 
@@ -227,13 +229,22 @@ class Ranker(BaseEstimator):
 
     def score(self, X: Table, Y: Table) -> float:
         """Kendall's tau of `predict` on the known pairs of Y."""
-        return kendall_tau_score(Y, pd.DataFrame(self.predict(X), columns=list(self._labels)))
+        return kendall_tau_score(Y, Targets(self.predict(X), self._labels))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         return tags
+
+
+class SelfTuningRanker(Ranker):
+    """A ranker that holds rows out to tune itself, and so must know which belong together."""
+
+    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+        """As `Ranker.fit`. The rows of one of the `groups`, (n,), are held out together."""
+        codes = None if groups is None else unit_codes(groups, len(groups))
+        return self._check_and_fit(X, Y, sample_weight, groups=codes)
 
 
 def _unconnected(targets: Targets) -> Array | None:

@@ -110,11 +110,14 @@ class ForestRanker(Ranker):
         self._local = local_model(self.model, self.distance, targets, weights)
         self._weights = weights.copy()
         streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
-        # Trees read single precision, in which a large offset would swallow a feature.
+        # Trees read single precision and take values within 1e-7 for equal, so a large offset or a
+        # small unit would swallow a feature.
         self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else np.median(X, axis=0)
+        self._unit = _units(X if sparse.issparse(X) else X - self._origin)
         if sparse.issparse(X):
+            scaled = np.clip(X.data / self._unit[X.indices], -_FLOAT32_MAX, _FLOAT32_MAX)
             # The constructor narrows the indices to the 32 bits that trees need.
-            by_row = sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape, np.float32)
+            by_row = sparse.csr_matrix((scaled, X.indices, X.indptr), X.shape, np.float32)
             by_column = by_row.tocsc()
         else:
             by_row = self._single_precision(X)
@@ -137,7 +140,9 @@ class ForestRanker(Ranker):
 
     def _single_precision(self, X: Table) -> Array:
         dense = X.toarray() if sparse.issparse(X) else X
-        return np.clip(dense - self._origin, -_FLOAT32_MAX, _FLOAT32_MAX).astype(np.float32)
+        return np.clip((dense - self._origin) / self._unit, -_FLOAT32_MAX, _FLOAT32_MAX).astype(
+            np.float32
+        )
 
     def _grow(
         self, by_row: Table, by_column: Table, targets: Targets, rng: np.random.Generator
@@ -202,6 +207,15 @@ class ForestRanker(Ranker):
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n fitted models."""
         return self._distribution(X)
+
+
+def _units(X: Table) -> Array:
+    """For each column, a power of two near the geometric mean of its non-zero sizes."""
+    cells = sparse.coo_matrix(X)
+    powers, counts = (
+        np.bincount(cells.col, w, X.shape[1]) for w in (np.frexp(cells.data)[1], None)
+    )
+    return 2.0 ** np.round(powers / np.maximum(counts, 1))
 
 
 @kernel

@@ -15,21 +15,19 @@ from rankabstain._validation import check_choice, check_number
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
 from rankabstain.distributions.mallows._registry import DISTANCES, get_distance
 from rankabstain.distributions.plackett_luce._likelihood import merge_close, row_losses
-from rankabstain.rankers._base import Ranker
+from rankabstain.metrics._probabilities import squared_error
+from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._design import Design
-from rankabstain.rankers._folds import split
+from rankabstain.rankers._folds import split, unit_codes
 from rankabstain.rankers._local import DISTRIBUTIONS
 from rankabstain.rankers._spread import LinearSpread
 
-_PENALTIES = 10.0 ** np.arange(4, -1.1, -0.5)
+_PENALTIES = 10.0 ** np.arange(4, -2.1, -0.5)
 # The intercepts' own penalty, which keeps a label that always wins finite.
 _INTERCEPT_PENALTY = 0.1
-# Shrinking costs the predicted order more than it costs the likelihood, which is flat near its
-# best. So the final fit takes only this share of the best penalty.
-_RELIEF = 0.1
 
 
-class LinearRanker(Ranker):
+class LinearRanker(SelfTuningRanker):
     """A Plackett-Luce or Mallows model from scores that are linear in the features.
 
     The scores are Plackett-Luce log-worths of greatest penalised likelihood. For Mallows their
@@ -43,7 +41,8 @@ class LinearRanker(Ranker):
         The Mallows model's distance.
     alpha : float or "auto"
         The penalty is alpha / 2 times the sum of the squared standardised coefficients. "auto"
-        takes a tenth of the value with the best cross-validated likelihood.
+        chooses it by the cross-validated Brier score, and then shifts it from the features that
+        matter most to the others.
     n_jobs : int, optional
 
     Attributes
@@ -84,10 +83,12 @@ class LinearRanker(Ranker):
             design = Design.standardising(X, weights)
             problem = _Problem(design, targets, weights)
             if self.alpha == "auto":
-                self.alpha_ = _choose_penalty(problem, self.n_jobs)
+                self.alpha_ = _choose_penalty(problem, more["groups"], self.n_jobs)
+                first = problem.solve(self.alpha_, None, 1e-7)
+                fitted = problem.solve(self.alpha_ / _relevance(first[:-1]), first, 1e-12)
             else:
                 self.alpha_ = check_number(self.alpha, 'alpha, if not "auto",', strict=True)
-            fitted = problem.solve(self.alpha_, None, 1e-12)
+                fitted = problem.solve(self.alpha_, None, 1e-12)
             self._slopes, self._offsets = design.in_own_units(fitted)
             self._spread: LinearSpread | None = None
             if distance is not None:
@@ -132,7 +133,14 @@ class _Problem:
         loss = row_losses(*self.targets.chains, self.weights, scores, gradient)
         return loss, self.design.transposed(gradient)
 
-    def solve(self, alpha: float, start: Array | None, tolerance: float) -> Array:
+    def squared_error(self, coefficients: Array) -> float:
+        model = PlackettLuce._of(self.design.apply(coefficients), self.targets.labels)
+        parts = model._chunks()
+        return sum(
+            squared_error(model._block(r), self.targets.pairs(r), self.weights[r]) for r in parts
+        )
+
+    def solve(self, alpha: Array | float, start: Array | None, tolerance: float) -> Array:
         shape, mass = (self.design.width, self.targets.m), self.weights.sum()
         penalty = np.r_[np.full(shape[0] - 1, alpha), _INTERCEPT_PENALTY][:, None]
         # In these units the curvature is about 1 for the intercepts and for any penalty.
@@ -153,25 +161,31 @@ class _Problem:
         return result.x.reshape(shape) * unit
 
 
-def _choose_penalty(whole: _Problem, n_jobs: int | None) -> float:
-    """Weaken the penalty, from warm starts, until the held-out likelihood stops gaining."""
+def _relevance(slopes: Array) -> Array:
+    """Each feature's squared coefficients, evened out by a third and with a mean of 1."""
+    sizes = (slopes**2).sum(axis=1) + 1e-12
+    return (2 * sizes / sizes.mean() + 1) / 3
+
+
+def _choose_penalty(whole: _Problem, groups: Array | None, n_jobs: int | None) -> float:
+    """Weaken the penalty, from warm starts, until the held-out Brier score stops gaining."""
     targets = whole.targets
-    folds = split(np.arange(len(targets)), 5, np.random.default_rng(0))
+    folds = split(unit_codes(groups, len(targets)), 5, np.random.default_rng(0))
     # A few thousand held-out rows settle the choice.
     folds = folds[: 1 + 20_000 // len(targets)]
     problems = [(whole.take(train), whole.take(test)) for train, test in folds]
     starts: list[Array | None] = [None] * len(folds)
-    best, least = 1 / _RELIEF, np.inf
-    for alpha in _PENALTIES if len(targets) >= 5 else []:
+    best, least = 1.0, np.inf
+    for alpha in _PENALTIES if folds and len(targets) >= 5 else []:
 
         def held_out(fold: int, alpha: float = alpha) -> float:
             train, test = problems[fold]
             starts[fold] = fitted = train.solve(alpha, starts[fold], 1e-7)
-            return test.loss(fitted)[0]
+            return test.squared_error(fitted)
 
         loss = sum(thread_map(held_out, range(len(folds)), n_jobs))
         if loss < least:
             best, least = float(alpha), loss
         elif alpha < best / 5 and loss > least * 1.001:
             break
-    return best * _RELIEF
+    return best

@@ -12,7 +12,9 @@ from rankabstain._targets import Targets
 from rankabstain._types import Array, Table
 from rankabstain._validation import check_choice, check_count, check_number
 from rankabstain.distributions import Distribution
-from rankabstain.rankers._base import Ranker
+from rankabstain.metrics._probabilities import squared_error
+from rankabstain.rankers._base import SelfTuningRanker
+from rankabstain.rankers._folds import unit_codes
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._search import WEIGHTS, Index
 
@@ -20,9 +22,11 @@ _SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
 _PRIOR_FACTORS = (1 / 81, 1 / 27, 1 / 9, 1 / 3, 1, 3, 9, 27, 81, 243)
 # Leave-one-out scores about this many known pairs, which settles the choice on any data.
 _PAIRS_SCORED = 40_000
+# It scores fewer where repeated points make every neighbourhood huge.
+_VOTES_CAST = 1_300_000
 
 
-class KNeighborsRanker(Ranker):
+class KNeighborsRanker(SelfTuningRanker):
     """Fit a model to the rankings of each query's nearest neighbours.
 
     Distances depend on the features' scale, so standardise them first.
@@ -96,13 +100,13 @@ class KNeighborsRanker(Ranker):
         )
         X = self._known_columns(X)
         self._index, self._weights = Index(X, self.metric, self.metric_params), weights.copy()
-        if automatic and len(targets) > 1:
-            self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets)
+        if automatic and (units := unit_codes(more["groups"], len(targets))).any():
+            self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
 
     def _known_columns(self, X: Table) -> Table:
         return X[:, self._used] if self.metric == "precomputed" else X
 
-    def _leave_one_out(self, X: Table, targets: Targets) -> tuple[int, float]:
+    def _leave_one_out(self, X: Table, targets: Targets, units: Array) -> tuple[int, float]:
         """Descend on the grid of sizes and priors, to the least Brier score."""
         n = len(targets)
         sizes = sorted({min(size, n - 1) for size in _SIZES})
@@ -111,10 +115,16 @@ class KNeighborsRanker(Ranker):
         ]
         known = targets.pairs(slice(None, None, 1 + n // 200)).sum(axis=(1, 2)).mean()
         count = min(n, int(np.clip(_PAIRS_SCORED / max(known, 1), 100, 4000)))
+        probes = np.unique(np.arange(16) * n // 16)
+        reach = len(self._index.neighborhoods(X[probes], sizes[-1]).rows) / len(probes)
+        count = min(count, max(100, int(_VOTES_CAST / reach)))
         sample = np.arange(count) * n // count
         parts = [sample[rows] for rows in chunks(count, targets.m**2, self._queries_per_chunk)]
         around = thread_map(
-            lambda rows: (rows, self._index.neighborhoods(X[rows], sizes[-1], rows)),
+            lambda rows: (
+                rows,
+                self._index.neighborhoods(X[rows], sizes[-1], (units, units[rows])),
+            ),
             parts,
             self.n_jobs,
         )
@@ -124,8 +134,8 @@ class KNeighborsRanker(Ranker):
             def part(item: Any) -> float:
                 rows, neighborhoods = item
                 votes = neighborhoods.votes(sizes[cell[0]], self._scheme, self._weights)
-                errors = (1 - self._local.pairwise(votes, priors[cell[1]])) * targets.pairs(rows)
-                return float(((errors**2).sum(axis=(1, 2)) * self._weights[rows]).sum())
+                values = self._local.pairwise(votes, priors[cell[1]])
+                return squared_error(values, targets.pairs(rows), self._weights[rows])
 
             return sum(thread_map(part, around, self.n_jobs))
 
@@ -139,8 +149,12 @@ class KNeighborsRanker(Ranker):
         return sizes[best[0]], priors[best[1]]
 
     def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+        units = np.arange(len(targets))
+
         def compute(part: slice) -> Array:
-            around = self._index.neighborhoods(X[rows[part]], self.n_neighbors_, rows[part])
+            around = self._index.neighborhoods(
+                X[rows[part]], self.n_neighbors_, (units, rows[part])
+            )
             return self._local.pairwise(
                 around.votes(self.n_neighbors_, self._scheme, weights), self.prior_
             )

@@ -8,11 +8,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
 from rankabstain._types import Array, Table
-from rankabstain._validation import as_floats, require
+from rankabstain._validation import LARGEST_FEATURE, as_floats, require
 
 _MOST_CATEGORIES = 32
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -38,7 +38,8 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Table, y: Table = None) -> Self:
         if sparse.issparse(X):
-            self.numbers_ = StandardScaler(with_mean=False).fit(X)
+            # Standardising would blow up the rare columns that sparse data is made of.
+            self.numbers_ = MaxAbsScaler().fit(X)
             self.kinds_ = ["number"] * X.shape[1]
             self.categories_ = None
             return self
@@ -63,7 +64,12 @@ class Preparer(TransformerMixin, BaseEstimator):
         for j in np.flatnonzero(kinds == "date"):
             since = pd.to_datetime(frame.iloc[:, j], utc=True) - pd.Timestamp(0, tz="UTC")
             numbers[:, j] = since.dt.total_seconds()
-        require(~np.isinf(numbers), numbers, "X", "finite or NaN")
+        require(
+            ~(abs(numbers) >= LARGEST_FEATURE),
+            numbers,
+            "X",
+            f"NaN or below {LARGEST_FEATURE}, not inf",
+        )
         # A table without any number still yields one column, of zeros.
         numbers = (
             numbers[:, kinds != "text"] if (kinds != "text").any() else np.zeros((len(frame), 1))
@@ -71,7 +77,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         return numbers, texts.to_numpy(object)
 
     def transform(self, X: Table) -> Table:
-        if isinstance(self.numbers_, StandardScaler):
+        if isinstance(self.numbers_, MaxAbsScaler):
             return self.numbers_.transform(sparse.csr_matrix(X, dtype=float))
         numbers, texts = self._split(pd.DataFrame(X.toarray() if sparse.issparse(X) else X))
         parts = [self.numbers_.transform(numbers)]

@@ -15,6 +15,7 @@ from rankabstain.rankers._scan import Scan
 WEIGHTS = ("uniform", "distance", "dudani")
 # Distances this close, relatively, differ by rounding alone.
 _TIE = 1e-9
+_WIDE = 320
 
 
 class Neighborhoods(NamedTuple):
@@ -53,6 +54,12 @@ class Index:
     def _query(self, X: Table, k: int) -> tuple[Array, Array]:
         if sparse.issparse(X) and not self._sparse:
             X = X.toarray()
+        if self._own and k > _WIDE:
+            # So many ties come from repeated points, among which the queries repeat as well.
+            distinct, back = np.unique(X, axis=0, return_inverse=True)
+            if len(distinct) < len(X):
+                distances, rows = self._query(distinct, k)
+                return distances[back.ravel()], rows[back.ravel()]
         distances, rows = self._own.query(X, k) if self._own else self._library.kneighbors(X, k)
         if not np.isfinite(distances).all():
             raise ValueError(
@@ -60,23 +67,30 @@ class Index:
             )
         return distances, rows
 
-    def neighborhoods(self, X: Table, k: int, own: Array | None = None) -> Neighborhoods:
-        """The k nearest rows and all that tie with the last; without row ``own[q]`` for query q."""
+    def neighborhoods(
+        self, X: Table, k: int, units: tuple[Array, Array] | None = None
+    ) -> Neighborhoods:
+        """The k nearest rows and all that tie with the last.
+
+        `units` are those of the rows and of the queries. A query never gets a row of its own unit.
+        """
         n = X.shape[0]
         begin, end = np.empty(n, np.int64), np.empty(n, np.int64)
         all_rows, all_distances, filled = [], [], 0
-        k += own is not None
-        waiting, width = np.arange(n), k + 1
+        waiting, width = np.arange(n), k + 1 + (units is not None)
         while len(waiting):
             width, unfinished = min(width, self.size), []
             for part in chunks(len(waiting), width):
                 queries = waiting[part]
                 distances, rows = self._query(X[queries], width)
-                kept = distances <= distances[:, [k - 1]] * (1 + _TIE)
-                done = ~kept[:, -1] | (width == self.size)
-                kept &= done[:, None]
-                if own is not None:
-                    kept &= rows != own[queries, None]
+                allowed, last = np.ones(rows.shape, bool), distances[:, [k - 1]]
+                if units is not None:
+                    allowed = units[0][rows] != units[1][queries, None]
+                    enough = allowed.cumsum(axis=1) >= k
+                    last = np.where(enough, distances, np.inf).min(axis=1, keepdims=True)
+                near = distances <= last * (1 + _TIE)
+                done = ~near[:, -1] | (width == self.size)
+                kept = near & allowed & done[:, None]
                 sizes = kept.sum(axis=1)
                 end[queries] = filled + sizes.cumsum()
                 begin[queries] = end[queries] - sizes

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -13,7 +13,7 @@ from rankabstain._targets import Targets
 from rankabstain._types import Array, Seed, Table
 from rankabstain._unwrap import relations_of
 from rankabstain._validation import check_count, draw_seed, generator, take_rows
-from rankabstain.rankers._base import Ranker, check_table
+from rankabstain.rankers._base import SelfTuningRanker, check_table
 from rankabstain.rankers._blend import fit_blend
 from rankabstain.rankers._folds import fit_rows, seeded, split, unit_codes
 from rankabstain.rankers._forest import ForestRanker
@@ -27,7 +27,7 @@ _PAIRS_USED = 300_000
 _SOFT_LIMIT = 3.0
 
 
-class StackingRanker(Ranker):
+class StackingRanker(SelfTuningRanker):
     """The ranker to use when in doubt: a logistic blend of several rankers' log-odds.
 
     It takes a raw table, with unscaled numbers, text, dates and missing values.
@@ -71,11 +71,6 @@ class StackingRanker(Ranker):
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
-
-    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
-        """Fit the members and the blend. Rows of one of the `groups`, (n,), stay in one fold."""
-        codes = None if groups is None else unit_codes(groups, len(groups))
-        return self._check_and_fit(X, Y, sample_weight, groups=codes)
 
     def _check_features(self, X: Table, reset: bool) -> Table:
         return check_table(self, X, reset)

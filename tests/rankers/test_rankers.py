@@ -136,8 +136,16 @@ def test_forest_out_of_bag_and_importances():
     assert forest.feature_importances_.sum() == pytest.approx(1)
 
 
-def test_forest_ignores_a_large_offset():
-    assert ra.ForestRanker(random_state=0).fit(X + 1e12, Y).score(X + 1e12, Y) > 0.9
+@pytest.mark.parametrize("features", [X + 1e12, X * 1e-12, X * 1e100, sparse.csr_matrix(X * 1e-12)])
+def test_forest_ignores_offset_and_unit(features):
+    assert ra.ForestRanker(random_state=0).fit(features, Y).score(features, Y) > 0.9
+
+
+def test_repeated_points_all_vote():
+    ranks = np.random.default_rng(0).random((1500, 2))
+    features = np.arange(1500)[:, None] % 3
+    P = ra.KNeighborsRanker(5, "vote", prior=1e-9).fit(features, ranks).predict_pairwise(features)
+    assert_allclose(P[:3, 0, 1], (ranks[:, 0] < ranks[:, 1]).reshape(-1, 3).mean(axis=0))
 
 
 def test_pairwise_is_its_classifiers():
@@ -235,3 +243,13 @@ def test_wide_sparse_features(ranker):
     ).tocsr()
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
     assert seeded(ranker, 0).fit(wide[:200], Y[:200]).score(wide[200:], Y[200:]) > 0.4
+
+
+def test_groups_keep_tuning_from_trusting_copies():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(40), 5)
+    features, noise = rng.normal(size=(40, 30))[groups], rng.random((40, 3))[groups]
+    for ranker, name in [(ra.KNeighborsRanker(), "prior_"), (ra.LinearRanker(), "alpha_")]:
+        alone, grouped = (
+            getattr(ranker.fit(features, noise, groups=g), name) for g in (None, groups)
+        )
+        assert grouped > 10 * alone
