@@ -28,6 +28,8 @@ def check_writable(path: Path) -> None:
     """Fail now if `write_files` could not put a file at this path later."""
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder, but a file is to be written there.")
+    if path.exists() and not path.is_file():
+        return
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise PermissionError(f"{path} cannot be written: {nearest} is not a writable folder.")

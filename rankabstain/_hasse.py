@@ -83,7 +83,7 @@ def layout(covers: Array, labels: Labels) -> Layout:
     """Edges slant only between layers, and pass a layer in a lane that holds no box."""
     m, font = len(labels), FontProperties(size=_FONT)
     most = max(6, int(np.sqrt(m)) + 2)
-    linked = (covers | covers.T).any(axis=0)
+    linked = np.asarray((covers | covers.T).any(axis=0))
     layer = _layers(covers, linked, most)
     depth = layer.max() + 1
     texts = [textwrap.fill(str(label), 30 if depth > 7 else 18) or " " for label in labels]

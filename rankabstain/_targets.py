@@ -146,7 +146,7 @@ class Targets:
         """Boolean (n,): the row ranks all labels, without ties."""
         if not self.ranked:
             return np.zeros(len(self), bool)
-        return (np.diff(np.sort(self.values, axis=1), axis=1) > 0).all(axis=1)
+        return np.asarray((np.diff(np.sort(self.values, axis=1), axis=1) > 0).all(axis=1))
 
     @cached_property
     def positions(self) -> Array:
