@@ -16,7 +16,7 @@ import rankabstain as ra
 THETAS = {
     "footrule": [0.01, 0.1, 1],
     "spearman": [0.0001, 0.01, 1],
-    "spearman_rho": [0.1, 1, 5, 12, 16, 20],
+    "spearman_rho": [0.1, 1, 5, 6, 7, 8],
 }
 
 
