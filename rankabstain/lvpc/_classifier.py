@@ -22,7 +22,8 @@ from rankabstain._validation import (
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.orders import PartialOrders
-from rankabstain.rankers._base import all_or_nothing, check_features
+from rankabstain.rankers._base import all_or_nothing
+from rankabstain.rankers._features import check_features
 
 
 class LVPCClassifier(ClassifierMixin, LVPC):

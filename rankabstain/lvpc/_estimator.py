@@ -10,7 +10,7 @@ from rankabstain._relations import Computed
 from rankabstain._types import Labels, Seed, Table
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._structure import PreferenceStructure
-from rankabstain.rankers._base import check_features
+from rankabstain.rankers._features import check_features
 
 
 class LVPC(BaseEstimator):

@@ -5,10 +5,9 @@ from functools import wraps
 from typing import Any, Self, cast
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
 from rankabstain._jit import F, chunks, thread_map
@@ -17,8 +16,6 @@ from rankabstain._relations import Computed, Masked, Relations, unmasked
 from rankabstain._targets import Targets, Votes, check_targets
 from rankabstain._types import Array, Table
 from rankabstain._validation import (
-    LARGEST_FEATURE,
-    as_floats,
     check_number,
     check_same_rows,
     check_weights,
@@ -28,6 +25,7 @@ from rankabstain._validation import (
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score
 from rankabstain.orders import PartialOrders
+from rankabstain.rankers._features import check_features
 from rankabstain.rankers._folds import unit_codes
 
 
@@ -44,58 +42,6 @@ def all_or_nothing(fit: F) -> F:
             raise
 
     return cast(F, guarded)
-
-
-def _moderate(values: Array) -> bool:
-    return bool(values.min() > -LARGEST_FEATURE and values.max() < LARGEST_FEATURE)
-
-
-def check_features(estimator: Any, X: Table, reset: bool) -> Table:
-    """A finite float array or CSR matrix, with errors that name the row."""
-    # For a plain array that fits, scikit-learn's checks would take as long as a small prediction.
-    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
-    expected = reset or X.shape[1] == estimator.n_features_in_ if plain else False
-    if expected and not hasattr(estimator, "feature_names_in_") and _moderate(X):
-        if reset:
-            estimator.n_features_in_ = X.shape[1]
-        return np.ascontiguousarray(X)
-    try:
-        checked = validate_data(
-            estimator,
-            X,
-            reset=reset,
-            accept_sparse="csr",
-            dtype=np.float64,
-            order="C",
-            ensure_all_finite=False,
-        )
-    except ValueError as error:
-        if "could not convert" in str(error) or "inhomogeneous" in str(error):
-            as_floats(X, "X")
-        raise
-    values = checked.data if sparse.issparse(checked) else checked
-    if values.size and not _moderate(values):
-        cells = sparse.coo_matrix(checked)
-        first = np.flatnonzero(~(abs(cells.data) < LARGEST_FEATURE))[0]
-        raise ValueError(
-            f"X contains NaN, infinity or a value beyond {LARGEST_FEATURE}: "
-            f"row {cells.row[first]}, column {cells.col[first]} is "
-            f"{cells.data[first]}. StackingRanker takes missing values."
-        )
-    return checked
-
-
-def check_table(estimator: Any, X: Table, reset: bool) -> Table:
-    """Check a raw table's shape and column names, and leave its cells as they are."""
-    if not hasattr(X, "iloc") or X.ndim != 2:
-        mixed = isinstance(X, list | tuple) and any(
-            isinstance(cell, str) for cell in np.array(X, object).flat
-        )
-        X = np.array(X, object) if mixed else X
-        X = check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
-    elif not len(X):
-        raise ValueError("X has no rows.")
-    return validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 class Ranker(BaseEstimator):

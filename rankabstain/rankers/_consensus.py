@@ -9,7 +9,8 @@ from rankabstain._targets import Targets, Votes
 from rankabstain._types import Array, Table
 from rankabstain._validation import check_choice, count_rows
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
-from rankabstain.rankers._base import Ranker, check_table
+from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._features import check_table
 from rankabstain.rankers._local import MODELS, smoothed_vote
 
 

@@ -104,7 +104,14 @@ class KNeighborsRanker(SelfTuningRanker):
             self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
 
     def _known_columns(self, X: Table) -> Table:
-        return X[:, self._used] if self.metric == "precomputed" else X
+        if self.metric != "precomputed":
+            return X
+        if X.shape[1] != len(self._used):
+            raise ValueError(
+                "With metric='precomputed', X needs a column for each training row: got "
+                f"{X.shape[1]} for {len(self._used)}. A wrapper that holds rows out needs features."
+            )
+        return X[:, self._used]
 
     def _leave_one_out(self, X: Table, targets: Targets, units: Array) -> tuple[int, float]:
         """Descend on the grid of sizes and priors, to the least Brier score."""

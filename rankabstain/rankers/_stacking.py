@@ -13,8 +13,9 @@ from rankabstain._targets import Targets
 from rankabstain._types import Array, Seed, Table
 from rankabstain._unwrap import relations_of
 from rankabstain._validation import check_count, draw_seed, generator, take_rows
-from rankabstain.rankers._base import SelfTuningRanker, check_table
+from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._blend import fit_blend
+from rankabstain.rankers._features import check_table
 from rankabstain.rankers._folds import fit_rows, seeded, split, unit_codes
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker

@@ -253,3 +253,8 @@ def test_groups_keep_tuning_from_trusting_copies():
             getattr(ranker.fit(features, noise, groups=g), name) for g in (None, groups)
         )
         assert grouped > 10 * alone
+
+
+def test_precomputed_distances_must_be_square():
+    with pytest.raises(ValueError, match="a column for each training row"):
+        ra.CalibratedRanker(ra.KNeighborsRanker(3, metric="precomputed")).fit(cdist(X, X), Y)
