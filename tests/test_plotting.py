@@ -63,3 +63,12 @@ def test_dollars_stay_text():
 def test_a_notebook_gets_a_picture_and_no_stray_figure():
     assert example()._repr_png_().startswith(b"\x89PNG")
     assert plt.get_fignums() == []
+
+
+def test_long_names_fit_beside_the_heat_maps():
+    names = [f"Palladium acetate with potassium tert-butoxide at {k}" for k in range(16)]
+    figure = ra.plotting.plot_structure(ra.lvpc.PreferenceStructure(np.eye(16), names))[0].figure
+    figure.canvas.draw()
+    drawn = figure.get_tightbbox()
+    assert (drawn.min >= 0).all()
+    assert (drawn.max <= figure.get_size_inches()).all()

@@ -61,7 +61,7 @@ def plot_structure(structure: PreferenceStructure, ax: Any = None) -> Any:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(1, 3, figsize=_size(structure.labels, 3), layout="constrained")[1]
+        ax = pyplot.subplots(1, 3, figsize=_size(structure.labels, 3), layout="compressed")[1]
     if np.shape(ax) != (3,):
         raise ValueError("ax must be a sequence of three axes.")
     parts = {
