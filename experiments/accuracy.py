@@ -16,6 +16,7 @@ RANKERS = {
     "knn-pl": ra.KNeighborsRanker(),
     "knn-mallows": ra.KNeighborsRanker(model="mallows"),
     "linear": ra.LinearRanker(),
+    "linear-full": ra.LinearRanker(likelihood="full"),
     "linear-mallows": ra.LinearRanker("mallows"),
     "pairwise": ra.PairwiseRanker(),
     "knn5": ra.KNeighborsRanker(5),

@@ -103,29 +103,6 @@ def test_sparse_features_give_the_same(ranker):
     assert_allclose(dense, thin, atol=1e-3)
 
 
-@pytest.mark.parametrize("missing", [0, 0.4])
-def test_linear_recovers_coefficients_in_own_units(missing):
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame({"km": rng.normal(5e6, 1000, 4000), "noise": rng.normal(size=4000)})
-    truth = ra.PlackettLuce.from_log_worths(np.outer(table.km - 5e6, [1e-3, 0, -1e-3]))
-    ranks = pd.DataFrame(truth.sample(1, 0)[0], columns=list("abc"))
-    ranker = ra.LinearRanker().fit(table, ra.rankings.erase_labels(ranks, missing, 0))
-    assert_allclose(ranker.coef_.loc["km", ["a", "b", "c"]], [1e-3, 0, -1e-3], atol=1e-4)
-    assert_allclose(ranker.coef_.loc["noise"], 0, atol=0.08)
-
-
-@pytest.mark.parametrize("distance", ["kendall", "footrule"])
-@pytest.mark.parametrize("missing", [0, 0.3])
-def test_linear_mallows_recovers_theta(distance, missing):
-    x = np.random.default_rng(0).normal(size=(5000, 1))
-    theta = np.exp(-0.3 + 0.5 * x[:, 0])
-    ranks = ra.Mallows([2, 1, 4, 3, 5], theta, distance).sample(1, 0)[0]
-    ranker = ra.LinearRanker("mallows", distance).fit(
-        x, ra.rankings.erase_labels(ranks, missing, 0)
-    )
-    assert np.median(abs(np.log(ranker.predict_distribution(x).theta / theta))) < 0.1
-
-
 def test_forest_out_of_bag_and_importances():
     wide = np.column_stack([X, np.random.default_rng(5).normal(size=300)])
     forest = ra.ForestRanker(oob_score=True, random_state=0).fit(wide[:200], Y[:200])

@@ -254,6 +254,53 @@ def row_losses(
 
 
 @kernel
+def pair_losses(
+    first: Array,
+    start: Array,
+    items: Array,
+    group_end: Array,
+    weights: Array,
+    U: Array,
+    gradient: Array,
+) -> float:
+    """As `row_losses`, but of the marginals of each chain's ordered pairs.
+
+    A chain of s labels holds s - 1 choices in s (s - 1) / 2 pairs, so each pair counts 2 / s.
+    """
+    worth, loss = np.empty(U.shape[1]), 0.0
+    for k in range(len(U)):
+        u, top, bottom = U[k], -math.inf, math.inf
+        for j in range(len(u)):
+            top, bottom = max(top, u[j]), min(bottom, u[j])
+        wide = top - bottom > _WIDE
+        for j in range(len(u)):
+            worth[j] = math.exp(u[j] - top)
+        for c in range(first[k], first[k + 1]):
+            low, high = unsigned(start[c]), unsigned(start[c + 1])
+            # One logarithm serves a product of many pairs.
+            weight, total, product = 2 * weights[k] / max(start[c + 1] - start[c], 2), 0.0, 1.0
+            for s in range(low, high):
+                winner, pull = items[s], 0.0
+                inverse = 1.0 / worth[winner]
+                for t in range(low + unsigned(group_end[s]), high):
+                    loser = items[t]
+                    odds = worth[loser] * inverse
+                    if wide:
+                        gap = u[loser] - u[winner]
+                        odds = math.exp(min(gap, _WIDE))
+                        total += max(gap - _WIDE, 0.0)
+                    product *= 1.0 + odds
+                    if product > 1e150:
+                        total, product = total + math.log(product), 1.0
+                    upset = weight * odds / (1.0 + odds)
+                    gradient[k, loser] += upset
+                    pull += upset
+                gradient[k, winner] -= pull
+            loss += weight * (total + math.log(product))
+    return loss
+
+
+@kernel
 def merge_close(U: Array, tolerance: float) -> None:
     """Make equal the values that only rounding sets apart, so that no order rests on it."""
     n, m = U.shape

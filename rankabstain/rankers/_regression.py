@@ -1,0 +1,120 @@
+"""Penalised regression of Plackett-Luce log-worths, and the choice of its settings."""
+
+import warnings
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+
+from rankabstain._jit import thread_map
+from rankabstain._targets import Targets
+from rankabstain._types import Array
+from rankabstain.distributions import PlackettLuce
+from rankabstain.distributions.plackett_luce._likelihood import pair_losses, row_losses
+from rankabstain.metrics._probabilities import squared_error
+from rankabstain.rankers._design import Design
+from rankabstain.rankers._folds import split, unit_codes
+
+LIKELIHOODS = {"full": row_losses, "pairs": pair_losses}
+
+_PENALTIES = 10.0 ** np.arange(4, -2.1, -0.5)
+# The intercepts' own penalty, which keeps a label that always wins finite.
+_INTERCEPT_PENALTY = 0.1
+
+
+class Regression(NamedTuple):
+    """A likelihood of some rows, as a function of the coefficients."""
+
+    design: Design
+    targets: Targets
+    weights: Array
+    likelihood: str
+
+    def take(self, rows: Array) -> Self:
+        return self._replace(
+            design=self.design.take(rows),
+            targets=self.targets.take(rows),
+            weights=self.weights[rows],
+        )
+
+    def loss(self, coefficients: Array) -> tuple[float, Array]:
+        scores = np.ascontiguousarray(self.design.apply(coefficients))
+        gradient = np.zeros(scores.shape)
+        loss = LIKELIHOODS[self.likelihood](*self.targets.chains, self.weights, scores, gradient)
+        return loss, self.design.transposed(gradient)
+
+    def squared_error(self, coefficients: Array) -> float:
+        model = PlackettLuce._of(self.design.apply(coefficients), self.targets.labels)
+        parts = model._chunks()
+        return sum(
+            squared_error(model._block(r), self.targets.pairs(r), self.weights[r]) for r in parts
+        )
+
+    def solve(self, alpha: Array | float, start: Array | None, tolerance: float) -> Array:
+        shape, mass = (self.design.width, self.targets.m), self.weights.sum()
+        penalty = np.r_[np.full(shape[0] - 1, alpha), _INTERCEPT_PENALTY][:, None]
+        # In these units the curvature is about 1 for the intercepts and for any penalty.
+        unit = 1 / np.sqrt(mass / 4 + penalty)
+
+        def objective(flat: Array) -> tuple[float, Array]:
+            coefficients = flat.reshape(shape) * unit
+            loss, gradient = self.loss(coefficients)
+            pull = penalty * coefficients
+            return loss + (pull * coefficients).sum() / 2, ((gradient + pull) * unit).ravel()
+
+        first = np.zeros(shape) if start is None else start / unit
+        options = {"ftol": tolerance, "gtol": 1e-9, "maxiter": 3000, "maxcor": 20}
+        result = minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", options=options)
+        if result.status == 1:
+            message = "LinearRanker did not converge; a larger alpha would help."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return result.x.reshape(shape) * unit
+
+    def solve_adaptively(self, alpha: float) -> Array:
+        """Solve twice, the second time with less penalty on the features that mattered most."""
+        first = self.solve(alpha, None, 1e-7)
+        sizes = (first[:-1] ** 2).sum(axis=1) + 1e-12
+        relevance = (2 * sizes / sizes.mean() + 1) / 3  # Evened out by a third; its mean is 1.
+        return self.solve(alpha / relevance, first, 1e-12)
+
+
+def choose_settings(
+    whole: Regression, likelihoods: list[str], groups: Array | None, n_jobs: int | None
+) -> tuple[Regression, float]:
+    """The regression and penalty with the least held-out Brier score; the earlier one of equals."""
+    n = len(whole.targets)
+    folds = split(unit_codes(groups, n), 5, np.random.default_rng(0))
+    if not folds or n < 5:
+        return whole, 1.0
+    # A few thousand held-out rows settle the choice.
+    folds = folds[: 1 + 20_000 // n]
+    # On chains of two labels the likelihoods are one and the same.
+    if np.diff(whole.targets.chains.start).max(initial=0) <= 2:
+        likelihoods = likelihoods[:1]
+    candidates = [whole._replace(likelihood=name) for name in likelihoods]
+    losses, penalties = np.transpose([_search(each, folds, n_jobs) for each in candidates])
+    best = losses.argmin()
+    return candidates[best], float(penalties[best])
+
+
+def _search(
+    whole: Regression, folds: list[tuple[Array, Array]], n_jobs: int | None
+) -> tuple[float, float]:
+    """Weaken the penalty, from warm starts, while the held-out loss gains: (loss, penalty)."""
+    problems = [(whole.take(train), whole.take(test)) for train, test in folds]
+    starts: list[Array | None] = [None] * len(folds)
+    best, least = 1.0, np.inf
+    for alpha in _PENALTIES:
+
+        def held_out(fold: int, alpha: float = alpha) -> float:
+            train, test = problems[fold]
+            starts[fold] = fitted = train.solve(alpha, starts[fold], 1e-7)
+            return test.squared_error(fitted)
+
+        loss = sum(thread_map(held_out, range(len(folds)), n_jobs))
+        if loss < least:
+            best, least = float(alpha), loss
+        elif alpha < best / 5 and loss > least * 1.001:
+            break
+    return least, best
