@@ -41,7 +41,7 @@ def join_instances(
             )
             for c in others
         }
-        for column in (roles.group, roles.weight):
+        for column in (sheet.one(roles.group, "group"), sheet.one(roles.weight, "weight")):
             if column in changes and len(changes[column]):
                 raise sheet.fault(
                     "the value differs from its instance's first line.", changes[column][0], column

@@ -207,3 +207,10 @@ def test_classes():
     assert read_features(write("0 2:7 9:1\n"), data).toarray().tolist() == [[0, 7, 0]]
     with pytest.raises(ValueError, match="t.csv, line 2"):
         read_classes(write("1 1:0.5\n2 1:x\n"))
+
+
+@pytest.mark.parametrize("role", ["weight", "group"])
+@pytest.mark.parametrize("spelling", ["w", "W", " w "])
+def test_an_instance_has_one_weight_and_one_group(role, spelling):
+    with pytest.raises(ValueError, match="line 3, column 'w': the value differs"):
+        read("id,label,score,w\nx,a,1,1\nx,b,2,5\n", long="id,label,score", **{role: spelling})
