@@ -6,6 +6,7 @@ from rankabstain._targets import positions_of
 from rankabstain._types import Array, Seed
 from rankabstain._validation import check_choice, check_count, check_number, generator
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
+from rankabstain.distributions._base import DISTRIBUTIONS
 
 
 def make_rankings(
@@ -49,7 +50,7 @@ def make_rankings(
     slopes = rng.normal(size=(d, check_count(n_labels, "n_labels", 2))) / np.sqrt(d)
     X = rng.normal(size=(n, d))
     truth: Distribution
-    if check_choice(model, "model", ("plackett_luce", "mallows")) == "mallows":
+    if check_choice(model, "model", DISTRIBUTIONS) == "mallows":
         truth = Mallows(positions_of(-X @ slopes), sharpness, distance)
     else:
         truth = PlackettLuce.from_log_worths(sharpness * X @ slopes)

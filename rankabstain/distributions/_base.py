@@ -21,6 +21,9 @@ from rankabstain._validation import (
     names_of,
 )
 
+# The values of a `model` argument that name a distribution.
+DISTRIBUTIONS = ("plackett_luce", "mallows")
+
 
 class Distribution(Relations):
     """The methods that `PlackettLuce` and `Mallows` share.

@@ -54,6 +54,13 @@ class Evaluation:
     examples : dict of PartialOrders
         For each ranker, its orders for the held-out rows `example_rows`.
     example_rows : ndarray of row numbers
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> result = cross_validate(*ra.datasets.load_iris_ranking(), {}, cv=3)
+    >>> len(result.folds), list(result.summary().index)
+    (3, ['constant'])
     """
 
     folds: pd.DataFrame

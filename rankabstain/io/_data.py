@@ -21,7 +21,7 @@ class _Data:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RankingData(_Data):
-    """The result of `read_rankings`.
+    r"""The result of `read_rankings`.
 
     Attributes
     ----------
@@ -36,6 +36,15 @@ class RankingData(_Data):
         How the scores were read.
     ignored : tuple of str
         Columns that the reader kept out of X by itself, such as a second copy of the ranking.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from rankabstain.io import read_rankings
+    >>> _ = Path("tastes.csv").write_text("age,tea,rum\n31,2,9\n")
+    >>> data = read_rankings("tastes.csv", scores="tea,rum")
+    >>> data.X.shape, data.Y.to_numpy().tolist(), data.scores.to_numpy().tolist()
+    ((1, 1), [[2.0, 1.0]], [[2.0, 9.0]])
     """
 
     Y: Table
@@ -45,7 +54,7 @@ class RankingData(_Data):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ClassData(_Data):
-    """The result of `read_classes`.
+    r"""The result of `read_classes`.
 
     Attributes
     ----------
@@ -53,6 +62,14 @@ class ClassData(_Data):
     y : ndarray of shape (n,)
     sample_weight, ids, groups
         As in `RankingData`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from rankabstain.io import read_classes
+    >>> _ = Path("pets.csv").write_text("kg,class\n4,cat\n30,dog\n")
+    >>> read_classes("pets.csv").y.tolist()
+    ['cat', 'dog']
     """
 
     y: Array

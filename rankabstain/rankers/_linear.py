@@ -10,11 +10,11 @@ from rankabstain._targets import Targets
 from rankabstain._types import Array, Table
 from rankabstain._validation import check_choice, check_number
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
+from rankabstain.distributions._base import DISTRIBUTIONS
 from rankabstain.distributions.mallows._registry import DISTANCES, get_distance
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._design import Design
-from rankabstain.rankers._local import DISTRIBUTIONS
 from rankabstain.rankers._regression import LIKELIHOODS, Regression, choose_settings
 from rankabstain.rankers._spread import LinearSpread
 

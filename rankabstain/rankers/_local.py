@@ -10,11 +10,11 @@ from rankabstain._targets import Targets, Votes
 from rankabstain._types import Array
 from rankabstain._validation import check_choice
 from rankabstain.distributions import Mallows, PlackettLuce
+from rankabstain.distributions._base import DISTRIBUTIONS
 from rankabstain.distributions.mallows._fit import Fitter
 from rankabstain.distributions.mallows._registry import DISTANCES
 from rankabstain.distributions.plackett_luce._fit import fit_log_worths
 
-DISTRIBUTIONS = ("plackett_luce", "mallows")
 MODELS = (*DISTRIBUTIONS, "vote")
 
 
