@@ -9,7 +9,7 @@ from scipy.special import logit
 from rankabstain._jit import chunks, thread_map
 from rankabstain._memory import allocate
 from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import as_floats, check_labels, names_of, require
+from rankabstain._validation import as_floats, check_labels, fill_mask, names_of, require
 
 
 class Relations(ABC):
@@ -65,6 +65,7 @@ class Given(Relations):
     """A user's array, converted and checked one chunk at a time so that it is never copied."""
 
     def __init__(self, P: Table, name: str) -> None:
+        P = fill_mask(P)
         numeric = isinstance(P, np.ndarray) and P.dtype.kind in "fiub"
         if hasattr(P, "columns") and set(P.index) == set(P.columns):
             P = P.loc[list(P.columns)]

@@ -184,6 +184,8 @@ def _parse(Y: Table, name: str) -> Targets:
         boolean = np.asarray(Y).dtype == bool
     except ValueError:  # Ragged rows, which `as_floats` explains.
         boolean = False
+    if boolean and isinstance(Y, np.ma.MaskedArray):
+        Y = Y.filled(False)
     values = np.require(Y, bool, ["C", "W", "E"]) if boolean else as_floats(Y, name)
     square = values.ndim == 3 and values.shape[1] == values.shape[2]
     if not (square or (values.ndim == 2 and not boolean)):

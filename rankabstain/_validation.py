@@ -26,13 +26,34 @@ class RowError(ValueError):
         return f"{self.name}: row {self.row} {self.cause}"
 
 
+def fill_mask(values: Table) -> Table:
+    """Give a masked array's gaps as NaN or NaT, since conversions keep what the mask hides."""
+    if not isinstance(values, np.ma.MaskedArray) or not values.mask.any():
+        return values
+    kind = values.dtype.kind
+    filled = np.array(values, None if kind in "mM" else float if kind in "fiub" else object)
+    filled[values.mask] = "NaT" if kind in "mM" else np.nan
+    return filled
+
+
+def gaps_as_nan(values: Table) -> Table:
+    """Give masked cells and NaT as NaN. As a float, NaT would be a huge negative number."""
+    if isinstance(values, pd.DataFrame) and any(dtype.kind in "mM" for dtype in values.dtypes):
+        return values.apply(lambda column: gaps_as_nan(column.to_numpy()))
+    values = fill_mask(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        return np.where(np.isnat(values), np.nan, values.astype(float))
+    return values
+
+
 def as_floats(values: Table, name: str) -> Array:
     """Convert to the one array layout that kernels are compiled for."""
+    values = fill_mask(values)
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             values = values.astype("Float64" if _holds_objects(values) else float)
             values = values.to_numpy(dtype=float, na_value=np.nan)
-        array = np.asarray(values)
+        array = gaps_as_nan(np.asarray(values))
         if array.dtype.kind == "c":
             raise TypeError("complex numbers have no order")
         return np.require(array, np.float64, ["C", "W"])

@@ -17,6 +17,7 @@ from rankabstain._validation import (
     check_number,
     check_same_rows,
     check_weights,
+    fill_mask,
     require,
 )
 from rankabstain.lvpc._ensemble import PairEnsembles
@@ -67,7 +68,7 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         X = check_features(self, X, reset=True)
         if y is None:
             raise ValueError("LVPCClassifier requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(fill_mask(y), warn=True)
         require(~pd.isna(y) & (y.astype(object) != np.inf), y, "y", "a class, not NaN or inf")
         check_classification_targets(y)
         check_same_rows(X=X.shape[0], y=len(y))

@@ -17,6 +17,7 @@ from rankabstain._validation import (
     check_weights,
     count_rows,
     draw_seed,
+    fill_mask,
     generator,
     take_rows,
 )
@@ -86,7 +87,7 @@ class RejectingClassifier(BaseEstimator):
         """Fit the classifier and choose the level. Rows of one of the `groups` stay in one fold."""
         target = check_number(self.target_accuracy, "target_accuracy", 0, 1)
         self._by = check_choice(self.by, "by", ("both", "conflict", "ignorance"))
-        y, rng = np.asarray(y).ravel(), generator(self.random_state)
+        y, rng = np.asarray(fill_mask(y)).ravel(), generator(self.random_state)
         check_same_rows(X=count_rows(X), y=len(y))
         weights, units = check_weights(sample_weight, len(y)), unit_codes(groups, len(y))
         if isinstance(self.classifier, FrozenEstimator):

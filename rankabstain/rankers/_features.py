@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from rankabstain._types import Array, Table
-from rankabstain._validation import LARGEST_FEATURE, as_floats
+from rankabstain._validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
 
 
 def _moderate(values: Array) -> bool:
@@ -26,7 +26,7 @@ def check_features(estimator: Any, X: Table, reset: bool) -> Table:
     try:
         checked = validate_data(
             estimator,
-            X,
+            gaps_as_nan(X),
             reset=reset,
             accept_sparse="csr",
             dtype=np.float64,
@@ -56,7 +56,7 @@ def check_table(estimator: Any, X: Table, reset: bool) -> Table:
             isinstance(cell, str) for cell in np.array(X, object).flat
         )
         X = np.array(X, object) if mixed else X
-        X = check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
+        X = check_array(fill_mask(X), "csr", dtype=None, ensure_all_finite=False, input_name="X")
     elif not len(X):
         raise ValueError("X has no rows.")
     return validate_data(estimator, X, reset=reset, skip_check_array=True)

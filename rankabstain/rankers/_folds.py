@@ -10,14 +10,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rankabstain._targets import Targets
 from rankabstain._types import Array, Table
-from rankabstain._validation import check_count, take_rows
+from rankabstain._validation import check_count, fill_mask, take_rows
 
 
 def unit_codes(groups: Table, n_rows: int) -> Array:
     """Number the independent units from 0: the groups, or else the rows."""
     if groups is None:
         return np.arange(n_rows)
-    values = np.asarray(groups, dtype=object)
+    values = np.asarray(fill_mask(groups), dtype=object)
     if values.shape != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},), got {values.shape}.")
     codes = pd.factorize(values)[0]

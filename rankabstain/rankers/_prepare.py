@@ -15,15 +15,31 @@ from rankabstain._types import Array, Table
 from rankabstain._validation import LARGEST_FEATURE, as_floats, require
 
 _MOST_CATEGORIES = 32
-_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_DATES = {"datetime64", "datetime", "date"}
+# By what pandas infers a column to be. Anything else is text.
+_KINDS = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(["boolean", "empty"], "number"),
+    **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
+    **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
+}
 
 
 def _kind(column: pd.Series) -> str:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "text"
-    found = pd.api.types.infer_dtype(column.dropna())
-    return "number" if found in _NUMERIC else "date" if found in _DATES else "text"
+    return _KINDS.get(pd.api.types.infer_dtype(column.dropna()), "text")
+
+
+def _seconds(column: pd.Series, kind: str) -> pd.Series:
+    """The length of a duration, or the time from 1970 to a date or to the start of a period."""
+    if kind == "duration":
+        # Numbers and dates have no unit of time that could be guessed.
+        if _kind(column) != "duration" and column.notna().any():
+            raise ValueError(f"X: column {column.name!r} held durations in training, but not here.")
+        return pd.to_timedelta(column.astype(object)).dt.total_seconds()
+    if pd.api.types.infer_dtype(column.dropna()) == "period":
+        column = column.astype(object).map(lambda period: period.start_time, na_action="ignore")
+    return (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
 
 
 def _text(cell: Any) -> str:
@@ -34,7 +50,7 @@ def _text(cell: Any) -> str:
 
 
 class Preparer(TransformerMixin, BaseEstimator):
-    """Standardise numbers and dates, impute and mark missing ones, and one-hot encode text."""
+    """Standardise numbers and times, impute and mark missing ones, and one-hot encode text."""
 
     def fit(self, X: Table, y: Table = None) -> Self:
         if sparse.issparse(X):
@@ -61,9 +77,8 @@ class Preparer(TransformerMixin, BaseEstimator):
             frame.iloc[:, kinds == "text"].astype(object).map(_text),
         )
         numbers[:, kinds == "number"] = as_floats(frame.iloc[:, kinds == "number"], "X")
-        for j in np.flatnonzero(kinds == "date"):
-            since = pd.to_datetime(frame.iloc[:, j], utc=True) - pd.Timestamp(0, tz="UTC")
-            numbers[:, j] = since.dt.total_seconds()
+        for j in np.flatnonzero(np.isin(kinds, ["date", "duration"])):
+            numbers[:, j] = _seconds(frame.iloc[:, j], kinds[j])
         require(
             ~(abs(numbers) >= LARGEST_FEATURE),
             numbers,

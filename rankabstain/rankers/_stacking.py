@@ -31,7 +31,7 @@ _SOFT_LIMIT = 3.0
 class StackingRanker(SelfTuningRanker):
     """The ranker to use when in doubt: a logistic blend of several rankers' log-odds.
 
-    It takes a raw table, with unscaled numbers, text, dates and missing values.
+    It takes a raw table, with unscaled numbers, text, dates, durations and missing values.
 
     Parameters
     ----------

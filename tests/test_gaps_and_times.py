@@ -1,0 +1,95 @@
+"""Cells that a plain conversion to floats would misread: masked ones, NaT and spans of time."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import rankabstain as ra
+from rankabstain.lvpc import RejectingClassifier
+
+_ = np.nan
+Y = [[1, 2], [1, 2], [2, 1], [2, 1]]
+SECOND = [False, True, False, False]
+
+
+def test_masked_ranks_scores_and_preferences_are_not_observed():
+    assert ra.rankings.to_orders(np.ma.masked_equal([[2, 0, 1]], 0)) == [[2, 0]]
+    assert_array_equal(ra.rankings.from_scores(np.ma.masked_equal([[5, 99, 7]], 99)), [[2, _, 1]])
+    pairs = np.ma.array([[[0, 1, 1], [0, 0, 0], [0, 0, 0]]], bool)
+    pairs[0, 0, 2] = np.ma.masked
+    assert ra.rankings.to_preferences(pairs) == [[(0, 1)]]
+
+
+def test_a_mask_that_hides_nothing_changes_nothing():
+    assert ra.rankings.to_orders(np.ma.array([[2, 3, 1]])) == [[2, 0, 1]]
+    ranker = ra.KNeighborsRanker(1).fit(np.ma.array([[0], [1], [2], [3]]), Y)
+    assert_array_equal(ranker.predict(np.ma.array([[3]])), [[2, 1]])
+
+
+@pytest.mark.parametrize("unit", ["m8[s]", "M8[D]"])
+def test_a_missing_time_is_not_the_best_score(unit):
+    times = np.array([[5, 1, 2]]).astype(unit)
+    hidden = np.ma.array(times, mask=[[0, 1, 0]], copy=True)
+    times[0, 1] = "NaT"
+    for scores in (times, hidden):
+        assert_array_equal(ra.rankings.from_scores(scores, higher_is_better=False), [[2, _, 1]])
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.ma.array([0, 1, 2, 3], mask=SECOND)[:, None],
+        np.array([[0], ["NaT"], [2], [3]], "m8[s]"),
+        pd.DataFrame({"day": pd.to_datetime(["2020-01-01", None, "2020-01-03", "2020-01-04"])}),
+    ],
+)
+def test_gaps_in_features_are_refused(X):
+    with pytest.raises(ValueError, match="X contains NaN.*row 1, column 0"):
+        ra.LinearRanker().fit(X, Y)
+
+
+def test_other_masked_arguments_are_refused():
+    X, gappy = [[0], [1], [2], [3]], np.ma.array([1, 1, 2, 2], mask=SECOND)
+    with pytest.raises(ValueError, match="sample_weight.*row 1"):
+        ra.LinearRanker().fit(X, Y, gappy)
+    with pytest.raises(ValueError, match="groups: row 1"):
+        ra.LinearRanker().fit(X, Y, groups=gappy)
+    for classifier in (ra.LVPCClassifier(), RejectingClassifier()):
+        with pytest.raises(ValueError, match="y must be a class.*row 1"):
+            classifier.fit(X, gappy)
+    with pytest.raises(ValueError, match=r"P\[0, 1\]"):
+        ra.threshold(np.ma.masked_equal([[0, 0.9], [0.1, 0]], 0.9), 0.5)
+
+
+def stack_predictions(train, new):
+    ranks = np.repeat([[1, 2], [2, 1]], len(train) // 2, axis=0)
+    return ra.StackingRanker(random_state=0).fit(train, ranks).predict_pairwise(new)
+
+
+def test_the_stack_imputes_masked_features():
+    X = np.ma.masked_equal(np.arange(20.0)[:, None], 3)
+    assert_array_equal(stack_predictions(X, X), stack_predictions(X.filled(_), X.filled(_)))
+
+
+@pytest.mark.parametrize(
+    "as_time",
+    [
+        lambda days: pd.to_timedelta(days, "D"),
+        lambda days: pd.to_timedelta(days, "D").astype(object),
+        lambda days: pd.to_datetime(days, unit="D").dt.to_period("D"),
+        lambda days: pd.to_datetime(days, unit="D").dt.to_period("D").astype(object),
+    ],
+)
+def test_durations_and_periods_count_as_numbers(as_time):
+    train, new = pd.Series([*range(0, 38, 2), _]), pd.Series([1, 35, _])
+    found = stack_predictions(as_time(train).to_frame("t"), as_time(new).to_frame("t"))
+    expected = stack_predictions((86400 * train).to_frame("t"), (86400 * new).to_frame("t"))
+    assert_allclose(found, expected, atol=1e-6)
+
+
+def test_numbers_do_not_pass_for_durations():
+    train = pd.DataFrame({"wait": pd.to_timedelta(range(20), "s")})
+    with pytest.raises(ValueError, match="'wait' held durations"):
+        stack_predictions(train, pd.DataFrame({"wait": [3]}))
+    assert np.isfinite(stack_predictions(train, pd.DataFrame({"wait": [None]}))).all()
