@@ -93,3 +93,12 @@ def test_numbers_do_not_pass_for_durations():
     with pytest.raises(ValueError, match="'wait' held durations"):
         stack_predictions(train, pd.DataFrame({"wait": [3]}))
     assert np.isfinite(stack_predictions(train, pd.DataFrame({"wait": [None]}))).all()
+
+
+def test_numbers_do_not_pass_for_dates():
+    train = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=20)})
+    with pytest.raises(ValueError, match="'day' held dates"):
+        stack_predictions(train, pd.DataFrame({"day": [20200120]}))
+    assert np.isfinite(stack_predictions(train, pd.DataFrame({"day": [_]}))).all()
+    spelled = stack_predictions(train, pd.DataFrame({"day": ["2020-01-20"]}))
+    assert_array_equal(spelled, stack_predictions(train, train[-1:]))

@@ -32,10 +32,11 @@ def _kind(column: pd.Series) -> str:
 
 def _seconds(column: pd.Series, kind: str) -> pd.Series:
     """The length of a duration, or the time from 1970 to a date or to the start of a period."""
+    # pandas would take a plain number for nanoseconds. A date may be spelled out as text.
+    allowed = ("date", "text") if kind == "date" else (kind,)
+    if _kind(column) not in allowed and column.notna().any():
+        raise ValueError(f"X: column {column.name!r} held {kind}s in training, but not here.")
     if kind == "duration":
-        # Numbers and dates have no unit of time that could be guessed.
-        if _kind(column) != "duration" and column.notna().any():
-            raise ValueError(f"X: column {column.name!r} held durations in training, but not here.")
         return pd.to_timedelta(column.astype(object)).dt.total_seconds()
     if pd.api.types.infer_dtype(column.dropna()) == "period":
         column = column.astype(object).map(lambda period: period.start_time, na_action="ignore")
