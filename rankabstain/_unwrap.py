@@ -8,8 +8,8 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from rankabstain._relations import Given, Relations
-from rankabstain._types import Table
+from rankabstain._core.relations import Given, Relations
+from rankabstain._core.types import Table
 
 
 def unwrap(estimator: Any, X: Table) -> tuple[Any, Table]:

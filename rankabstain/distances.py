@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._targets import positions_of
-from rankabstain._types import Array, Table
-from rankabstain._validation import alignment, as_floats, check_labels, names_of, require
+from rankabstain._core.targets import positions_of
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import alignment, as_floats, check_labels, names_of, require
 
 __all__ = ["footrule", "hamming", "kendall", "spearman", "spearman_rho"]
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._jit import chunks
-from rankabstain._relations import Relations
-from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import check_count, check_labels, require
+from rankabstain._core.jit import chunks
+from rankabstain._core.relations import Relations
+from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.validation import check_count, check_labels, require
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._memory import allocate
-from rankabstain._targets import (
+from rankabstain._core.memory import allocate
+from rankabstain._core.targets import (
     Preferences,
     Targets,
     check_acyclic,
     check_targets,
     ranks_of_pairs,
 )
-from rankabstain._types import Array, Labels, Seed, Table
-from rankabstain._validation import (
+from rankabstain._core.types import Array, Labels, Seed, Table
+from rankabstain._core.validation import (
     RowError,
     as_floats,
     check_choice,

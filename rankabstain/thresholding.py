@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._jit import kernel, thread_map
-from rankabstain._memory import allocate
-from rankabstain._relations import Stored, check_relations
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_labels, check_number
+from rankabstain._core.jit import kernel, thread_map
+from rankabstain._core.memory import allocate
+from rankabstain._core.relations import Stored, check_relations
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_labels, check_number
 from rankabstain.orders import PartialOrders
 
 __all__ = ["min_threshold", "threshold"]

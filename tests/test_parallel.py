@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 import rankabstain as ra
-from rankabstain import _jit
+from rankabstain._core import jit
 from rankabstain.evaluation import run_grid
 
 X, Y, _ = ra.datasets.make_rankings(600, 3, 4, random_state=0)
@@ -50,8 +50,8 @@ def test_same_result_however_it_is_run(ranker):
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_no_threads_start_inside_a_parallel_search(backend):
-    assert _jit._thread_count(4) == 4
-    assert joblib.Parallel(2, backend)([joblib.delayed(_jit._thread_count)(4)]) == [1]
+    assert jit._thread_count(4) == 4
+    assert joblib.Parallel(2, backend)([joblib.delayed(jit._thread_count)(4)]) == [1]
 
 
 def test_an_interrupt_drops_the_waiting_chunks():
@@ -65,7 +65,7 @@ def test_an_interrupt_drops_the_waiting_chunks():
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        _jit.thread_map(work, range(2000), 2)
+        jit.thread_map(work, range(2000), 2)
     signal.signal(signal.SIGINT, previous)
     assert len(started) < 1000
 
@@ -75,7 +75,7 @@ def test_kernels_compile_without_a_cache_folder():
     exec("def twice(x): return 2 * x", namespace)
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(namespace["twice"])
-    assert _jit.kernel(namespace["twice"])(2) == 4
+    assert jit.kernel(namespace["twice"])(2) == 4
 
 
 @pytest.mark.parametrize("model", ["plackett_luce", "vote"])

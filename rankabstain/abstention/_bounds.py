@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import logsumexp
 
-from rankabstain._types import Array
+from rankabstain._core.types import Array
 
 # Fixed before any data is seen, as the test requires; dense near 1 for overconfident rankers.
 GRID = np.unique(np.r_[np.arange(0, 396) / 400, 1 - 10 ** -np.arange(2, 15.95, 0.1)])

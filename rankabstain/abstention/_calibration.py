@@ -7,12 +7,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 
-from rankabstain._jit import serial_blas
-from rankabstain._relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Seed, Table
+from rankabstain._core.jit import serial_blas
+from rankabstain._core.relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import take_rows
 from rankabstain._unwrap import final_step
-from rankabstain._validation import take_rows
 from rankabstain.abstention._wrapper import Training, Wrapper
 from rankabstain.distributions import Distribution, PlackettLuce
 from rankabstain.rankers._base import all_or_nothing

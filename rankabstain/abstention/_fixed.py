@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
-from rankabstain._types import Table
-from rankabstain._validation import check_number
+from rankabstain._core.types import Table
+from rankabstain._core.validation import check_number
 from rankabstain.abstention._wrapper import Abstainer, Training
 
 

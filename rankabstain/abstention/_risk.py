@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._relations import Relations
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Seed, Table
-from rankabstain._validation import check_choice, check_number
+from rankabstain._core.relations import Relations
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import check_choice, check_number
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._wrapper import Abstainer, Training
 from rankabstain.metrics._curves import counts_above

@@ -8,11 +8,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._relations import Relations
-from rankabstain._targets import Targets, check_targets
-from rankabstain._types import Array, Table
-from rankabstain._unwrap import relations_of, unwrap
-from rankabstain._validation import (
+from rankabstain._core.relations import Relations
+from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import (
     check_same_rows,
     check_weights,
     count_rows,
@@ -20,6 +19,7 @@ from rankabstain._validation import (
     generator,
     take_rows,
 )
+from rankabstain._unwrap import relations_of, unwrap
 from rankabstain.metrics._inputs import ratio
 from rankabstain.metrics._orders import pair_counts
 from rankabstain.orders import PartialOrders

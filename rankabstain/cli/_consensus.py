@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import pandas as pd
 
-from rankabstain._files import write_files
+from rankabstain._core.files import write_files
 from rankabstain.cli._inputs import blaming, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format
 from rankabstain.rankers import ConsensusRanker

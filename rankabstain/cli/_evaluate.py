@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from rankabstain._files import write_files
+from rankabstain._core.files import write_files
 from rankabstain.cli._inputs import blaming, make_ranker, note, read_rankings
 from rankabstain.cli._outputs import check_destinations, csv_bytes, require_pictures
 from rankabstain.cli._report import readable, report

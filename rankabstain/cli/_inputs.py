@@ -10,8 +10,8 @@ from typing import Any
 from tqdm import tqdm
 
 from rankabstain import io, rankers
-from rankabstain._targets import check_targets
-from rankabstain._types import Table
+from rankabstain._core.targets import check_targets
+from rankabstain._core.types import Table
 from rankabstain.lvpc import LVPCRanker
 
 _FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding")

@@ -13,7 +13,7 @@ from typing import Any
 
 import networkx as nx
 
-from rankabstain._files import check_writable, write_files
+from rankabstain._core.files import check_writable, write_files
 from rankabstain.orders import PartialOrder
 
 Record = dict[str, Any]

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._targets import check_targets
+from rankabstain._core.targets import check_targets
 from rankabstain.cli._outputs import curves_bytes, graph_bytes
 from rankabstain.evaluation import Evaluation
 from rankabstain.evaluation._grid import versions

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from sklearn.datasets import fetch_openml, get_data_home
 
-from rankabstain._validation import check_choice
+from rankabstain._core.validation import check_choice
 
 _OPENML_IDS = {
     "authorship": 42834,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rankabstain._targets import positions_of
-from rankabstain._types import Array, Seed
-from rankabstain._validation import check_choice, check_count, check_number, generator
+from rankabstain._core.targets import positions_of
+from rankabstain._core.types import Array, Seed
+from rankabstain._core.validation import check_choice, check_count, check_number, generator
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
 from rankabstain.distributions._base import DISTRIBUTIONS
 

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._memory import require_memory
-from rankabstain._relations import Relations
-from rankabstain._targets import Targets, check_targets, positions_of
-from rankabstain._types import Array, Labels, Seed, Table
-from rankabstain._validation import (
+from rankabstain._core.memory import require_memory
+from rankabstain._core.relations import Relations
+from rankabstain._core.targets import Targets, check_targets, positions_of
+from rankabstain._core.types import Array, Labels, Seed, Table
+from rankabstain._core.validation import (
     as_floats,
     check_count,
     check_labels,

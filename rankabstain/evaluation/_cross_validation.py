@@ -11,11 +11,10 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain import metrics, thresholding
-from rankabstain._relations import Stored
-from rankabstain._targets import Targets, check_targets
-from rankabstain._types import Array, Table
-from rankabstain._unwrap import relations_of, unwrap
-from rankabstain._validation import (
+from rankabstain._core.relations import Stored
+from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import (
     check_count,
     check_number,
     check_same_rows,
@@ -23,6 +22,7 @@ from rankabstain._validation import (
     count_rows,
     take_rows,
 )
+from rankabstain._unwrap import relations_of, unwrap
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import ConsensusRanker, StackingRanker

@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 from tqdm import tqdm
 
-from rankabstain._files import check_writable, write_files
+from rankabstain._core.files import check_writable, write_files
 from rankabstain._version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")

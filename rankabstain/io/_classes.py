@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from rankabstain._types import Array, Table
+from rankabstain._core.types import Array, Table
 from rankabstain.io._data import ClassData
 from rankabstain.io._open import File
 from rankabstain.io._roles import Columns, Roles

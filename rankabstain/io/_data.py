@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._types import Array, Table
+from rankabstain._core.types import Array, Table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._types import Table
+from rankabstain._core.types import Table
 from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._open import File

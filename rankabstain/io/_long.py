@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._memory import require_memory
-from rankabstain._types import Array
-from rankabstain._validation import RowError
+from rankabstain._core.memory import require_memory
+from rankabstain._core.types import Array
+from rankabstain._core.validation import RowError
 from rankabstain.io._orders import found_labels
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Sheet

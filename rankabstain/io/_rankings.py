@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._validation import check_choice
+from rankabstain._core.validation import check_choice
 from rankabstain.io import _long
 from rankabstain.io._data import RankingData
 from rankabstain.io._open import File

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rankabstain._types import Array
+from rankabstain._core.types import Array
 from rankabstain.io._source import FilePath, fault
 
 # In a text column, only these are missing: NA and None can be categories.

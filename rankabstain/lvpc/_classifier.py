@@ -9,10 +9,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from rankabstain import thresholding
-from rankabstain._jit import thread_map
-from rankabstain._relations import Relations
-from rankabstain._types import Array, Table
-from rankabstain._validation import (
+from rankabstain._core.jit import thread_map
+from rankabstain._core.relations import Relations
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import (
     check_labels,
     check_number,
     check_same_rows,

@@ -10,11 +10,11 @@ from scipy import sparse
 from scipy.special import betaincinv, expit
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._jit import chunks, serial_blas, thread_map
-from rankabstain._memory import require_memory
-from rankabstain._relations import from_pairs
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_choice, check_count, check_number, generator
+from rankabstain._core.jit import chunks, serial_blas, thread_map
+from rankabstain._core.memory import require_memory
+from rankabstain._core.relations import from_pairs
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_choice, check_count, check_number, generator
 from rankabstain.lvpc._perceptron import platt, train
 from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
 from rankabstain.rankers._members import bootstrap

@@ -5,9 +5,9 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._jit import chunks
-from rankabstain._relations import Computed
-from rankabstain._types import Labels, Seed, Table
+from rankabstain._core.jit import chunks
+from rankabstain._core.relations import Computed
+from rankabstain._core.types import Labels, Seed, Table
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._structure import PreferenceStructure
 from rankabstain.rankers._features import check_features

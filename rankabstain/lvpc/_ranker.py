@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Table
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Table
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.rankers import Ranker

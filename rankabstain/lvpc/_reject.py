@@ -8,9 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._types import Array, Seed, Table
-from rankabstain._unwrap import unwrap
-from rankabstain._validation import (
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import (
     check_choice,
     check_number,
     check_same_rows,
@@ -21,6 +20,7 @@ from rankabstain._validation import (
     generator,
     take_rows,
 )
+from rankabstain._unwrap import unwrap
 from rankabstain.lvpc._classifier import LVPCClassifier
 from rankabstain.rankers._folds import fit_clone, seeded, split, unit_codes
 

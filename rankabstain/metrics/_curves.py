@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pandas as pd
 
-from rankabstain._memory import allocate
-from rankabstain._relations import Relations
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import as_floats, check_choice, check_same_rows, require
+from rankabstain._core.memory import allocate
+from rankabstain._core.relations import Relations
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import as_floats, check_choice, check_same_rows, require
 from rankabstain.metrics._inputs import blocks, check_truth
 from rankabstain.metrics._orders import AVERAGES, gamma_parts
 from rankabstain.thresholding import _strengths

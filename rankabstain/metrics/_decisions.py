@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rankabstain._jit import chunks
-from rankabstain._targets import check_targets, positions_of
-from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import (
+from rankabstain._core.jit import chunks
+from rankabstain._core.targets import check_targets, positions_of
+from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.validation import (
     alignment,
     as_floats,
     check_count,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankabstain._jit import chunks
-from rankabstain._relations import Relations, check_relations
-from rankabstain._targets import Targets, check_targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_same_rows
+from rankabstain._core.jit import chunks
+from rankabstain._core.relations import Relations, check_relations
+from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_same_rows
 from rankabstain.orders import PartialOrder, PartialOrders
 
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from rankabstain._jit import chunks
-from rankabstain._targets import check_targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_choice, check_same_rows
+from rankabstain._core.jit import chunks
+from rankabstain._core.targets import check_targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_choice, check_same_rows
 from rankabstain.metrics._inputs import check_orders, ratio
 
 AVERAGES = ("instances", "pairs")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_count
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_count
 from rankabstain.metrics._inputs import blocks, check_truth, ratio
 
 

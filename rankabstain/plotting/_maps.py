@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._relations import check_relations
+from rankabstain._core.relations import check_relations
+from rankabstain._core.types import Table
+from rankabstain._core.validation import as_floats, check_choice, check_labels
 from rankabstain._style import COLORS, Axes, axes
-from rankabstain._types import Table
 from rankabstain._unwrap import unwrap
-from rankabstain._validation import as_floats, check_choice, check_labels
 from rankabstain.lvpc import PreferenceStructure
 
 

@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
-from rankabstain._jit import F, chunks, thread_map
-from rankabstain._kemeny import kemeny
-from rankabstain._relations import Computed, Masked, Relations, unmasked
-from rankabstain._targets import Targets, Votes, check_targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import (
+from rankabstain._core.jit import F, chunks, thread_map
+from rankabstain._core.kemeny import kemeny
+from rankabstain._core.relations import Computed, Masked, Relations, unmasked
+from rankabstain._core.targets import Targets, Votes, check_targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import (
     check_number,
     check_same_rows,
     check_weights,

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rankabstain._types import Array
+from rankabstain._core.types import Array
 
 
 def fit_blend(

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from rankabstain._targets import Targets, Votes
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_choice, count_rows
+from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_choice, count_rows
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._features import check_table

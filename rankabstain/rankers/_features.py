@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from rankabstain._types import Array, Table
-from rankabstain._validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
 
 
 def _moderate(values: Array) -> bool:

@@ -8,9 +8,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_count, fill_mask, take_rows
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_count, fill_mask, take_rows
 
 
 def unit_codes(groups: Table, n_rows: int) -> Array:

@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
-from rankabstain._jit import chunks, kernel, thread_map
-from rankabstain._relations import Computed
-from rankabstain._targets import Targets, Votes
-from rankabstain._types import Array, Seed, Table
-from rankabstain._validation import check_count, check_number, draw_seed, generator
+from rankabstain._core.jit import chunks, kernel, thread_map
+from rankabstain._core.relations import Computed
+from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import check_count, check_number, draw_seed, generator
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score
 from rankabstain.rankers._base import Ranker, rank_by

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._jit import kernel, unsigned
-from rankabstain._types import Array
+from rankabstain._core.jit import kernel, unsigned
+from rankabstain._core.types import Array
 
 _LEAF = 64
 _FEATURES_PER_PASS = 3

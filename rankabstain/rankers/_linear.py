@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._jit import serial_blas
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_choice, check_number
+from rankabstain._core.jit import serial_blas
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_choice, check_number
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
 from rankabstain.distributions._base import DISTRIBUTIONS
 from rankabstain.distributions.mallows._registry import DISTANCES, get_distance

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._relations import from_pairs
-from rankabstain._targets import Targets, Votes
-from rankabstain._types import Array
-from rankabstain._validation import check_choice
+from rankabstain._core.relations import from_pairs
+from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.types import Array
+from rankabstain._core.validation import check_choice
 from rankabstain.distributions import Mallows, PlackettLuce
 from rankabstain.distributions._base import DISTRIBUTIONS
 from rankabstain.distributions.mallows._fit import Fitter

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._types import Array, Table
-from rankabstain._validation import draw_seed
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import draw_seed
 from rankabstain.rankers._folds import fit_clone, seeded
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from rankabstain._jit import chunks, thread_map
-from rankabstain._relations import Computed
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Table
-from rankabstain._validation import check_choice, check_count, check_number
+from rankabstain._core.jit import chunks, thread_map
+from rankabstain._core.relations import Computed
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain.distributions import Distribution
 from rankabstain.metrics._probabilities import squared_error
 from rankabstain.rankers._base import SelfTuningRanker

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rankabstain._jit import serial_blas, thread_map
-from rankabstain._relations import from_pairs
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Seed, Table
-from rankabstain._validation import check_count, draw_seed, generator
+from rankabstain._core.jit import serial_blas, thread_map
+from rankabstain._core.relations import from_pairs
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._folds import fit_clone, seeded
 from rankabstain.rankers._members import bootstrap

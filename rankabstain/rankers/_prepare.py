@@ -11,8 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
-from rankabstain._types import Array, Table
-from rankabstain._validation import LARGEST_FEATURE, as_floats, require
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import LARGEST_FEATURE, as_floats, require
 
 _MOST_CATEGORIES = 32
 # By what pandas infers a column to be. Anything else is text.

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._jit import thread_map
-from rankabstain._targets import Targets
-from rankabstain._types import Array
+from rankabstain._core.jit import thread_map
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array
 from rankabstain.distributions import PlackettLuce
 from rankabstain.distributions.plackett_luce._likelihood import pair_losses, row_losses
 from rankabstain.metrics._probabilities import squared_error

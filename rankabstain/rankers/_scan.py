@@ -6,8 +6,8 @@ bounds cannot rule out are then measured exactly.
 
 import numpy as np
 
-from rankabstain._jit import chunks, kernel, serial_blas
-from rankabstain._types import Array
+from rankabstain._core.jit import chunks, kernel, serial_blas
+from rankabstain._core.types import Array
 
 
 class Scan:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from rankabstain._jit import chunks, kernel
-from rankabstain._targets import Votes
-from rankabstain._types import Array, Table
+from rankabstain._core.jit import chunks, kernel
+from rankabstain._core.targets import Votes
+from rankabstain._core.types import Array, Table
 from rankabstain.rankers._kdtree import KDTree
 from rankabstain.rankers._scan import Scan
 

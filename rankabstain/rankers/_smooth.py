@@ -15,11 +15,11 @@ from scipy.linalg import cho_solve, solve_triangular
 from scipy.special import expit
 from sklearn.decomposition import TruncatedSVD
 
-from rankabstain._jit import serial_blas, thread_map
-from rankabstain._memory import require_memory
-from rankabstain._relations import from_pairs
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Table
+from rankabstain._core.jit import serial_blas, thread_map
+from rankabstain._core.memory import require_memory
+from rankabstain._core.relations import from_pairs
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Table
 from rankabstain.rankers._base import Ranker
 
 # Newton's cost grows with the square of the basis, so wide data is reduced and bent less.

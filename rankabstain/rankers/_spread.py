@@ -5,9 +5,9 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 from scipy.stats import rankdata
 
-from rankabstain._jit import chunks
-from rankabstain._targets import Targets, positions_of
-from rankabstain._types import Array, Table
+from rankabstain._core.jit import chunks
+from rankabstain._core.targets import Targets, positions_of
+from rankabstain._core.types import Array, Table
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.rankers._design import Design
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from rankabstain._jit import serial_blas
-from rankabstain._relations import from_pairs, log_odds
-from rankabstain._targets import Targets
-from rankabstain._types import Array, Seed, Table
+from rankabstain._core.jit import serial_blas
+from rankabstain._core.relations import from_pairs, log_odds
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import check_count, draw_seed, generator, take_rows
 from rankabstain._unwrap import relations_of
-from rankabstain._validation import check_count, draw_seed, generator, take_rows
 from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._blend import fit_blend
 from rankabstain.rankers._features import check_table

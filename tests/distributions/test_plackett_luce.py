@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 import rankabstain as ra
-from rankabstain._targets import check_targets
+from rankabstain._core.targets import check_targets
 from rankabstain.distributions.plackett_luce._likelihood import row_losses
 from tests import oracles
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import rankabstain as ra
-from rankabstain._targets import check_targets
+from rankabstain._core.targets import check_targets
 from rankabstain.rankers._folds import seeded
 from rankabstain.rankers._kdtree import KDTree
 from rankabstain.rankers._scan import Scan

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from rankabstain._jit import kernel
-from rankabstain._types import Array
+from rankabstain._core.jit import kernel
+from rankabstain._core.types import Array
 
 # Rho's search also starts from the best of this many observed rankings.
 _CANDIDATES = 64

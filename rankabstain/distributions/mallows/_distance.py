@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankabstain._types import Array
+from rankabstain._core.types import Array
 
 
 class Distance(ABC):

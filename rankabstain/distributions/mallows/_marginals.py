@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._jit import kernel
-from rankabstain._types import Array
+from rankabstain._core.jit import kernel
+from rankabstain._core.types import Array
 
 
 @kernel

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._targets import Targets, Votes, positions_of
-from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import as_floats, check_number, require
+from rankabstain._core.targets import Targets, Votes, positions_of
+from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.validation import as_floats, check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum, too_open
 from rankabstain.distributions.mallows._distance import Distance

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from rankabstain._validation import check_choice
+from rankabstain._core.validation import check_choice
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._footrule import Footrule
 from rankabstain.distributions.mallows._hamming import Hamming

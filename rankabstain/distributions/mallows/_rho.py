@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from rankabstain import distances
-from rankabstain._jit import chunks
-from rankabstain._types import Array
+from rankabstain._core.jit import chunks
+from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._distance import Distance, each_distinct
 from rankabstain.distributions.mallows._spearman import Spearman
 from rankabstain.distributions.mallows._table import combine

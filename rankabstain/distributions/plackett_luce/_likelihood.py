@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from rankabstain._jit import kernel, unsigned
-from rankabstain._types import Array
+from rankabstain._core.jit import kernel, unsigned
+from rankabstain._core.types import Array
 
 # Beyond this spread of log-worths, squares of worths underflow and each stage needs its own scale.
 _WIDE = 300.0

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from rankabstain._targets import Targets, Votes, positions_of
-from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import check_number, require
+from rankabstain._core.targets import Targets, Votes, positions_of
+from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.validation import check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logit
 
-from rankabstain._jit import chunks, thread_map
-from rankabstain._memory import allocate
-from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import as_floats, check_labels, fill_mask, names_of, require
+from rankabstain._core.jit import chunks, thread_map
+from rankabstain._core.memory import allocate
+from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.validation import as_floats, check_labels, fill_mask, names_of, require
 
 
 class Relations(ABC):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._jit import chunks, kernel
-from rankabstain._types import Array, Labels, Table
-from rankabstain._validation import (
+from rankabstain._core.jit import chunks, kernel
+from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.validation import (
     RowError,
     Unnamed,
     alignment,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._types import Array, Labels, Seed, Table
+from rankabstain._core.types import Array, Labels, Seed, Table
 
 # Sums of squares of greater features would overflow.
 LARGEST_FEATURE = 1e150

@@ -1,0 +1,1 @@
+"""What every layer builds on: checked inputs, relations, kernels, threads and memory."""
