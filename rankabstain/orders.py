@@ -180,14 +180,14 @@ class PartialOrder(_Orders):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the Hasse diagram, best labels on top, on `ax` or a new figure; return the axes."""
-        from rankabstain._hasse import draw
+        from rankabstain._drawing.hasse import draw
 
         return draw(self._covers(), self.labels, ax)
 
     def _repr_png_(self) -> bytes | None:
         if find_spec("matplotlib") is None:
             return None
-        from rankabstain._hasse import figure
+        from rankabstain._drawing.hasse import figure
 
         image = BytesIO()
         figure(self._covers(), self.labels).savefig(image, format="png", dpi=100)

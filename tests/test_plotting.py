@@ -3,7 +3,7 @@ import pytest
 from matplotlib import pyplot as plt
 
 import rankabstain as ra
-from rankabstain._hasse import layout
+from rankabstain._drawing.hasse import layout
 
 
 def example():

@@ -74,7 +74,7 @@ def curves_bytes(curves: dict[str, Any], plot: str) -> bytes:
 
 def require_pictures() -> None:
     """Fail before the work, and with advice, if matplotlib is missing."""
-    import_module("rankabstain._style")
+    import_module("rankabstain._drawing.style")
 
 
 def _dot(graph: nx.DiGraph) -> bytes:
@@ -91,7 +91,7 @@ def _dot(graph: nx.DiGraph) -> bytes:
 
 def graph_bytes(order: PartialOrder, kind: str) -> bytes:
     if kind in _PICTURES:
-        from rankabstain._hasse import figure
+        from rankabstain._drawing.hasse import figure
 
         return _image_bytes(figure(order._covers(), order.labels), kind)
     if kind == "dot":

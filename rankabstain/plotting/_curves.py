@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._style import Axes, axes, line_style
+from rankabstain._drawing.style import Axes, axes, line_style
 
 
 def _curve(

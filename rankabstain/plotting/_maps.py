@@ -9,7 +9,7 @@ import pandas as pd
 from rankabstain._core.relations import check_relations
 from rankabstain._core.types import Table
 from rankabstain._core.validation import as_floats, check_choice, check_labels
-from rankabstain._style import COLORS, Axes, axes
+from rankabstain._drawing.style import COLORS, Axes, axes
 from rankabstain._unwrap import unwrap
 from rankabstain.lvpc import PreferenceStructure
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rankabstain._core.types import Array, Labels
-from rankabstain._style import COLORS, Axes, axes
+from rankabstain._drawing.style import COLORS, Axes, axes
 
 # isort: split
 from matplotlib.figure import Figure
