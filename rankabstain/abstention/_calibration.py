@@ -12,11 +12,11 @@ from rankabstain._core.relations import Computed, Masked, Relations, from_pairs,
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import take_rows
-from rankabstain._unwrap import final_step
+from rankabstain._estimators.blend import fit_blend
+from rankabstain._estimators.state import all_or_nothing
+from rankabstain._estimators.unwrap import final_step
 from rankabstain.abstention._wrapper import Training, Wrapper
 from rankabstain.distributions import Distribution, PlackettLuce
-from rankabstain.rankers._base import all_or_nothing
-from rankabstain.rankers._blend import fit_blend
 
 # The log-odds at which the map for a plain relation may bend.
 _KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])

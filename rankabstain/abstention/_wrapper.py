@@ -19,12 +19,13 @@ from rankabstain._core.validation import (
     generator,
     take_rows,
 )
-from rankabstain._unwrap import relations_of, unwrap
+from rankabstain._estimators.folds import split, unit_codes
+from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.metrics._inputs import ratio
 from rankabstain.metrics._orders import pair_counts
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
-from rankabstain.rankers._folds import fit_rows, seeded, split, unit_codes
 
 
 class Training:

@@ -7,12 +7,12 @@ from joblib import parallel_config
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
-from rankabstain._unwrap import unwrap
+from rankabstain._estimators.prepare import Preparer
+from rankabstain._estimators.routing import fit_clone
+from rankabstain._estimators.unwrap import unwrap
 from rankabstain.cli._inputs import blaming, note, read_classes, read_new, steps
 from rankabstain.cli._outputs import deliver, row_ids, table_format
 from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
-from rankabstain.rankers._folds import fit_clone
-from rankabstain.rankers._prepare import Preparer
 
 
 def run(args: Namespace) -> None:

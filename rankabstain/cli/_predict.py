@@ -5,12 +5,12 @@ from argparse import Namespace
 from joblib import parallel_config
 from tqdm import tqdm
 
+from rankabstain._estimators.prepare import prepared
+from rankabstain._estimators.routing import seeded
 from rankabstain.abstention import AbstainingRanker, RiskControlledRanker
 from rankabstain.cli._inputs import blaming, make_ranker, note, read_new, read_rankings, steps
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, row_ids, table_format
 from rankabstain.metrics import completeness_score
-from rankabstain.rankers._folds import seeded
-from rankabstain.rankers._prepare import prepared
 
 
 def run(args: Namespace) -> None:

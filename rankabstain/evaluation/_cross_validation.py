@@ -22,13 +22,14 @@ from rankabstain._core.validation import (
     count_rows,
     take_rows,
 )
-from rankabstain._unwrap import relations_of, unwrap
+from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.prepare import prepared
+from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import ConsensusRanker, StackingRanker
 from rankabstain.rankers._base import ranks_from
-from rankabstain.rankers._folds import fit_clone, seeded, unit_codes
-from rankabstain.rankers._prepare import prepared
 from rankabstain.rankings import erase_labels
 
 _THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]

@@ -20,11 +20,11 @@ from rankabstain._core.validation import (
     fill_mask,
     require,
 )
+from rankabstain._estimators.features import check_features
+from rankabstain._estimators.state import all_or_nothing
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.orders import PartialOrders
-from rankabstain.rankers._base import all_or_nothing
-from rankabstain.rankers._features import check_features
 
 
 class LVPCClassifier(ClassifierMixin, LVPC):

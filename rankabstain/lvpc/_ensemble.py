@@ -15,9 +15,9 @@ from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import from_pairs
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, check_count, check_number, generator
+from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain.lvpc._perceptron import platt, train
 from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
-from rankabstain.rankers._members import bootstrap
 
 
 class _Ensemble(Protocol):

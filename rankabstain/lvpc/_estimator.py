@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Computed
 from rankabstain._core.types import Labels, Seed, Table
+from rankabstain._estimators.features import check_features
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._structure import PreferenceStructure
-from rankabstain.rankers._features import check_features
 
 
 class LVPC(BaseEstimator):

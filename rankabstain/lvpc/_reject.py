@@ -20,9 +20,10 @@ from rankabstain._core.validation import (
     generator,
     take_rows,
 )
-from rankabstain._unwrap import unwrap
+from rankabstain._estimators.folds import split, unit_codes
+from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.unwrap import unwrap
 from rankabstain.lvpc._classifier import LVPCClassifier
-from rankabstain.rankers._folds import fit_clone, seeded, split, unit_codes
 
 
 class RejectingClassifier(BaseEstimator):

@@ -7,7 +7,7 @@ from typing import Any
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
 from rankabstain._core.validation import check_choice, check_number
-from rankabstain._unwrap import relations_of, unwrap
+from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.metrics._curves import tradeoff_area
 from rankabstain.metrics._orders import completeness_score, gamma_score, kendall_tau_score
 from rankabstain.metrics._probabilities import brier_score, calibration_error, log_loss

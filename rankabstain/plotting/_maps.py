@@ -10,7 +10,7 @@ from rankabstain._core.relations import check_relations
 from rankabstain._core.types import Table
 from rankabstain._core.validation import as_floats, check_choice, check_labels
 from rankabstain._drawing.style import COLORS, Axes, axes
-from rankabstain._unwrap import unwrap
+from rankabstain._estimators.unwrap import unwrap
 from rankabstain.lvpc import PreferenceStructure
 
 

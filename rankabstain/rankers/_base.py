@@ -1,8 +1,7 @@
 """What every ranker offers."""
 
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
-from rankabstain._core.jit import F, chunks, thread_map
+from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.relations import Computed, Masked, Relations, unmasked
 from rankabstain._core.targets import Targets, Votes, check_targets
@@ -22,26 +21,12 @@ from rankabstain._core.validation import (
     count_rows,
     take_rows,
 )
+from rankabstain._estimators.features import check_features
+from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.state import all_or_nothing
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score
 from rankabstain.orders import PartialOrders
-from rankabstain.rankers._features import check_features
-from rankabstain.rankers._folds import unit_codes
-
-
-def all_or_nothing(fit: F) -> F:
-    """Let a fit that fails, or is interrupted, leave the estimator as it was."""
-
-    @wraps(fit)
-    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
-        before = dict(vars(self))
-        try:
-            return fit(self, *args, **kwargs)
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    return cast(F, guarded)
 
 
 class Ranker(BaseEstimator):

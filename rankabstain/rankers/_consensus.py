@@ -8,9 +8,9 @@ from sklearn.utils.metaestimators import available_if
 from rankabstain._core.targets import Targets, Votes
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, count_rows
+from rankabstain._estimators.features import check_table
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._features import check_table
 from rankabstain.rankers._local import MODELS, smoothed_vote
 
 

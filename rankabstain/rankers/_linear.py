@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.design import Design
 from rankabstain._core.jit import serial_blas
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
@@ -14,7 +15,6 @@ from rankabstain.distributions._base import DISTRIBUTIONS
 from rankabstain.distributions.mallows._registry import DISTANCES, get_distance
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.rankers._base import SelfTuningRanker
-from rankabstain.rankers._design import Design
 from rankabstain.rankers._regression import LIKELIHOODS, Regression, choose_settings
 from rankabstain.rankers._spread import LinearSpread
 

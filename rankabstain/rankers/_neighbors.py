@@ -11,10 +11,10 @@ from rankabstain._core.relations import Computed
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
+from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
 from rankabstain.metrics._probabilities import squared_error
 from rankabstain.rankers._base import SelfTuningRanker
-from rankabstain.rankers._folds import unit_codes
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._search import WEIGHTS, Index
 

@@ -10,9 +10,9 @@ from rankabstain._core.relations import from_pairs
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_count, draw_seed, generator
+from rankabstain._estimators.bootstrap import bootstrap
+from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._folds import fit_clone, seeded
-from rankabstain.rankers._members import bootstrap
 
 
 class PairwiseRanker(Ranker):

@@ -5,11 +5,11 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 from scipy.stats import rankdata
 
+from rankabstain._core.design import Design
 from rankabstain._core.jit import chunks
 from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array, Table
 from rankabstain.distributions.mallows._distance import Distance
-from rankabstain.rankers._design import Design
 
 _KNOTS = 48
 _FEATURE_PENALTY, _SPREAD_PENALTY = 100.0, 1.0

@@ -12,14 +12,15 @@ from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_count, draw_seed, generator, take_rows
-from rankabstain._unwrap import relations_of
+from rankabstain._estimators.blend import fit_blend
+from rankabstain._estimators.features import check_table
+from rankabstain._estimators.folds import split, unit_codes
+from rankabstain._estimators.prepare import Preparer, prepared
+from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.unwrap import relations_of
 from rankabstain.rankers._base import SelfTuningRanker
-from rankabstain.rankers._blend import fit_blend
-from rankabstain.rankers._features import check_table
-from rankabstain.rankers._folds import fit_rows, seeded, split, unit_codes
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
-from rankabstain.rankers._prepare import Preparer, prepared
 from rankabstain.rankers._smooth import SmoothRanker
 
 # About this many held-out pairs train the blend, which is ample for its few weights.

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import rankabstain as ra
 from rankabstain._core.targets import check_targets
-from rankabstain.rankers._folds import seeded
+from rankabstain._estimators.routing import seeded
 from rankabstain.rankers._kdtree import KDTree
 from rankabstain.rankers._scan import Scan
 from rankabstain.rankers._search import Index

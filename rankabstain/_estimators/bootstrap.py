@@ -6,7 +6,7 @@ import numpy as np
 
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import draw_seed
-from rankabstain.rankers._folds import fit_clone, seeded
+from rankabstain._estimators.routing import fit_clone, seeded
 
 
 def bootstrap(

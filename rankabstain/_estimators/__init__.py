@@ -1,0 +1,1 @@
+"""What estimators share: checking and preparing features, folds, routing and blending."""

@@ -1,0 +1,30 @@
+"""Splitting rows into folds that keep each group whole."""
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import check_count, fill_mask
+
+
+def unit_codes(groups: Table, n_rows: int) -> Array:
+    """Number the independent units from 0: the groups, or else the rows."""
+    if groups is None:
+        return np.arange(n_rows)
+    values = np.asarray(fill_mask(groups), dtype=object)
+    if values.shape != (n_rows,):
+        raise ValueError(f"groups must have shape ({n_rows},), got {values.shape}.")
+    codes = pd.factorize(values)[0]
+    if (codes < 0).any():
+        raise ValueError(f"groups: row {np.argmin(codes)} has no group.")
+    return codes
+
+
+def split(units: Array, cv: int, rng: np.random.Generator) -> list[tuple[Array, Array]]:
+    """Random (train, test) folds that keep each unit whole; none if there is only one unit."""
+    count = units.max() + 1
+    folds = min(check_count(cv, "cv", 2), count)
+    fold = rng.permutation(count)[units] % folds
+    return [
+        (np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(folds) if folds > 1
+    ]
