@@ -82,7 +82,7 @@ def search(args) -> Iterator[Row]:
 
     The search is private, so this one comparison reaches inside the package.
     """
-    from rankabstain.rankers._search import Index
+    from rankabstain.rankers._neighbors._search import Index
 
     searches = [
         lambda X, _, new: Index(X, "euclidean", None).neighborhoods(new, 20),

@@ -14,10 +14,10 @@ from sklearn.svm import LinearSVC
 import rankabstain as ra
 from rankabstain._core.targets import check_targets
 from rankabstain._estimators.routing import seeded
-from rankabstain.rankers._kdtree import KDTree
-from rankabstain.rankers._scan import Scan
-from rankabstain.rankers._search import Index
-from rankabstain.rankers._smooth import SmoothRanker
+from rankabstain.rankers._neighbors._kdtree import KDTree
+from rankabstain.rankers._neighbors._scan import Scan
+from rankabstain.rankers._neighbors._search import Index
+from rankabstain.rankers._stacking._smooth import SmoothRanker
 
 X, Y, TRUTH = ra.datasets.make_rankings(300, 3, 4, random_state=0)
 

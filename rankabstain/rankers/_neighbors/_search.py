@@ -9,8 +9,8 @@ from sklearn.neighbors import NearestNeighbors
 from rankabstain._core.jit import chunks, kernel
 from rankabstain._core.targets import Votes
 from rankabstain._core.types import Array, Table
-from rankabstain.rankers._kdtree import KDTree
-from rankabstain.rankers._scan import Scan
+from rankabstain.rankers._neighbors._kdtree import KDTree
+from rankabstain.rankers._neighbors._scan import Scan
 
 WEIGHTS = ("uniform", "distance", "dudani")
 # Distances this close, relatively, differ by rounding alone.

@@ -21,7 +21,7 @@ from rankabstain._estimators.unwrap import relations_of
 from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
-from rankabstain.rankers._smooth import SmoothRanker
+from rankabstain.rankers._stacking._smooth import SmoothRanker
 
 # About this many held-out pairs train the blend, which is ample for its few weights.
 _PAIRS_USED = 300_000

@@ -15,8 +15,8 @@ from rankabstain.distributions._base import DISTRIBUTIONS
 from rankabstain.distributions.mallows._registry import DISTANCES, get_distance
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.rankers._base import SelfTuningRanker
-from rankabstain.rankers._regression import LIKELIHOODS, Regression, choose_settings
-from rankabstain.rankers._spread import LinearSpread
+from rankabstain.rankers._linear._regression import LIKELIHOODS, Regression, choose_settings
+from rankabstain.rankers._linear._spread import LinearSpread
 
 
 class LinearRanker(SelfTuningRanker):

@@ -16,7 +16,7 @@ from rankabstain.distributions import Distribution
 from rankabstain.metrics._probabilities import squared_error
 from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._local import local_model
-from rankabstain.rankers._search import WEIGHTS, Index
+from rankabstain.rankers._neighbors._search import WEIGHTS, Index
 
 _SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
 _PRIOR_FACTORS = (1 / 81, 1 / 27, 1 / 9, 1 / 3, 1, 3, 9, 27, 81, 243)
