@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 import rankabstain as ra
-from rankabstain.thresholding import _strengths
+from rankabstain._core.closure import path_strengths
 from tests import oracles
 
 SLIDES = [[0, 0.3, 0.8, 0.4], [0.7, 0, 0.9, 0.7], [0.2, 0.1, 0, 0.7], [0.6, 0.3, 0.3, 0]]
@@ -36,7 +36,7 @@ def test_any_relation_gives_the_repaired_order(P, q):
     assert oracles.is_partial_order(order)
     assert_array_equal(order.matrix, expected)
     assert order.threshold == level == max(q, ra.min_threshold(P))
-    assert_array_equal(_strengths(P[None])[0] > q, expected)
+    assert_array_equal(path_strengths(P[None])[0] > q, expected)
 
 
 @pytest.mark.parametrize("m", [10, 48, 49, 70])
@@ -44,7 +44,7 @@ def test_many_labels(m):
     P = np.random.default_rng(m).random((5, m, m))
     orders = ra.threshold(P, 0.3)
     assert oracles.is_partial_order(orders)
-    assert_array_equal(orders, _strengths(P) > 0.3)
+    assert_array_equal(orders, path_strengths(P) > 0.3)
     expected, level = oracles.repaired(P[0], orders.threshold[0] - 0.01)
     assert_array_equal(orders[0], expected)
     assert orders.threshold[0] == level

@@ -7,15 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from rankabstain._core.closure import path_strengths
 from rankabstain._core.relations import Relations
+from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_choice, check_number
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._wrapper import Abstainer, Training
-from rankabstain.metrics._curves import counts_above
-from rankabstain.metrics._inputs import blocks
-from rankabstain.thresholding import _strengths
 
 GUARANTEES = ("pairs", "order", "estimate")
 
@@ -186,7 +185,7 @@ def _scored(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array
     """Chunks of rows, their known pairs, and the threshold up to which each pair is asserted."""
     start = 0
     for known, values in blocks(truth, relations, len(_bounds.GRID)):
-        yield slice(start, start + len(known)), known, _strengths(values)
+        yield slice(start, start + len(known)), known, path_strengths(values)
         start += len(known)
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.relations import Relations
+from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import (
@@ -22,8 +23,6 @@ from rankabstain._core.validation import (
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.unwrap import relations_of, unwrap
-from rankabstain.metrics._inputs import ratio
-from rankabstain.metrics._orders import pair_counts
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
 
@@ -116,5 +115,8 @@ class Abstainer(Wrapper):
 
     def score(self, X: Table, Y: Table) -> float:
         """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0."""
-        right, wrong, known = pair_counts(Y, self.predict_order(X, keep_values=False)).sum(axis=1)
+        orders = self.predict_order(X, keep_values=False)
+        targets = check_targets(Y, orders.labels)
+        check_same_rows(Y=len(targets), X=len(orders))
+        right, wrong, known = pair_counts(targets, orders.matrix).sum(axis=1)
         return ratio(right - wrong, known)

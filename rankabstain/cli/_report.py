@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._core.targets import check_targets
+from rankabstain._core.versions import versions
 from rankabstain.cli._outputs import curves_bytes, graph_bytes
 from rankabstain.evaluation import Evaluation
-from rankabstain.evaluation._grid import versions
 from rankabstain.io import RankingData
 from rankabstain.rankings import to_orders, to_preferences
 

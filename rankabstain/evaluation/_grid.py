@@ -5,7 +5,6 @@ import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,7 @@ import joblib
 from tqdm import tqdm
 
 from rankabstain._core.files import check_writable, write_files
-from rankabstain._version import __version__
-
-_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
-
-
-def versions() -> dict[str, str]:
-    """What the results depend on."""
-    return {"rankabstain": __version__, **{name: version(name) for name in _LIBRARIES}}
+from rankabstain._core.versions import versions
 
 
 @contextmanager

@@ -5,29 +5,22 @@ import math
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.closure import path_strengths
 from rankabstain._core.memory import allocate
 from rankabstain._core.relations import Relations
+from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import as_floats, check_choice, check_same_rows, require
-from rankabstain.metrics._inputs import blocks, check_truth
+from rankabstain.metrics._inputs import check_truth
 from rankabstain.metrics._orders import AVERAGES, gamma_parts
-from rankabstain.thresholding import _strengths
 
 _POINTS = 200
 
 
-def counts_above(strengths: Array, marked: Array, thresholds: Array) -> Array:
-    """(rows, thresholds): how many marked pairs of each row exceed each ascending threshold."""
-    n, size = len(strengths), len(thresholds) + 1
-    cells = np.nonzero(marked)[0] * size + np.searchsorted(thresholds, strengths[marked])
-    counts = np.bincount(cells, minlength=n * size).reshape(n, size)
-    return counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
-
-
 def _default_thresholds(targets: Targets, relations: Relations) -> Array:
     stride = 1 + len(targets) * targets.m**2 // 2**20
-    sampled = (_strengths(values[::stride]) for _, values in blocks(targets, relations))
+    sampled = (path_strengths(values[::stride]) for _, values in blocks(targets, relations))
     found = np.concatenate([strengths[strengths > 0] for strengths in sampled])
     steps = np.unique(found)
     if len(steps) > _POINTS:
@@ -72,7 +65,7 @@ def tradeoff_curve(
     levels, back = np.unique(given, return_inverse=True)
     asserted, parts = np.zeros(len(levels)), np.zeros((2, len(levels)))
     for known, values in blocks(targets, relations, len(levels)):
-        strengths = _strengths(values)
+        strengths = path_strengths(values)
         asserted += counts_above(strengths, strengths > 0, levels).sum(axis=0)
         right, wrong = (counts_above(strengths, k, levels) for k in (known, known.swapaxes(1, 2)))
         parts += gamma_parts(right, wrong, average)

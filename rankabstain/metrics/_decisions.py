@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankabstain._core.jit import chunks
+from rankabstain._core.scoring import ratio
 from rankabstain._core.targets import check_targets, positions_of
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import (
@@ -14,7 +15,7 @@ from rankabstain._core.validation import (
     names_of,
     require,
 )
-from rankabstain.metrics._inputs import check_orders, ratio
+from rankabstain.metrics._inputs import check_orders
 
 
 def _shortlists(predicted: Table, k: int) -> tuple[Array, Labels]:

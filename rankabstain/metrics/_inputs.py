@@ -1,19 +1,12 @@
-"""Line predictions up with the truth, a chunk of rows at a time."""
-
-from collections.abc import Iterator
+"""Check predictions, and line them up with the truth."""
 
 import numpy as np
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Relations, check_relations
 from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Table
 from rankabstain._core.validation import check_same_rows
 from rankabstain.orders import PartialOrder, PartialOrders
-
-
-def ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else np.nan
 
 
 def check_orders(orders: Table) -> PartialOrders:
@@ -42,14 +35,3 @@ def check_truth(Y: Table, P: Table) -> tuple[Targets, Relations]:
     if not relations._single:
         check_same_rows(Y=len(targets), P=relations._n)
     return targets, relations
-
-
-def blocks(targets: Targets, relations: Relations, width: int = 1) -> Iterator[tuple[Array, Array]]:
-    """Chunks of (known pairs, values), (rows, m, m) each, with room for `width` results a row."""
-    n, m = len(targets), targets.m
-    shared = relations._block(slice(0, 1)) if relations._single else None
-    for rows in relations._chunks() if shared is None else chunks(n, m * m):
-        known = targets.pairs(rows)
-        values = relations._block(rows) if shared is None else np.broadcast_to(shared, known.shape)
-        for part in chunks(len(known), width):
-            yield known[part], values[part]

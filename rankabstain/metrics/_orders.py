@@ -5,25 +5,13 @@ import math
 import numpy as np
 
 from rankabstain._core.jit import chunks
+from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, check_same_rows
-from rankabstain.metrics._inputs import check_orders, ratio
+from rankabstain.metrics._inputs import check_orders
 
 AVERAGES = ("instances", "pairs")
-
-
-def pair_counts(Y: Table, orders: Table) -> Array:
-    """(3, n): each row's concordant, discordant and known pairs."""
-    orders = check_orders(orders)
-    targets = check_targets(Y, orders.labels)
-    check_same_rows(Y=len(targets), orders=len(orders))
-    counts = np.empty((3, len(targets)), np.int64)
-    for rows in chunks(len(targets), targets.m**2):
-        known, asserted = targets.pairs(rows), orders.matrix[rows]
-        for count, marked in enumerate([known & asserted, known.swapaxes(1, 2) & asserted, known]):
-            counts[count, rows] = marked.sum(axis=(1, 2))
-    return counts
 
 
 def gamma_parts(right: Array, wrong: Array, average: str) -> Array:
@@ -49,7 +37,10 @@ def gamma_score(Y: Table, orders: Table, average: str = "instances") -> float:
     1.0
     """
     check_choice(average, "average", AVERAGES)
-    right, wrong, _ = pair_counts(Y, orders)
+    orders = check_orders(orders)
+    targets = check_targets(Y, orders.labels)
+    check_same_rows(Y=len(targets), orders=len(orders))
+    right, wrong, _ = pair_counts(targets, orders.matrix)
     return ratio(*gamma_parts(right, wrong, average))
 
 

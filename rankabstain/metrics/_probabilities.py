@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.scoring import blocks, ratio
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_count
-from rankabstain.metrics._inputs import blocks, check_truth, ratio
+from rankabstain.metrics._inputs import check_truth
 
 
 def _chances_of_truth(Y: Table, P: Table) -> Iterator[Array]:
@@ -17,11 +18,6 @@ def _chances_of_truth(Y: Table, P: Table) -> Iterator[Array]:
 
 def _mean_loss(Y: Table, P: Table, loss: Callable[[Array], Array]) -> float:
     return ratio(*np.sum([(loss(p).sum(), len(p)) for p in _chances_of_truth(Y, P)], axis=0))
-
-
-def squared_error(values: Array, known: Array, weights: Array) -> float:
-    """The weighted sum behind the Brier score of reciprocal relations, for choosing settings."""
-    return float(((((1 - values) * known) ** 2).sum(axis=(1, 2)) * weights).sum())
 
 
 def brier_score(Y: Table, P: Table) -> float:

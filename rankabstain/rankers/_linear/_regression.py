@@ -9,12 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.design import Design
 from rankabstain._core.jit import thread_map
+from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain.distributions import PlackettLuce
 from rankabstain.distributions.plackett_luce._likelihood import pair_losses, row_losses
-from rankabstain.metrics._probabilities import squared_error
 
 LIKELIHOODS = {"full": row_losses, "pairs": pair_losses}
 

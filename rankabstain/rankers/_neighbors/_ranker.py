@@ -8,12 +8,12 @@ from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed
+from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
-from rankabstain.metrics._probabilities import squared_error
 from rankabstain.rankers._base import SelfTuningRanker
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._neighbors._search import WEIGHTS, Index
