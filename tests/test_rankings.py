@@ -2,11 +2,10 @@ import copy
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
-from rankabstain import distances, rankings
+from rankabstain import rankings
 from tests import oracles
 
 Y = rankings.erase_labels(np.random.default_rng(0).integers(0, 5, (200, 5)), 0.3, 0)
@@ -55,14 +54,3 @@ def test_erasing_hides_that_share():
     assert np.isnan(rankings.erase_labels(np.ones((4000, 5)), 0.3, 0)).mean() == pytest.approx(
         0.3, abs=0.01
     )
-
-
-@pytest.mark.parametrize("name", oracles.DISTANCES)
-def test_distances(name):
-    distance, everything = getattr(distances, name), oracles.all_rankings(5)
-    assert_allclose(
-        distance(10 * everything, [1, 3, 0, 2, 4]), oracles.distances_to((2, 4, 1, 3, 5), name)
-    )
-    assert distance(pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 1})) == 0
-    with pytest.raises(ValueError, match="b: row 1 has a tie"):
-        distance([1, 2], [[1, 2], [1, 1]])

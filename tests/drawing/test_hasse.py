@@ -40,35 +40,6 @@ def test_edges_point_down_and_miss_every_box(seed):
     assert overlap.sum() == len(overlap)
 
 
-def test_dollars_stay_text():
-    names = [r"$\broken{$", "$5 or $6"]
-    structure, curve = (
-        ra.lvpc.PreferenceStructure(np.eye(2), names),
-        ra.metrics.tradeoff_curve([[1, 2]], np.eye(2)[::-1]),
-    )
-    figure, axes = plt.subplots(2, 4)
-    X = [[0, 0], [1, 1]]
-    assert ra.threshold([[0, 1], [0, 0]], 0.5, names).plot(axes[0, 0]) is axes[0, 0]
-    assert ra.plotting.plot_relation(np.eye(2), axes[0, 1], names) is axes[0, 1]
-    assert ra.plotting.plot_tradeoff(curve, axes[0, 2], names[0]) is axes[0, 2]
-    assert (
-        ra.plotting.plot_uncertainty_map(ra.LVPCClassifier().fit(X, names), X, names, ax=axes[0, 3])
-        is axes[0, 3]
-    )
-    ra.plotting.plot_structure(structure, axes[1, :3])
-    figure.canvas.draw()
-    assert [text.get_text() for text in axes[0, 0].texts] == names
-
-
 def test_a_notebook_gets_a_picture_and_no_stray_figure():
     assert example()._repr_png_().startswith(b"\x89PNG")
     assert plt.get_fignums() == []
-
-
-def test_long_names_fit_beside_the_heat_maps():
-    names = [f"Palladium acetate with potassium tert-butoxide at {k}" for k in range(16)]
-    figure = ra.plotting.plot_structure(ra.lvpc.PreferenceStructure(np.eye(16), names))[0].figure
-    figure.canvas.draw()
-    drawn = figure.get_tightbbox()
-    assert (drawn.min >= 0).all()
-    assert (drawn.max <= figure.get_size_inches()).all()

@@ -1,0 +1,73 @@
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numba
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+import rankabstain as ra
+from rankabstain._core import jit
+
+X, Y, _ = ra.datasets.make_rankings(600, 3, 4, random_state=0)
+RANKERS = [
+    ra.KNeighborsRanker(),
+    ra.KNeighborsRanker(model="mallows", distance="footrule"),
+    ra.LinearRanker(),
+    ra.PairwiseRanker(n_estimators=2, random_state=0),
+    ra.LVPCRanker(n_estimators=30, max_iter=10**5, random_state=0),
+    ra.StackingRanker(random_state=0),
+]
+
+
+def predict(ranker, n_jobs):
+    return clone(ranker).set_params(n_jobs=n_jobs).fit(X[:300], Y[:300]).predict_pairwise(X)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("ranker", RANKERS, ids=str)
+def test_same_result_however_it_is_run(ranker):
+    expected = predict(ranker, None)
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(predict, [ranker] * 2, [3, -1]))
+    results += joblib.Parallel(2)([joblib.delayed(predict)(ranker, 2)])
+    if hasattr(os, "fork"):
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            results.append(pool.apply_async(predict, (ranker, 2)).get(120))
+    for result in results:
+        assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_no_threads_start_inside_a_parallel_search(backend):
+    assert jit._thread_count(4) == 4
+    assert joblib.Parallel(2, backend)([joblib.delayed(jit._thread_count)(4)]) == [1]
+
+
+def test_an_interrupt_drops_the_waiting_chunks():
+    started = []
+
+    def work(item):
+        started.append(item)
+        if item == 20:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.005)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        jit.thread_map(work, range(2000), 2)
+    signal.signal(signal.SIGINT, previous)
+    assert len(started) < 1000
+
+
+def test_kernels_compile_without_a_cache_folder():
+    namespace = {}
+    exec("def twice(x): return 2 * x", namespace)
+    with pytest.raises(RuntimeError, match="cannot cache"):
+        numba.njit(cache=True)(namespace["twice"])
+    assert jit.kernel(namespace["twice"])(2) == 4

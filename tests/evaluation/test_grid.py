@@ -1,0 +1,80 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from distributed import LocalCluster
+from pandas.testing import assert_frame_equal
+
+import rankabstain as ra
+from rankabstain.evaluation import run_grid
+
+X, Y, _ = ra.datasets.make_rankings(600, 3, 4, random_state=0)
+
+
+def logged(number):
+    with open("log", "a") as log:
+        log.write(str(number))
+    if number == 3 and Path("broken").exists():
+        raise KeyboardInterrupt
+    return number**2
+
+
+def test_an_interrupted_grid_resumes(monkeypatch):
+    cells = [(1,), (2,), (3,), (4,)]
+    Path("broken").touch()
+    with pytest.raises(KeyboardInterrupt):
+        run_grid(logged, cells, cache="cache")
+    Path("broken").unlink()
+    assert run_grid(logged, cells, cache="cache") == [1, 4, 9, 16]
+    assert Path("log").read_text() == "12334"
+    monkeypatch.setattr("rankabstain._core.versions.__version__", "next")
+    run_grid(logged, cells, cache="cache")
+    assert Path("log").read_text() == "123341234"
+
+
+def test_the_cache_tells_data_and_settings_apart():
+    def tau(ranks, k):
+        return ra.evaluate(
+            X, ranks, {"r": ra.KNeighborsRanker(k)}, cache="cache", baseline=False
+        ).tau["r"]
+
+    assert len({tau(Y, 3), tau(Y, 30), tau(Y[::-1], 3), tau(Y, 3)}) == 3
+    assert len(list(Path("cache").iterdir())) == 15
+
+
+class KillsItsWorker(ra.ConsensusRanker):
+    """The first fit to find the file `trigger` removes it and ends its own process."""
+
+    def __init__(self, trigger=""):
+        super().__init__()
+        self.trigger = trigger
+
+    def fit(self, X, Y, sample_weight=None):
+        try:
+            os.remove(self.trigger)
+        except FileNotFoundError:
+            return super().fit(X, Y, sample_weight)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_dask_gives_the_local_result_even_if_a_worker_dies(tmp_path):
+    trigger = tmp_path / "trigger"
+    rankers = {
+        "knn": ra.KNeighborsRanker(),
+        "killer": KillsItsWorker(str(trigger)),
+        "forest": ra.ForestRanker(10),
+    }
+    local = ra.evaluate(X, Y, rankers)
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        for kill in (False, True):
+            if kill:
+                trigger.touch()
+            assert_frame_equal(
+                ra.evaluate(X, Y, rankers, scheduler=cluster.scheduler_address),
+                local,
+                check_exact=True,
+            )
+    assert not trigger.exists()
