@@ -8,13 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.memory import allocate
-from rankabstain._core.targets import (
-    Preferences,
-    Targets,
-    check_acyclic,
-    check_targets,
-    ranks_of_pairs,
-)
+from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
+from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.types import Array, Labels, Seed, Table
 from rankabstain._core.validation import (
     RowError,

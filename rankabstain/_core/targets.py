@@ -2,15 +2,15 @@
 
 import warnings
 from functools import cached_property
-from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.jit import chunks, kernel
+from rankabstain._core.chains import Chains, Votes, count_wins, rank_chains
+from rankabstain._core.jit import chunks
+from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import (
-    RowError,
     Unnamed,
     alignment,
     as_floats,
@@ -18,68 +18,6 @@ from rankabstain._core.validation import (
     names_of,
     require,
 )
-
-
-class Preferences(np.ndarray):
-    """A boolean (n, m, m) array that keeps its label names when rows are selected."""
-
-    labels: Labels | None = None
-
-    @classmethod
-    def named(cls, pairs: Array, labels: Labels | None) -> Self:
-        view = np.asarray(pairs).view(cls)
-        view.labels = labels
-        return view
-
-    def __getitem__(self, key: Any) -> Any:
-        part = np.asarray(self)[key]
-        rest = key[1:] if isinstance(key, tuple) else ()
-        whole = all(k is Ellipsis or (isinstance(k, slice) and k == slice(None)) for k in rest)
-        return self.named(part, self.labels) if whole and np.ndim(part) == 3 else part
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else np.asarray(array)
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return self.named, (np.asarray(self), self.labels)
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self.copy()
-
-    def copy(self, order: Any = "C") -> Self:
-        return self.named(np.array(self, order=order), self.labels)
-
-
-class Chains(NamedTuple):
-    """Each row as a list of chains: a ranking is one chain, a preference is a chain of two.
-
-    Row k owns chains ``first[k]:first[k + 1]``. Chain c lists the labels
-    ``items[start[c]:start[c + 1]]``, best first. The tie group of item t ends at ``group_end[t]``,
-    counted from the start of its chain.
-    """
-
-    first: Array
-    start: Array
-    items: Array
-    group_end: Array
-
-
-class Votes(NamedTuple):
-    """Weighted sets of training rows: set q is ``rows[start[q]:start[q + 1]]``."""
-
-    start: Array
-    rows: Array
-    weights: Array
-
-    @classmethod
-    def pooled(cls, weights: Array) -> Self:
-        """One set of every row that has weight."""
-        rows = np.flatnonzero(weights)
-        return cls(np.array([0, len(rows)]), rows, weights[rows])
-
-    def totals(self) -> Array:
-        sizes = np.diff(self.start)
-        return np.bincount(np.repeat(np.arange(len(sizes)), sizes), self.weights, len(sizes))
 
 
 class Targets:
@@ -120,7 +58,7 @@ class Targets:
     @cached_property
     def chains(self) -> Chains:
         if self.ranked:
-            start, items, ends = _rank_chains(self.values, np.argsort(self.values, axis=1))
+            start, items, ends = rank_chains(self.values, np.argsort(self.values, axis=1))
             return Chains(np.arange(len(self) + 1), start, items, ends)
         row, winner, loser = np.nonzero(self.values)
         return Chains(
@@ -156,7 +94,7 @@ class Targets:
     def wins(self, votes: Votes) -> Array:
         """Float (sets, m, m): the weight of the rows of each set in which i precedes j."""
         out = np.zeros((len(votes.start) - 1, self.m, self.m))
-        _count_wins(*self.chains, *votes, out)
+        count_wins(*self.chains, *votes, out)
         return out
 
 
@@ -220,86 +158,3 @@ def _warn_of_padding(ranks: Array, name: str) -> None:
             "best rank. If it marks a label that was not observed, use NaN.",
             stacklevel=4,
         )
-
-
-def ranks_of_pairs(pairs: Array) -> Array:
-    """The ranks that give these preferences, if any do."""
-    above = pairs.sum(axis=1)
-    return np.where((above > 0) | pairs.any(axis=2), above + 1.0, np.nan)
-
-
-def check_acyclic(pairs: Array, labels: Labels, name: str) -> None:
-    """Raise an error that shows a cycle, if a row has one."""
-    row = _first_cyclic(pairs)
-    if row >= 0:
-        import networkx as nx
-
-        edges = nx.find_cycle(nx.from_numpy_array(pairs[row], create_using=nx.DiGraph))
-        cycle = " > ".join(str(labels[i]) for i, _ in [*edges, edges[0]])
-        raise RowError(name, row, f"has a cycle: {cycle}.")
-
-
-@kernel
-def _first_cyclic(pairs: Array) -> int:
-    n, m, _ = pairs.shape
-    above = np.empty(m, np.int64)
-    for k in range(n):
-        for j in range(m):
-            above[j] = 0
-            for i in range(m):
-                above[j] += pairs[k, i, j]
-        for _ in range(m):
-            top = 0
-            while top < m and above[top] != 0:
-                top += 1
-            if top == m:
-                return k
-            for j in range(m):
-                above[j] -= pairs[k, top, j]
-            above[top] = -1
-    return -1
-
-
-@kernel
-def _rank_chains(ranks: Array, order: Array) -> tuple[Array, Array, Array]:
-    n, m = ranks.shape
-    start = np.empty(n + 1, np.int64)
-    items = np.empty(n * m, np.uint32)
-    group_end = np.empty(n * m, np.int32)
-    start[0] = 0
-    for k in range(n):
-        size = m
-        while size and np.isnan(ranks[k, order[k, size - 1]]):
-            size -= 1
-        if size and ranks[k, order[k, 0]] == ranks[k, order[k, size - 1]]:
-            size = 0
-        end = size
-        for t in range(size - 1, -1, -1):
-            if t + 1 < size and ranks[k, order[k, t]] != ranks[k, order[k, t + 1]]:
-                end = t + 1
-            items[start[k] + t] = order[k, t]
-            group_end[start[k] + t] = end
-        start[k + 1] = start[k] + size
-    return start, items[: start[n]], group_end[: start[n]]
-
-
-@kernel
-def _count_wins(
-    first: Array,
-    start: Array,
-    items: Array,
-    group_end: Array,
-    vote_start: Array,
-    rows: Array,
-    weights: Array,
-    out: Array,
-) -> None:
-    for q in range(len(out)):
-        for v in range(vote_start[q], vote_start[q + 1]):
-            weight = weights[v]
-            for c in range(first[rows[v]], first[rows[v] + 1]):
-                low, high = start[c], start[c + 1]
-                for s in range(low, high):
-                    winner = items[s]
-                    for t in range(np.uint64(low + group_end[s]), np.uint64(high)):
-                        out[q, winner, items[t]] += weight

@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
+from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.relations import Computed, Masked, Relations, unmasked
-from rankabstain._core.targets import Targets, Votes, check_targets
+from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import (
     check_number,

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.chains import Votes
+from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, count_rows
 from rankabstain._estimators.features import check_table

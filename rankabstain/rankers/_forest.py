@@ -7,9 +7,10 @@ from scipy import sparse
 from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
+from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, kernel, thread_map
 from rankabstain._core.relations import Computed
-from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_count, check_number, draw_seed, generator
 from rankabstain.distributions import Distribution

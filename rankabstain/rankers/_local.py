@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rankabstain._core.chains import Votes
 from rankabstain._core.relations import from_pairs
-from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._core.validation import check_choice
 from rankabstain.distributions import Mallows, PlackettLuce

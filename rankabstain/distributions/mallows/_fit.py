@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import brentq
 
+from rankabstain._core.chains import Votes
 from rankabstain._core.jit import kernel
 from rankabstain._core.kemeny import kemeny
-from rankabstain._core.targets import Targets, Votes, positions_of
+from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._center import assign, count_places, search_rho, tie
 from rankabstain.distributions.mallows._distance import Distance

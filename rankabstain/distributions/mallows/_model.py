@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.targets import Targets, Votes, positions_of
+from rankabstain._core.chains import Votes
+from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import as_floats, check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.targets import Targets, Votes
+from rankabstain._core.chains import Votes
+from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain.distributions.plackett_luce._likelihood import maximise, merge_close
 

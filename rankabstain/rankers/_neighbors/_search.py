@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
+from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, kernel
-from rankabstain._core.targets import Votes
 from rankabstain._core.types import Array, Table
 from rankabstain.rankers._neighbors._kdtree import KDTree
 from rankabstain.rankers._neighbors._scan import Scan
