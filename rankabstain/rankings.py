@@ -9,7 +9,7 @@ import pandas as pd
 
 from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
-from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Labels, Seed, Table
 from rankabstain._core.validation import (
     RowError,
@@ -203,8 +203,8 @@ def from_preferences(
 def _ranks(Y: Table) -> tuple[Array, Labels]:
     targets = check_targets(Y)
     if not targets.ranked:
-        nearest = Targets(ranks_of_pairs(targets.values), targets.labels)
-        row = np.argwhere(nearest.pairs() != targets.values)[0, 0]
+        pairs = targets.pairs()
+        row = np.argwhere(Ranks(ranks_of_pairs(pairs), targets.labels).pairs() != pairs)[0, 0]
         raise ValueError(f"Y: the preferences of row {row} are not those of any ranking.")
     return targets.values, targets.labels
 

@@ -21,6 +21,66 @@ class Chains(NamedTuple):
     items: Array
     group_end: Array
 
+    @classmethod
+    def of_ranks(cls, ranks: Array) -> Self:
+        """One chain for each row of (n, m) ranks. It is empty if the row compares nothing."""
+        return cls(np.arange(len(ranks) + 1), *_rank_chains(ranks, np.argsort(ranks, axis=1)))
+
+    @classmethod
+    def of_pairs(cls, n_rows: int, row: Array, winner: Array, loser: Array) -> Self:
+        """One chain for each comparison. They must come sorted by row."""
+        return cls(
+            np.searchsorted(row, np.arange(n_rows + 1)),
+            2 * np.arange(len(row) + 1),
+            np.column_stack([winner, loser]).ravel().astype(np.uint32),
+            np.tile(np.array([1, 2], np.int32), len(row)),
+        )
+
+    def take(self, rows: Array) -> "Chains":
+        """The chains of these rows, which are given by number."""
+        counts = self.first[rows + 1] - self.first[rows]
+        chains = _ranges(self.first[rows], counts)
+        sizes = self.start[chains + 1] - self.start[chains]
+        places = _ranges(self.start[chains], sizes)
+        return Chains(
+            np.r_[0, counts.cumsum()],
+            np.r_[0, sizes.cumsum()],
+            self.items[places],
+            self.group_end[places],
+        )
+
+    def followed_by(self, other: "Chains") -> "Chains":
+        """These rows, and then the other's."""
+        return Chains(
+            np.r_[self.first, self.first[-1] + other.first[1:]],
+            np.r_[self.start, self.start[-1] + other.start[1:]],
+            np.r_[self.items, other.items],
+            np.r_[self.group_end, other.group_end],
+        )
+
+    def item_rows(self) -> Array:
+        """The row that each item belongs to."""
+        return np.repeat(np.arange(len(self.first) - 1), np.diff(self.start[self.first]))
+
+    def comparisons(self) -> tuple[Array, Array, Array]:
+        """The row, the winner and the loser of every pair that the chains order."""
+        sizes = np.diff(self.start)
+        next_group = np.repeat(self.start[:-1], sizes) + self.group_end
+        beaten = np.repeat(sizes, sizes) - self.group_end
+        losers = self.items[_ranges(next_group, beaten)]
+        return np.repeat(self.item_rows(), beaten), np.repeat(self.items, beaten), losers
+
+    def wins(self, votes: "Votes", m: int) -> Array:
+        """Float (sets, m, m): the weight of the rows of each set in which i precedes j."""
+        out = np.zeros((len(votes.start) - 1, m, m))
+        _count_wins(*self, *votes, out)
+        return out
+
+
+def _ranges(starts: Array, sizes: Array) -> Array:
+    """``range(start, start + size)`` for each start and size, joined into one array."""
+    return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+
 
 class Votes(NamedTuple):
     """Weighted sets of training rows: set q is ``rows[start[q]:start[q + 1]]``."""
@@ -41,7 +101,7 @@ class Votes(NamedTuple):
 
 
 @kernel
-def rank_chains(ranks: Array, order: Array) -> tuple[Array, Array, Array]:
+def _rank_chains(ranks: Array, order: Array) -> tuple[Array, Array, Array]:
     n, m = ranks.shape
     start = np.empty(n + 1, np.int64)
     items = np.empty(n * m, np.uint32)
@@ -64,7 +124,7 @@ def rank_chains(ranks: Array, order: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def count_wins(
+def _count_wins(
     first: Array,
     start: Array,
     items: Array,

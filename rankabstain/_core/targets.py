@@ -1,12 +1,14 @@
 """Rankings and pairwise preferences, checked once and held in the forms that kernels read."""
 
 import warnings
+from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from rankabstain._core.chains import Chains, Votes, count_wins, rank_chains
+from rankabstain._core.chains import Chains, Votes
 from rankabstain._core.jit import chunks
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._core.types import Array, Labels, Table
@@ -20,53 +22,62 @@ from rankabstain._core.validation import (
 )
 
 
-class Targets:
-    """Checked targets: either `ranks` (n, m) or, if no ranks can express them, `pairs`."""
+class Targets(ABC):
+    """A checked Y, whether it holds rankings or pairwise preferences.
 
-    def __init__(self, values: Array, labels: Labels) -> None:
-        self.values = values
-        self.labels = labels
-        self.m = len(labels)
-        self.ranked = values.ndim == 2
+    Attributes
+    ----------
+    labels : tuple of m names
+    m : int
+    ranked : bool
+        Whether ranks can express every row.
+    values : ndarray
+        If `ranked`, the (n, m) numbers as they were given. Otherwise a boolean (n, m, m) array,
+        which is built on request.
+    ranks : ndarray of shape (n, m)
+        Lower is better. NaN for a label that was not observed, or a row that is no ranking.
+    chains : Chains
+    """
+
+    ranked: bool
+    values: Array
+    ranks: Array
+    chains: Chains
+
+    def __init__(self, n_rows: int, labels: Labels) -> None:
+        self._n, self.labels, self.m = n_rows, labels, len(labels)
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self._n
 
+    @abstractmethod
     def take(self, rows: Array | slice) -> "Targets":
-        return Targets(self.values[rows], self.labels)
+        """These rows."""
 
+    @abstractmethod
+    def relabelled(self, labels: Labels, columns: Array | None) -> "Targets":
+        """The targets under these names, with the labels in the order of `columns` if given."""
+
+    @abstractmethod
     def public(self) -> Table:
         """The targets as a user would pass them, with their names."""
-        if isinstance(self.labels, Unnamed):
-            return self.values
-        if self.ranked:
-            return pd.DataFrame(self.values, columns=list(self.labels))
-        return Preferences.named(self.values, self.labels)
 
+    @abstractmethod
     def pairs(self, rows: Array | slice = slice(None)) -> Array:
         """Boolean (rows, m, m): i is known to precede j."""
-        values = self.values[rows]
-        return values[:, :, None] < values[:, None, :] if self.ranked else values
 
+    @abstractmethod
     def signs(self, i: Array, j: Array) -> Array:
         """Int8 (n, len(i)): 1 where i precedes j, -1 where j precedes i, else 0."""
-        if self.ranked:
-            a, b = self.values[:, i], self.values[:, j]
-            return (a < b).view(np.int8) - (b < a).view(np.int8)
-        return self.values[:, i, j].view(np.int8) - self.values[:, j, i].view(np.int8)
 
-    @cached_property
-    def chains(self) -> Chains:
-        if self.ranked:
-            start, items, ends = rank_chains(self.values, np.argsort(self.values, axis=1))
-            return Chains(np.arange(len(self) + 1), start, items, ends)
-        row, winner, loser = np.nonzero(self.values)
-        return Chains(
-            np.searchsorted(row, np.arange(len(self) + 1)),
-            2 * np.arange(len(row) + 1),
-            np.column_stack([winner, loser]).ravel().astype(np.uint32),
-            np.tile(np.array([1, 2], np.int32), len(row)),
-        )
+    def tied(self, rows: Array | slice = slice(None)) -> Array:
+        """Boolean (rows, m, m): i and j were given the same rank. Preferences have no ties."""
+        return np.zeros_like(self.pairs(rows))
+
+    def _as_preferences(self) -> Array:
+        if isinstance(self.labels, Unnamed):
+            return self.pairs()
+        return Preferences.named(self.pairs(), self.labels)
 
     @cached_property
     def informative(self) -> Array:
@@ -82,20 +93,116 @@ class Targets:
     @cached_property
     def strict(self) -> Array:
         """Boolean (n,): the row ranks all labels, without ties."""
-        if not self.ranked:
-            return np.zeros(len(self), bool)
-        return np.asarray((np.diff(np.sort(self.values, axis=1), axis=1) > 0).all(axis=1))
+        return np.asarray((np.diff(np.sort(self.ranks, axis=1), axis=1) > 0).all(axis=1))
 
     @cached_property
     def positions(self) -> Array:
         """Integer (n, m): positions from 0. Only those of `strict` rows have a meaning."""
-        return positions_of(self.values)
+        return positions_of(self.ranks)
 
     def wins(self, votes: Votes) -> Array:
         """Float (sets, m, m): the weight of the rows of each set in which i precedes j."""
-        out = np.zeros((len(votes.start) - 1, self.m, self.m))
-        count_wins(*self.chains, *votes, out)
+        return self.chains.wins(votes, self.m)
+
+
+class Ranks(Targets):
+    """Targets that are a number for each label, lower first.
+
+    `inferred` ranks were worked out from preferences. Equal ones then only lack a comparison.
+    """
+
+    ranked = True
+
+    def __init__(self, values: Array, labels: Labels, inferred: bool = False) -> None:
+        super().__init__(len(values), labels)
+        self.values = self.ranks = values
+        self._inferred = inferred
+
+    @cached_property
+    def chains(self) -> Chains:  # type: ignore[override]
+        return Chains.of_ranks(self.values)
+
+    def take(self, rows: Array | slice) -> "Ranks":
+        return Ranks(self.values[rows], self.labels, self._inferred)
+
+    def relabelled(self, labels: Labels, columns: Array | None) -> "Ranks":
+        values = self.values if columns is None else np.ascontiguousarray(self.values[:, columns])
+        return Ranks(values, labels, self._inferred)
+
+    def public(self) -> Table:
+        if self._inferred and (np.diff(np.sort(self.values, axis=1), axis=1) == 0).any():
+            return self._as_preferences()
+        if isinstance(self.labels, Unnamed):
+            return self.values
+        return pd.DataFrame(self.values, columns=list(self.labels))
+
+    def pairs(self, rows: Array | slice = slice(None)) -> Array:
+        values = self.values[rows]
+        return values[:, :, None] < values[:, None, :]
+
+    def signs(self, i: Array, j: Array) -> Array:
+        a, b = self.values[:, i], self.values[:, j]
+        return (a < b).view(np.int8) - (b < a).view(np.int8)
+
+    def tied(self, rows: Array | slice = slice(None)) -> Array:
+        if self._inferred:
+            return super().tied(rows)
+        values = self.values[rows]
+        return (values[:, :, None] == values[:, None, :]) & ~np.eye(self.m, dtype=bool)
+
+
+class Comparisons(Targets):
+    """Targets that ranks cannot express. Their memory grows with the comparisons, not with m²."""
+
+    ranked = False
+
+    def __init__(self, chains: Chains, labels: Labels) -> None:
+        super().__init__(len(chains.first) - 1, labels)
+        self.chains = chains
+
+    @cached_property
+    def values(self) -> Array:  # type: ignore[override]
+        return self.pairs()
+
+    @cached_property
+    def ranks(self) -> Array:  # type: ignore[override]
+        ranks, rows = np.full((len(self), self.m), np.nan), self.chains.item_rows()
+        ranks[rows, self.chains.items] = self.chains.group_end
+        ranks[np.diff(self.chains.first) > 1] = np.nan
+        return ranks
+
+    @cached_property
+    def _by_pair(self) -> sparse.csc_array:
+        """(n, m²): 1 in the column i · m + j of each row in which i precedes j."""
+        row, winner, loser = self.chains.comparisons()
+        cells = row, winner.astype(np.int64) * self.m + loser
+        return sparse.csc_array((np.ones(len(row), np.int8), cells), (len(self), self.m**2))
+
+    def _row_numbers(self, rows: Array | slice) -> Array:
+        if isinstance(rows, slice):
+            return np.arange(*rows.indices(len(self)))
+        return np.arange(len(self))[rows]
+
+    def take(self, rows: Array | slice) -> "Comparisons":
+        return Comparisons(self.chains.take(self._row_numbers(rows)), self.labels)
+
+    def relabelled(self, labels: Labels, columns: Array | None) -> "Comparisons":
+        if columns is None:
+            return Comparisons(self.chains, labels)
+        items = np.argsort(columns).astype(np.uint32)[self.chains.items]
+        return Comparisons(self.chains._replace(items=items), labels)
+
+    def public(self) -> Table:
+        return self._as_preferences()
+
+    def pairs(self, rows: Array | slice = slice(None)) -> Array:
+        numbers = self._row_numbers(rows)
+        out = np.zeros((len(numbers), self.m, self.m), bool)
+        out[self.chains.take(numbers).comparisons()] = True
         return out
+
+    def signs(self, i: Array, j: Array) -> Array:
+        return (self._by_pair[:, i * self.m + j] - self._by_pair[:, j * self.m + i]).toarray("C")
 
 
 def positions_of(keys: Array) -> Array:
@@ -111,10 +218,7 @@ def check_targets(Y: Table, labels: Labels | None = None, name: str = "Y") -> Ta
     if labels is None:
         return targets
     columns = alignment(targets.labels, labels, name)
-    if columns is None:
-        return targets if targets.labels == labels else Targets(targets.values, labels)
-    values = targets.values[:, columns]
-    return Targets(np.ascontiguousarray(values if targets.ranked else values[..., columns]), labels)
+    return targets if targets.labels == labels else targets.relabelled(labels, columns)
 
 
 def _parse(Y: Table, name: str) -> Targets:
@@ -138,16 +242,23 @@ def _parse(Y: Table, name: str) -> Targets:
     if not square:
         require(~np.isinf(values), values, name, "finite, or NaN where a label is not observed")
         _warn_of_padding(values, name)
-        return Targets(values, labels)
+        return Ranks(values, labels)
     if not boolean:
         require((values == 0) | (values == 1), values, name, "boolean when it holds preferences")
         values = values.astype(bool)
     check_acyclic(values, labels, name)
-    ranks = ranks_of_pairs(values)
-    for rows in chunks(len(values), values[0].size):
-        if not np.array_equal(Targets(ranks, labels).pairs(rows), values[rows]):
-            return Targets(values, labels)
-    return Targets(ranks, labels)
+    return _from_preferences(values, labels)
+
+
+def _from_preferences(pairs: Array, labels: Labels) -> Targets:
+    n = len(pairs)
+    nearest = Ranks(ranks_of_pairs(pairs), labels, inferred=True)
+    is_ranking = np.concatenate(
+        [(nearest.pairs(rows) == pairs[rows]).all(axis=(1, 2)) for rows in chunks(n, pairs[0].size)]
+    )
+    if is_ranking.all():
+        return nearest
+    return Comparisons(Chains.of_pairs(n, *np.nonzero(pairs)), labels)
 
 
 def _warn_of_padding(ranks: Array, name: str) -> None:

@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain import metrics, thresholding
 from rankabstain._core.relations import Stored
-from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import (
     check_count,
@@ -233,7 +233,7 @@ def _run_fold(
     relations = relations_of(final, queries)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
     P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
-    ranks = Targets(ranks_from(relations if relations._lasting else P), P.labels).public()
+    ranks = Ranks(ranks_from(relations if relations._lasting else P), P.labels).public()
     seconds = time.perf_counter() - started
     orders = thresholding.threshold(P, q, keep_values=False)
     measures = {

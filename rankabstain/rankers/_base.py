@@ -13,7 +13,7 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.relations import Computed, Masked, Relations, unmasked
-from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.targets import Ranks, Targets, check_targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import (
     check_number,
@@ -161,7 +161,7 @@ class Ranker(BaseEstimator):
 
     def score(self, X: Table, Y: Table) -> float:
         """Kendall's tau of `predict` on the known pairs of Y."""
-        return kendall_tau_score(Y, Targets(self.predict(X), self._labels))
+        return kendall_tau_score(Y, Ranks(self.predict(X), self._labels))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.targets import Targets, positions_of
+from rankabstain._core.targets import Ranks, Targets, positions_of
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import as_floats, check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
@@ -146,9 +146,9 @@ class Mallows(Distribution):
         ranks, theta = self._parameters
         theta = np.where(ranks.max(axis=1) == 1, 0, theta)
         out = -metric.exact_log_normaliser(np.minimum(theta, _THETA_CAP))[model]
-        plain = targets.strict & Targets(ranks, self.labels).strict[model]
+        plain = targets.strict & Ranks(ranks, self.labels).strict[model]
         if plain.any():
-            apart = metric.between(targets.values[plain], ranks[model[plain]])
+            apart = metric.between(targets.ranks[plain], ranks[model[plain]])
             out[plain] -= np.where(apart > 0, theta[model[plain]], 0) * apart
         known: dict[tuple[int, bytes], float] = {}
         for k in np.flatnonzero(~plain & targets.informative).tolist():

@@ -125,7 +125,7 @@ class PlackettLuce(Distribution):
         if not targets.ranked:
             out = np.zeros(len(u))
             for k in np.flatnonzero(targets.informative).tolist():
-                pairs = targets.values[k]
+                pairs = targets.pairs(slice(k, k + 1))[0]
                 seen = (pairs | pairs.T).any(axis=0)
                 out[k] = _log_lead(u[k, seen], pairs[seen][:, seen], -np.inf, k)
             return out

@@ -71,7 +71,7 @@ def _losses(
     share = weights / weights.sum()
     if targets.strict.all():
         apart = (
-            weights * distance.between(targets.values, centers) + share * distance.grid_distances[0]
+            weights * distance.between(targets.ranks, centers) + share * distance.grid_distances[0]
         )
         return np.outer(apart, theta) + np.outer(weights + share, distance.log_normaliser(theta))
     a, b = np.triu_indices(targets.m, 1)

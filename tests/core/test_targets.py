@@ -1,0 +1,47 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import rankabstain as ra
+from rankabstain._core.chains import Votes
+from rankabstain._core.preferences import Preferences
+from rankabstain._core.targets import check_targets
+from tests import oracles
+
+rng = np.random.default_rng(0)
+RANKS = ra.rankings.erase_labels(rng.integers(0, 6, (40, 5)), 0.2, 0)
+LOOSE = oracles.pairs_of(RANKS) & (rng.random((40, 5, 5)) < 0.5)
+MIXED = np.concatenate([oracles.pairs_of(RANKS[:20]), LOOSE[:2], oracles.pairs_of(RANKS[22:])])
+
+
+@pytest.mark.parametrize("pairs", [oracles.pairs_of(RANKS), LOOSE, MIXED])
+def test_every_view_agrees_with_the_dense_array(pairs):
+    targets, rows = check_targets(Preferences.named(pairs, tuple("abcde"))), np.array([7, 3, 3, 21])
+    i, j = np.triu_indices(5, 1)
+    weights = np.arange(40.0)
+    assert_array_equal(targets.pairs(), pairs)
+    assert_array_equal(targets.pairs(slice(3, None, 7)), pairs[3::7])
+    assert_array_equal(targets.take(rows).pairs(), pairs[rows])
+    assert_array_equal(targets.signs(i, j), pairs[:, i, j].astype(int) - pairs[:, j, i])
+    assert_array_equal(targets.informative, pairs.any(axis=(1, 2)))
+    assert_allclose(targets.wins(Votes.pooled(weights))[0], np.tensordot(weights, pairs, 1))
+    assert_array_equal(check_targets(targets.public()).pairs(), pairs)
+    columns = [2, 0, 4, 1, 3]
+    moved = check_targets(targets, tuple("caebd"))
+    assert_array_equal(moved.pairs(), pairs[:, columns][:, :, columns])
+
+
+def test_preferences_take_room_for_their_comparisons_only():
+    pairs = ra.rankings.from_preferences([[(0, 1), (2, 3)]] * 50, range(200))
+    assert len(pickle.dumps(check_targets(pairs))) < pairs.nbytes / 100
+
+
+def test_a_tie_differs_from_an_unknown_order():
+    targets = check_targets([[0.5, 0.5, np.nan, 7]])
+    assert np.argwhere(targets.tied()[0]).tolist() == [[0, 1], [1, 0]]
+    assert_array_equal(targets.values, [[0.5, 0.5, np.nan, 7]])
+    same_pairs = check_targets(targets.pairs())
+    assert not same_pairs.tied().any()
+    assert not check_targets(same_pairs.public()).tied().any()
