@@ -21,6 +21,8 @@ from rankabstain._core.validation import (
     require,
 )
 
+_MOSTLY_RANKINGS = 0.9
+
 
 class Targets(ABC):
     """A checked Y, whether it holds rankings or pairwise preferences.
@@ -258,7 +260,15 @@ def _from_preferences(pairs: Array, labels: Labels) -> Targets:
     )
     if is_ranking.all():
         return nearest
-    return Comparisons(Chains.of_pairs(n, *np.nonzero(pairs)), labels)
+    row, winner, loser = np.nonzero(pairs)
+    loose = Chains.of_pairs(n, row, winner, loser)
+    # A few stray rows must not change how all the rankings are read. But where loose pairs are
+    # common, a row that happens to form a ranking is still a set of separate comparisons.
+    if is_ranking[np.diff(loose.first) > 1].mean() < _MOSTLY_RANKINGS:
+        return Comparisons(loose, labels)
+    return Comparisons(
+        loose.followed_by(nearest.chains).take(np.arange(n) + n * is_ranking), labels
+    )
 
 
 def _warn_of_padding(ranks: Array, name: str) -> None:

@@ -45,3 +45,11 @@ def test_a_tie_differs_from_an_unknown_order():
     same_pairs = check_targets(targets.pairs())
     assert not same_pairs.tied().any()
     assert not check_targets(same_pairs.public()).tied().any()
+
+
+def test_one_loose_row_does_not_change_how_the_rankings_are_read():
+    pairs = oracles.pairs_of(np.random.default_rng(0).random((500, 5)) - [1, 0, 0, 0, 0])
+    pairs[::3] = pairs[::3].swapaxes(1, 2)
+    before = ra.PlackettLuce.fit(pairs).log_worths
+    pairs[0] = ra.rankings.from_preferences([[(0, 1), (2, 3)]], range(5))[0]
+    assert_allclose(ra.PlackettLuce.fit(pairs).log_worths, before, atol=0.02)
