@@ -61,7 +61,7 @@ def threshold(
     names = source.labels if labels is None else check_labels(labels, m)
     matrix = allocate((source._n, m, m), bool, "Orders")
     used = np.full(source._n, q)
-    copy = source._empty() if keep_values and not source._lasting else None
+    copy = source._empty() if keep_values and not source._immutable else None
 
     def fill(rows: slice) -> None:
         if source._guaranteed and q >= 0.5 and copy is None:

@@ -19,10 +19,11 @@ class Relations(ABC):
     _n: int
     # One relation that was given without a leading axis.
     _single = False
-    # `P > q` is known to be a partial order for every q >= 1/2.
+    # `P > q` is known to be a partial order for every q >= 1/2, so thresholding may skip the
+    # repair of cycles. Only a class with a proof may claim this.
     _guaranteed = False
     # The values cannot change later, so orders may refer to them instead of copying them.
-    _lasting = False
+    _immutable = False
 
     @abstractmethod
     def _block(self, rows: slice) -> Array:
@@ -30,6 +31,10 @@ class Relations(ABC):
 
     def _above(self, rows: slice, q: float, out: Array) -> None:
         np.greater(self._block(rows), q, out=out)
+
+    def _own_rankings(self) -> Array | None:
+        """Ranks (n, m) that agree with ``P > q`` for every q >= 1/2, if they need no search."""
+        return None
 
     def _chunks(self) -> list[slice]:
         return chunks(self._n, len(self.labels) ** 2)
@@ -52,7 +57,7 @@ class Relations(ABC):
 class Stored(Relations):
     """An (n, m, m) array that nothing else changes."""
 
-    _lasting = True
+    _immutable = True
 
     def __init__(self, values: Array, labels: Labels) -> None:
         self.values, self.labels, self._n = values, labels, len(values)
@@ -103,17 +108,20 @@ class Computed(Relations):
 
 
 class Masked(Relations):
-    """Other relations, with 1/2 between the labels that `apart` marks."""
+    """Other relations, with 1/2 between the labels that the boolean (m, m) `mask` marks."""
 
-    def __init__(self, inner: Relations, apart: Array) -> None:
-        self.inner, self.apart, self._lasting = inner, apart, inner._lasting
+    def __init__(self, inner: Relations, mask: Array) -> None:
+        self.inner, self.mask, self._immutable = inner, mask, inner._immutable
         self.labels, self._n, self._guaranteed = inner.labels, inner._n, inner._guaranteed
 
     def _block(self, rows: slice) -> Array:
-        return np.where(self.apart, 0.5, self.inner._block(rows))
+        return np.where(self.mask, 0.5, self.inner._block(rows))
 
     def _chunks(self) -> list[slice]:
         return self.inner._chunks()
+
+    def _own_rankings(self) -> Array | None:
+        return self.inner._own_rankings()
 
 
 def unmasked(relations: Relations) -> Relations:

@@ -43,7 +43,7 @@ class Distribution(Relations):
     (2, (2, 2, 2), (2, 2))
     """
 
-    _guaranteed = _lasting = True
+    _immutable = True
     # Each has a leading axis, of length 1 for a single model, and is never changed in place.
     _parameters: tuple[Array, ...]
 
@@ -63,6 +63,10 @@ class Distribution(Relations):
         if not self._single:
             return values
         return values[0] if values.ndim > 1 else float(values[0])
+
+    def _own_rankings(self) -> Array | None:
+        # Where marginals can form a cycle, the mode may contradict the repaired orders.
+        return positions_of(self._mode_keys()) + 1 if self._guaranteed else None
 
     @abstractmethod
     def _mode_keys(self) -> Array:

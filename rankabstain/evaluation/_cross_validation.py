@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain import metrics, thresholding
+from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.relations import Stored
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Table
@@ -29,7 +30,6 @@ from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import ConsensusRanker, StackingRanker
-from rankabstain.rankers._base import ranks_from
 from rankabstain.rankings import erase_labels
 
 _THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
@@ -233,7 +233,7 @@ def _run_fold(
     relations = relations_of(final, queries)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
     P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
-    ranks = Ranks(ranks_from(relations if relations._lasting else P), P.labels).public()
+    ranks = Ranks(ranks_from(relations if relations._immutable else P), P.labels).public()
     seconds = time.perf_counter() - started
     orders = thresholding.threshold(P, q, keep_values=False)
     measures = {

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
+from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
-from rankabstain._core.kemeny import kemeny
-from rankabstain._core.relations import Computed, Masked, Relations, unmasked
+from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.targets import Ranks, Targets, check_targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import (
@@ -105,7 +105,7 @@ class Ranker(BaseEstimator):
             rows = np.flatnonzero(self._used)
             X, targets, weights = take_rows(X, rows), targets.take(rows), weights[rows]
             by_row = {name: take_rows(values, rows) for name, values in by_row.items()}
-        self._labels, self._apart = targets.labels, _unconnected(targets)
+        self._labels, self._unconnected = targets.labels, _unconnected_pairs(targets)
         self._fit(X, targets, weights, **by_row)
         self.labels_ = np.fromiter(targets.labels, object, targets.m)
         return self
@@ -134,7 +134,7 @@ class Ranker(BaseEstimator):
 
     def _relations(self, X: Table) -> Relations:
         relations = self._unmasked(X)
-        return relations if self._apart is None else Masked(relations, self._apart)
+        return relations if self._unconnected is None else Masked(relations, self._unconnected)
 
     def predict_pairwise(self, X: Table) -> Array:
         """How strongly label i precedes label j, of shape (n, m, m).
@@ -179,27 +179,10 @@ class SelfTuningRanker(Ranker):
         return self._check_and_fit(X, Y, sample_weight, groups=codes)
 
 
-def _unconnected(targets: Targets) -> Array | None:
+def _unconnected_pairs(targets: Targets) -> Array | None:
     """Boolean (m, m): no chain of comparisons joins the two labels. None if all are joined."""
     if targets.ranked and np.diff(targets.chains.start).max() == targets.m:
         return None
     compared = targets.wins(Votes.pooled(np.ones(len(targets))))[0] > 0
     count, part = connected_components(compared, directed=False)
     return part[:, None] != part if count > 1 else None
-
-
-def ranks_from(relations: Relations, n_jobs: int | None = None) -> Array:
-    """Complete rankings (n, m): a model's mode, or else the best fit to the relation."""
-    model = unmasked(relations)
-    if isinstance(model, Distribution):
-        return model.mode()
-    return np.vstack(
-        thread_map(lambda rows: rank_by(relations._block(rows)), relations._chunks(), n_jobs)
-    )
-
-
-def rank_by(values: Array) -> Array:
-    """The ranking of greatest expected agreement among those that keep the fullest order."""
-    asserted = thresholding.threshold(values, 0, keep_values=False).matrix
-    order, _ = kemeny(values + asserted * values[0].size)
-    return np.argsort(order, axis=1) + 1

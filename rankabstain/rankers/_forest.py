@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
+from rankabstain._core.best_ranking import rank_by
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, kernel, thread_map
 from rankabstain._core.relations import Computed
@@ -15,7 +16,7 @@ from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_count, check_number, draw_seed, generator
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score
-from rankabstain.rankers._base import Ranker, rank_by
+from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import local_model
 
 # Each tree is grown on its own random choice of pairs, so its cost does not rise with the labels.
@@ -133,8 +134,8 @@ class ForestRanker(Ranker):
         self.feature_importances_ = total / (total.sum() or 1)
         if self.oob_score:
             values = self._held_out(X, targets, weights, np.arange(len(targets)))
-            if self._apart is not None:
-                values[:, self._apart] = 0.5
+            if self._unconnected is not None:
+                values[:, self._unconnected] = 0.5
             self.oob_score_ = kendall_tau_score(targets, rank_by(values))
             self.oob_pairwise_ = np.full((len(self._used), targets.m, targets.m), np.nan)
             self.oob_pairwise_[self._used] = values

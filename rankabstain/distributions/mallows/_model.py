@@ -45,6 +45,8 @@ class Mallows(Distribution):
     array([0.    , 0.6225, 0.6977, 0.7644, 0.8211])
     """
 
+    _guaranteed = True
+
     def __init__(
         self,
         center: Table,

@@ -36,6 +36,8 @@ class PlackettLuce(Distribution):
     -1.5404
     """
 
+    _guaranteed = True
+
     def __init__(self, worths: Table, labels: Iterable[Hashable] | None = None) -> None:
         values, names = check_parameters(worths, "worths", labels)
         require(np.isfinite(values) & (values > 0), values, "worths", "positive and finite")
