@@ -16,12 +16,10 @@ from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import final_step
 from rankabstain.abstention._wrapper import Training, Wrapper
-from rankabstain.distributions import Distribution, PlackettLuce
+from rankabstain.distributions import Distribution
 
 # The log-odds at which the map for a plain relation may bend.
 _KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])
-# The gaps between neighbouring log-worths at which the map for Plackett-Luce may bend.
-_GAPS = np.array([0, 0.5, 1.5, 4, 10, 1000])
 # Few parameters cannot make a model both sharp and reliable, and reliability is the purpose here.
 _RELIABILITY = 3.0
 # About this many held-out pairs are used, which is ample for a few parameters.
@@ -79,7 +77,7 @@ class CalibratedRanker(Wrapper):
             unmasked(super()._relations(take_rows(X, slice(1)))), Distribution
         )
         with serial_blas():
-            self._map = _Temperature(folds) if within_family else _Bends(folds)
+            self._map = _ModelMap(folds) if within_family else _LogOddsMap(folds)
         return self
 
     def _relations(self, X: Table) -> Relations:
@@ -89,7 +87,7 @@ class CalibratedRanker(Wrapper):
 
     def _has_distribution(self) -> bool:
         if hasattr(self, "_map"):
-            return isinstance(self._map, _Temperature)
+            return isinstance(self._map, _ModelMap)
         return hasattr(final_step(self.ranker), "predict_distribution")
 
     @available_if(_has_distribution)
@@ -98,11 +96,11 @@ class CalibratedRanker(Wrapper):
         return unmasked(self._relations(X))
 
 
-class _Temperature:
-    """Two rising, piecewise linear maps: of the gaps between scores, and of the log sharpness.
+class _ModelMap:
+    """Changes each model's sharpness, and its shape where the family allows, to fit the truth.
 
-    They minimise the Brier score, with extra weight on its calibration part. A model's rare gross
-    errors would dominate the log loss, and leave every other pair underconfident.
+    The changes minimise the Brier score, with extra weight on its calibration part. A model's rare
+    gross errors would dominate the log loss, and leave every other pair underconfident.
     """
 
     def __init__(self, folds: list[Any]) -> None:
@@ -114,8 +112,7 @@ class _Temperature:
         logs = np.log(sharpness[sharpness > 0]) if sharpness.any() else np.zeros(1)
         self.knots = np.unique(np.quantile(logs, [0.02, 0.25, 0.5, 0.75, 0.98]).round(3))
         bounds = [(-8, 3), *((-gap, 3) for gap in np.diff(self.knots))]
-        if isinstance(model, PlackettLuce):
-            bounds += [(-3, 3)] * (len(_GAPS) - 1)
+        bounds += [(-3, 3)] * model._shape_size
 
         def loss(steps: Array) -> float:
             self.steps = steps
@@ -130,18 +127,10 @@ class _Temperature:
         ).x
 
     def apply(self, model: Any) -> Any:
-        log_factors, log_slopes = (
-            part.cumsum() for part in np.split(self.steps, [len(self.knots)])
-        )
-        factor = np.exp(np.interp(np.log(model._sharpness() + 1e-300), self.knots, log_factors))
-        if len(log_slopes):
-            u, heights = model.log_worths, np.r_[0, np.cumsum(np.exp(log_slopes) * np.diff(_GAPS))]
-            order = np.argsort(u, axis=1)
-            ascending = np.take_along_axis(u, order, 1)
-            gaps = np.interp(np.diff(ascending, prepend=ascending[:, :1]), _GAPS, heights)
-            np.put_along_axis(u, order, gaps.cumsum(axis=1), 1)
-            model = PlackettLuce._of(u, model.labels)
-        return model._rescaled(factor)
+        factor_steps, shape_steps = np.split(self.steps, [len(self.knots)])
+        log_sharpness = np.log(model._sharpness() + 1e-300)
+        factor = np.exp(np.interp(log_sharpness, self.knots, factor_steps.cumsum()))
+        return model._reshaped(shape_steps)._rescaled(factor)
 
 
 def _unreliability(chances: Array, weights: Array) -> float:
@@ -165,8 +154,8 @@ def _segments(z: Array) -> Array:
     return np.sign(z)[..., None] * np.clip(abs(z)[..., None] - _KNOTS[:-1], 0, np.diff(_KNOTS))
 
 
-class _Bends:
-    """An odd, rising map of the log-odds."""
+class _LogOddsMap:
+    """A rising, piecewise linear map of the log-odds that treats both directions alike."""
 
     def __init__(self, folds: list[Fold]) -> None:
         i, j = np.triu_indices(folds[0][1].m, 1)

@@ -7,6 +7,7 @@ import pandas as pd
 from rankabstain._core.files import write_files
 from rankabstain.cli._inputs import blaming, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format
+from rankabstain.distributions import _get_family
 from rankabstain.rankers import ConsensusRanker
 
 
@@ -17,8 +18,7 @@ def run(args: Namespace) -> None:
         ranker = ConsensusRanker(args.model, args.distance).fit(data.X, data.Y, data.sample_weight)
         order = ranker.predict_order(data.X[:1], args.threshold)[0]
     model = ranker.predict_distribution(data.X[:1])[0]
-    mallows = args.model == "mallows"
-    name, values = ("center", model.center) if mallows else ("worth", model.worths)
+    title, name, values, ascending, extras = _get_family(args.model, args.distance).summary(model)
     best, worst = order.position_ranges().T
     table = pd.DataFrame(
         {name: values, "best position": best, "worst position": worst}, order.labels
@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
         args.graph_dir / f"consensus.{kind}": graph_bytes(order, kind) for kind in args.graphs
     }
     if args.out or args.format:
-        record = order_record(order, form) | ({"theta": model.theta} if mallows else {})
+        record = order_record(order, form) | extras
         record |= (
             {name: table[name].to_dict()}
             if form == "jsonl"
@@ -36,9 +36,9 @@ def run(args: Namespace) -> None:
         deliver(args, form, [record], graphs)
         return
     write_files(graphs)
-    print(f"Mallows, {args.distance}, theta = {model.theta:.4g}" if mallows else "Plackett-Luce")
+    print(title)
     print(
-        table.sort_values(name, ascending=mallows, kind="stable").to_string(
+        table.sort_values(name, ascending=ascending, kind="stable").to_string(
             float_format="{:.4g}".format
         )
     )

@@ -103,7 +103,7 @@ def read_new(args: Namespace, like: io.RankingData | io.ClassData) -> Table:
 
 def make_ranker(name: str, args: Namespace) -> Any:
     """The ranker of one of the parser's names."""
-    mallows = {"model": "mallows", "distance": args.distance} if name.endswith("-mallows") else {}
+    kind, _, family = name.partition("-")
     kinds: dict[str, Any] = {
         "stacking": rankers.StackingRanker,
         "forest": rankers.ForestRanker,
@@ -113,4 +113,4 @@ def make_ranker(name: str, args: Namespace) -> Any:
         "lvpc": LVPCRanker,
         "constant": rankers.ConsensusRanker,
     }
-    return kinds[name.removesuffix("-mallows")](**mallows)
+    return kinds[kind](model=family, distance=args.distance) if family else kinds[kind]()

@@ -5,20 +5,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from rankabstain._catalog import DISTANCES, FAMILIES
 from rankabstain._version import __version__
 
 RANKERS = (
     "stacking",
     "forest",
     "knn",
-    "knn-mallows",
+    *(f"knn-{family}" for family in FAMILIES[1:]),
     "linear",
-    "linear-mallows",
+    *(f"linear-{family}" for family in FAMILIES[1:]),
     "pairwise",
     "lvpc",
     "constant",
 )
-_DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming")
 
 _EXAMPLES = {
     "demo": ["demo --out demo"],
@@ -184,7 +184,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="A,B",
         help=f"among {', '.join(RANKERS)} (default: stacking,forest,knn,linear)",
     )
-    add("--distance", choices=_DISTANCES, default="kendall", help="of the Mallows rankers")
+    add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows rankers")
     add("--folds", type=_FOLDS, default=5, help="default: 5")
     add(
         "--threshold",
@@ -221,18 +221,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--confidence", type=_RATE, help="of the guarantee 'pairs' (default: 0.9)")
     add("--ranker", choices=RANKERS, default="stacking", help="default: stacking")
-    add("--distance", choices=_DISTANCES, default="kendall", help="of the Mallows rankers")
+    add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows rankers")
     _add_orders(sub)
 
     sub = command("consensus", "fit one model and one order to all rankings", "file")
     add = sub.add_argument
-    add(
-        "--model",
-        choices=("plackett_luce", "mallows"),
-        default="plackett_luce",
-        help="default: plackett_luce",
-    )
-    add("--distance", choices=_DISTANCES, default="kendall", help="of the Mallows model")
+    add("--model", choices=FAMILIES, default=FAMILIES[0], help="default: %(default)s")
+    add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows model")
     add("--threshold", type=_SHARE, default=0.6, metavar="Q", help="default: 0.6")
     _add_orders(sub)
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from rankabstain._core.targets import positions_of
 from rankabstain._core.types import Array, Seed
-from rankabstain._core.validation import check_choice, check_count, check_number, generator
-from rankabstain.distributions import Distribution, Mallows, PlackettLuce
-from rankabstain.distributions._base import DISTRIBUTIONS
+from rankabstain._core.validation import check_count, check_number, generator
+from rankabstain.distributions import Distribution, _get_family
 
 
 def make_rankings(
@@ -49,9 +47,5 @@ def make_rankings(
     sharpness, rng = check_number(sharpness, "sharpness"), generator(random_state)
     slopes = rng.normal(size=(d, check_count(n_labels, "n_labels", 2))) / np.sqrt(d)
     X = rng.normal(size=(n, d))
-    truth: Distribution
-    if check_choice(model, "model", DISTRIBUTIONS) == "mallows":
-        truth = Mallows(positions_of(-X @ slopes), sharpness, distance)
-    else:
-        truth = PlackettLuce.from_log_worths(sharpness * X @ slopes)
+    truth = _get_family(model, distance).from_scores(X @ slopes, sharpness)
     return X, truth.sample(1, rng)[0], truth

@@ -1,7 +1,9 @@
 """Probability distributions over rankings."""
 
 from rankabstain.distributions._base import Distribution
+from rankabstain.distributions._family import LocalModel as _LocalModel
+from rankabstain.distributions._family import get_family as _get_family
 from rankabstain.distributions.mallows import Mallows
-from rankabstain.distributions.plackett_luce import PlackettLuce
+from rankabstain.distributions.plackett_luce import _LIKELIHOODS, PlackettLuce, _merge_close
 
 __all__ = ["Distribution", "Mallows", "PlackettLuce"]

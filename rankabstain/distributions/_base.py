@@ -21,9 +21,6 @@ from rankabstain._core.validation import (
     names_of,
 )
 
-# The values of a `model` argument that name a distribution.
-DISTRIBUTIONS = ("plackett_luce", "mallows")
-
 
 class Distribution(Relations):
     """The methods that `PlackettLuce` and `Mallows` share.
@@ -44,6 +41,8 @@ class Distribution(Relations):
     """
 
     _immutable = True
+    # How many numbers `_reshaped` takes.
+    _shape_size = 0
     # Each has a leading axis, of length 1 for a single model, and is never changed in place.
     _parameters: tuple[Array, ...]
 
@@ -87,6 +86,10 @@ class Distribution(Relations):
     @abstractmethod
     def _rescaled(self, factor: Array) -> Self:
         """The same family with each model's sharpness multiplied by its factor."""
+
+    def _reshaped(self, steps: Array) -> Self:
+        """A change of shape, beyond sharpness, for calibration to tune. Zeros change nothing."""
+        return self
 
     def __len__(self) -> int:
         if self._single:

@@ -8,11 +8,11 @@ from sklearn.utils.metaestimators import available_if
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import check_choice, count_rows
+from rankabstain._core.validation import count_rows
 from rankabstain._estimators.features import check_table
-from rankabstain.distributions import Distribution, Mallows, PlackettLuce
+from rankabstain.distributions import Distribution, _get_family
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._local import MODELS, smoothed_vote
+from rankabstain.rankers._local import check_model, smoothed_vote
 
 
 class ConsensusRanker(Ranker):
@@ -40,12 +40,10 @@ class ConsensusRanker(Ranker):
 
     def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
         self._fitted: Any
-        if check_choice(self.model, "model", MODELS) == "vote":
+        if check_model(self.model) == "vote":
             self._fitted = smoothed_vote(targets.wins(Votes.pooled(weights)) + 0.5)
-        elif self.model == "mallows":
-            self._fitted = Mallows.fit(targets, weights, self.distance)
         else:
-            self._fitted = PlackettLuce.fit(targets, weights)
+            self._fitted = _get_family(self.model, self.distance).fit(targets, weights)
 
     def _has_distribution(self) -> bool:
         return self.model != "vote"

@@ -1,8 +1,11 @@
 """A third family, as small as one can be. Its marginals may form a cycle."""
 
 import numpy as np
+from scipy.special import softmax
 
+from rankabstain._core.chains import Votes
 from rankabstain.distributions import Distribution
+from rankabstain.distributions._family import Family, LocalModel, Summary
 from tests import oracles
 
 
@@ -38,3 +41,35 @@ class Table(Distribution):
     def _rescaled(self, factor):
         powers = self._parameters[0] ** factor[:, None]
         return self._with(powers / powers.sum(axis=1, keepdims=True))
+
+
+class Counts(LocalModel):
+    default_prior = 0.5
+
+    def __init__(self, targets):
+        self.labels = targets.labels
+        self.agreeing = np.array([oracles.agreeing(pairs) for pairs in targets.pairs()])
+
+    def fit(self, votes, prior):
+        shares = self.agreeing / self.agreeing.sum(axis=1, keepdims=True)
+        cast = np.split(votes.weights[:, None] * shares[votes.rows], votes.start[1:-1])
+        counts = np.array([part.sum(axis=0) + prior / shares.shape[1] for part in cast])
+        return Table(counts / counts.sum(axis=1, keepdims=True), self.labels)
+
+
+class _Family(Family):
+    def fit(self, targets, weights):
+        return Counts(targets).fit(Votes.pooled(weights), 1)[0]
+
+    def local(self, targets, weights):
+        return Counts(targets)
+
+    def link(self, design, scores, targets, weights):
+        return lambda X, scores: Table(self.from_scores(scores, 1)._parameters[0], targets.labels)
+
+    def from_scores(self, scores, sharpness):
+        m = scores.shape[1]
+        return Table(softmax(-sharpness * scores @ oracles.all_rankings(m).T, 1), tuple(range(m)))
+
+    def summary(self, model):
+        return Summary("A table", "mode", model.mode(), True, {})

@@ -1,5 +1,8 @@
 """The Plackett-Luce model."""
 
+from rankabstain.distributions.plackett_luce._family import PlackettLuceFamily as _Family
+from rankabstain.distributions.plackett_luce._likelihood import LIKELIHOODS as _LIKELIHOODS
+from rankabstain.distributions.plackett_luce._likelihood import merge_close as _merge_close
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 
 __all__ = ["PlackettLuce"]

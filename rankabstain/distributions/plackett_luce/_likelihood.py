@@ -310,3 +310,7 @@ def merge_close(U: Array, tolerance: float) -> None:
                 if abs(U[k, i] - U[k, j]) <= tolerance:
                     U[k, i] = U[k, j]
                     break
+
+
+# The losses that a regression of log-worths can minimise.
+LIKELIHOODS = {"full": row_losses, "pairs": pair_losses}

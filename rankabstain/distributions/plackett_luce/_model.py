@@ -15,6 +15,9 @@ from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals
 from rankabstain.distributions.plackett_luce._fit import fit_log_worths, require_mle
 
+# The gaps between neighbouring log-worths at which `_reshaped` may change its slope.
+_GAPS = np.array([0, 0.5, 1.5, 4, 10, 1000])
+
 
 class PlackettLuce(Distribution):
     """Labels are drawn one by one, each in proportion to its worth.
@@ -37,6 +40,7 @@ class PlackettLuce(Distribution):
     """
 
     _guaranteed = True
+    _shape_size = len(_GAPS) - 1
 
     def __init__(self, worths: Table, labels: Iterable[Hashable] | None = None) -> None:
         values, names = check_parameters(worths, "worths", labels)
@@ -117,6 +121,18 @@ class PlackettLuce(Distribution):
 
     def _rescaled(self, factor: Array) -> Self:
         return self._with(self._parameters[0] * factor[:, None])
+
+    def _reshaped(self, steps: Array) -> Self:
+        """Stretch each gap between neighbouring log-worths by a rising, piecewise linear map."""
+        u, heights = (
+            self._parameters[0].copy(),
+            np.r_[0, np.cumsum(np.exp(steps.cumsum()) * np.diff(_GAPS))],
+        )
+        order = np.argsort(u, axis=1)
+        ascending = np.take_along_axis(u, order, 1)
+        gaps = np.interp(np.diff(ascending, prepend=ascending[:, :1]), _GAPS, heights)
+        np.put_along_axis(u, order, gaps.cumsum(axis=1), 1)
+        return self._of(u, self.labels)
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
         u = self._parameters[0]

@@ -10,13 +10,14 @@ from rankabstain._core.jit import serial_blas
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, check_number
-from rankabstain.distributions import Distribution, Mallows, PlackettLuce
-from rankabstain.distributions._base import DISTRIBUTIONS
-from rankabstain.distributions.mallows._registry import DISTANCES, get_distance
-from rankabstain.distributions.plackett_luce._likelihood import merge_close
+from rankabstain.distributions import (
+    _LIKELIHOODS,
+    Distribution,
+    _get_family,
+    _merge_close,
+)
 from rankabstain.rankers._base import SelfTuningRanker
-from rankabstain.rankers._linear._regression import LIKELIHOODS, Regression, choose_settings
-from rankabstain.rankers._linear._spread import LinearSpread
+from rankabstain.rankers._linear._regression import Regression, choose_settings
 
 
 class LinearRanker(SelfTuningRanker):
@@ -75,11 +76,10 @@ class LinearRanker(SelfTuningRanker):
         self.n_jobs = n_jobs
 
     def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
-        check_choice(self.distance, "distance", DISTANCES)
-        mallows = check_choice(self.model, "model", DISTRIBUTIONS) == "mallows"
-        distance = get_distance(self.distance, targets.m) if mallows else None
-        check_choice(self.likelihood, "likelihood", ("auto", *LIKELIHOODS))
-        likelihoods = list(LIKELIHOODS) if self.likelihood == "auto" else [self.likelihood]
+        family = _get_family(self.model, self.distance)
+        family.check_size(targets.m)
+        check_choice(self.likelihood, "likelihood", ("auto", *_LIKELIHOODS))
+        likelihoods = list(_LIKELIHOODS) if self.likelihood == "auto" else [self.likelihood]
         with serial_blas():
             design = Design.standardising(X, weights)
             problem = Regression(design, targets, weights, likelihoods[0])
@@ -93,16 +93,14 @@ class LinearRanker(SelfTuningRanker):
                 fitted = problem.solve(self.alpha_, None, 1e-12)
             self.likelihood_ = problem.likelihood
             self._slopes, self._offsets = design.in_own_units(fitted)
-            self._spread: LinearSpread | None = None
-            if distance is not None:
-                self._spread = LinearSpread(distance, design, self._scores(X), targets, weights)
+            self._link = family.link(design, self._scores(X), targets, weights)
         features, labels = getattr(self, "feature_names_in_", None), list(targets.labels)
         self.coef_ = pd.DataFrame(self._slopes, index=features, columns=labels)
         self.intercept_ = pd.Series(self._offsets, index=labels)
 
     def _scores(self, X: Table) -> Array:
         scores = np.ascontiguousarray(X @ self._slopes + self._offsets)
-        merge_close(scores, 1e-9)
+        _merge_close(scores, 1e-9)
         return scores
 
     def _has_distribution(self) -> bool:
@@ -110,11 +108,7 @@ class LinearRanker(SelfTuningRanker):
 
     def _model_block(self, X: Table) -> Distribution:
         with serial_blas():
-            scores = self._scores(X)
-            if self._spread is None:
-                return PlackettLuce._of(scores, self._labels)
-            centers, theta = self._spread.predict(X, scores)
-            return Mallows._of(centers, theta, self._spread.name, self._labels)
+            return self._link(X, self._scores(X))
 
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n models."""

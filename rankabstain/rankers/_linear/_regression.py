@@ -13,10 +13,7 @@ from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._estimators.folds import split, unit_codes
-from rankabstain.distributions import PlackettLuce
-from rankabstain.distributions.plackett_luce._likelihood import pair_losses, row_losses
-
-LIKELIHOODS = {"full": row_losses, "pairs": pair_losses}
+from rankabstain.distributions import _LIKELIHOODS, PlackettLuce
 
 _PENALTIES = 10.0 ** np.arange(4, -2.1, -0.5)
 # The intercepts' own penalty, which keeps a label that always wins finite.
@@ -41,7 +38,7 @@ class Regression(NamedTuple):
     def loss(self, coefficients: Array) -> tuple[float, Array]:
         scores = np.ascontiguousarray(self.design.apply(coefficients))
         gradient = np.zeros(scores.shape)
-        loss = LIKELIHOODS[self.likelihood](*self.targets.chains, self.weights, scores, gradient)
+        loss = _LIKELIHOODS[self.likelihood](*self.targets.chains, self.weights, scores, gradient)
         return loss, self.design.transposed(gradient)
 
     def squared_error(self, coefficients: Array) -> float:
@@ -75,7 +72,9 @@ class Regression(NamedTuple):
         """Solve twice, the second time with less penalty on the features that mattered most."""
         first = self.solve(alpha, None, 1e-7)
         sizes = (first[:-1] ** 2).sum(axis=1) + 1e-12
-        relevance = (2 * sizes / sizes.mean() + 1) / 3  # Evened out by a third; its mean is 1.
+        # Two thirds follow the feature's size and one third is the same for all, so that no
+        # feature gets more than three times the penalty.
+        relevance = (2 * sizes / sizes.mean() + 1) / 3
         return self.solve(alpha / relevance, first, 1e-12)
 
 

@@ -8,8 +8,9 @@ from scipy.stats import rankdata
 from rankabstain._core.design import Design
 from rankabstain._core.jit import chunks
 from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features
 from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._model import Mallows
 
 _KNOTS = 48
 _FEATURE_PENALTY, _SPREAD_PENALTY = 100.0, 1.0
@@ -28,7 +29,7 @@ class LinearSpread:
     def __init__(
         self, distance: Distance, design: Design, scores: Array, targets: Targets, weights: Array
     ) -> None:
-        self.name = distance.name
+        self._name, self._labels = distance.name, targets.labels
         self._limits = np.log([distance.theta_unit * 1e-3, distance.theta_max / 2])
         knots = np.linspace(self._limits[0], self._limits[1], _KNOTS)
         losses = _losses(distance, np.exp(knots), positions_of(-scores), targets, weights)
@@ -54,11 +55,11 @@ class LinearSpread:
         self._slopes, offset = design.in_own_units(z[:-1, None])
         self._power, self._offset = z[-1], offset[0] - z[-1] * middle
 
-    def predict(self, X: Table, scores: Array) -> tuple[Array, Array]:
-        """Centres (n, m) and θ (n,)."""
+    def predict(self, X: Features, scores: Array) -> Mallows:
+        """A batch of models whose centres follow the (n, m) scores."""
         x = (X @ self._slopes)[:, 0] + self._offset + self._power * _log_spread(scores)
         ranks = np.ascontiguousarray(rankdata(-scores, method="min", axis=1), float)
-        return ranks, np.exp(np.clip(x, *self._limits))
+        return Mallows._of(ranks, np.exp(np.clip(x, *self._limits)), self._name, self._labels)
 
 
 def _losses(

@@ -1,0 +1,44 @@
+"""Mallows as the `model` of rankers, data sets and commands."""
+
+from rankabstain._core.chains import Votes
+from rankabstain._core.design import Design
+from rankabstain._core.targets import Targets, positions_of
+from rankabstain._core.types import Array
+from rankabstain.distributions._family import Family, Link, LocalModel, Summary
+from rankabstain.distributions.mallows._fit import Fitter
+from rankabstain.distributions.mallows._model import Mallows
+from rankabstain.distributions.mallows._registry import get_distance
+from rankabstain.distributions.mallows._spread import LinearSpread
+
+
+class MallowsFamily(Family):
+    def check_size(self, m: int) -> None:
+        get_distance(self.distance, m)
+
+    def fit(self, targets: Targets, weights: Array) -> Mallows:
+        return Mallows.fit(targets, weights, self.distance)
+
+    def local(self, targets: Targets, weights: Array) -> LocalModel:
+        return _Local(targets, weights, self.distance)
+
+    def link(self, design: Design, scores: Array, targets: Targets, weights: Array) -> Link:
+        distance = get_distance(self.distance, targets.m)
+        return LinearSpread(distance, design, scores, targets, weights).predict
+
+    def from_scores(self, scores: Array, sharpness: float) -> Mallows:
+        return Mallows(positions_of(-scores), sharpness, self.distance)
+
+    def summary(self, model: Mallows) -> Summary:
+        title = f"Mallows, {model.distance}, theta = {model.theta:.4g}"
+        return Summary(title, "center", model.center, True, {"theta": model.theta})
+
+
+class _Local(LocalModel):
+    default_prior = 0.5
+
+    def __init__(self, targets: Targets, weights: Array, distance: str) -> None:
+        self.fitter = Fitter(targets, weights, distance, consensus=True)
+
+    def fit(self, votes: Votes, prior: float) -> Mallows:
+        fitter = self.fitter
+        return Mallows._of(*fitter.fit(votes, prior), fitter.name, fitter.targets.labels)
