@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment, minimize_scalar
 from scipy.stats import chisquare
 
 import rankabstain as ra
+from rankabstain import _catalog
 from rankabstain.distributions.mallows import _registry
 from rankabstain.distributions.mallows._footrule import Footrule
 from rankabstain.distributions.mallows._spearman import Spearman
@@ -232,3 +233,7 @@ def test_opposite_rankings_give_no_opinion(name):
 def test_bad_parameters(arguments, message):
     with pytest.raises(ValueError, match=message):
         ra.Mallows(*arguments)
+
+
+def test_the_catalog_lists_every_distance():
+    assert list(_registry.DISTANCES) == list(_catalog.DISTANCES) == list(oracles.DISTANCES)

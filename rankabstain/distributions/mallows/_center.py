@@ -1,14 +1,46 @@
 """Centres for complete rankings, under the distances that add up over labels."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from rankabstain._core.chains import Votes
 from rankabstain._core.jit import kernel
 from rankabstain._core.types import Array
 
 # Rho's search also starts from the best of this many observed rankings.
 _CANDIDATES = 64
+
+
+class Rankings(NamedTuple):
+    """Weighted sets of complete rankings, given as (n, m) `positions`.
+
+    Set q also has imaginary rankings of weight ``priors[q]``. Those put label j at position p with
+    the chance ``prior_places[j, p]``.
+    """
+
+    positions: Array
+    votes: Votes
+    prior_places: Array
+    priors: Array
+
+    def places(self) -> Array:
+        """(sets, m, m): the weight with which each label takes each position."""
+        counts = count_places(self.positions, *self.votes)
+        return counts + self.priors[:, None, None] * self.prior_places
+
+
+class Centers(NamedTuple):
+    """The best centre of each set, as `positions` (sets, m).
+
+    `totals` (sets,) is its weighted distance to the rankings, and `swaps` (sets, m, m) what
+    exchanging two labels would add to that.
+    """
+
+    positions: Array
+    totals: Array
+    swaps: Array
 
 
 @kernel
@@ -118,7 +150,7 @@ def search_rho(
     rows: Array,
     weights: Array,
     prior_means: Array,
-    prior: float,
+    priors: Array,
     positions: Array,
 ) -> tuple[Array, Array]:
     """Improve `positions` in place by swaps; return the cost and the swaps, as `assign` does."""
@@ -129,7 +161,7 @@ def search_rho(
         size = start[q + 1] - start[q]
         points, mass, squares = np.empty((m, size + 1)), np.empty(size + 1), np.empty(size + 1)
         for v in range(size + 1):
-            mass[v] = weights[start[q] + v] if v < size else prior
+            mass[v] = weights[start[q] + v] if v < size else priors[q]
             for j in range(m):
                 points[j, v] = observed[rows[start[q] + v], j] if v < size else prior_means[j]
         totals[q] = _descend(points, mass, positions[q], swaps[q])

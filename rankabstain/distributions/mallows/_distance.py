@@ -7,11 +7,14 @@ position a. The model then depends on the distance, the number of labels and θ 
 import math
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from rankabstain._core.types import Array
+from rankabstain.distributions.mallows._center import Centers, Rankings, assign
 
 
 class Distance(ABC):
@@ -24,10 +27,22 @@ class Distance(ABC):
     theta_max = 18.0
     # The marginal of a pair depends on the gap between its positions alone.
     by_gap = False
+    # The distance counts reversed pairs, so a fit to the pairs is the maximum likelihood fit.
+    counts_pairs = False
 
     def __init__(self, m: int) -> None:
         self.m = m
         self.exact = m <= self.most_exact
+
+    @classmethod
+    def build(cls, m: int, shared: Callable[[str, int], "Distance"]) -> Self:
+        """Make the distance. It may draw on the tables of others, which `shared` gives by name."""
+        return cls(m)
+
+    @property
+    def exact_normaliser(self) -> bool:
+        """Whether `exact_log_normaliser` is within reach for this many labels."""
+        return self.exact
 
     @property
     @abstractmethod
@@ -60,6 +75,11 @@ class Distance(ABC):
     def cost(self, shift: Array) -> Array:
         """What moving a label by `shift` positions adds to the distance, if it is such a sum."""
         raise NotImplementedError
+
+    def best_centers(self, rankings: Rankings) -> Centers:
+        """The centre with the least total distance to each set of complete rankings."""
+        places = np.arange(self.m)
+        return Centers(*assign(rankings.places() @ self.cost(places[:, None] - places)))
 
     def step(self, center: Array, placed: Array, label: Array) -> Array:
         """What placing each label directly after its set of `placed` labels adds."""

@@ -1,6 +1,5 @@
 """Fitting Mallows models to weighted sets of rows."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -9,9 +8,9 @@ from scipy.optimize import brentq
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import kernel
 from rankabstain._core.kemeny import kemeny
-from rankabstain._core.targets import Targets, positions_of
+from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
-from rankabstain.distributions.mallows._center import assign, count_places, search_rho, tie
+from rankabstain.distributions.mallows._center import Rankings, count_places, tie
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._registry import get_distance
 
@@ -27,9 +26,9 @@ class Fitter:
     """
 
     def __init__(self, targets: Targets, weights: Array, name: str, consensus: bool) -> None:
-        get_distance(name, targets.m)
+        distance = get_distance(name, targets.m)
         self.targets, self.name, m = targets, name, targets.m
-        self.by_pairs = name == "kendall" or not targets.complete(weights)
+        self.by_pairs = distance.counts_pairs or not targets.complete(weights)
         pooled = Votes.pooled(weights * consensus)
         wins = targets.wins(pooled)[0]
         self.prior_wins = (wins + 0.5) / (wins + wins.T + 1) * (1 - np.eye(m))
@@ -68,21 +67,14 @@ class Fitter:
     def _complete_center(
         self, distance: Distance, votes: Votes, prior: float, wins: Array
     ) -> tuple[Array, Array]:
-        observed, places = self.targets.positions, np.arange(self.targets.m)
-        counts = count_places(observed, *votes) + prior * self.prior_places
-        if self.name == "spearman_rho":
-            positions = positions_of(counts @ places)
-            # The prior is one point at its mean positions. The root of a mean square exceeds the
-            # mean root, and this factor undoes that for uniform rows.
-            factor = distance.grid_distances[0] / math.sqrt((len(places) ** 3 - len(places)) / 6)
-            means = self.prior_places @ places
-            totals, swaps = search_rho(observed, *votes, means, prior * factor, positions)
-        else:
-            positions, totals, swaps = assign(counts @ distance.cost(places[:, None] - places))
-        noise = 1e-11 * counts[:, :1].sum(axis=2, keepdims=True)
+        priors = np.full(len(wins), prior)
+        best = distance.best_centers(
+            Rankings(self.targets.positions, votes, self.prior_places, priors)
+        )
+        noise = 1e-11 * (votes.totals() + priors)[:, None, None]
         even = abs(wins - wins.swapaxes(1, 2)) <= noise
-        free = (swaps <= noise * len(places)) | even.all(axis=(1, 2), keepdims=True)
-        return tie(np.argsort(positions, axis=1), free, even), totals
+        free = (best.swaps <= noise * distance.m) | even.all(axis=(1, 2), keepdims=True)
+        return tie(np.argsort(best.positions, axis=1), free, even), best.totals
 
 
 def _root_near(falling: Callable[[float], float], guess: float) -> float:

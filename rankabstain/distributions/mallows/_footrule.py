@@ -17,6 +17,7 @@ from rankabstain.distributions.mallows._table import Tabulated
 class Footrule(Tabulated):
     name = "footrule"
     most_exact = 64
+    exact_normaliser = True
     between = staticmethod(distances.footrule)
 
     @property

@@ -13,7 +13,7 @@ from rankabstain.distributions.mallows._distance import Distance
 class Kendall(Distance):
     name = "kendall"
     theta_max = 36.0
-    by_gap = True
+    by_gap = counts_pairs = True
     between = staticmethod(distances.kendall)
 
     @property

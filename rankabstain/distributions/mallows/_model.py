@@ -140,7 +140,7 @@ class Mallows(Distribution):
 
     def _log_prob(self, targets: Targets, model: Array) -> Array:
         metric = self._metric
-        if not metric.exact and self.distance != "footrule":
+        if not metric.exact_normaliser:
             raise ValueError(
                 f"log_prob is exact or nothing, and distance={self.distance!r} has an exact "
                 f"normaliser up to {metric.most_exact} labels; this model has {metric.m}."

@@ -1,7 +1,6 @@
 """The distances by name."""
 
 from functools import lru_cache
-from typing import Any
 
 from rankabstain._core.validation import check_choice
 from rankabstain.distributions.mallows._distance import Distance
@@ -11,7 +10,8 @@ from rankabstain.distributions.mallows._kendall import Kendall
 from rankabstain.distributions.mallows._rho import SpearmanRho
 from rankabstain.distributions.mallows._spearman import Spearman
 
-DISTANCES = {kind.name: kind for kind in (Kendall, Spearman, SpearmanRho, Footrule, Hamming)}
+_KINDS: list[type[Distance]] = [Kendall, Spearman, SpearmanRho, Footrule, Hamming]
+DISTANCES = {kind.name: kind for kind in _KINDS}
 
 
 def get_distance(name: str, m: int) -> Distance:
@@ -29,5 +29,4 @@ def get_distance(name: str, m: int) -> Distance:
 
 @lru_cache(maxsize=32)
 def _shared(name: str, m: int) -> Distance:
-    kind: Any = DISTANCES[name]
-    return kind(_shared("spearman", m) if kind is SpearmanRho else m)
+    return DISTANCES[name].build(m, _shared)

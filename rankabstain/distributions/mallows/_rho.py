@@ -5,14 +5,18 @@ converges geometrically, so this grid is exact to rounding.
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from rankabstain import distances
 from rankabstain._core.jit import chunks
+from rankabstain._core.targets import positions_of
 from rankabstain._core.types import Array
+from rankabstain.distributions.mallows._center import Centers, Rankings, search_rho
 from rankabstain.distributions.mallows._distance import Distance, each_distinct
 from rankabstain.distributions.mallows._spearman import Spearman
 from rankabstain.distributions.mallows._table import combine
@@ -39,9 +43,13 @@ class SpearmanRho(Distance):
     theta_max = 40.0
     between = staticmethod(distances.spearman_rho)
 
-    def __init__(self, squared: Distance) -> None:
-        super().__init__(squared.m)
-        self._squared = squared
+    _squared: Distance
+
+    @classmethod
+    def build(cls, m: int, shared: Callable[[str, int], Distance]) -> Self:
+        distance = cls(m)
+        distance._squared = shared(Spearman.name, m)
+        return distance
 
     @property
     def theta_unit(self) -> float:
@@ -49,6 +57,18 @@ class SpearmanRho(Distance):
 
     def cost(self, shift: Array) -> Array:
         return self._squared.cost(shift)
+
+    def best_centers(self, rankings: Rankings) -> Centers:
+        """A local optimum, searched from the order of the mean positions."""
+        places = np.arange(self.m)
+        positions = positions_of(rankings.places() @ places)
+        # The prior is one point at its mean positions. The root of a mean square exceeds the mean
+        # root, and this factor undoes that for uniform rows.
+        factor = self.grid_distances[0] / math.sqrt((self.m**3 - self.m) / 6)
+        means, priors = rankings.prior_places @ places, rankings.priors * factor
+        return Centers(
+            positions, *search_rho(rankings.positions, *rankings.votes, means, priors, positions)
+        )
 
     @cached_property
     def _log_normalisers(self) -> Array:
