@@ -95,7 +95,12 @@ class Votes(NamedTuple):
         rows = np.flatnonzero(weights)
         return cls(np.array([0, len(rows)]), rows, weights[rows])
 
+    def restricted(self, kept: Array) -> Self:
+        """The same sets, with no weight on the rows that the boolean (n,) `kept` leaves out."""
+        return self._replace(weights=self.weights * kept[self.rows])
+
     def totals(self) -> Array:
+        """The weight of each set."""
         sizes = np.diff(self.start)
         return np.bincount(np.repeat(np.arange(len(sizes)), sizes), self.weights, len(sizes))
 

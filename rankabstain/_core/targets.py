@@ -87,11 +87,6 @@ class Targets(ABC):
         first, start = self.chains[:2]
         return start[first[1:]] > start[first[:-1]]
 
-    def complete(self, weights: Array | None = None) -> bool:
-        """Whether every row that gives evidence ranks all labels, without ties."""
-        used = self.informative if weights is None else self.informative & (weights > 0)
-        return bool(self.strict[used].all())
-
     @cached_property
     def strict(self) -> Array:
         """Boolean (n,): the row ranks all labels, without ties."""

@@ -144,6 +144,38 @@ def _descend(points: Array, weights: Array, center: Array, swaps: Array) -> floa
 
 
 @kernel
+def _points(
+    observed: Array, rows: Array, weights: Array, first: int, size: int, means: Array, prior: float
+) -> tuple[Array, Array]:
+    """One set's rankings as the columns of an array, with the prior's last, and their weights."""
+    points, mass = np.empty((len(means), size + 1)), np.empty(size + 1)
+    for v in range(size + 1):
+        mass[v] = weights[first + v] if v < size else prior
+        for j in range(len(means)):
+            points[j, v] = observed[rows[first + v], j] if v < size else means[j]
+    return points, mass
+
+
+@kernel
+def total_rho(
+    observed: Array,
+    start: Array,
+    rows: Array,
+    weights: Array,
+    prior_means: Array,
+    priors: Array,
+    centers: Array,
+) -> Array:
+    """Each set's weighted sum of rho distances to its centre."""
+    totals = np.empty(len(centers))
+    for q in range(len(centers)):
+        size = start[q + 1] - start[q]
+        points, mass = _points(observed, rows, weights, start[q], size, prior_means, priors[q])
+        totals[q] = _root_sum(points, mass, centers[q], np.empty(size + 1))
+    return totals
+
+
+@kernel
 def search_rho(
     observed: Array,
     start: Array,
@@ -159,11 +191,8 @@ def search_rho(
     rival, rival_swaps = np.empty(m, np.int64), np.empty((m, m))
     for q in range(n):
         size = start[q + 1] - start[q]
-        points, mass, squares = np.empty((m, size + 1)), np.empty(size + 1), np.empty(size + 1)
-        for v in range(size + 1):
-            mass[v] = weights[start[q] + v] if v < size else priors[q]
-            for j in range(m):
-                points[j, v] = observed[rows[start[q] + v], j] if v < size else prior_means[j]
+        points, mass = _points(observed, rows, weights, start[q], size, prior_means, priors[q])
+        squares = np.empty(size + 1)
         totals[q] = _descend(points, mass, positions[q], swaps[q])
         # The square root has a cusp at each observed ranking, which swaps can miss.
         least, best = math.inf, -1
@@ -184,8 +213,16 @@ def search_rho(
     return totals, swaps
 
 
+def tied_ranks(best: Centers, wins: Array, mass: Array) -> Array:
+    """The centres as ranks with ties, given each set's (m, m) wins and its total weight."""
+    noise = 1e-11 * mass[:, None, None]
+    even = abs(wins - wins.swapaxes(1, 2)) <= noise
+    free = (best.swaps <= noise * wins.shape[1]) | even.all(axis=(1, 2), keepdims=True)
+    return _tie(np.argsort(best.positions, axis=1), free, even)
+
+
 @kernel
-def tie(order: Array, free: Array, even: Array) -> Array:
+def _tie(order: Array, free: Array, even: Array) -> Array:
     """Ranks that tie the runs of `order` which the data does not separate.
 
     In such a run the two ends can swap at no cost, and either all its labels can (`free`), or

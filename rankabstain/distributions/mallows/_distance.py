@@ -81,6 +81,11 @@ class Distance(ABC):
         places = np.arange(self.m)
         return Centers(*assign(rankings.places() @ self.cost(places[:, None] - places)))
 
+    def total(self, rankings: Rankings, centers: Array) -> Array:
+        """(sets,): each set's weighted distance to its centre, given as (sets, m) positions."""
+        moves = self.cost(centers[:, :, None] - np.arange(self.m))
+        return (rankings.places() * moves).sum(axis=(1, 2))
+
     def step(self, center: Array, placed: Array, label: Array) -> Array:
         """What placing each label directly after its set of `placed` labels adds."""
         return self.cost(center[label] - placed.sum(axis=1))
@@ -122,6 +127,19 @@ class Distance(ABC):
     @cached_property
     def grid_distances(self) -> Array:
         return np.minimum.accumulate(self.mean_distance(self.grid))
+
+    @cached_property
+    def per_reversed_pair(self) -> float:
+        """How much distance one more reversed pair predicts, among uniformly random rankings.
+
+        This regression slope weighs the pairs of incomplete rows against the distances of whole
+        ones.
+        """
+        m, theta = self.m, self.theta_unit / 4
+        errors = 1 - self.marginals(np.array([theta]))[0, self.cells[np.triu_indices(m, 1)]]
+        # The covariance is the rate at which the expected number of reversed pairs falls with θ.
+        covariance = (0.5 - errors).sum() / theta
+        return float(covariance / (m * (m - 1) * (2 * m + 5) / 72))
 
     def warn_if_estimated(self) -> None:
         if not self.exact and not getattr(self, "_warned", False):

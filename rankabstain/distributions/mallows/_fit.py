@@ -1,6 +1,7 @@
 """Fitting Mallows models to weighted sets of rows."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -10,71 +11,114 @@ from rankabstain._core.jit import kernel
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
-from rankabstain.distributions.mallows._center import Rankings, count_places, tie
+from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._registry import get_distance
+
+
+class _Fit(NamedTuple):
+    """Centres (sets, m), and how much the rows of each set disagree with theirs, (sets,).
+
+    `counts` has a column for the weight of the whole rows, if there are any. If there are others,
+    it then has one for the comparisons made in each of the distance's cells.
+    """
+
+    ranks: Array
+    counts: Array
+    disagreement: Array
 
 
 class Fitter:
     """Fits a centre and θ to each set of votes, with `prior` imaginary rows added.
 
-    Complete rankings get the maximum likelihood estimate. Anything else is fitted through its
-    pairs: the centre is their Kemeny ranking, and θ makes the expected number of observed pairs
-    that disagree with it equal the true number. For Kendall's distance the two coincide.
+    A complete ranking disagrees with the centre by its distance, and any other row by the number of
+    its pairs that the centre reverses. θ makes the expected disagreement of all rows equal the
+    observed one. For complete rankings that is the maximum likelihood estimate.
 
-    The imaginary rows are uniform or, if `consensus`, like the rows as a whole.
+    The imaginary rows are random or, if `consensus`, like the rows as a whole.
     """
 
     def __init__(self, targets: Targets, weights: Array, name: str, consensus: bool) -> None:
-        distance = get_distance(name, targets.m)
-        self.targets, self.name, m = targets, name, targets.m
-        self.by_pairs = distance.counts_pairs or not targets.complete(weights)
+        distance, m = get_distance(name, targets.m), targets.m
+        self.targets, self.name = targets, name
+        # The rows that are measured by their distance. The others are measured by their pairs.
+        self._whole = np.zeros(len(targets), bool) if distance.counts_pairs else targets.strict
+        used = self._whole[targets.informative & (weights > 0)]
+        self._any_whole = bool(used.any())
+        self._any_pairs = not (self._any_whole and used.all())
+        self._pair_weight = distance.per_reversed_pair if self._any_whole else 1.0
         pooled = Votes.pooled(weights * consensus)
         wins = targets.wins(pooled)[0]
-        self.prior_wins = (wins + 0.5) / (wins + wins.T + 1) * (1 - np.eye(m))
-        if not self.by_pairs:
+        self._prior_wins = (wins + 0.5) / (wins + wins.T + 1) * (1 - np.eye(m))
+        if self._any_whole:
+            pooled = pooled.restricted(self._whole)
             places = count_places(targets.positions, *pooled)[0]
-            self.prior_places = (places + 1 / m) / (pooled.weights.sum() + 1)
+            self._prior_places = (places + 1 / m) / (pooled.weights.sum() + 1)
 
     def fit(self, votes: Votes, prior: float, polish: bool = False) -> tuple[Array, Array]:
         """Centres (sets, m) and θ (sets,). θ is interpolated, unless `polish` solves for one."""
         distance = get_distance(self.name, self.targets.m)
-        wins = self.targets.wins(votes)
-        wins += prior * self.prior_wins
-        if self.by_pairs:
-            order, ranks = kemeny(wins)
-            counts, observed = _tally(wins, order, distance.cells)
-            curves = distance.grid_errors
-        else:
-            ranks, observed = self._complete_center(distance, votes, prior, wins)
-            counts, curves = votes.totals()[:, None] + prior, distance.grid_distances[:, None]
+        fit = self._center(distance, votes, prior)
 
         def excess(value: float) -> float:
             at = np.array([value])
-            expected = (
-                1 - distance.marginals(at)[0] if self.by_pairs else distance.mean_distance(at)
+            expected = self._by_column(
+                lambda: distance.mean_distance(at), lambda: 1 - distance.marginals(at)
             )
-            return float(counts[0] @ expected - observed[0])
+            return float(fit.counts[0] @ expected[0] - fit.disagreement[0])
 
-        theta = _invert(counts, curves, observed, distance.grid)
+        curves = self._by_column(lambda: distance.grid_distances, lambda: distance.grid_errors)
+        theta = _invert(fit.counts, curves, fit.disagreement, distance.grid)
         if polish:
             theta[0] = _root_near(excess, theta[0])
         if prior == 0:
-            theta[observed <= 0] = np.inf
-        theta[ranks.max(axis=1) == 1] = 0
-        return ranks, theta
+            theta[fit.disagreement <= 0] = np.inf
+        theta[fit.ranks.max(axis=1) == 1] = 0
+        return fit.ranks, theta
 
-    def _complete_center(
-        self, distance: Distance, votes: Votes, prior: float, wins: Array
-    ) -> tuple[Array, Array]:
-        priors = np.full(len(wins), prior)
-        best = distance.best_centers(
-            Rankings(self.targets.positions, votes, self.prior_places, priors)
+    def _by_column(self, of_whole: Callable[[], Array], of_pairs: Callable[[], Array]) -> Array:
+        """The column for whole rows and those for pairs, for the kinds of row that occur."""
+        if not self._any_whole:
+            return of_pairs()
+        return np.column_stack([of_whole(), of_pairs()] if self._any_pairs else [of_whole()])
+
+    def _center(self, distance: Distance, votes: Votes, prior: float) -> _Fit:
+        wins = self.targets.wins(votes)
+        wins += prior * self._prior_wins
+        if not self._any_whole:
+            order, ranks = kemeny(wins)
+            return _Fit(ranks, *_tally(wins, order, distance.cells))
+        whole = votes.restricted(self._whole)
+        mass, total = whole.totals(), votes.totals()
+        # The imaginary rows are of each kind in the same proportion as the real ones.
+        share = np.divide(
+            mass, total, out=np.full(len(mass), 1.0 - self._any_pairs), where=total > 0
         )
-        noise = 1e-11 * (votes.totals() + priors)[:, None, None]
-        even = abs(wins - wins.swapaxes(1, 2)) <= noise
-        free = (best.swaps <= noise * distance.m) | even.all(axis=(1, 2), keepdims=True)
-        return tie(np.argsort(best.positions, axis=1), free, even), best.totals
+        rankings = Rankings(self.targets.positions, whole, self._prior_places, prior * share)
+        best, mass = distance.best_centers(rankings), mass + rankings.priors
+        ranks = tied_ranks(best, wins, mass)
+        if not self._any_pairs:
+            return _Fit(ranks, mass[:, None], best.totals)
+        loose = self.targets.wins(votes.restricted(~self._whole))
+        loose += (prior * (1 - share))[:, None, None] * self._prior_wins
+
+        def joint(ranks: Array, positions: Array) -> _Fit:
+            counts, against = _tally(loose, np.argsort(positions, axis=1), distance.cells)
+            return _Fit(
+                ranks,
+                np.column_stack([mass, self._pair_weight * counts]),
+                distance.total(rankings, positions) + self._pair_weight * against,
+            )
+
+        # The best centre for both kinds at once is out of reach. So take the best for the whole
+        # rows, or the best for the pairs of all rows, whichever all rows disagree with less.
+        order, kemeny_ranks = kemeny(wins)
+        first, second = joint(ranks, best.positions), joint(kemeny_ranks, np.argsort(order, axis=1))
+        better = (share < 1) & (second.disagreement <= first.disagreement * (1 + 1e-12))
+        better |= share == 0
+        for chosen, other in zip(first, second, strict=True):
+            chosen[better] = other[better]
+        return first
 
 
 def _root_near(falling: Callable[[float], float], guess: float) -> float:

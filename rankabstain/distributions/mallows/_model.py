@@ -77,7 +77,7 @@ class Mallows(Distribution):
     def fit(
         cls, Y: Table, sample_weight: Table = None, distance: str = "kendall", prior: float = 1.0
     ) -> Self:
-        """Fit one model: by maximum likelihood to complete rankings, else to the observed pairs.
+        """Fit one model: by maximum likelihood to complete rankings, and to other rows' pairs.
 
         Labels that the data does not separate are tied in the centre.
 

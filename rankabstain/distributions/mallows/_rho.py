@@ -16,7 +16,7 @@ from rankabstain import distances
 from rankabstain._core.jit import chunks
 from rankabstain._core.targets import positions_of
 from rankabstain._core.types import Array
-from rankabstain.distributions.mallows._center import Centers, Rankings, search_rho
+from rankabstain.distributions.mallows._center import Centers, Rankings, search_rho, total_rho
 from rankabstain.distributions.mallows._distance import Distance, each_distinct
 from rankabstain.distributions.mallows._spearman import Spearman
 from rankabstain.distributions.mallows._table import combine
@@ -58,14 +58,20 @@ class SpearmanRho(Distance):
     def cost(self, shift: Array) -> Array:
         return self._squared.cost(shift)
 
+    def _prior_point(self, rankings: Rankings) -> tuple[Array, Array]:
+        """The imaginary rankings as one point at their mean positions, and its weights (sets,)."""
+        # The root of a mean square exceeds the mean root. This factor undoes that for uniform rows.
+        factor = self.grid_distances[0] / math.sqrt((self.m**3 - self.m) / 6)
+        return rankings.prior_places @ np.arange(self.m), rankings.priors * factor
+
+    def total(self, rankings: Rankings, centers: Array) -> Array:
+        return total_rho(rankings.positions, *rankings.votes, *self._prior_point(rankings), centers)
+
     def best_centers(self, rankings: Rankings) -> Centers:
         """A local optimum, searched from the order of the mean positions."""
         places = np.arange(self.m)
         positions = positions_of(rankings.places() @ places)
-        # The prior is one point at its mean positions. The root of a mean square exceeds the mean
-        # root, and this factor undoes that for uniform rows.
-        factor = self.grid_distances[0] / math.sqrt((self.m**3 - self.m) / 6)
-        means, priors = rankings.prior_places @ places, rankings.priors * factor
+        means, priors = self._prior_point(rankings)
         return Centers(
             positions, *search_rho(rankings.positions, *rankings.votes, means, priors, positions)
         )

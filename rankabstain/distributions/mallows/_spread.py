@@ -65,20 +65,43 @@ class LinearSpread:
 def _losses(
     distance: Distance, theta: Array, centers: Array, targets: Targets, weights: Array
 ) -> Array:
-    """(n, θ): the negative log-likelihood of complete rankings, or else of the observed pairs.
+    """(n, θ): the negative log-likelihood of each complete ranking, or of another row's pairs.
 
-    The rows share one imaginary, uniformly random ranking, which keeps θ finite.
+    The rows share one imaginary, random ranking, which keeps θ finite.
     """
-    share = weights / weights.sum()
-    if targets.strict.all():
-        apart = (
-            weights * distance.between(targets.ranks, centers) + share * distance.grid_distances[0]
-        )
-        return np.outer(apart, theta) + np.outer(weights + share, distance.log_normaliser(theta))
+    out, imaginary = np.empty((len(targets), len(theta))), weights / weights.sum()
+    for kind, losses in [(targets.strict, _ranking_losses), (~targets.strict, _pair_losses)]:
+        if len(rows := np.flatnonzero(kind)):
+            own = centers[rows], targets.take(rows), weights[rows], imaginary[rows]
+            out[rows] = losses(distance, theta, *own)
+    return out
+
+
+def _ranking_losses(
+    distance: Distance,
+    theta: Array,
+    centers: Array,
+    targets: Targets,
+    weights: Array,
+    imaginary: Array,
+) -> Array:
+    observed = weights * distance.between(targets.ranks, centers)
+    total = observed + imaginary * distance.grid_distances[0]
+    return np.outer(total, theta) + np.outer(weights + imaginary, distance.log_normaliser(theta))
+
+
+def _pair_losses(
+    distance: Distance,
+    theta: Array,
+    centers: Array,
+    targets: Targets,
+    weights: Array,
+    imaginary: Array,
+) -> Array:
     a, b = np.triu_indices(targets.m, 1)
     right = np.clip(distance.marginals(theta)[:, distance.cells[a, b]], 0.5, 1 - 1e-12).T
     log_right, log_wrong = np.log(right), np.log1p(-right)
-    out = -np.outer(share, (log_right + log_wrong).sum(axis=0) / 2)
+    out = -np.outer(imaginary, (log_right + log_wrong).sum(axis=0) / 2)
     for rows in chunks(len(targets), targets.m**2):
         known, order = targets.pairs(rows), np.argsort(centers[rows], axis=1)
         k, i, j = np.arange(len(known))[:, None], order[:, a], order[:, b]

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import linear_sum_assignment, minimize_scalar
+
+import rankabstain as ra
+from tests import oracles
+
+every_distance = pytest.mark.parametrize("name", oracles.DISTANCES)
+
+
+@pytest.mark.parametrize("name", ["kendall", "spearman", "footrule", "hamming"])
+def test_center_is_the_true_maximiser(name):
+    rng = np.random.default_rng(0)
+    for trial in range(40):
+        Y = np.array([rng.permutation(6) + 1 for _ in range(rng.integers(3, 9))])
+        weights = rng.random(len(Y)) if trial % 2 else np.ones(len(Y))
+        totals = weights @ [oracles.distances_to(tuple(y), name) for y in Y.tolist()]
+        center = ra.Mallows.fit(Y, weights, name).center
+        assert_allclose(totals[oracles.agreeing(oracles.pairs_of(center))], totals.min())
+
+
+def test_rho_center_is_a_local_optimum_and_mostly_the_best():
+    rng, best = np.random.default_rng(0), 0
+    for _ in range(30):
+        Y = np.array([rng.permutation(5) + 1 for _ in range(5)]).tolist()
+        totals = sum(oracles.distances_to(tuple(y), "spearman_rho") for y in Y)
+        mode = tuple(ra.Mallows.fit(Y, distance="spearman_rho", prior=0).mode().tolist())
+        moved = oracles.distances_to(mode, "hamming")
+        assert totals[moved == 0] <= totals[moved == 2].min() + 1e-9
+        best += totals[moved == 0][0] <= totals.min() + 1e-9
+    assert best >= 27
+
+
+def test_kemeny_is_exact_at_16_labels():
+    rng, sets = np.random.default_rng(3), np.arange(1 << 16)
+    members = (sets[:, None] >> np.arange(16) & 1).astype(bool)
+    for _ in range(6):
+        Y = np.array([rng.permutation(16) for _ in range(7)])
+        late = ~members @ oracles.pairs_of(Y).sum(axis=0)
+        cost = np.where(sets == 0, 0, np.inf)
+        for size in range(16):
+            for j in range(16):
+                grow = sets[(members.sum(axis=1) == size) & ~members[:, j]]
+                cost[grow | 1 << j] = np.minimum(cost[grow | 1 << j], cost[grow] + late[grow, j])
+        assert ra.distances.kendall(Y, ra.Mallows.fit(Y).mode()).sum() == cost[-1]
+
+
+def test_assignment_matches_scipy():
+    Y = np.argsort(np.random.default_rng(0).random((15, 40)), axis=1)
+    costs = abs(Y[:, :, None] - np.arange(40)).sum(axis=0)
+    found = ra.distances.footrule(Y, ra.Mallows.fit(Y, distance="footrule").mode()).sum()
+    assert found == costs[linear_sum_assignment(costs)].sum()
+
+
+def test_kemeny_is_not_borda():
+    Y = [[1, 2, 3]] * 3 + [[3, 1, 2]] * 2
+    assert ra.Mallows.fit(Y).center.tolist() == [1, 2, 3]
+    assert ra.Mallows.fit(Y, distance="spearman").center.tolist() == [2, 1, 3]
+
+
+@every_distance
+def test_theta_maximises_the_likelihood(name):
+    Y = ra.Mallows([2, 1, 4, 3, 5], 0.6, name).sample(200, random_state=0)
+    fit = ra.Mallows.fit(Y, distance=name, prior=0)
+    best = minimize_scalar(
+        lambda theta: -ra.Mallows(fit.center, theta, name).log_prob(Y).sum(),
+        bounds=(0, 3),
+        options={"xatol": 1e-9},
+    )
+    assert fit.theta == pytest.approx(best.x, abs=1e-6)
+    assert ra.Mallows.fit([[1, 2, 3]] * 2, distance=name, prior=0).theta == np.inf
+
+
+@every_distance
+@pytest.mark.parametrize("missing", [0, 0.5])
+def test_fit_recovers_the_parameters(name, missing):
+    center, theta = [3, 1, 6, 2, 5, 4], {"spearman": 0.15, "hamming": 1.2}.get(name, 0.7)
+    Y = ra.Mallows(center, theta, name).sample(6000, random_state=0)
+    fit = ra.Mallows.fit(ra.rankings.erase_labels(Y, missing, 1), distance=name)
+    assert fit.center.tolist() == center
+    assert fit.theta == pytest.approx(theta, rel=0.06)
+
+
+@every_distance
+def test_opposite_rankings_give_no_opinion(name):
+    fit = ra.Mallows.fit([[1, 2, 3, 4], [4, 3, 2, 1]], distance=name)
+    assert ra.threshold(fit, 0.5).pairs() == []
+
+
+@every_distance
+@pytest.mark.parametrize("spoiled", [[1, 2, np.nan, 3, 4, 5], [1, 1, 2, 3, 4, 5]])
+def test_one_incomplete_row_moves_every_fit_by_one_rows_worth(name, spoiled):
+    # No Mallows model is true here, so a fit to the pairs and one to the distances differ.
+    Y = ra.PlackettLuce([20, 9, 5, 3, 2, 1]).sample(1000, 0).astype(float)
+    X = np.random.default_rng(0).normal(size=(1000, 1))
+
+    def thetas():
+        rankers = [
+            ra.KNeighborsRanker(500, "mallows", name, "uniform"),
+            ra.LinearRanker("mallows", name, alpha=1),
+        ]
+        local = [ranker.fit(X, Y).predict_distribution(X[:1]).theta[0] for ranker in rankers]
+        return [ra.Mallows.fit(Y, distance=name).theta, *local]
+
+    before = thetas()
+    Y[0] = spoiled
+    assert_allclose(thetas(), before, rtol=0.01)
+
+
+@every_distance
+@pytest.mark.parametrize("missing", [0.03, 0.15])
+def test_whole_and_incomplete_rows_together_recover_the_model(name, missing):
+    center, theta = [3, 1, 6, 2, 5, 4], {"spearman": 0.15, "hamming": 1.2}.get(name, 0.7)
+    Y = ra.rankings.erase_labels(ra.Mallows(center, theta, name).sample(4000, 0), missing, 1)
+    fit = ra.Mallows.fit(Y, distance=name)
+    assert fit.center.tolist() == center
+    assert fit.theta == pytest.approx(theta, rel=0.05)
+
+
+@every_distance
+def test_one_whole_row_does_not_overrule_many_incomplete_ones(name):
+    Y = ra.rankings.from_orders(["a>b>c", "b>c>d"] * 50 + ["d>c>b>a"])
+    assert ra.Mallows.fit(Y, distance=name).center.tolist() == [1, 2, 3, 4]
