@@ -122,3 +122,29 @@ def test_whole_and_incomplete_rows_together_recover_the_model(name, missing):
 def test_one_whole_row_does_not_overrule_many_incomplete_ones(name):
     Y = ra.rankings.from_orders(["a>b>c", "b>c>d"] * 50 + ["d>c>b>a"])
     assert ra.Mallows.fit(Y, distance=name).center.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "theta"),
+    [("spearman", 0.02), ("spearman", 0.3), ("kendall", 1.5), ("footrule", 0.8), ("hamming", 3)],
+)
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_the_prior_does_not_outweigh_rankings_of_many_labels(name, theta, missing):
+    Y = ra.rankings.erase_labels(ra.Mallows(range(20), theta, name).sample(100, 0), missing, 1)
+    for n in (12, 30, 100):
+        free = ra.Mallows.fit(Y[:n], distance=name, prior=0).theta
+        assert 0.9 * free < ra.Mallows.fit(Y[:n], distance=name).theta < free
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_nor_does_the_linear_rankers_prior(missing):
+    Y = ra.rankings.erase_labels(ra.Mallows(range(14), 0.5, "spearman").sample(30, 0), missing, 1)
+    ranker = ra.LinearRanker("mallows", "spearman", alpha=1).fit(np.zeros((30, 1)), Y)
+    free = ra.Mallows.fit(Y, distance="spearman", prior=0).theta
+    assert ranker.predict_distribution([[0]]).theta[0] == pytest.approx(free, rel=0.1)
+
+
+@every_distance
+def test_the_prior_keeps_theta_finite_and_a_greater_one_lowers_it(name):
+    thetas = [ra.Mallows.fit([range(9)] * 50, None, name, prior).theta for prior in (1, 30, 1e6)]
+    assert np.inf > thetas[0] > thetas[1] > 0.01 > thetas[2]

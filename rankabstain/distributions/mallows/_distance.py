@@ -129,6 +129,12 @@ class Distance(ABC):
         return np.minimum.accumulate(self.mean_distance(self.grid))
 
     @cached_property
+    def least_share(self) -> float:
+        """The distance of one swap of neighbours, as a share of a random ranking's distance."""
+        places = np.arange(self.m)
+        return float(self.between(places, np.r_[1, 0, places[2:]]) / self.grid_distances[0])
+
+    @cached_property
     def per_reversed_pair(self) -> float:
         """How much distance one more reversed pair predicts, among uniformly random rankings.
 

@@ -1,5 +1,6 @@
 """Fitting Mallows models to weighted sets of rows."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
 from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._prior import imaginary_distance
 from rankabstain.distributions.mallows._registry import get_distance
 
 
@@ -40,7 +42,7 @@ class Fitter:
 
     def __init__(self, targets: Targets, weights: Array, name: str, consensus: bool) -> None:
         distance, m = get_distance(name, targets.m), targets.m
-        self.targets, self.name = targets, name
+        self.targets, self.name, self._consensus = targets, name, consensus
         # The rows that are measured by their distance. The others are measured by their pairs.
         self._whole = np.zeros(len(targets), bool) if distance.counts_pairs else targets.strict
         used = self._whole[targets.informative & (weights > 0)]
@@ -68,6 +70,8 @@ class Fitter:
             return float(fit.counts[0] @ expected[0] - fit.disagreement[0])
 
         curves = self._by_column(lambda: distance.grid_distances, lambda: distance.grid_errors)
+        if prior > 0 and not self._consensus:
+            fit.disagreement[:] -= self._surplus(distance, fit, curves[0], votes, prior)
         theta = _invert(fit.counts, curves, fit.disagreement, distance.grid)
         if polish:
             theta[0] = _root_near(excess, theta[0])
@@ -75,6 +79,28 @@ class Fitter:
             theta[fit.disagreement <= 0] = np.inf
         theta[fit.ranks.max(axis=1) == 1] = 0
         return fit.ranks, theta
+
+    def _surplus(
+        self, distance: Distance, fit: _Fit, uniform: Array, votes: Votes, prior: float
+    ) -> Array:
+        """By how much uniform imaginary rows disagree more than `imaginary_distance` allows."""
+        share, pairs = self._whole_share(votes), math.comb(distance.m, 2)
+        of_pairs = prior * (1 - share) * self._pair_weight * pairs / 2
+        of_whole = prior * share * distance.grid_distances[0] if self._any_whole else 0
+        imaginary = of_whole + of_pairs
+        swap = of_pairs * 2 / pairs + (of_whole * distance.least_share if self._any_whole else 0)
+        # What the real rows' disagreement would be if they were random.
+        if_random = np.maximum(fit.counts @ uniform - imaginary, 1e-9 * imaginary)
+        observed = np.maximum(fit.disagreement - imaginary, 0) / if_random
+        return imaginary * (
+            1 - imaginary_distance(observed, if_random / imaginary, swap / imaginary)
+        )
+
+    def _whole_share(self, votes: Votes) -> Array:
+        """(sets,): the share of whole rows. The imaginary rows are divided in the same way."""
+        mass, total = votes.restricted(self._whole).totals(), votes.totals()
+        if_empty = np.full(len(mass), 0.0 if self._any_pairs else 1.0)
+        return np.divide(mass, total, out=if_empty, where=total > 0)
 
     def _by_column(self, of_whole: Callable[[], Array], of_pairs: Callable[[], Array]) -> Array:
         """The column for whole rows and those for pairs, for the kinds of row that occur."""
@@ -88,14 +114,9 @@ class Fitter:
         if not self._any_whole:
             order, ranks = kemeny(wins)
             return _Fit(ranks, *_tally(wins, order, distance.cells))
-        whole = votes.restricted(self._whole)
-        mass, total = whole.totals(), votes.totals()
-        # The imaginary rows are of each kind in the same proportion as the real ones.
-        share = np.divide(
-            mass, total, out=np.full(len(mass), 1.0 - self._any_pairs), where=total > 0
-        )
+        whole, share = votes.restricted(self._whole), self._whole_share(votes)
         rankings = Rankings(self.targets.positions, whole, self._prior_places, prior * share)
-        best, mass = distance.best_centers(rankings), mass + rankings.priors
+        best, mass = distance.best_centers(rankings), whole.totals() + rankings.priors
         ranks = tied_ranks(best, wins, mass)
         if not self._any_pairs:
             return _Fit(ranks, mass[:, None], best.totals)

@@ -88,7 +88,8 @@ class Mallows(Distribution):
             How many times each row counts.
         distance : str
         prior : float
-            The weight of imaginary, uniformly random rankings, which keep θ finite.
+            The weight of an imaginary ranking, which keeps θ finite. It is uniformly random
+            beside a few rows, and lies a little farther from the centre than many rows do.
 
         Examples
         --------

@@ -11,6 +11,7 @@ from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array, Features
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._model import Mallows
+from rankabstain.distributions.mallows._prior import imaginary_distance
 
 _KNOTS = 48
 _FEATURE_PENALTY, _SPREAD_PENALTY = 100.0, 1.0
@@ -67,7 +68,7 @@ def _losses(
 ) -> Array:
     """(n, θ): the negative log-likelihood of each complete ranking, or of another row's pairs.
 
-    The rows share one imaginary, random ranking, which keeps θ finite.
+    The rows share one imaginary ranking, which keeps θ finite.
     """
     out, imaginary = np.empty((len(targets), len(theta))), weights / weights.sum()
     for kind, losses in [(targets.strict, _ranking_losses), (~targets.strict, _pair_losses)]:
@@ -86,7 +87,11 @@ def _ranking_losses(
     imaginary: Array,
 ) -> Array:
     observed = weights * distance.between(targets.ranks, centers)
-    total = observed + imaginary * distance.grid_distances[0]
+    uniform, mass = distance.grid_distances[0], weights.sum()
+    share = imaginary_distance(
+        observed.sum() / (mass * uniform), mass / imaginary.sum(), distance.least_share
+    )
+    total = observed + imaginary * share * uniform
     return np.outer(total, theta) + np.outer(weights + imaginary, distance.log_normaliser(theta))
 
 
@@ -101,9 +106,15 @@ def _pair_losses(
     a, b = np.triu_indices(targets.m, 1)
     right = np.clip(distance.marginals(theta)[:, distance.cells[a, b]], 0.5, 1 - 1e-12).T
     log_right, log_wrong = np.log(right), np.log1p(-right)
-    out = -np.outer(imaginary, (log_right + log_wrong).sum(axis=0) / 2)
+    out, counts = np.empty((len(targets), len(theta))), np.zeros((2, len(a)))
     for rows in chunks(len(targets), targets.m**2):
         known, order = targets.pairs(rows), np.argsort(centers[rows], axis=1)
         k, i, j = np.arange(len(known))[:, None], order[:, a], order[:, b]
-        out[rows] -= weights[rows, None] * (known[k, i, j] @ log_right + known[k, j, i] @ log_wrong)
-    return out
+        kept, flipped = known[k, i, j], known[k, j, i]
+        out[rows] = -weights[rows, None] * (kept @ log_right + flipped @ log_wrong)
+        counts += [weights[rows] @ kept, weights[rows] @ flipped]
+    # Pair by pair, as a share of the 1/2 with which a random ranking reverses it.
+    observed = 2 * counts[1] / np.maximum(counts.sum(axis=0), 1e-300)
+    swap = (b - a == 1) * 2 / (targets.m - 1)
+    wrong = imaginary_distance(observed, counts.sum() / len(a) / imaginary.sum(), swap) / 2
+    return out - np.outer(imaginary, (1 - wrong) @ log_right + wrong @ log_wrong)
