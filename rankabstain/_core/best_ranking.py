@@ -23,5 +23,5 @@ def rank_by(values: Array) -> Array:
     values, asserted = Given(values, "P")._block(slice(None)), np.empty(values.shape, bool)
     close(values, np.zeros(len(values)), asserted)
     # An asserted pair outweighs all the values together, so the search never reverses it.
-    order, _ = kemeny(values + asserted * values[0].size)
+    order = kemeny(values + asserted * values[0].size).order
     return np.argsort(order, axis=1) + 1

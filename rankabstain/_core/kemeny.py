@@ -1,5 +1,7 @@
 """The ranking that agrees best with pairwise margins."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rankabstain._core.jit import kernel
@@ -8,23 +10,36 @@ from rankabstain._core.types import Array
 EXACT_SIZE = 16
 
 
-def kemeny(wins: Array) -> tuple[Array, Array]:
+class Kemeny(NamedTuple):
+    """The solutions of n tournaments.
+
+    Attributes
+    ----------
+    order : (n, m) labels, best first.
+    ranks : (n, m) from 1. Neighbours without a margin between them are tied.
+    firm : boolean (n, m, m)
+        Pairs that every equally good order keeps. Those that follow by transitivity may be left
+        out.
+    """
+
+    order: Array
+    ranks: Array
+    firm: Array
+
+
+def kemeny(wins: Array) -> Kemeny:
     """Solve each of the (n, m, m) weighted tournaments.
 
     Exact where the strongly connected components of the majority graph have at most `EXACT_SIZE`
-    labels; a local optimum in larger ones.
-
-    Returns
-    -------
-    order : (n, m) labels, best first.
-    ranks : (n, m) from 1. Neighbours without a margin between them are tied.
+    labels. In larger ones the order is a local optimum, and only the orders that free moves of
+    single labels reach count as its rivals.
     """
     margins = wins - wins.swapaxes(1, 2)
     order = np.argsort(-margins.sum(axis=2), axis=1, kind="stable")
-    ranks = np.empty(order.shape)
+    found = Kemeny(order, np.empty(order.shape), np.empty(wins.shape, bool))
     # Sums of the same weights in another order must not pass for a margin.
-    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), order, ranks, EXACT_SIZE)
-    return order, ranks
+    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), *found, EXACT_SIZE)
+    return found
 
 
 @kernel
@@ -61,18 +76,18 @@ def _improve(M: Array, order: Array, tolerance: float) -> None:
 
 @kernel
 def _search(
-    M: Array, order: Array, tolerance: float, slot: Array, links: Array, sums: Array
+    M: Array, order: Array, tolerance: float, slot: Array, links: Array, sums: Array, firm: Array
 ) -> None:
-    """Replace `order` by the best order of its labels, if there is a better one.
+    """Replace `order` by the best order of its labels, if there is a better one, and fill `firm`.
 
     Dynamic programming over the sets of labels that can fill the first positions. A set is
-    dropped if it already costs as much as `order`, or if moving its last label to either end would
+    dropped if it already costs more than `order`, or if moving its last label to either end would
     help, so that few of the 2^size sets are ever reached.
     """
     size = len(order)
     net, loss = 1, 1 + size  # Columns of `sums`, after the cost: margins against the labels left.
     local = np.empty((2, size, size))
-    bound = -tolerance
+    bound = tolerance
     sums[0, 0] = 0.0
     for a in range(size):
         sums[0, net + a] = sums[0, loss + a] = 0.0
@@ -83,6 +98,7 @@ def _search(
             sums[0, loss + a] += max(-margin, 0.0)
             if a < b:
                 bound += max(-margin, 0.0)
+    # Columns of `links`: the set, the state before it, the label added, and "leads to an optimum".
     links[0, 0] = 0
     count, state = 1, 0
     while state < count:
@@ -90,7 +106,7 @@ def _search(
         for a in range(size):
             cost = sums[state, 0] + sums[state, loss + a]
             ahead = sums[state, net + a]
-            if (placed >> a & 1) | (cost >= bound) | (ahead < max(sums[0, net + a], 0) - tolerance):
+            if (placed >> a & 1) | (cost > bound) | (ahead < max(sums[0, net + a], 0) - tolerance):
                 continue
             if state and local[0, links[state, 2], a] > tolerance:
                 continue
@@ -100,7 +116,7 @@ def _search(
             if not (0 < new < count and links[new, 0] == grown):
                 new = slot[grown] = count
                 count += 1
-                links[new, 0] = grown
+                links[new, 0], links[new, 3] = grown, 0
                 for b in range(size):
                     sums[new, net + b] = sums[state, net + b] - local[0, a, b]
                     sums[new, loss + b] = sums[state, loss + b] - local[1, a, b]
@@ -108,8 +124,23 @@ def _search(
                 continue
             sums[new, 0], links[new, 1], links[new, 2] = cost, state, a
         state += 1
+    # Walk back along every step that lies on a cheapest path. The label that such a step places
+    # comes before all that are left, so none of those is firmly ahead of it.
+    for a in range(size):
+        for b in range(size):
+            firm[order[a], order[b]] = a != b
+    links[count - 1, 3] = 1
+    for state in range(count - 1, 0, -1):
+        placed = links[state, 0]
+        for a in range(size if links[state, 3] else 0):
+            earlier = slot[placed ^ 1 << a] if placed != 1 << a else 0
+            known = 0 <= earlier < state and links[earlier, 0] == placed ^ 1 << a
+            if known and sums[earlier, 0] + sums[earlier, loss + a] <= sums[state, 0] + tolerance:
+                links[earlier, 3] = 1
+                for b in range(size):
+                    firm[order[b], order[a]] &= placed >> b & 1 == 1
     state = count - 1
-    if links[state, 0] == (1 << size) - 1:
+    if links[state, 0] == (1 << size) - 1 and sums[state, 0] < bound - 2 * tolerance:
         before = order.copy()
         for t in range(size - 1, -1, -1):
             order[t] = before[links[state, 2]]
@@ -117,11 +148,44 @@ def _search(
 
 
 @kernel
-def _solve(margins: Array, tolerances: Array, orders: Array, ranks: Array, exact: int) -> None:
+def _mark_firm(M: Array, best: Array, tolerance: float, firm: Array) -> None:
+    """Fill `firm` for a local optimum: its pairs with a margin, unless free moves reverse them.
+
+    A move that costs nothing and reverses such a pair is made, since it may free further moves.
+    """
+    order, size = best.copy(), len(best)
+    for s in range(size):
+        for t in range(size):
+            firm[order[s], order[t]] = s < t and abs(M[order[s], order[t]]) > tolerance
+    for _ in range(size):
+        moved = False
+        for s in range(size):
+            label, first, last, gain, target = order[s], s, s, 0.0, s
+            for t in range(s - 1, -1, -1):
+                gain += M[label, order[t]]
+                first = t if gain >= -tolerance else first
+            gain = 0.0
+            for t in range(s + 1, size):
+                gain -= M[label, order[t]]
+                last = t if gain >= -tolerance else last
+            for t in range(first, last + 1):
+                if firm[label, order[t]] or firm[order[t], label]:
+                    firm[label, order[t]] = firm[order[t], label] = False
+                    target = first if t < s else last
+            _move(order, s, target)
+            moved |= target != s
+        if not moved:
+            return
+
+
+@kernel
+def _solve(
+    margins: Array, tolerances: Array, orders: Array, ranks: Array, firm: Array, exact: int
+) -> None:
     n, m = orders.shape
     most = min(m, exact)
     slot = np.empty(1 << most, np.int32)
-    links = np.empty((1 << most, 3), np.int32)
+    links = np.empty((1 << most, 4), np.int32)
     sums = np.empty((1 << most, 1 + 2 * most))
     reach = np.empty((m, m), np.bool_)
     depth = np.empty(m, np.int64)
@@ -130,6 +194,8 @@ def _solve(margins: Array, tolerances: Array, orders: Array, ranks: Array, exact
         _improve(M, order, m * tolerance)
         cyclic = False
         for a in range(m):
+            for b in range(m):
+                firm[k, a, b] = M[a, b] > tolerance
             for b in range(a):
                 cyclic |= M[order[a], order[b]] > tolerance
         if cyclic:
@@ -156,10 +222,13 @@ def _solve(margins: Array, tolerances: Array, orders: Array, ranks: Array, exact
             low = 0
             for high in range(1, m + 1):
                 if high == m or depth[order[high]] != depth[order[low]]:
-                    if 3 <= high - low <= exact:
-                        _search(M, order[low:high], m * tolerance, slot, links, sums)
+                    part = order[low:high]
+                    if len(part) > exact:
+                        _improve(M, part, m * tolerance)
+                        _mark_firm(M, part, m * tolerance, firm[k])
+                    elif len(part) >= 3:
+                        _search(M, part, m * tolerance, slot, links, sums, firm[k])
                     low = high
-            _improve(M, order, m * tolerance)
         # Labels with the same margins throughout fit equally well in each other's place.
         for s in range(2, m):
             for t in range(s - 1, -1, -1):

@@ -1,23 +1,31 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment, minimize_scalar
 
 import rankabstain as ra
+from rankabstain._core.kemeny import kemeny
 from tests import oracles
 
 every_distance = pytest.mark.parametrize("name", oracles.DISTANCES)
 
 
 @pytest.mark.parametrize("name", ["kendall", "spearman", "footrule", "hamming"])
-def test_center_is_the_true_maximiser(name):
-    rng = np.random.default_rng(0)
-    for trial in range(40):
+def test_the_mode_is_optimal_and_only_what_all_optima_share_is_asserted(name):
+    rng, missed, kept = np.random.default_rng(0), 0, 0
+    for trial in range(60):
         Y = np.array([rng.permutation(6) + 1 for _ in range(rng.integers(3, 9))])
         weights = rng.random(len(Y)) if trial % 2 else np.ones(len(Y))
         totals = weights @ [oracles.distances_to(tuple(y), name) for y in Y.tolist()]
-        center = ra.Mallows.fit(Y, weights, name).center
-        assert_allclose(totals[oracles.agreeing(oracles.pairs_of(center))], totals.min())
+        fit = ra.Mallows.fit(Y, weights, name)
+        assert_allclose(totals[oracles.agreeing(oracles.pairs_of(fit.mode()))], totals.min())
+        agreed = oracles.pairs_of(oracles.all_rankings(6)[totals < totals.min() + 1e-9]).all(axis=0)
+        asserted = ra.threshold(fit, 0.5).matrix
+        assert_array_equal(asserted, fit.pairwise() > 0.5)
+        assert oracles.is_partial_order(asserted)
+        assert not (asserted & ~agreed).any()
+        missed, kept = missed + (agreed & ~asserted).sum(), kept + agreed.sum()
+    assert missed <= 0.05 * kept
 
 
 def test_rho_center_is_a_local_optimum_and_mostly_the_best():
@@ -148,3 +156,41 @@ def test_nor_does_the_linear_rankers_prior(missing):
 def test_the_prior_keeps_theta_finite_and_a_greater_one_lowers_it(name):
     thetas = [ra.Mallows.fit([range(9)] * 50, None, name, prior).theta for prior in (1, 30, 1e6)]
     assert np.inf > thetas[0] > thetas[1] > 0.01 > thetas[2]
+
+
+@every_distance
+@pytest.mark.parametrize("m", [6, 19])
+def test_a_perfect_cycle_is_left_open_whatever_the_columns(name, m):
+    if m > 6 and name.startswith("spearman"):
+        m = 10
+    rest = list(range(3, m))
+    Y = ra.rankings.from_orders([[0, 1, 2, *rest], [1, 2, 0, *rest], [2, 0, 1, *rest]] * 10)
+    for seed in range(4):
+        shuffled = Y[np.random.default_rng(seed).permutation(m)]
+        local = ra.KNeighborsRanker(30, "mallows", name).fit(np.zeros((30, 1)), shuffled)
+        for model in (
+            ra.Mallows.fit(shuffled, distance=name),
+            local.predict_distribution([[0]])[0],
+        ):
+            open_pairs = ra.threshold(model, 0.5).incomparable()
+            assert sorted(map(sorted, open_pairs)) == [[0, 1], [0, 2], [1, 2]]
+
+
+def test_a_cycle_too_long_for_the_exact_search_is_left_open():
+    Y = ra.rankings.from_orders([[k, (k + 1) % 20] for k in range(20)] * 5)
+    assert ra.threshold(ra.Mallows.fit(Y), 0.5).pairs() == []
+
+
+def test_a_label_that_fits_in_several_places_is_ordered_only_where_they_agree():
+    Y = ra.rankings.from_orders(["a>b>c>d", "a>x"] * 9)
+    assert str(ra.threshold(ra.Mallows.fit(Y), 0.5)) == "a > b > c > d, a > x"
+
+
+def test_kemeny_finds_the_firm_pairs_of_sparse_tournaments():
+    rng, everything = np.random.default_rng(0), oracles.pairs_of(oracles.all_rankings(6))
+    wins = rng.integers(0, 3, (300, 6, 6)) * (rng.random((300, 6, 6)) < 0.6) * 0.1
+    for own, firm in zip(wins, kemeny(wins).firm, strict=True):
+        kept = (everything * own).sum(axis=(1, 2))
+        agreed = everything[kept > kept.max() - 1e-9].all(axis=0)
+        assert not (firm & ~agreed).any()
+        assert firm[agreed & (own > own.T)].all()

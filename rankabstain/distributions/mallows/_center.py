@@ -35,12 +35,19 @@ class Centers(NamedTuple):
     """The best centre of each set, as `positions` (sets, m).
 
     `totals` (sets,) is its weighted distance to the rankings, and `swaps` (sets, m, m) what
-    exchanging two labels would add to that.
+    exchanging two labels would add to that. `spans` (sets, m, 2) is the first and the last position
+    that each label has in any centre that is as good.
     """
 
     positions: Array
     totals: Array
     swaps: Array
+    spans: Array
+
+    def firm(self) -> Array:
+        """Boolean (sets, m, m): i precedes j in every centre that is as good."""
+        first, last = self.spans[:, None, :, 0], self.spans[:, :, None, 1]
+        return (last <= first) & (self.positions[:, :, None] < self.positions[:, None, :])
 
 
 @kernel
@@ -56,20 +63,18 @@ def count_places(positions: Array, start: Array, rows: Array, weights: Array) ->
 
 
 @kernel
-def assign(costs: Array) -> tuple[Array, Array, Array]:
+def assign(costs: Array) -> tuple[Array, Array, Array, Array]:
     """The cheapest position for each label, by shortest augmenting paths.
 
-    scipy solves one problem a call, and here each query has its own.
-
-    Returns
-    -------
-    The positions (n, m), their cost (n,), and what swapping two labels would add (n, m, m).
+    scipy solves one problem a call, and here each query has its own. The results are those of
+    `Centers`.
     """
     n, m, _ = costs.shape
     positions, totals, swaps = np.empty((n, m), np.int64), np.zeros(n), np.empty((n, m, m))
     label_price, place_price, slack = np.empty(m), np.empty(m + 1), np.empty(m + 1)
     holder, previous = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64)
-    seen = np.empty(m + 1, np.bool_)
+    seen, reach = np.empty(m + 1, np.bool_), np.empty((m, m), np.bool_)
+    spans = np.empty((n, m, 2), np.int64)
     for k in range(n):
         for p in range(m + 1):
             holder[p], place_price[p] = -1, 0.0
@@ -104,7 +109,26 @@ def assign(costs: Array) -> tuple[Array, Array, Array]:
             for r in range(m):
                 j = holder[r]
                 swaps[k, i, j] = costs[k, i, r] + costs[k, j, p] - costs[k, i, p] - costs[k, j, r]
-    return positions, totals, swaps
+        # The optimal assignments are those that use only moves which are free at the final prices.
+        # So a label can take another's place if a chain of free moves leads back to its own.
+        noise = 0.0
+        for p in range(m):
+            noise = max(noise, 1e-11 * costs[k, 0, p])
+        for p in range(m):
+            for r in range(m):
+                i = holder[p]
+                reach[p, r] = costs[k, i, r] - label_price[i] - place_price[r] <= noise
+        for via in range(m):
+            for p in range(m):
+                for r in range(m if reach[p, via] and p != via else 0):
+                    reach[p, r] |= reach[via, r]
+        for p in range(m):
+            i, first, last = holder[p], p, p
+            for r in range(m):
+                if reach[r, p] and costs[k, i, r] - label_price[i] - place_price[r] <= noise:
+                    first, last = min(first, r), max(last, r)
+            spans[k, i, 0], spans[k, i, 1] = first, last
+    return positions, totals, swaps, spans
 
 
 @kernel
@@ -184,10 +208,13 @@ def search_rho(
     prior_means: Array,
     priors: Array,
     positions: Array,
-) -> tuple[Array, Array]:
-    """Improve `positions` in place by swaps; return the cost and the swaps, as `assign` does."""
+) -> tuple[Array, Array, Array]:
+    """Improve `positions` in place by swaps, and return the other fields of `Centers`.
+
+    The spans cover only the observed rankings that are as good as the centre.
+    """
     n, m = positions.shape
-    totals, swaps = np.empty(n), np.empty((n, m, m))
+    totals, swaps, spans = np.empty(n), np.empty((n, m, m)), np.empty((n, m, 2), np.int64)
     rival, rival_swaps = np.empty(m, np.int64), np.empty((m, m))
     for q in range(n):
         size = start[q + 1] - start[q]
@@ -210,7 +237,15 @@ def search_rho(
                     positions[q, i] = rival[i]
                     for j in range(m):
                         swaps[q, i, j] = rival_swaps[i, j]
-    return totals, swaps
+        for j in range(m):
+            spans[q, j, 0] = spans[q, j, 1] = positions[q, j]
+        as_good = totals[q] * (1 + 1e-11)
+        for v in range(0, size if least <= as_good else 0, 1 + size // _CANDIDATES):
+            ranking = observed[rows[start[q] + v]]
+            for j in range(m if _root_sum(points, mass, ranking, squares) <= as_good else 0):
+                spans[q, j, 0] = min(spans[q, j, 0], ranking[j])
+                spans[q, j, 1] = max(spans[q, j, 1], ranking[j])
+    return totals, swaps, spans
 
 
 def tied_ranks(best: Centers, wins: Array, mass: Array) -> Array:

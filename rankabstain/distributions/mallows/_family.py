@@ -41,4 +41,4 @@ class _Local(LocalModel):
 
     def fit(self, votes: Votes, prior: float) -> Mallows:
         fitter = self.fitter
-        return Mallows._of(*fitter.fit(votes, prior), fitter.name, fitter.targets.labels)
+        return Mallows._of(fitter.fit(votes, prior), fitter.name, fitter.targets.labels)

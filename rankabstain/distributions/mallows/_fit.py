@@ -13,6 +13,7 @@ from rankabstain._core.kemeny import kemeny
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
+from rankabstain.distributions.mallows._disputes import open_disputes
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._prior import imaginary_distance
 from rankabstain.distributions.mallows._registry import get_distance
@@ -21,11 +22,13 @@ from rankabstain.distributions.mallows._registry import get_distance
 class _Fit(NamedTuple):
     """Centres (sets, m), and how much the rows of each set disagree with theirs, (sets,).
 
+    `firm` (sets, m, m) holds the pairs that all equally good centres keep.
     `counts` has a column for the weight of the whole rows, if there are any. If there are others,
     it then has one for the comparisons made in each of the distance's cells.
     """
 
     ranks: Array
+    firm: Array
     counts: Array
     disagreement: Array
 
@@ -57,8 +60,8 @@ class Fitter:
             places = count_places(targets.positions, *pooled)[0]
             self._prior_places = (places + 1 / m) / (pooled.weights.sum() + 1)
 
-    def fit(self, votes: Votes, prior: float, polish: bool = False) -> tuple[Array, Array]:
-        """Centres (sets, m) and θ (sets,). θ is interpolated, unless `polish` solves for one."""
+    def fit(self, votes: Votes, prior: float, polish: bool = False) -> tuple[Array, ...]:
+        """The parameters of a `Mallows` batch. θ is interpolated, unless `polish` is set."""
         distance = get_distance(self.name, self.targets.m)
         fit = self._center(distance, votes, prior)
 
@@ -77,8 +80,9 @@ class Fitter:
             theta[0] = _root_near(excess, theta[0])
         if prior == 0:
             theta[fit.disagreement <= 0] = np.inf
-        theta[fit.ranks.max(axis=1) == 1] = 0
-        return fit.ranks, theta
+        centers, marks = open_disputes(fit.ranks, fit.firm)
+        theta[centers.max(axis=1) == 1] = 0
+        return centers, theta, marks, fit.ranks.astype(np.min_scalar_type(distance.m))
 
     def _surplus(
         self, distance: Distance, fit: _Fit, uniform: Array, votes: Votes, prior: float
@@ -112,29 +116,30 @@ class Fitter:
         wins = self.targets.wins(votes)
         wins += prior * self._prior_wins
         if not self._any_whole:
-            order, ranks = kemeny(wins)
-            return _Fit(ranks, *_tally(wins, order, distance.cells))
+            order, ranks, firm = kemeny(wins)
+            return _Fit(ranks, firm, *_tally(wins, order, distance.cells))
         whole, share = votes.restricted(self._whole), self._whole_share(votes)
         rankings = Rankings(self.targets.positions, whole, self._prior_places, prior * share)
         best, mass = distance.best_centers(rankings), whole.totals() + rankings.priors
         ranks = tied_ranks(best, wins, mass)
         if not self._any_pairs:
-            return _Fit(ranks, mass[:, None], best.totals)
+            return _Fit(ranks, best.firm(), mass[:, None], best.totals)
         loose = self.targets.wins(votes.restricted(~self._whole))
         loose += (prior * (1 - share))[:, None, None] * self._prior_wins
 
-        def joint(ranks: Array, positions: Array) -> _Fit:
+        def joint(ranks: Array, firm: Array, positions: Array) -> _Fit:
             counts, against = _tally(loose, np.argsort(positions, axis=1), distance.cells)
             return _Fit(
                 ranks,
+                firm,
                 np.column_stack([mass, self._pair_weight * counts]),
                 distance.total(rankings, positions) + self._pair_weight * against,
             )
 
         # The best centre for both kinds at once is out of reach. So take the best for the whole
         # rows, or the best for the pairs of all rows, whichever all rows disagree with less.
-        order, kemeny_ranks = kemeny(wins)
-        first, second = joint(ranks, best.positions), joint(kemeny_ranks, np.argsort(order, axis=1))
+        first, by_pairs = joint(ranks, best.firm(), best.positions), kemeny(wins)
+        second = joint(by_pairs.ranks, by_pairs.firm, np.argsort(by_pairs.order, axis=1))
         better = (share < 1) & (second.disagreement <= first.disagreement * (1 + 1e-12))
         better |= share == 0
         for chosen, other in zip(first, second, strict=True):

@@ -15,6 +15,7 @@ from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import as_floats, check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum, too_open
+from rankabstain.distributions.mallows._disputes import disputed, undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._fit import Fitter
 from rankabstain.distributions.mallows._marginals import gather
@@ -45,6 +46,8 @@ class Mallows(Distribution):
     array([0.    , 0.6225, 0.6977, 0.7644, 0.8211])
     """
 
+    # `_parameters` holds the centres (n, m), θ (n,), the marks of `open_disputes`, and the (n, m)
+    # ranks that give the mode. Not every way to break a fitted centre's ties is optimal.
     _guaranteed = True
 
     def __init__(
@@ -64,14 +67,14 @@ class Mallows(Distribution):
         self.distance = distance
         n = len(ranks) if ranks.ndim == 2 else spread.size
         lowest = pd.DataFrame(np.atleast_2d(ranks)).rank(axis=1, method="min").to_numpy()
-        parameters = np.broadcast_to(lowest, (n, len(names))).copy(), np.full(n, spread)
+        parameters = undisputed(np.broadcast_to(lowest, (n, len(names))).copy(), np.full(n, spread))
         self._set(parameters, names, single=ranks.ndim == 1 and spread.ndim == 0)
 
     @classmethod
-    def _of(cls, ranks: Array, theta: Array, distance: str, labels: Labels) -> Self:
+    def _of(cls, parameters: tuple[Array, ...], distance: str, labels: Labels) -> Self:
         self = cls.__new__(cls)
         self.distance = distance
-        return self._set((ranks, theta), labels)
+        return self._set(parameters, labels)
 
     @classmethod
     def fit(
@@ -79,7 +82,8 @@ class Mallows(Distribution):
     ) -> Self:
         """Fit one model: by maximum likelihood to complete rankings, and to other rows' pairs.
 
-        Labels that the data does not separate are tied in the centre.
+        Labels that the data does not separate are tied in the centre. If equally good centres
+        disagree in a way that no tie can express, `pairwise` is 1/2 for the pairs in dispute.
 
         Parameters
         ----------
@@ -99,8 +103,8 @@ class Mallows(Distribution):
         prior = check_number(prior, "prior")
         targets, weights = check_sample(Y, sample_weight)
         fitter = Fitter(targets, weights, distance, consensus=False)
-        ranks, theta = fitter.fit(Votes.pooled(weights), prior, polish=True)
-        return cls._of(ranks, theta, distance, targets.labels)[0]
+        parameters = fitter.fit(Votes.pooled(weights), prior, polish=True)
+        return cls._of(parameters, distance, targets.labels)[0]
 
     @property
     def center(self) -> Array:
@@ -117,24 +121,27 @@ class Mallows(Distribution):
         return get_distance(self.distance, len(self.labels))
 
     def _block(self, rows: slice) -> Array:
-        ranks, theta = (values[rows] for values in self._parameters)
+        ranks, theta, marks, _ = (values[rows] for values in self._parameters)
         metric, capped = self._metric, np.minimum(theta, _THETA_CAP)
         values = (
             metric.single_marginals(capped[0])[None] if self._single else metric.marginals(capped)
         )
-        return gather(values, metric.cells, ranks, theta)
+        out = gather(values, metric.cells, ranks, theta)
+        if marks.any():
+            out[disputed(marks, metric.m)] = 0.5
+        return out
 
     def _mode_keys(self) -> Array:
-        return self._parameters[0]
+        return self._parameters[3]
 
     def _sharpness(self) -> Array:
         return np.minimum(self._parameters[1], self._metric.theta_max)
 
     def _rescaled(self, factor: Array) -> Self:
-        return self._with(self._parameters[0], self._sharpness() * factor)
+        return self._with(self._parameters[0], self._sharpness() * factor, *self._parameters[2:])
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        ranks, theta = self._parameters
+        ranks, theta = self._parameters[:2]
         centers = positions_of(ranks + rng.random((size, *ranks.shape)) / 2)
         moves = self._metric.sample(np.tile(np.minimum(theta, _THETA_CAP), size), rng)
         return np.take_along_axis(moves.reshape(centers.shape), centers, axis=2)
@@ -146,7 +153,7 @@ class Mallows(Distribution):
                 f"log_prob is exact or nothing, and distance={self.distance!r} has an exact "
                 f"normaliser up to {metric.most_exact} labels; this model has {metric.m}."
             )
-        ranks, theta = self._parameters
+        ranks, theta = self._parameters[:2]
         theta = np.where(ranks.max(axis=1) == 1, 0, theta)
         out = -metric.exact_log_normaliser(np.minimum(theta, _THETA_CAP))[model]
         plain = targets.strict & Ranks(ranks, self.labels).strict[model]

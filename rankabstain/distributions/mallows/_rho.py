@@ -69,12 +69,18 @@ class SpearmanRho(Distance):
 
     def best_centers(self, rankings: Rankings) -> Centers:
         """A local optimum, searched from the order of the mean positions."""
-        places = np.arange(self.m)
-        positions = positions_of(rankings.places() @ places)
-        means, priors = self._prior_point(rankings)
-        return Centers(
-            positions, *search_rho(rankings.positions, *rankings.votes, means, priors, positions)
+        sums = rankings.places() @ np.arange(self.m)
+        positions = positions_of(sums)
+        totals, swaps, spans = search_rho(
+            rankings.positions, *rankings.votes, *self._prior_point(rankings), positions
         )
+        # The search cannot list all optimal centres. But labels that the data treats alike have the
+        # same mean position, so such labels count as able to take each other's place.
+        noise = 1e-11 * totals[:, None, None]
+        alike = (swaps <= noise) | (abs(sums[:, :, None] - sums[:, None, :]) <= noise)
+        first = np.where(alike, spans[:, None, :, 0], self.m).min(axis=2)
+        last = np.where(alike, spans[:, None, :, 1], 0).max(axis=2)
+        return Centers(positions, totals, swaps, np.stack([first, last], axis=2))
 
     @cached_property
     def _log_normalisers(self) -> Array:

@@ -9,6 +9,7 @@ from rankabstain._core.design import Design
 from rankabstain._core.jit import chunks
 from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array, Features
+from rankabstain.distributions.mallows._disputes import undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._model import Mallows
 from rankabstain.distributions.mallows._prior import imaginary_distance
@@ -60,7 +61,8 @@ class LinearSpread:
         """A batch of models whose centres follow the (n, m) scores."""
         x = (X @ self._slopes)[:, 0] + self._offset + self._power * _log_spread(scores)
         ranks = np.ascontiguousarray(rankdata(-scores, method="min", axis=1), float)
-        return Mallows._of(ranks, np.exp(np.clip(x, *self._limits)), self._name, self._labels)
+        theta = np.exp(np.clip(x, *self._limits))
+        return Mallows._of(undisputed(ranks, theta), self._name, self._labels)
 
 
 def _losses(
