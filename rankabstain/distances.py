@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rankabstain._core.tables import names_of
 from rankabstain._core.targets import positions_of
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import alignment, as_floats, check_labels, names_of, require
+from rankabstain._core.validation import alignment, as_floats, check_labels, require
 
 __all__ = ["footrule", "hamming", "kendall", "spearman", "spearman_rho"]
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
+from rankabstain._core.tables import as_pandas, shaped_like
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Labels, Seed, Table
 from rankabstain._core.validation import (
@@ -99,7 +100,8 @@ def from_orders(
     check_choice(unranked, "unranked", ("missing", "last"))
     if isinstance(orders, str):
         raise ValueError("orders must be a list of orders, not one string.")
-    given = orders.to_numpy() if isinstance(orders, pd.DataFrame) else orders
+    table = as_pandas(orders)
+    given = table.to_numpy() if isinstance(table, pd.DataFrame) else table
     rows = [_groups(order, k) for k, order in enumerate(given)]
     index = _index(rows, labels, "orders")
     ranks = allocate((len(rows), len(index)), float, "Ranks")
@@ -115,12 +117,6 @@ def from_orders(
         ranks[k, list(placed)] = list(placed.values())
     rows_named = orders.index if isinstance(orders, pd.Series | pd.DataFrame) else None
     return pd.DataFrame(ranks, index=rows_named, columns=list(index))
-
-
-def _like(template: Table, values: Array) -> Table:
-    if isinstance(template, pd.DataFrame):
-        return pd.DataFrame(values, index=template.index, columns=template.columns)
-    return values
 
 
 def from_scores(scores: Table, higher_is_better: bool = True, tolerance: float = 0) -> Table:
@@ -159,7 +155,7 @@ def from_scores(scores: Table, higher_is_better: bool = True, tolerance: float =
         leader = np.where(tied, leader, ascending[:, t])
     ranks = np.empty(values.shape)
     np.put_along_axis(ranks, order, places, axis=1)
-    return _like(scores, np.where(np.isnan(values), np.nan, ranks))
+    return shaped_like(scores, np.where(np.isnan(values), np.nan, ranks))
 
 
 def from_preferences(
@@ -235,7 +231,7 @@ def to_scores(Y: Table) -> Table:
     array([[ 0.,  2., nan,  0.]])
     """
     ranks, _ = _ranks(Y)
-    return _like(Y, pd.DataFrame(-ranks).rank(axis=1, method="min").to_numpy() - 1)
+    return shaped_like(Y, pd.DataFrame(-ranks).rank(axis=1, method="min").to_numpy() - 1)
 
 
 def to_preferences(Y: Table) -> list[list[tuple[Hashable, Hashable]]]:
@@ -275,6 +271,6 @@ def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Tab
     # A stream of its own: with the seed that also drew Y, the best labels would be the ones hidden.
     rng = generator(random_state).spawn(1)[0]
     kept = rng.random((len(targets), targets.m)) >= probability
-    if np.ndim(Y) == 2:
-        return _like(Y, np.where(kept, targets.values, np.nan))
+    if np.ndim(as_pandas(Y)) == 2:
+        return shaped_like(Y, np.where(kept, targets.values, np.nan))
     return Preferences.named(targets.pairs() & kept[:, :, None] & kept[:, None, :], targets.labels)

@@ -11,15 +11,9 @@ from scipy import sparse
 from rankabstain._core.chains import Chains, Votes
 from rankabstain._core.jit import chunks
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
+from rankabstain._core.tables import as_pandas, names_of
 from rankabstain._core.types import Array, Labels, Table
-from rankabstain._core.validation import (
-    Unnamed,
-    alignment,
-    as_floats,
-    check_labels,
-    names_of,
-    require,
-)
+from rankabstain._core.validation import Unnamed, alignment, as_floats, check_labels, require
 
 _MOSTLY_RANKINGS = 0.9
 
@@ -219,6 +213,7 @@ def check_targets(Y: Table, labels: Labels | None = None, name: str = "Y") -> Ta
 
 
 def _parse(Y: Table, name: str) -> Targets:
+    Y = as_pandas(Y)
     try:
         boolean = np.asarray(Y).dtype == bool
     except ValueError:  # Ragged rows, which `as_floats` explains.

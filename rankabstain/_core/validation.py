@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.tables import as_pandas
 from rankabstain._core.types import Array, Labels, Seed, Table
 
 # Sums of squares of greater features would overflow.
@@ -48,7 +49,7 @@ def gaps_as_nan(values: Table) -> Table:
 
 def as_floats(values: Table, name: str) -> Array:
     """Convert to the one array layout that kernels are compiled for."""
-    values = fill_mask(values)
+    values = fill_mask(as_pandas(values))
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             values = values.astype("Float64" if _holds_objects(values) else float)
@@ -132,24 +133,6 @@ def check_weights(sample_weight: Table, n_rows: int) -> Array:
     return weights
 
 
-def count_rows(X: Table) -> int:
-    """Number of rows of any kind of table."""
-    return int(X.shape[0]) if hasattr(X, "shape") else len(np.asarray(X, dtype=object))
-
-
-def take_rows(X: Table, rows: Array | slice) -> Table:
-    """Rows, by position, of any kind of table. None stays None."""
-    if X is None:
-        return None
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
-    if hasattr(X, "tocsr"):
-        return X.tocsr()[rows]
-    if isinstance(X, list | tuple):
-        return X[rows] if isinstance(rows, slice) else [X[k] for k in rows]
-    return X[rows] if hasattr(X, "__getitem__") else np.asarray(X)[rows]
-
-
 def check_same_rows(**counts: int) -> None:
     """Check that the named arguments are equally long."""
     if len(set(counts.values())) > 1:
@@ -171,13 +154,6 @@ def check_labels(labels: Iterable[Hashable] | None, m: int, name: str = "labels"
     if len(set(names)) < m:
         raise ValueError(f"{name} repeats the label {Counter(names).most_common(1)[0][0]!r}.")
     return names
-
-
-def names_of(table: Table) -> Iterable[Hashable] | None:
-    """The label names that a table carries, if any."""
-    if isinstance(table, pd.Series):
-        return table.index
-    return table.columns if hasattr(table, "columns") else getattr(table, "labels", None)
 
 
 def alignment(own: Labels, wanted: Labels, name: str) -> Array | None:

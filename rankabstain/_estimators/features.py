@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
+from rankabstain._core.tables import as_pandas, column_names, in_column_order
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
 
@@ -14,8 +16,16 @@ def _moderate(values: Array) -> bool:
     return bool(values.min() > -LARGEST_FEATURE and values.max() < LARGEST_FEATURE)
 
 
+def match_columns(estimator: Any, X: Table, reset: bool) -> Table:
+    """Record a frame's column names, or put its columns into the recorded order."""
+    if reset:
+        estimator._columns = column_names(X)
+    return in_column_order(X, estimator._columns)
+
+
 def check_features(estimator: Any, X: Table, reset: bool) -> Table:
     """A finite float array or CSR matrix, with errors that name the row."""
+    X = as_pandas(match_columns(estimator, X, reset))
     # For a plain array that fits, scikit-learn's checks would take as long as a small prediction.
     plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
     expected = plain and (reset or X.shape[1] == estimator.n_features_in_)
@@ -51,7 +61,8 @@ def check_features(estimator: Any, X: Table, reset: bool) -> Table:
 
 def check_table(estimator: Any, X: Table, reset: bool) -> Table:
     """Check a raw table's shape and column names, and leave its cells as they are."""
-    if not hasattr(X, "iloc") or X.ndim != 2:
+    X = as_pandas(match_columns(estimator, X, reset))
+    if not isinstance(X, pd.DataFrame):
         mixed = isinstance(X, list | tuple) and any(
             isinstance(cell, str) for cell in np.array(X, object).flat
         )

@@ -11,8 +11,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
+from rankabstain._core.tables import as_pandas
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import LARGEST_FEATURE, as_floats, require
+from rankabstain._estimators.features import match_columns
 
 _MOST_CATEGORIES = 32
 # By what pandas infers a column to be. Anything else is text.
@@ -54,6 +56,7 @@ class Preparer(TransformerMixin, BaseEstimator):
     """Standardise numbers and times, impute and mark missing ones, and one-hot encode text."""
 
     def fit(self, X: Table, y: Table = None) -> Self:
+        X = as_pandas(match_columns(self, X, reset=True))
         if sparse.issparse(X):
             # Standardising would blow up the rare columns that sparse data is made of.
             self.numbers_ = MaxAbsScaler().fit(X)
@@ -93,6 +96,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         return numbers, texts.to_numpy(object)
 
     def transform(self, X: Table) -> Table:
+        X = as_pandas(match_columns(self, X, reset=False))
         if isinstance(self.numbers_, MaxAbsScaler):
             return self.numbers_.transform(sparse.csr_matrix(X, dtype=float))
         numbers, texts = self._split(pd.DataFrame(X.toarray() if sparse.issparse(X) else X))

@@ -6,9 +6,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import take_rows
 
 
 def fit_clone(

@@ -9,9 +9,9 @@ from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
+from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
-from rankabstain._core.validation import take_rows
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import final_step

@@ -10,16 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import pair_counts, ratio
+from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import (
-    check_same_rows,
-    check_weights,
-    count_rows,
-    draw_seed,
-    generator,
-    take_rows,
-)
+from rankabstain._core.validation import check_same_rows, check_weights, draw_seed, generator
+from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.unwrap import relations_of, unwrap
@@ -70,6 +65,7 @@ class Wrapper(Ranker):
 
     def _keep(self, fitted: Any, X: Table) -> None:
         self.ranker_ = fitted
+        match_columns(self, X, reset=True)
         final, first = unwrap(fitted, take_rows(X, slice(1)))
         self._labels, self._inner_threads = (
             relations_of(final, first).labels,
@@ -87,7 +83,7 @@ class Wrapper(Ranker):
 
     def _relations(self, X: Table) -> Relations:
         check_is_fitted(self)
-        return relations_of(self.ranker_, X)
+        return relations_of(self.ranker_, match_columns(self, X, reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

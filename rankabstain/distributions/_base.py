@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import Relations
+from rankabstain._core.tables import as_pandas, names_of
 from rankabstain._core.targets import Targets, check_targets, positions_of
 from rankabstain._core.types import Array, Labels, Seed, Table
 from rankabstain._core.validation import (
@@ -18,7 +19,6 @@ from rankabstain._core.validation import (
     check_labels,
     check_weights,
     generator,
-    names_of,
 )
 
 
@@ -130,8 +130,9 @@ class Distribution(Relations):
         ValueError
             Where the exact sum is too large to compute.
         """
-        lone = isinstance(Y, Collection) and len(Y) > 0
-        lone = lone and np.ndim(next(iter(Y))) == 0 and not hasattr(Y, "columns")
+        Y = as_pandas(Y)
+        lone = isinstance(Y, Collection) and len(Y) > 0 and not isinstance(Y, pd.DataFrame)
+        lone = lone and np.ndim(next(iter(Y))) == 0
         if lone:
             Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
         targets = check_targets(Y, self.labels)

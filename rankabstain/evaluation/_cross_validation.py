@@ -13,16 +13,10 @@ from sklearn.model_selection import GroupKFold, KFold
 from rankabstain import metrics, thresholding
 from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.relations import Stored
+from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import (
-    check_count,
-    check_number,
-    check_same_rows,
-    check_weights,
-    count_rows,
-    take_rows,
-)
+from rankabstain._core.validation import check_count, check_number, check_same_rows, check_weights
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import prepared
 from rankabstain._estimators.routing import fit_clone, seeded

@@ -8,18 +8,18 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import (
     check_choice,
     check_number,
     check_same_rows,
     check_weights,
-    count_rows,
     draw_seed,
     fill_mask,
     generator,
-    take_rows,
 )
+from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.unwrap import unwrap
@@ -119,13 +119,14 @@ class RejectingClassifier(BaseEstimator):
             warnings.warn(message, stacklevel=2)
         self.level_ = np.inf if reached[-1] else float(levels[reached].max(initial=-np.inf))
         self.rejection_rate_ = float(np.mean(doubt > self.level_))
+        match_columns(self, X, reset=True)
         self.classifier_, self.classes_ = fitted, fitted.classes_
         return self
 
     def predict(self, X: Table) -> np.ma.MaskedArray:
         """Classes of shape (n,), as a masked array whose ``mask`` marks the rejected rows."""
         check_is_fitted(self)
-        best, doubt = self._decide(self.classifier_, X)
+        best, doubt = self._decide(self.classifier_, match_columns(self, X, reset=False))
         return np.ma.MaskedArray(best, doubt > self.level_)
 
     def score(self, X: Table, y: Table) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import ratio
+from rankabstain._core.tables import names_of
 from rankabstain._core.targets import check_targets, positions_of
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import (
@@ -12,7 +13,6 @@ from rankabstain._core.validation import (
     check_count,
     check_labels,
     check_same_rows,
-    names_of,
     require,
 )
 from rankabstain.metrics._inputs import check_orders

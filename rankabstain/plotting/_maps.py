@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.relations import check_relations
+from rankabstain._core.tables import as_pandas
 from rankabstain._core.types import Table
 from rankabstain._core.validation import as_floats, check_choice, check_labels
 from rankabstain._drawing.style import COLORS, Axes, axes
@@ -96,6 +97,7 @@ def plot_uncertainty_map(
     'Conflict'
     """
     check_choice(measure, "measure", ("ignorance", "conflict"))
+    X = as_pandas(X)
     points, y = as_floats(X, "X"), np.asarray(y)
     if points.shape != (len(y), 2):
         raise ValueError(f"X must have shape ({len(y)}, 2) for a map, got {points.shape}.")

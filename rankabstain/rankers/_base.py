@@ -13,15 +13,10 @@ from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed, Masked, Relations
+from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, Targets, check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import (
-    check_number,
-    check_same_rows,
-    check_weights,
-    count_rows,
-    take_rows,
-)
+from rankabstain._core.validation import check_number, check_same_rows, check_weights
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.state import all_or_nothing

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.chains import Votes
+from rankabstain._core.tables import count_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import count_rows
 from rankabstain._estimators.features import check_table
 from rankabstain.distributions import Distribution, _get_family
 from rankabstain.rankers._base import Ranker

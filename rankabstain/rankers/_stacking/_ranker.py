@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import from_pairs, log_odds
+from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
-from rankabstain._core.validation import check_count, draw_seed, generator, take_rows
+from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes

@@ -1,0 +1,95 @@
+"""Rows, columns and names of any kind of table: arrays, lists, sparse matrices and data frames.
+
+Pandas is read directly. Every other library's frames, such as those of polars, go through narwhals.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rankabstain._core.types import Array, Table
+
+
+def _foreign(table: Any) -> Any:
+    """A frame or series of another library as narwhals sees it; None for anything else."""
+    if isinstance(table, np.ndarray | list | tuple | pd.DataFrame | pd.Series):
+        return None
+    seen = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
+    return seen if isinstance(seen, nw.DataFrame | nw.Series) else None
+
+
+def as_pandas(table: Any) -> Any:
+    """Another library's frame as a DataFrame, and its series as an array. The rest is unchanged."""
+    seen = _foreign(table)
+    if seen is None:
+        return table
+    if isinstance(seen, nw.Series):
+        return seen.to_numpy()
+    # Column by column, since a conversion of the whole frame would need pyarrow.
+    columns = {
+        column.name: pd.Series(column.to_numpy(), dtype="category")
+        if column.dtype in (nw.Categorical, nw.Enum)
+        else column.to_numpy()
+        for column in seen.iter_columns()
+    }
+    return pd.DataFrame(columns, index=range(len(seen)))
+
+
+def column_names(table: Any) -> list[Hashable] | None:
+    """The columns of a data frame; None for any other table."""
+    if isinstance(table, pd.DataFrame) or isinstance(table := _foreign(table), nw.DataFrame):
+        return list(table.columns)
+    return None
+
+
+def names_of(table: Any) -> Iterable[Hashable] | None:
+    """The label names that a table carries, if any."""
+    if isinstance(table, pd.Series):
+        return table.index
+    columns = column_names(table)
+    return getattr(table, "labels", None) if columns is None else columns
+
+
+def in_column_order(X: Table, names: list[Hashable] | None) -> Table:
+    """X with its columns in the order of `names`, if it has just those. Otherwise X as it is."""
+    own = column_names(X)
+    if own is None or names is None or own == names:
+        return X
+    if not len(own) == len(names) == len(set(own) & set(names)):
+        return X
+    return X[names] if isinstance(X, pd.DataFrame) else _foreign(X).select(names).to_native()
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows."""
+    if hasattr(X, "shape"):
+        return int(X.shape[0])
+    return len(X if hasattr(X, "__len__") else np.asarray(X, dtype=object))
+
+
+def take_rows(X: Any, rows: Array | slice) -> Any:
+    """Rows by position, in the same kind of table. None stays None."""
+    if X is None:
+        return None
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[rows]
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    if isinstance(X, list | tuple):
+        return X[rows] if isinstance(rows, slice) else [X[k] for k in rows]
+    if (seen := _foreign(X)) is not None:
+        return seen[rows].to_native()
+    return X[rows] if hasattr(X, "__getitem__") else np.asarray(X)[rows]
+
+
+def shaped_like(template: Table, values: Array) -> Any:
+    """The values as a frame with the template's names and of its library, if it is a frame."""
+    if isinstance(template, pd.DataFrame):
+        return pd.DataFrame(values, index=template.index, columns=template.columns)
+    if isinstance(seen := _foreign(template), nw.DataFrame):
+        return nw.from_numpy(values, seen.columns, backend=seen.implementation).to_native()
+    return values
