@@ -12,7 +12,13 @@ import numpy as np
 from rankabstain._core.tables import names_of
 from rankabstain._core.targets import positions_of
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import alignment, as_floats, check_labels, require
+from rankabstain._core.validation import (
+    alignment,
+    as_floats,
+    check_labels,
+    require,
+    warn_if_reordered,
+)
 
 __all__ = ["footrule", "hamming", "kendall", "spearman", "spearman_rho"]
 
@@ -31,6 +37,8 @@ def _checked(ranks: Table, name: str) -> Array:
 
 def _positions(a: Table, b: Table) -> tuple[Array, Array]:
     first, second = _checked(a, "a"), _checked(b, "b")
+    if first.ndim == second.ndim == 2:
+        warn_if_reordered(a=a, b=b)
     wanted = check_labels(names_of(a), first.shape[-1], "a")
     columns = alignment(check_labels(names_of(b), second.shape[-1], "b"), wanted, "b")
     try:

@@ -1,8 +1,10 @@
 """Checks of arguments. Each error names the argument, the place and the cause."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
+from itertools import combinations
 from numbers import Integral, Real
 from typing import Any
 
@@ -138,6 +140,20 @@ def check_same_rows(**counts: int) -> None:
     if len(set(counts.values())) > 1:
         found = ", ".join(f"{name} has {count}" for name, count in counts.items())
         raise ValueError(f"The numbers of rows differ: {found}.")
+
+
+def warn_if_reordered(**tables: Any) -> None:
+    """Warn if two pandas arguments list the same rows in different orders."""
+    indexes = [(k, t.index) for k, t in tables.items() if isinstance(t, pd.DataFrame | pd.Series)]
+    for (first, own), (second, other) in combinations(indexes, 2):
+        if not own.equals(other) and Counter(own) == Counter(other):
+            warnings.warn(
+                f"{first} and {second} have the same index in a different order, but rows are "
+                f"paired by position. If the index says which belong together, pass "
+                f"{second}.loc[{first}.index]; if not, reset both indexes.",
+                stacklevel=3,
+            )
+            return
 
 
 class Unnamed(tuple[Hashable, ...]):

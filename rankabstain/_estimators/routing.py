@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -31,7 +32,10 @@ def fit_clone(
         if not has_fit_parameter(final, "sample_weight"):
             raise ValueError(f"sample_weight was given, but {type(final).__name__} takes none.")
         given[f"{prefix}sample_weight"] = sample_weight
-    return estimator.fit(X, y.public() if isinstance(y, Targets) else y, **given)
+    y = y.public() if isinstance(y, Targets) else y
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame):
+        y = y.set_axis(X.index)
+    return estimator.fit(X, y, **given)
 
 
 def fit_rows(

@@ -13,7 +13,13 @@ from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import check_same_rows, check_weights, draw_seed, generator
+from rankabstain._core.validation import (
+    check_same_rows,
+    check_weights,
+    draw_seed,
+    generator,
+    warn_if_reordered,
+)
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_rows, seeded
@@ -31,6 +37,7 @@ class Training:
         self.targets = check_targets(Y)
         n = len(self.targets)
         check_same_rows(X=count_rows(X), Y=n)
+        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
         self.X, self.weights, self.units = X, check_weights(sample_weight, n), unit_codes(groups, n)
         self.groups = None if groups is None else self.units
         self.ranker, self.frozen = wrapper.ranker, isinstance(wrapper.ranker, FrozenEstimator)
@@ -111,6 +118,7 @@ class Abstainer(Wrapper):
 
     def score(self, X: Table, Y: Table) -> float:
         """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0."""
+        warn_if_reordered(X=X, Y=Y)
         orders = self.predict_order(X, keep_values=False)
         targets = check_targets(Y, orders.labels)
         check_same_rows(Y=len(targets), X=len(orders))

@@ -19,6 +19,7 @@ from rankabstain._core.validation import (
     check_labels,
     check_weights,
     generator,
+    warn_if_reordered,
 )
 
 
@@ -164,4 +165,5 @@ def check_parameters(
 def check_sample(Y: Table, sample_weight: Table) -> tuple[Targets, Array]:
     """Check what a model is fitted to. A row without evidence gets no weight."""
     targets = check_targets(Y)
+    warn_if_reordered(Y=Y, sample_weight=sample_weight)
     return targets, check_weights(sample_weight, len(targets)) * targets.informative

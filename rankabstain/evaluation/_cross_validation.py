@@ -16,7 +16,13 @@ from rankabstain._core.relations import Stored
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import check_count, check_number, check_same_rows, check_weights
+from rankabstain._core.validation import (
+    check_count,
+    check_number,
+    check_same_rows,
+    check_weights,
+    warn_if_reordered,
+)
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import prepared
 from rankabstain._estimators.routing import fit_clone, seeded
@@ -134,6 +140,7 @@ def cross_validate(
     check_same_rows(
         X=count_rows(X), Y=len(targets), **({} if scores is None else {"scores": len(scores)})
     )
+    warn_if_reordered(X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores)
     weights, units = check_weights(sample_weight, len(targets)), unit_codes(groups, len(targets))
     threshold, seed = (
         check_number(threshold, "threshold", 0, 1),

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 from rankabstain import thresholding
 from rankabstain._core.jit import thread_map
 from rankabstain._core.relations import Relations
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     check_labels,
     check_number,
@@ -19,6 +19,7 @@ from rankabstain._core.validation import (
     check_weights,
     fill_mask,
     require,
+    warn_if_reordered,
 )
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.state import all_or_nothing
@@ -65,6 +66,7 @@ class LVPCClassifier(ClassifierMixin, LVPC):
     @all_or_nothing
     def fit(self, X: Table, y: Table, sample_weight: Table = None) -> Self:
         """Learn from features (n, d) and classes (n,)."""
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         X = check_features(self, X, reset=True)
         if y is None:
             raise ValueError("LVPCClassifier requires y to be passed, but the target y is None.")
@@ -105,6 +107,21 @@ class LVPCClassifier(ClassifierMixin, LVPC):
     def predict(self, X: Table) -> Array:
         """The class with the greatest sum of strict preferences, of shape (n,)."""
         return self._decide(X)[0]
+
+    def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:
+        """The accuracy of `predict`.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        y : array of shape (n,)
+            The true classes.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        """
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def conflict(self, X: Table) -> Array:
         """Conflict between the best and the second best class, of shape (n,)."""

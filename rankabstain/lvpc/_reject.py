@@ -18,6 +18,7 @@ from rankabstain._core.validation import (
     draw_seed,
     fill_mask,
     generator,
+    warn_if_reordered,
 )
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
@@ -88,6 +89,7 @@ class RejectingClassifier(BaseEstimator):
         """Fit the classifier and choose the level. Rows of one of the `groups` stay in one fold."""
         target = check_number(self.target_accuracy, "target_accuracy", 0, 1)
         self._by = check_choice(self.by, "by", ("both", "conflict", "ignorance"))
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight, groups=groups)
         y, rng = np.asarray(fill_mask(y)).ravel(), generator(self.random_state)
         check_same_rows(X=count_rows(X), y=len(y))
         weights, units = check_weights(sample_weight, len(y)), unit_codes(groups, len(y))
@@ -131,6 +133,7 @@ class RejectingClassifier(BaseEstimator):
 
     def score(self, X: Table, y: Table) -> float:
         """Accuracy on the rows that are not rejected; NaN if there are none."""
+        warn_if_reordered(X=X, y=y)
         predicted = self.predict(X)
         right = predicted.compressed() == np.asarray(y)[~predicted.mask]
         return float(right.mean()) if len(right) else np.nan

@@ -11,7 +11,13 @@ from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import as_floats, check_choice, check_same_rows, require
+from rankabstain._core.validation import (
+    as_floats,
+    check_choice,
+    check_same_rows,
+    require,
+    warn_if_reordered,
+)
 from rankabstain.metrics._inputs import check_truth
 from rankabstain.metrics._orders import AVERAGES, gamma_parts
 
@@ -140,6 +146,7 @@ def accuracy_rejection_curve(y: Table, predicted: Table, uncertainty: Table) -> 
     0        0.0       0.5          0.7
     1        0.5       1.0          0.1
     """
+    warn_if_reordered(y=y, predicted=predicted, uncertainty=uncertainty)
     y, predicted, doubt = (
         np.asarray(y),
         np.asarray(predicted),

@@ -14,6 +14,7 @@ from rankabstain._core.validation import (
     check_labels,
     check_same_rows,
     require,
+    warn_if_reordered,
 )
 from rankabstain.metrics._inputs import check_orders
 
@@ -49,6 +50,7 @@ def top_k_accuracy_score(Y: Table, predicted: Table, k: int = 1) -> float:
     listed, labels = _shortlists(predicted, k)
     targets = check_targets(Y, labels)
     check_same_rows(Y=len(targets), predicted=len(listed))
+    warn_if_reordered(Y=Y, predicted=predicted)
     hits = 0
     for rows in chunks(len(targets), targets.m**2):
         known = targets.pairs(rows)
@@ -81,6 +83,7 @@ def regret_score(
         raise ValueError(f"scores must have shape (n, m), got {gains.shape}.")
     require(~np.isinf(gains), gains, "scores", "finite, or NaN where not measured")
     check_same_rows(scores=len(gains), predicted=len(listed))
+    warn_if_reordered(scores=scores, predicted=predicted)
     columns = alignment(check_labels(names_of(scores), gains.shape[1], "scores"), labels, "scores")
     gains = gains if columns is None else gains[:, columns]
     gaps = np.fmax.reduce(gains, axis=1) - np.fmax.reduce(np.where(listed, gains, np.nan), axis=1)

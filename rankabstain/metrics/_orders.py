@@ -8,7 +8,7 @@ from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import check_choice, check_same_rows
+from rankabstain._core.validation import check_choice, check_same_rows, warn_if_reordered
 from rankabstain.metrics._inputs import check_orders
 
 AVERAGES = ("instances", "pairs")
@@ -73,6 +73,7 @@ def kendall_tau_score(Y: Table, ranks: Table) -> float:
     predicted = check_targets(ranks, name="ranks")
     targets = check_targets(Y, predicted.labels)
     check_same_rows(Y=len(targets), ranks=len(predicted))
+    warn_if_reordered(Y=Y, ranks=ranks)
     net = total = 0
     for rows in chunks(len(targets), targets.m**2):
         known, asserted = targets.pairs(rows), predicted.pairs(rows)

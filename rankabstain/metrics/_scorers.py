@@ -6,7 +6,7 @@ from typing import Any
 
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
-from rankabstain._core.validation import check_choice, check_number
+from rankabstain._core.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.metrics._curves import tradeoff_area
 from rankabstain.metrics._orders import completeness_score, gamma_score, kendall_tau_score
@@ -27,6 +27,7 @@ class _Scorer:
     threshold: float | None
 
     def __call__(self, estimator: Any, X: Table, Y: Table) -> float:
+        warn_if_reordered(X=X, Y=Y)
         ranker, X = unwrap(estimator, X)
         if self.name == "kendall_tau":
             truth = check_targets(Y, getattr(ranker, "_labels", None))

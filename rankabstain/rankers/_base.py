@@ -16,7 +16,12 @@ from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, Targets, check_targets
 from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import check_number, check_same_rows, check_weights
+from rankabstain._core.validation import (
+    check_number,
+    check_same_rows,
+    check_weights,
+    warn_if_reordered,
+)
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.state import all_or_nothing
@@ -85,6 +90,7 @@ class Ranker(BaseEstimator):
             Lower ranks are better, NaN is not observed, and equal ranks have no known order.
         sample_weight : array of shape (n,), optional
         """
+        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight)
         return self._check_and_fit(X, Y, sample_weight)
 
     @all_or_nothing
@@ -156,6 +162,7 @@ class Ranker(BaseEstimator):
 
     def score(self, X: Table, Y: Table) -> float:
         """Kendall's tau of `predict` on the known pairs of Y."""
+        warn_if_reordered(X=X, Y=Y)
         return kendall_tau_score(Y, Ranks(self.predict(X), self._labels))
 
     def __sklearn_tags__(self) -> Any:
@@ -170,6 +177,7 @@ class SelfTuningRanker(Ranker):
 
     def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
         """As `Ranker.fit`. The rows of one of the `groups`, (n,), are held out together."""
+        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
         codes = None if groups is None else unit_codes(groups, len(groups))
         return self._check_and_fit(X, Y, sample_weight, groups=codes)
 

@@ -1,5 +1,7 @@
 """Cells that a plain conversion to floats would misread: masked ones, NaT and spans of time."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,3 +62,36 @@ def test_other_masked_arguments_are_refused():
             classifier.fit(X, gappy)
     with pytest.raises(ValueError, match=r"P\[0, 1\]"):
         ra.threshold(np.ma.masked_equal([[0, 0.9], [0.1, 0]], 0.9), 0.5)
+
+
+def indexed():
+    X, Y, _truth = ra.datasets.make_rankings(30, 2, 3, random_state=0)
+    return pd.DataFrame(X).sample(frac=1, random_state=0), pd.DataFrame(Y, columns=list("abc"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X, Y: ra.ForestRanker(3).fit(X, Y),
+        lambda X, Y: ra.StackingRanker().fit(X, Y),
+        lambda X, Y: ra.LinearRanker().fit(X, Y.to_numpy(), groups=Y.a),
+        lambda X, Y: ra.ConsensusRanker().fit(X, Y.to_numpy(), Y.a),
+        lambda X, Y: ra.CalibratedRanker(ra.ConsensusRanker()).fit(X, Y),
+        lambda X, Y: ra.ConsensusRanker().fit(X, Y.to_numpy()).score(X, Y),
+        lambda X, Y: ra.AbstainingRanker(ra.ConsensusRanker()).fit(X, Y.to_numpy()).score(X, Y),
+        lambda X, Y: ra.LVPCClassifier(None, 3).fit(X, Y.a),
+        lambda X, Y: RejectingClassifier(ra.LVPCClassifier(None, 3), 0.1).fit(X, Y.a),
+        lambda X, Y: ra.evaluate(X, Y, {}),
+        lambda X, Y: ra.PlackettLuce.fit(Y, abs(X[0])),
+        lambda X, Y: ra.metrics.kendall_tau_score(Y, Y.loc[X.index]),
+        lambda X, Y: ra.metrics.regret_score(Y, Y.loc[X.index]),
+        lambda X, Y: ra.distances.kendall(Y, Y.loc[X.index]),
+    ],
+)
+def test_the_same_index_in_another_order_warns_once(call):
+    X, Y = indexed()
+    with pytest.warns(UserWarning, match="same index in a different order") as caught:
+        call(X, Y)
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        call(X, Y.loc[X.index])
