@@ -1,6 +1,6 @@
 """Counts and sums that compare predictions with the truth, a chunk of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,15 +14,20 @@ def ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else np.nan
 
 
-def blocks(targets: Targets, relations: Relations, width: int = 1) -> Iterator[tuple[Array, Array]]:
-    """Chunks of (known pairs, values), (rows, m, m) each, with room for `width` results a row."""
+def blocks(
+    targets: Targets, relations: Relations, width: int = 1
+) -> Iterator[tuple[slice, Array, Array]]:
+    """Chunks of rows with their known pairs and their values, (rows, m, m) each.
+
+    The chunks are small enough to hold `width` results for each row.
+    """
     n, m = len(targets), targets.m
     shared = relations._block(slice(0, 1)) if relations._single else None
     for rows in relations._chunks() if shared is None else chunks(n, m * m):
         known = targets.pairs(rows)
         values = relations._block(rows) if shared is None else np.broadcast_to(shared, known.shape)
         for part in chunks(len(known), width):
-            yield known[part], values[part]
+            yield slice(rows.start + part.start, rows.start + part.stop), known[part], values[part]
 
 
 def counts_above(strengths: Array, marked: Array, thresholds: Array) -> Array:
@@ -38,11 +43,11 @@ def squared_error(values: Array, known: Array, weights: Array) -> float:
     return float(((((1 - values) * known) ** 2).sum(axis=(1, 2)) * weights).sum())
 
 
-def pair_counts(targets: Targets, asserted: Array) -> Array:
-    """(3, n): each row's concordant, discordant and known pairs, for orders (n, m, m)."""
+def pair_counts(targets: Targets, asserted: Callable[[slice], Array]) -> Array:
+    """(3, n): each row's concordant, discordant and known pairs, given the `asserted` pairs of rows."""
     counts = np.empty((3, len(targets)), np.int64)
     for rows in chunks(len(targets), targets.m**2):
-        known, block = targets.pairs(rows), asserted[rows]
+        known, block = targets.pairs(rows), asserted(rows)
         for count, marked in enumerate([known & block, known.swapaxes(1, 2) & block, known]):
             counts[count, rows] = marked.sum(axis=(1, 2))
     return counts

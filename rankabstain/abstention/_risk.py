@@ -183,10 +183,8 @@ class RiskControlledRanker(Abstainer):
 
 def _scored(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
     """Chunks of rows, their known pairs, and the threshold up to which each pair is asserted."""
-    start = 0
-    for known, values in blocks(truth, relations, len(_bounds.GRID)):
-        yield slice(start, start + len(known)), known, path_strengths(values)
-        start += len(known)
+    for rows, known, values in blocks(truth, relations, len(_bounds.GRID)):
+        yield rows, known, path_strengths(values)
 
 
 def _counts(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:

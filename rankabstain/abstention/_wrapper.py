@@ -12,7 +12,7 @@ from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     check_same_rows,
     check_weights,
@@ -116,11 +116,22 @@ class Abstainer(Wrapper):
             X, self.threshold_ if threshold is None else threshold, keep_values
         )
 
-    def score(self, X: Table, Y: Table) -> float:
-        """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0."""
+    def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
+        """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The truth.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        """
         warn_if_reordered(X=X, Y=Y)
         orders = self.predict_order(X, keep_values=False)
         targets = check_targets(Y, orders.labels)
         check_same_rows(Y=len(targets), X=len(orders))
-        right, wrong, known = pair_counts(targets, orders.matrix).sum(axis=1)
+        counts = pair_counts(targets, orders.matrix.__getitem__)
+        right, wrong, known = (counts * check_weights(sample_weight, len(targets))).sum(axis=1)
         return ratio(right - wrong, known)

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Computed
 from rankabstain._core.types import Labels, Seed, Table
+from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import check_features
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._structure import PreferenceStructure
 
 
-class LVPC(BaseEstimator):
+class LVPC(Estimator):
     _ensembles: PairEnsembles
     _labels: Labels
     _queries_per_chunk = 2048

@@ -4,12 +4,12 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rankabstain._core.scoring import ratio
 from rankabstain._core.tables import count_rows, take_rows
-from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import (
     check_choice,
     check_number,
@@ -20,6 +20,7 @@ from rankabstain._core.validation import (
     generator,
     warn_if_reordered,
 )
+from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_clone, seeded
@@ -27,7 +28,7 @@ from rankabstain._estimators.unwrap import unwrap
 from rankabstain.lvpc._classifier import LVPCClassifier
 
 
-class RejectingClassifier(BaseEstimator):
+class RejectingClassifier(Estimator):
     """Classify only where LVPC is sure enough to reach a target accuracy.
 
     The level is the highest at which the accepted held-out rows reach the target. That is an
@@ -131,9 +132,20 @@ class RejectingClassifier(BaseEstimator):
         best, doubt = self._decide(self.classifier_, match_columns(self, X, reset=False))
         return np.ma.MaskedArray(best, doubt > self.level_)
 
-    def score(self, X: Table, y: Table) -> float:
-        """Accuracy on the rows that are not rejected; NaN if there are none."""
-        warn_if_reordered(X=X, y=y)
-        predicted = self.predict(X)
-        right = predicted.compressed() == np.asarray(y)[~predicted.mask]
-        return float(right.mean()) if len(right) else np.nan
+    def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:
+        """Accuracy on the rows that are not rejected; NaN if there are none.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        y : array of shape (n,)
+            The true classes.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        """
+        warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
+        predicted, y = self.predict(X), np.asarray(y).ravel()
+        check_same_rows(X=len(predicted), y=len(y))
+        accepted = check_weights(sample_weight, len(y)) * ~np.ma.getmaskarray(predicted)
+        return ratio(accepted[predicted.data == y].sum(), accepted.sum())

@@ -10,7 +10,7 @@ from rankabstain._core.memory import allocate
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     as_floats,
     check_choice,
@@ -18,7 +18,7 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
-from rankabstain.metrics._inputs import check_truth
+from rankabstain.metrics._inputs import check_truth, row_weights
 from rankabstain.metrics._orders import AVERAGES, gamma_parts
 
 _POINTS = 200
@@ -26,7 +26,7 @@ _POINTS = 200
 
 def _default_thresholds(targets: Targets, relations: Relations) -> Array:
     stride = 1 + len(targets) * targets.m**2 // 2**20
-    sampled = (path_strengths(values[::stride]) for _, values in blocks(targets, relations))
+    sampled = (path_strengths(values[::stride]) for *_, values in blocks(targets, relations))
     found = np.concatenate([strengths[strengths > 0] for strengths in sampled])
     steps = np.unique(found)
     if len(steps) > _POINTS:
@@ -70,7 +70,7 @@ def tradeoff_curve(
     require((given >= 0) & (given <= 1), given, "thresholds", "between 0 and 1")
     levels, back = np.unique(given, return_inverse=True)
     asserted, parts = np.zeros(len(levels)), np.zeros((2, len(levels)))
-    for known, values in blocks(targets, relations, len(levels)):
+    for _, known, values in blocks(targets, relations, len(levels)):
         strengths = path_strengths(values)
         asserted += counts_above(strengths, strengths > 0, levels).sum(axis=0)
         right, wrong = (counts_above(strengths, k, levels) for k in (known, known.swapaxes(1, 2)))
@@ -82,7 +82,7 @@ def tradeoff_curve(
     )
 
 
-def tradeoff_area(Y: Table, P: Table) -> float:
+def tradeoff_area(Y: Table, P: Table, *, sample_weight: Column | None = None) -> float:
     """The mean pooled gamma at completeness 0.1, 0.2, ..., 1.
 
     Pairs are taken by falling ``|P - Pᵀ|``, without repair, and equal ones share pro rata. A pair
@@ -92,6 +92,8 @@ def tradeoff_area(Y: Table, P: Table) -> float:
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
     P : array of shape (n, m, m), or a distribution
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
     Examples
     --------
@@ -103,23 +105,30 @@ def tradeoff_area(Y: Table, P: Table) -> float:
     # Single precision puts margins that differ by rounding alone together, in half the memory.
     sizes = allocate((len(targets) * len(i),), np.float32, "The margins")
     filled = 0
-    for _, values in blocks(targets, relations):
+    for *_, values in blocks(targets, relations):
         block = abs(values[:, i, j] - values[:, j, i]).ravel()
         sizes[filled : filled + len(block)] = 1 - block
         filled += len(block)
-    wanted = len(sizes) * np.arange(1, 11) / 10
-    last = np.ceil(wanted).astype(int) - 1
-    sizes.partition(last)
+    weights = row_weights(sample_weight, Y, len(targets))
+    wanted = weights.sum() * len(i) * np.arange(1, 11) / 10
+    if sample_weight is None:
+        last = np.ceil(wanted).astype(int) - 1
+        sizes.partition(last)
+    else:
+        ascending = np.argsort(sizes)
+        reached = weights[ascending // len(i)].cumsum()
+        last = ascending[np.searchsorted(reached, np.minimum(wanted, reached[-1]))]
     cuts, which = np.unique(sizes[last], return_inverse=True)
     # Bin 2c holds the pairs just before cut c, and bin 2c + 1 those on it.
     sums = np.zeros((3, 2 * len(cuts)))
-    for known, values in blocks(targets, relations):
+    for rows, known, values in blocks(targets, relations):
         margins = (values[:, i, j] - values[:, j, i]).ravel()
         truth = (known[:, i, j].astype(int) - known[:, j, i]).ravel()
         doubt = (1 - abs(margins)).astype(np.float32)
         bins = np.searchsorted(cuts, doubt) + np.searchsorted(cuts, doubt, "right")
-        for total, weights in zip(sums, [None, truth * np.sign(margins), abs(truth)], strict=True):
-            total += np.bincount(bins, weights, len(total))
+        mass = np.repeat(weights[rows], len(i))
+        for total, terms in zip(sums, [1, truth * np.sign(margins), abs(truth)], strict=True):
+            total += np.bincount(bins, terms * mass, len(total))
     before, on = sums.cumsum(axis=1)[:, 2 * which], sums[:, 2 * which + 1]
     _, net, scored = before + on * (wanted - before[0]) / on[0]
     return float(np.mean(net[scored > 0] / scored[scored > 0])) if scored.any() else np.nan

@@ -4,8 +4,8 @@ import numpy as np
 
 from rankabstain._core.relations import Relations, check_relations
 from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.types import Table
-from rankabstain._core.validation import check_same_rows
+from rankabstain._core.types import Array, Column, Table
+from rankabstain._core.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain.orders import PartialOrder, PartialOrders
 
 
@@ -35,3 +35,9 @@ def check_truth(Y: Table, P: Table) -> tuple[Targets, Relations]:
     if not relations._single:
         check_same_rows(Y=len(targets), P=relations._n)
     return targets, relations
+
+
+def row_weights(sample_weight: Column | None, Y: Table, n_rows: int) -> Array:
+    """Check the weights of the rows of Y."""
+    warn_if_reordered(Y=Y, sample_weight=sample_weight)
+    return check_weights(sample_weight, n_rows)

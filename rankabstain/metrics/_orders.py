@@ -4,24 +4,30 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import check_targets
-from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import check_choice, check_same_rows, warn_if_reordered
-from rankabstain.metrics._inputs import check_orders
+from rankabstain._core.types import Array, Column, Table
+from rankabstain._core.validation import (
+    check_choice,
+    check_same_rows,
+    check_weights,
+    warn_if_reordered,
+)
+from rankabstain.metrics._inputs import check_orders, row_weights
 
 AVERAGES = ("instances", "pairs")
 
 
-def gamma_parts(right: Array, wrong: Array, average: str) -> Array:
+def gamma_parts(right: Array, wrong: Array, average: str, weights: Array | float = 1) -> Array:
     """Gamma's numerator and denominator, summed over the first axis."""
     scored = right + wrong
     scale = np.maximum(scored, 1) if average == "instances" else 1
-    return np.array([((right - wrong) / scale).sum(axis=0), (scored / scale).sum(axis=0)])
+    return np.array([(part / scale * weights).sum(axis=0) for part in (right - wrong, scored)])
 
 
-def gamma_score(Y: Table, orders: Table, average: str = "instances") -> float:
+def gamma_score(
+    Y: Table, orders: Table, average: str = "instances", *, sample_weight: Column | None = None
+) -> float:
     """Correctness: (concordant - discordant) / (concordant + discordant) of the asserted pairs.
 
     Parameters
@@ -30,6 +36,8 @@ def gamma_score(Y: Table, orders: Table, average: str = "instances") -> float:
     orders : PartialOrders or boolean array of shape (n, m, m)
     average : {"instances", "pairs"}
         The mean over the rows where gamma is defined, or one ratio of pooled counts.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
     Examples
     --------
@@ -40,12 +48,19 @@ def gamma_score(Y: Table, orders: Table, average: str = "instances") -> float:
     orders = check_orders(orders)
     targets = check_targets(Y, orders.labels)
     check_same_rows(Y=len(targets), orders=len(orders))
-    right, wrong, _ = pair_counts(targets, orders.matrix)
-    return ratio(*gamma_parts(right, wrong, average))
+    right, wrong, _ = pair_counts(targets, orders.matrix.__getitem__)
+    return ratio(*gamma_parts(right, wrong, average, row_weights(sample_weight, Y, len(targets))))
 
 
-def completeness_score(orders: Table) -> float:
-    """The share of the m(m-1)/2 pairs that orders of shape (n, m, m) assert.
+def completeness_score(orders: Table, *, sample_weight: Column | None = None) -> float:
+    """The share of the m(m-1)/2 pairs that are asserted.
+
+    Parameters
+    ----------
+    orders : PartialOrders or boolean array of shape (n, m, m)
+        The asserted pairs.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
     Examples
     --------
@@ -53,10 +68,11 @@ def completeness_score(orders: Table) -> float:
     0.667
     """
     matrix = check_orders(orders).matrix
-    return ratio(int(np.count_nonzero(matrix)), len(matrix) * math.comb(matrix.shape[1], 2))
+    weights, pairs = check_weights(sample_weight, len(matrix)), math.comb(matrix.shape[1], 2)
+    return ratio(float((matrix.sum(axis=(1, 2)) * weights).sum()), weights.sum() * pairs)
 
 
-def kendall_tau_score(Y: Table, ranks: Table) -> float:
+def kendall_tau_score(Y: Table, ranks: Table, *, sample_weight: Column | None = None) -> float:
     """(concordant - discordant) / known pairs, pooled over all rows.
 
     Parameters
@@ -64,6 +80,8 @@ def kendall_tau_score(Y: Table, ranks: Table) -> float:
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
     ranks : array of shape (n, m)
         A pair that the prediction ties or leaves open counts as neither right nor wrong.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
     Examples
     --------
@@ -74,9 +92,6 @@ def kendall_tau_score(Y: Table, ranks: Table) -> float:
     targets = check_targets(Y, predicted.labels)
     check_same_rows(Y=len(targets), ranks=len(predicted))
     warn_if_reordered(Y=Y, ranks=ranks)
-    net = total = 0
-    for rows in chunks(len(targets), targets.m**2):
-        known, asserted = targets.pairs(rows), predicted.pairs(rows)
-        net += int((known & asserted).sum()) - int((known.swapaxes(1, 2) & asserted).sum())
-        total += int(known.sum())
-    return ratio(net, total)
+    weights = row_weights(sample_weight, Y, len(targets))
+    right, wrong, known = (pair_counts(targets, predicted.pairs) * weights).sum(axis=1)
+    return ratio(right - wrong, known)

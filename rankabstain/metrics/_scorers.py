@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn.utils.metadata_routing import MetadataRequest
+
 from rankabstain._core.targets import check_targets
-from rankabstain._core.types import Table
+from rankabstain._core.types import Column, Table
 from rankabstain._core.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.metrics._curves import tradeoff_area
@@ -13,7 +15,7 @@ from rankabstain.metrics._orders import completeness_score, gamma_score, kendall
 from rankabstain.metrics._probabilities import brier_score, calibration_error, log_loss
 from rankabstain.thresholding import threshold as make_orders
 
-_OF_RELATIONS: dict[str, Callable[[Table, Table], float]] = {
+_OF_RELATIONS: dict[str, Callable[..., float]] = {
     "tradeoff_area": tradeoff_area,
     "neg_brier": brier_score,
     "neg_log_loss": log_loss,
@@ -26,25 +28,40 @@ class _Scorer:
     name: str
     threshold: float | None
 
-    def __call__(self, estimator: Any, X: Table, Y: Table) -> float:
+    def __call__(
+        self, estimator: Any, X: Table, Y: Table, sample_weight: Column | None = None
+    ) -> float:
         warn_if_reordered(X=X, Y=Y)
         ranker, X = unwrap(estimator, X)
         if self.name == "kendall_tau":
             truth = check_targets(Y, getattr(ranker, "_labels", None))
             if hasattr(ranker, "threshold_"):
                 ranker, X = unwrap(ranker.ranker_, X)
-            return kendall_tau_score(truth, ranker.predict(X))
+            return kendall_tau_score(truth, ranker.predict(X), sample_weight=sample_weight)
         relations = relations_of(ranker, X)
         if self.name in _OF_RELATIONS:
-            value = _OF_RELATIONS[self.name](Y, relations)
+            value = _OF_RELATIONS[self.name](Y, relations, sample_weight=sample_weight)
             return -value if self.name.startswith("neg_") else value
         q = getattr(ranker, "threshold_", 0.8) if self.threshold is None else self.threshold
         orders = make_orders(relations, q, keep_values=False)
-        return gamma_score(Y, orders) if self.name == "gamma" else completeness_score(orders)
+        if self.name == "gamma":
+            return gamma_score(Y, orders, sample_weight=sample_weight)
+        return completeness_score(orders, sample_weight=sample_weight)
+
+    # A search asks this if metadata routing is off, and `get_metadata_routing` if it is on.
+    def _accept_sample_weight(self) -> bool:
+        return True
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
 
 
-def get_scorer(name: str, threshold: float | None = None) -> Callable[[Any, Table, Table], float]:
+def get_scorer(name: str, threshold: float | None = None) -> Callable[..., float]:
     """A `scoring` argument for `cross_val_score` and `GridSearchCV`; greater is better.
+
+    In a search that is given `sample_weight`, the scorer weighs the test rows by it.
 
     Parameters
     ----------

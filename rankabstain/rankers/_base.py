@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
@@ -15,13 +14,14 @@ from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, Targets, check_targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     check_number,
     check_same_rows,
     check_weights,
     warn_if_reordered,
 )
+from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.state import all_or_nothing
@@ -30,7 +30,7 @@ from rankabstain.metrics import kendall_tau_score
 from rankabstain.orders import PartialOrders
 
 
-class Ranker(BaseEstimator):
+class Ranker(Estimator):
     """The methods that all rankers share.
 
     Attributes
@@ -160,10 +160,22 @@ class Ranker(BaseEstimator):
         """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order."""
         return ranks_from(self._relations(X), self._threads)
 
-    def score(self, X: Table, Y: Table) -> float:
-        """Kendall's tau of `predict` on the known pairs of Y."""
+    def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
+        """Kendall's tau of `predict` on the known pairs of Y.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The truth.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        """
         warn_if_reordered(X=X, Y=Y)
-        return kendall_tau_score(Y, Ranks(self.predict(X), self._labels))
+        return kendall_tau_score(
+            Y, Ranks(self.predict(X), self._labels), sample_weight=sample_weight
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

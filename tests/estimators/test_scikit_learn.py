@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -149,3 +150,19 @@ def test_scorers_work_on_incomplete_truth(form):
     wrapped = ra.AbstainingRanker(search, 0.7).fit(X, known)
     assert get_scorer("gamma")(wrapped, X, known) == get_scorer("gamma", 0.7)(search, X, known)
     assert get_scorer("kendall_tau")(wrapped, X, known) == search.best_estimator_.score(X, known)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("refit", ["kendall_tau", "neg_brier", "score"])
+def test_a_weighted_search_weighs_its_test_rows(routing, refit):
+    weights, names = np.arange(120) % 3, ["kendall_tau", "neg_brier"]
+    scoring = {"scoring": {name: get_scorer(name) for name in names}, "refit": refit}
+    options = {} if refit == "score" else scoring
+    search = GridSearchCV(ra.LinearRanker(), {"alpha": [1]}, cv=2, **options)
+    with config_context(enable_metadata_routing=routing):
+        search.fit(X, Y, sample_weight=weights)
+    first = ra.LinearRanker(alpha=1).fit(X[60:], Y[60:], weights[60:])
+    rows = np.repeat(np.arange(60), weights[:60])
+    expected = get_scorer("kendall_tau" if refit == "score" else refit)(first, X[rows], Y[rows])
+    assert search.cv_results_[f"split0_test_{refit}"][0] == pytest.approx(expected)

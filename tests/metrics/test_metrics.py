@@ -108,3 +108,22 @@ def test_numbers_as_names_do_not_reorder_plain_arrays():
     assert metrics.brier_score(truth, ranker.predict_pairwise(X)) == pytest.approx(0.01)
     assert metrics.gamma_score(truth.to_numpy(), ranker.predict_order(X)) == 1
     assert ranker.score(X, truth[[0, 1, 2]]) == ranker.score(X, truth.to_numpy()) == 1
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        metrics.tradeoff_area,
+        metrics.brier_score,
+        metrics.log_loss,
+        metrics.calibration_error,
+        lambda Y, P, **weight: metrics.gamma_score(Y, ra.threshold(P, 0.6), **weight),
+        lambda Y, P, **weight: metrics.gamma_score(Y, ra.threshold(P, 0.6), "pairs", **weight),
+        lambda Y, P, **weight: metrics.completeness_score(ra.threshold(P, 0.6), **weight),
+        lambda Y, P, **weight: metrics.kendall_tau_score(Y, P[:, 0], **weight),
+    ],
+)
+def test_a_weight_counts_as_repeats_of_the_row(metric):
+    counts = np.arange(40) % 4
+    rows = np.repeat(np.arange(40), counts)
+    assert metric(Y, P, sample_weight=counts / 7) == pytest.approx(metric(Y[rows], P[rows]))
