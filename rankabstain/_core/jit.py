@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import joblib
 import numba
 import numpy as np
+import sklearn
 from threadpoolctl import ThreadpoolController
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -89,8 +91,16 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
         finally:
             _worker.busy = False
 
+    def help_out(settings: dict[str, Any]) -> None:
+        with sklearn.config_context(**settings):
+            work()
+
     # The calling thread works as well: on short jobs, waking it again would cost the gain.
-    helpers = [threading.Thread(target=work) for _ in range(threads - 1)]
+    # The others take over its context variables and its settings of scikit-learn.
+    helpers = [
+        threading.Thread(target=copy_context().run, args=(help_out, sklearn.get_config()))
+        for _ in range(threads - 1)
+    ]
     try:
         for helper in helpers:
             helper.start()

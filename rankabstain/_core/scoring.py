@@ -44,7 +44,7 @@ def squared_error(values: Array, known: Array, weights: Array) -> float:
 
 
 def pair_counts(targets: Targets, asserted: Callable[[slice], Array]) -> Array:
-    """(3, n): each row's concordant, discordant and known pairs, given the `asserted` pairs of rows."""
+    """(3, n): each row's concordant, discordant and known pairs, for these `asserted` pairs."""
     counts = np.empty((3, len(targets)), np.int64)
     for rows in chunks(len(targets), targets.m**2):
         known, block = targets.pairs(rows), asserted(rows)

@@ -3,6 +3,7 @@
 Those forward `predict` and `score`, but none of a ranker's other methods.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
@@ -27,13 +28,32 @@ def unwrap(estimator: Any, X: Table) -> tuple[Any, Table]:
             return estimator, X
 
 
+def is_search(estimator: Any) -> bool:
+    """Whether this is a search over parameters, such as `GridSearchCV`."""
+    return all(hasattr(estimator, name) for name in ("refit", "estimator", "cv"))
+
+
+def layers(estimator: Any) -> Iterator[Any]:
+    """The estimator, and each one inside it down to the last step, as far as `fit` reaches."""
+    yield estimator
+    if isinstance(estimator, Pipeline):
+        yield from layers(estimator[-1])
+    elif not isinstance(estimator, FrozenEstimator) and is_search(estimator):
+        yield from layers(estimator.estimator)
+
+
 def final_step(estimator: Any) -> Any:
     """The final estimator, whether or not it is fitted."""
-    if isinstance(estimator, Pipeline):
-        return final_step(estimator[-1])
-    if isinstance(estimator, FrozenEstimator) or hasattr(estimator, "refit"):
-        return final_step(estimator.estimator)
-    return estimator
+    *_, last = layers(estimator)
+    return final_step(last.estimator) if isinstance(last, FrozenEstimator) else last
+
+
+def parts(estimator: Any) -> list[Any]:
+    """The estimator and the values of all its parameters, at any depth."""
+    return [
+        estimator,
+        *(estimator.get_params().values() if hasattr(estimator, "get_params") else []),
+    ]
 
 
 def relations_of(estimator: Any, X: Table) -> Relations:
