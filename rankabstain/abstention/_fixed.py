@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from rankabstain._core.types import Table
 from rankabstain._core.validation import check_number
+from rankabstain._estimators.state import all_or_nothing
+from rankabstain._estimators.unwrap import is_search, layers
 from rankabstain.abstention._wrapper import Abstainer, Training
 
 
@@ -32,9 +34,12 @@ class AbstainingRanker(Abstainer):
         self.ranker = ranker
         self.threshold = threshold
 
+    @all_or_nothing
     def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
         """Fit the ranker. `groups`, of shape (n,), go to a ranker that takes them."""
         q = check_number(self.threshold, "threshold", 0, 1)
-        self._keep(Training(self, X, Y, sample_weight, groups).fit(), X)
+        # Nothing is held out here, so the ranker can deal with copies itself. A search cannot.
+        searched = any(map(is_search, layers(self.ranker)))
+        self._keep(Training(self, X, Y, sample_weight, groups, merge_copies=searched).fit(), X)
         self.threshold_ = q
         return self

@@ -13,6 +13,7 @@ from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_choice, check_number
+from rankabstain._estimators.state import all_or_nothing
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._wrapper import Abstainer, Training
 
@@ -77,6 +78,7 @@ class RiskControlledRanker(Abstainer):
         self.cv = cv
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
         """Fit the ranker and choose the threshold.
 
@@ -108,12 +110,12 @@ class RiskControlledRanker(Abstainer):
         self._keep(fitted, X)
         self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
         if q is None:
-            warnings.warn(self._advice(len(np.unique(data.units[rows])), data), stacklevel=2)
+            warnings.warn(self._advice(len(np.unique(data.units[rows])), data), stacklevel=3)
         elif not data.targets.strict[rows].all():
             warnings.warn(
                 "Some calibration rows have missing labels or ties. The error target covers only "
                 "the pairs that such rows observe; other asserted pairs may be wrong more often.",
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 

@@ -20,6 +20,7 @@ from rankabstain._core.validation import (
     generator,
     warn_if_reordered,
 )
+from rankabstain._estimators.copies import Copies, find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_rows, seeded
@@ -32,13 +33,28 @@ class Training:
     """A wrapper's checked training data, and the fits that it makes from them."""
 
     def __init__(
-        self, wrapper: Any, X: Table, Y: Table, sample_weight: Table, groups: Table
+        self,
+        wrapper: Any,
+        X: Table,
+        Y: Table,
+        sample_weight: Column | None,
+        groups: Column | None,
+        merge_copies: bool = True,
     ) -> None:
-        self.targets = check_targets(Y)
-        n = len(self.targets)
+        targets = check_targets(Y)
+        n = len(targets)
         check_same_rows(X=count_rows(X), Y=n)
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        self.X, self.weights, self.units = X, check_weights(sample_weight, n), unit_codes(groups, n)
+        weights = check_weights(sample_weight, n)
+        copies = find_copies(X, targets, weights, groups) if merge_copies else Copies.none(n)
+        if len(rows := np.flatnonzero(copies.kept)) < n:
+            X, targets, weights = (
+                take_rows(X, rows),
+                targets.take(rows),
+                copies.merged(weights)[rows],
+            )
+        self.X, self.targets, self.weights = X, targets, weights
+        self.units = unit_codes(groups, len(rows))
         self.groups = None if groups is None else self.units
         self.ranker, self.frozen = wrapper.ranker, isinstance(wrapper.ranker, FrozenEstimator)
         seed = getattr(wrapper, "random_state", None)

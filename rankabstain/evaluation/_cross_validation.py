@@ -23,9 +23,11 @@ from rankabstain._core.validation import (
     check_weights,
     warn_if_reordered,
 )
+from rankabstain._estimators.copies import find_copies
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import prepared
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import relations_of, unwrap
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.orders import PartialOrders
@@ -109,7 +111,8 @@ def cross_validate(
         By default a `StackingRanker`.
     cv : int
     groups : array of shape (n,), optional
-        No group is split, here or inside a ranker that takes groups.
+        No group is split, here or inside a ranker. Without groups, copies of a row that chance
+        does not explain count once, with a warning.
     sample_weight : array of shape (n,), optional
         For training. Each test row counts once, unless its weight is 0.
     scores, higher_is_better
@@ -142,14 +145,15 @@ def cross_validate(
     )
     warn_if_reordered(X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores)
     weights, units = check_weights(sample_weight, len(targets)), unit_codes(groups, len(targets))
+    copies = find_copies(X, targets, weights, groups)
+    weights, kept = copies.merged(weights), np.flatnonzero(copies.kept)
     threshold, seed = (
         check_number(threshold, "threshold", 0, 1),
         check_count(random_state, "random_state", 0, 2**32 - 1),
     )
-    if check_count(cv, "cv", 2) > units.max() + 1:
+    if check_count(cv, "cv", 2) > (count := len(np.unique(units[kept]))):
         raise ValueError(
-            f"cv is {cv}, but there are only {units.max() + 1} "
-            f"{'rows' if groups is None else 'groups'}."
+            f"cv is {cv}, but there are only {count} {'rows' if groups is None else 'groups'}."
         )
     if not isinstance(rankers, Mapping | None):
         raise ValueError("rankers must be a dict from name to ranker.")
@@ -157,8 +161,8 @@ def cross_validate(
     if baseline:
         chosen.setdefault("constant", ConsensusRanker())
     splitter = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=seed)
-    splits = splitter.split(units, groups=None if groups is None else units)
-    folds = [(train, test[weights[test] > 0]) for train, test in splits]
+    splits = splitter.split(kept, groups=None if groups is None else units)
+    folds = [(kept[train], kept[test[weights[kept[test]] > 0]]) for train, test in splits]
     data = (
         X,
         targets.public(),
@@ -217,6 +221,7 @@ def evaluate(
     return cross_validate(X, Y, rankers, **options).summary()
 
 
+@fit_scope(checked=True)
 def _run_fold(
     ranker: Any,
     data: tuple[Any, ...],

@@ -4,14 +4,17 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.scoring import ratio
 from rankabstain._core.tables import count_rows, take_rows
+from rankabstain._core.targets import Ranks
 from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import (
     check_choice,
+    check_labels,
     check_number,
     check_same_rows,
     check_weights,
@@ -21,9 +24,11 @@ from rankabstain._core.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.base import Estimator
+from rankabstain._estimators.copies import find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import unwrap
 from rankabstain.lvpc._classifier import LVPCClassifier
 
@@ -86,6 +91,7 @@ class RejectingClassifier(Estimator):
         best, conflict, ignorance = classifier._decide(X)
         return best, conflict * (self._by != "ignorance") + ignorance * (self._by != "conflict")
 
+    @all_or_nothing
     def fit(self, X: Table, y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
         """Fit the classifier and choose the level. Rows of one of the `groups` stay in one fold."""
         target = check_number(self.target_accuracy, "target_accuracy", 0, 1)
@@ -93,7 +99,11 @@ class RejectingClassifier(Estimator):
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight, groups=groups)
         y, rng = np.asarray(fill_mask(y)).ravel(), generator(self.random_state)
         check_same_rows(X=count_rows(X), y=len(y))
-        weights, units = check_weights(sample_weight, len(y)), unit_codes(groups, len(y))
+        weights = check_weights(sample_weight, len(y))
+        copies = find_copies(X, _as_rankings(y), weights, groups)
+        if len(rows := np.flatnonzero(copies.kept)) < len(y):
+            X, y, weights = take_rows(X, rows), y[rows], copies.merged(weights)[rows]
+        units = unit_codes(groups, len(y))
         if isinstance(self.classifier, FrozenEstimator):
             fitted = self.classifier
             predicted, doubt = self._decide(fitted, X)
@@ -119,7 +129,7 @@ class RejectingClassifier(Estimator):
             message = (
                 f"No level reaches target_accuracy={target} on held-out rows; all are rejected."
             )
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
         self.level_ = np.inf if reached[-1] else float(levels[reached].max(initial=-np.inf))
         self.rejection_rate_ = float(np.mean(doubt > self.level_))
         match_columns(self, X, reset=True)
@@ -149,3 +159,10 @@ class RejectingClassifier(Estimator):
         check_same_rows(X=len(predicted), y=len(y))
         accepted = check_weights(sample_weight, len(y)) * ~np.ma.getmaskarray(predicted)
         return ratio(accepted[predicted.data == y].sum(), accepted.sum())
+
+
+def _as_rankings(y: Array) -> Ranks:
+    """Each row ranks its class first, and the other classes after it."""
+    codes, classes = pd.factorize(y, use_na_sentinel=False)
+    others = codes[:, None] != np.arange(len(classes))
+    return Ranks(others.astype(float), check_labels(None, len(classes)))

@@ -22,6 +22,7 @@ from rankabstain._core.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.base import Estimator
+from rankabstain._estimators.copies import Copies, find_copies
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.state import all_or_nothing
@@ -50,6 +51,8 @@ class Ranker(Estimator):
 
     # Small enough to keep two threads busy on a few hundred queries, and for Ctrl-C to be prompt.
     _queries_per_chunk = 256
+    # Whether the ranker tunes itself on held-out rows. `_fit` then gets the groups, if any.
+    _holds_rows_out = False
 
     def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
         """Learn from the rows that have weight and evidence; from all, if none has."""
@@ -70,6 +73,10 @@ class Ranker(Estimator):
     def _has_distribution(self) -> bool:
         return False
 
+    def _merges_copies(self) -> bool:
+        """False for a plain likelihood fit, in which a repeated row is the same as a weight."""
+        return True
+
     def _check_features(self, X: Table, reset: bool) -> Table:
         return check_features(self, X, reset)
 
@@ -80,34 +87,43 @@ class Ranker(Estimator):
     def _threads(self) -> int | None:
         return getattr(self, "n_jobs", None)
 
-    def fit(self, X: Table, Y: Table, sample_weight: Table = None) -> Self:
+    @all_or_nothing
+    def fit(
+        self, X: Table, Y: Table, sample_weight: Column | None = None, groups: Column | None = None
+    ) -> Self:
         """Learn from features and rankings.
 
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n, d)
+            Features.
         Y : ranks of shape (n, m) or boolean preferences of shape (n, m, m)
             Lower ranks are better, NaN is not observed, and equal ranks have no known order.
         sample_weight : array of shape (n,), optional
+            How much each row counts.
+        groups : array of shape (n,), optional
+            Rows with the same value depend on each other, and are held out together. Without
+            groups, copies of a row that chance does not explain count once, with a warning.
         """
-        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight)
-        return self._check_and_fit(X, Y, sample_weight)
-
-    @all_or_nothing
-    def _check_and_fit(self, X: Table, Y: Table, sample_weight: Table, **by_row: Table) -> Self:
+        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
         targets = check_targets(Y)
-        X = self._check_features(X, reset=True)
-        given = {name: count_rows(values) for name, values in by_row.items() if values is not None}
-        check_same_rows(X=count_rows(X), Y=len(targets), **given)
-        weights = check_weights(sample_weight, len(targets))
+        X, n = self._check_features(X, reset=True), len(targets)
+        check_same_rows(X=count_rows(X), Y=n, **({} if groups is None else {"groups": len(groups)}))
+        weights = check_weights(sample_weight, n)
+        groups = None if groups is None else unit_codes(groups, n)
+        copies = (
+            find_copies(X, targets, weights, groups) if self._merges_copies() else Copies.none(n)
+        )
+        weights, self._original = copies.merged(weights), copies.original
         used = targets.informative & (weights > 0)
         self._used = used if used.any() else weights > 0
         if not self._used.all():
             rows = np.flatnonzero(self._used)
             X, targets, weights = take_rows(X, rows), targets.take(rows), weights[rows]
-            by_row = {name: take_rows(values, rows) for name, values in by_row.items()}
+            groups = take_rows(groups, rows)
         self._labels, self._unconnected = targets.labels, _unconnected_pairs(targets)
-        self._fit(X, targets, weights, **by_row)
+        more = {"groups": groups} if self._holds_rows_out and groups is not None else {}
+        self._fit(X, targets, weights, **more)
         self.labels_ = np.fromiter(targets.labels, object, targets.m)
         return self
 
@@ -182,16 +198,6 @@ class Ranker(Estimator):
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         return tags
-
-
-class SelfTuningRanker(Ranker):
-    """A ranker that holds rows out to tune itself, and so must know which belong together."""
-
-    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
-        """As `Ranker.fit`. The rows of one of the `groups`, (n,), are held out together."""
-        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        codes = None if groups is None else unit_codes(groups, len(groups))
-        return self._check_and_fit(X, Y, sample_weight, groups=codes)
 
 
 def _unconnected_pairs(targets: Targets) -> Array | None:

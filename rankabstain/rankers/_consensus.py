@@ -45,6 +45,9 @@ class ConsensusRanker(Ranker):
         else:
             self._fitted = _get_family(self.model, self.distance).fit(targets, weights)
 
+    def _merges_copies(self) -> bool:
+        return False
+
     def _has_distribution(self) -> bool:
         return self.model != "vote"
 

@@ -139,6 +139,7 @@ class ForestRanker(Ranker):
             self.oob_score_ = kendall_tau_score(targets, rank_by(values))
             self.oob_pairwise_ = np.full((len(self._used), targets.m, targets.m), np.nan)
             self.oob_pairwise_[self._used] = values
+            self.oob_pairwise_ = self.oob_pairwise_[self._original]
 
     def _single_precision(self, X: Table) -> Array:
         dense = X.toarray() if sparse.issparse(X) else X

@@ -36,6 +36,6 @@ def test_groups_are_never_split():
     rankers = {"copy": ra.KNeighborsRanker(1)}
     taus = [
         ra.evaluate(X[groups], Y[::-1][groups], rankers, groups=g).tau["copy"]
-        for g in (None, groups)
+        for g in (np.arange(100), groups)
     ]
     assert taus[1] < 0.5 < 0.95 < taus[0]

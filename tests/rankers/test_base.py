@@ -61,6 +61,6 @@ def test_groups_keep_tuning_from_trusting_copies():
     features, noise = rng.normal(size=(40, 30))[groups], rng.random((40, 3))[groups]
     for ranker, name in [(ra.KNeighborsRanker(), "prior_"), (ra.LinearRanker(), "alpha_")]:
         alone, grouped = (
-            getattr(ranker.fit(features, noise, groups=g), name) for g in (None, groups)
+            getattr(ranker.fit(features, noise, groups=g), name) for g in (np.arange(200), groups)
         )
         assert grouped > 10 * alone

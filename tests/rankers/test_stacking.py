@@ -55,6 +55,6 @@ def test_groups_keep_the_stack_from_trusting_copies():
         ra.metrics.completeness_score(
             ra.StackingRanker(random_state=0).fit(features, noise, groups=g).predict_order(new)
         )
-        for g in (None, groups)
+        for g in (np.arange(200), groups)
     ]
     assert boldness[1] < 0.15 < boldness[0]

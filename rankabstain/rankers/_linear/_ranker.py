@@ -16,11 +16,11 @@ from rankabstain.distributions import (
     _get_family,
     _merge_close,
 )
-from rankabstain.rankers._base import SelfTuningRanker
+from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._linear._regression import Regression, choose_settings
 
 
-class LinearRanker(SelfTuningRanker):
+class LinearRanker(Ranker):
     """A Plackett-Luce or Mallows model from scores that are linear in the features.
 
     The scores are Plackett-Luce log-worths of greatest penalised likelihood. For Mallows their
@@ -59,6 +59,7 @@ class LinearRanker(SelfTuningRanker):
     """
 
     _queries_per_chunk = 4096
+    _holds_rows_out = True
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class LinearRanker(SelfTuningRanker):
             problem = Regression(design, targets, weights, likelihoods[0])
             if self.alpha == "auto":
                 problem, self.alpha_ = choose_settings(
-                    problem, likelihoods, more["groups"], self.n_jobs
+                    problem, likelihoods, more.get("groups"), self.n_jobs
                 )
                 fitted = problem.solve_adaptively(self.alpha_)
             else:
@@ -97,6 +98,9 @@ class LinearRanker(SelfTuningRanker):
         features, labels = getattr(self, "feature_names_in_", None), list(targets.labels)
         self.coef_ = pd.DataFrame(self._slopes, index=features, columns=labels)
         self.intercept_ = pd.Series(self._offsets, index=labels)
+
+    def _merges_copies(self) -> bool:
+        return self.alpha == "auto"
 
     def _scores(self, X: Table) -> Array:
         scores = np.ascontiguousarray(X @ self._slopes + self._offsets)

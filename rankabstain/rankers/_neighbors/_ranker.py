@@ -14,7 +14,7 @@ from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
-from rankabstain.rankers._base import SelfTuningRanker
+from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._neighbors._search import WEIGHTS, Index
 
@@ -26,7 +26,7 @@ _PAIRS_SCORED = 40_000
 _VOTES_CAST = 1_300_000
 
 
-class KNeighborsRanker(SelfTuningRanker):
+class KNeighborsRanker(Ranker):
     """Fit a model to the rankings of each query's nearest neighbours.
 
     Distances depend on the features' scale, so standardise them first.
@@ -62,6 +62,8 @@ class KNeighborsRanker(SelfTuningRanker):
     >>> print(KNeighborsRanker().fit(X, Y).predict_order(X[:1], threshold=0.9)[0])
     setosa > versicolor > virginica
     """
+
+    _holds_rows_out = True
 
     def __init__(
         self,
@@ -100,7 +102,7 @@ class KNeighborsRanker(SelfTuningRanker):
         )
         X = self._known_columns(X)
         self._index, self._weights = Index(X, self.metric, self.metric_params), weights.copy()
-        if automatic and (units := unit_codes(more["groups"], len(targets))).any():
+        if automatic and (units := unit_codes(more.get("groups"), len(targets))).any():
             self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
 
     def _known_columns(self, X: Table) -> Table:

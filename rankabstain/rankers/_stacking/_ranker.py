@@ -19,7 +19,7 @@ from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.prepare import Preparer, prepared
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.unwrap import relations_of
-from rankabstain.rankers._base import SelfTuningRanker
+from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
 from rankabstain.rankers._stacking._smooth import SmoothRanker
@@ -30,7 +30,7 @@ _PAIRS_USED = 300_000
 _SOFT_LIMIT = 3.0
 
 
-class StackingRanker(SelfTuningRanker):
+class StackingRanker(Ranker):
     """The ranker to use when in doubt: a logistic blend of several rankers' log-odds.
 
     It takes a raw table, with unscaled numbers, text, dates, durations and missing values.
@@ -61,6 +61,7 @@ class StackingRanker(SelfTuningRanker):
     """
 
     _queries_per_chunk = 1024
+    _holds_rows_out = True
 
     def __init__(
         self,
@@ -97,7 +98,12 @@ class StackingRanker(SelfTuningRanker):
         ]
 
     def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
-        n, m, groups, rng = len(targets), targets.m, more["groups"], generator(self.random_state)
+        n, m, groups, rng = (
+            len(targets),
+            targets.m,
+            more.get("groups"),
+            generator(self.random_state),
+        )
         members = [seeded(member, draw_seed(rng)) for member in self._members()]
         self._preparer = Preparer().fit(X) if self.rankers is None else None
         X = self._prepared(X)

@@ -1,0 +1,70 @@
+"""A 64-bit hash of each row, which is the same for equal rows."""
+
+from collections.abc import Hashable
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rankabstain._core.chains import Chains
+from rankabstain._core.jit import chunks
+from rankabstain._core.tables import as_pandas
+from rankabstain._core.types import Array, Table
+from rankabstain._core.validation import fill_mask
+
+# Multiples of this odd number, 2^64 over the golden ratio, set the columns far apart.
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+
+
+def as_grid(X: Table) -> Table:
+    """Whatever a Pipeline may take as X, as a CSR matrix, a 2-D float array or a DataFrame."""
+    X = fill_mask(as_pandas(X))
+    if sparse.issparse(X):
+        X = sparse.csr_matrix(X, dtype=float, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        return X
+    if not isinstance(X, pd.DataFrame | pd.Series):
+        try:
+            X = np.asarray(X, object if isinstance(X, list | tuple) else None)
+        except ValueError:  # The rows are arrays of different shapes.
+            X = np.fromiter(X, object)
+        X = X.reshape(len(X), -1)
+        if X.dtype.kind in "fiub":
+            return X.astype(float, copy=False)
+    frame = pd.DataFrame(X).infer_objects()
+    frame.columns = range(frame.shape[1])
+    for j in frame.columns[frame.dtypes == np.dtype(object)]:
+        frame[j] = frame[j].map(lambda c: c if isinstance(c, Hashable) else joblib.hash(c))
+    return frame
+
+
+def of_features(grid: Table) -> Array:
+    """(n,) hashes of the rows of a table from `as_grid`."""
+    n, d = grid.shape
+    if sparse.issparse(grid):
+        return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)
+    if isinstance(grid, pd.DataFrame) and d:
+        return pd.util.hash_pandas_object(grid, index=False).to_numpy()
+    values = np.asarray(grid, float)
+    # Adding 0 turns -0.0 into 0.0.
+    parts = ((values[rows] + 0.0).view(np.uint64) for rows in chunks(n, d + 1))
+    return np.concatenate([_mixed(bits, np.arange(d)).sum(axis=1) for bits in parts])
+
+
+def of_answers(chains: Chains) -> Array:
+    """(n,) hashes of what the rows compare, whatever numbers their ranks were written in."""
+    by_chain = _sums(_mixed(chains.items.astype(np.uint64), chains.group_end), chains.start)
+    return _sums(pd.util.hash_array(by_chain), chains.first)
+
+
+def _mixed(bits: Array, places: Array) -> Array:
+    """A hash of each value together with its place."""
+    salted = bits + (places.astype(np.uint64) + np.uint64(1)) * _STRIDE
+    return pd.util.hash_array(salted.ravel()).reshape(salted.shape)
+
+
+def _sums(values: Array, bounds: Array) -> Array:
+    """The sum of each span between two bounds, modulo 2^64."""
+    return np.diff(np.concatenate([np.zeros(1, np.uint64), values.cumsum()])[bounds])
