@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
+from rankabstain._core.cells import BLANK
 from rankabstain._core.types import Array, Table
 from rankabstain.io._data import ClassData
 from rankabstain.io._open import File
 from rankabstain.io._roles import Columns, Roles
-from rankabstain.io._sheet import BLANK, listing
+from rankabstain.io._sheet import listing
 from rankabstain.io._source import FilePath, fault
 
 _LIBSVM = re.compile(

@@ -10,7 +10,8 @@ from io import BytesIO, StringIO
 from itertools import islice
 from typing import Any
 
-from rankabstain.io._sheet import MISSING, Sheet, is_number, listing
+from rankabstain._core.cells import MISSING
+from rankabstain.io._sheet import Sheet, is_number, listing
 from rankabstain.io._source import FilePath, check_size, fault, tidy
 
 Row = tuple[int, list[str]]

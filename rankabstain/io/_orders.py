@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.cells import BLANK, MISSING
 from rankabstain._core.validation import RowError
-from rankabstain.io._sheet import BLANK, MISSING, Sheet
+from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count
 from rankabstain.rankings import from_orders
 

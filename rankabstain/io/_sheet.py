@@ -8,21 +8,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.cells import BLANK, MISSING, NUMBER
 from rankabstain._core.types import Array
 from rankabstain.io._source import FilePath, fault
 
-# In a text column, only these are missing: NA and None can be categories.
-BLANK = frozenset({"", "?"})
-MISSING = BLANK | {"-", "–", "—", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
-
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?", re.I | re.A)
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '\xa0\u202f]\d{{3}})+([{mark}]\d+)?")
     for mark, other in [(".", ","), (",", ".")]
 }
-# A number in dress: with a currency, a bound, a percent sign, a unit, or the slashes of a date.
-_DRESSED = re.compile(
+# A cell that is meant as a number, even if it has a currency sign, a bound such as "<5", a percent
+# sign, a unit, or the slashes of a date.
+_NUMBER_LIKE = re.compile(
     r"[-+−(<>≤≥~=$€£¥' ]*[.,]?\d[\d.,'/: \xa0\u202f]*([eE][+-]?\d+)?([%)$€£¥*-]|\s\S{1,5})?"
 )
 _SPELLED_DATE = re.compile(r"(\d\d?[ -][a-z]{3,9}|[a-z]{3,9} \d\d?,?)[ -]\d{4}", re.I)
@@ -30,7 +27,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d\S*)?")
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
+    return bool(NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
 
 
 def listing(names: Iterable[str], most: int = 60) -> str:
@@ -103,8 +100,8 @@ class Sheet:
         return False
 
     def _decimal_mark(self, column: str, distinct: list[str]) -> str:
-        commas = [cell for cell in distinct if "," in cell and _DRESSED.fullmatch(cell)]
-        points = [cell for cell in distinct if "." in cell and _DRESSED.fullmatch(cell)]
+        commas = [cell for cell in distinct if "," in cell and _NUMBER_LIKE.fullmatch(cell)]
+        points = [cell for cell in distinct if "." in cell and _NUMBER_LIKE.fullmatch(cell)]
         if commas and not points and self._commas_are_decimal:
             return ","
         if not commas and not (
@@ -130,7 +127,7 @@ class Sheet:
                 plain = re.sub(rf"[^\d{mark}+-]", "", plain)
             if mark == ",":
                 plain = plain.translate({ord(","): ".", ord("."): ","})
-            if not _NUMBER.fullmatch(plain):
+            if not NUMBER.fullmatch(plain):
                 raise self.fault(f"{cell!r} is not a number.{advice}", cells.index(cell), column)
             values[cell] = float(plain)
             if finite and abs(values[cell]) == np.inf:
@@ -149,7 +146,8 @@ class Sheet:
             return "date"
         return (
             "number"
-            if 2 * sum(bool(_DRESSED.fullmatch(c) or _SPELLED_DATE.fullmatch(c)) for c in filled)
+            if 2
+            * sum(bool(_NUMBER_LIKE.fullmatch(c) or _SPELLED_DATE.fullmatch(c)) for c in filled)
             >= len(filled)
             else "text"
         )

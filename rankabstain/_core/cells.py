@@ -1,0 +1,10 @@
+"""How people write a number, or a missing value, in the cell of a table."""
+
+import re
+
+# In a text column, only these are missing: NA and None can be categories.
+BLANK = frozenset({"", "?"})
+# Among numbers and dates, all of these are missing, in any letter case.
+MISSING = BLANK | {"-", "–", "—", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
+
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
