@@ -19,7 +19,8 @@ class Design(NamedTuple):
 
     @classmethod
     def standardising(cls, X: Table, weights: Array) -> Self:
-        scaler = StandardScaler(with_mean=not sparse.issparse(X)).fit(X, sample_weight=weights)
+        scaler = StandardScaler(with_mean=not sparse.issparse(X)).set_output(transform="default")
+        scaler.fit(X, sample_weight=weights)
         shift = scaler.mean_ / scaler.scale_ * sparse.issparse(X)
         return cls(scaler.transform(X), shift, scaler.mean_, scaler.scale_)
 

@@ -83,8 +83,9 @@ class _Basis:
     def __init__(self, X: Table, curved: bool) -> None:
         self.reducer = None
         if X.shape[1] > _MOST_FEATURES:
+            reducer = TruncatedSVD(min(_MOST_FEATURES, X.shape[0]), random_state=0)
             with np.errstate(all="ignore"):  # Constant data has no share of variance to report.
-                self.reducer = TruncatedSVD(min(_MOST_FEATURES, X.shape[0]), random_state=0).fit(X)
+                self.reducer = reducer.set_output(transform="default").fit(X)
         Z = self._reduced(X)
         self.mean = Z.mean(axis=0)
         Z = Z - self.mean
