@@ -1,114 +1,87 @@
 """From a raw table to standardised numbers."""
 
+from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import get_tags
 
-from rankabstain._core.tables import as_pandas
-from rankabstain._core.types import Array, Table
-from rankabstain._core.validation import LARGEST_FEATURE, as_floats, require
+from rankabstain._core.tables import as_pandas, column_names
+from rankabstain._core.types import Array, Features, Table
+from rankabstain._core.validation import LARGEST_FEATURE, fill_mask, require
+from rankabstain._estimators.categories import Categories
+from rankabstain._estimators.columns import as_numbers, kind_of
 from rankabstain._estimators.features import match_columns
-
-_MOST_CATEGORIES = 32
-# By what pandas infers a column to be. Anything else is text.
-_KINDS = {
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
-    **dict.fromkeys(["boolean", "empty"], "number"),
-    **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
-    **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
-}
-
-
-def _kind(column: pd.Series) -> str:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return "text"
-    return _KINDS.get(pd.api.types.infer_dtype(column.dropna()), "text")
-
-
-def _seconds(column: pd.Series, kind: str) -> pd.Series:
-    """The length of a duration, or the time from 1970 to a date or to the start of a period."""
-    # pandas would take a plain number for nanoseconds. A date may be spelled out as text.
-    allowed = ("date", "text") if kind == "date" else (kind,)
-    if _kind(column) not in allowed and column.notna().any():
-        raise ValueError(f"X: column {column.name!r} held {kind}s in training, but not here.")
-    if kind == "duration":
-        return pd.to_timedelta(column.astype(object)).dt.total_seconds()
-    if pd.api.types.infer_dtype(column.dropna()) == "period":
-        column = column.astype(object).map(lambda period: period.start_time, na_action="ignore")
-    return (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-
-
-def _text(cell: Any) -> str:
-    """A category's key: the same for 1 and 1.0, and a category of its own for a missing cell."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return "" if pd.isna(cell) is True else f"={cell}"
+from rankabstain._estimators.unwrap import parts
 
 
 class Preparer(TransformerMixin, BaseEstimator):
     """Standardise numbers and times, impute and mark missing ones, and one-hot encode text."""
 
-    def fit(self, X: Table, y: Table = None) -> Self:
+    _columns: list[Hashable] | None
+
+    def fit(self, X: Table, y: Table | None = None) -> Self:
         X = as_pandas(match_columns(self, X, reset=True))
+        self.categories_: dict[int, Categories] = {}
         if sparse.issparse(X):
             # Standardising would blow up the rare columns that sparse data is made of.
-            self.numbers_ = MaxAbsScaler().fit(X)
-            self.kinds_ = ["number"] * X.shape[1]
-            self.categories_ = None
+            self.numbers_ = MaxAbsScaler().set_output(transform="default").fit(X)
             return self
-        frame = pd.DataFrame(X)
-        self.kinds_ = [_kind(column) for _, column in frame.items()]
-        numbers, texts = self._split(frame)
+        frame = pd.DataFrame(fill_mask(X))
+        self.kinds_ = np.array([kind_of(column) for _, column in frame.items()], str)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        encoder = OneHotEncoder(
-            handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
-        )
-        self.numbers_ = make_pipeline(imputer, StandardScaler()).fit(numbers)
-        self.categories_ = encoder.fit(texts) if texts.size else None
+        scaling = make_pipeline(imputer, StandardScaler()).set_output(transform="default")
+        self.numbers_ = scaling.fit(self._numbers(frame))
+        for j in np.flatnonzero(self.kinds_ == "text").tolist():
+            self.categories_[j] = Categories(frame.iloc[:, j])
         return self
 
-    def _split(self, frame: pd.DataFrame) -> tuple[Array, Array]:
-        kinds = np.array(self.kinds_, str)
-        numbers, texts = (
-            np.zeros(frame.shape),
-            frame.iloc[:, kinds == "text"].astype(object).map(_text),
-        )
-        numbers[:, kinds == "number"] = as_floats(frame.iloc[:, kinds == "number"], "X")
-        for j in np.flatnonzero(np.isin(kinds, ["date", "duration"])):
-            numbers[:, j] = _seconds(frame.iloc[:, j], kinds[j])
-        require(
-            ~(abs(numbers) >= LARGEST_FEATURE),
-            numbers,
-            "X",
-            f"NaN or below {LARGEST_FEATURE}, not inf",
-        )
-        # A table without any number still yields one column, of zeros.
-        numbers = (
-            numbers[:, kinds != "text"] if (kinds != "text").any() else np.zeros((len(frame), 1))
-        )
-        return numbers, texts.to_numpy(object)
+    def _numbers(self, frame: pd.DataFrame) -> Array:
+        """The columns that are not text. A table without any yields one column of zeros."""
+        if frame.shape[1] != len(self.kinds_):
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but training had {len(self.kinds_)}."
+            )
+        numbers, wanted = np.zeros(frame.shape), self.kinds_ != "text"
+        # Columns that are numbers already are copied at once, since a table may have thousands.
+        plain = np.array([isinstance(t, np.dtype) and t.kind in "fiub" for t in frame.dtypes], bool)
+        plain &= self.kinds_ == "number"
+        numbers[:, plain] = frame.iloc[:, plain].to_numpy(float)
+        for j in np.flatnonzero(wanted & ~plain):
+            numbers[:, j] = as_numbers(frame.iloc[:, j], self.kinds_[j])
+        rule = f"NaN or below {LARGEST_FEATURE}, not inf"
+        require(~(abs(numbers) >= LARGEST_FEATURE), numbers, "X", rule)
+        return numbers[:, wanted] if wanted.any() else np.zeros((len(frame), 1))
 
-    def transform(self, X: Table) -> Table:
+    def transform(self, X: Table) -> Features:
         X = as_pandas(match_columns(self, X, reset=False))
         if isinstance(self.numbers_, MaxAbsScaler):
             return self.numbers_.transform(sparse.csr_matrix(X, dtype=float))
-        numbers, texts = self._split(pd.DataFrame(X.toarray() if sparse.issparse(X) else X))
-        parts = [self.numbers_.transform(numbers)]
+        frame = pd.DataFrame(X.toarray() if sparse.issparse(X) else fill_mask(X))
+        own = column_names(X)
+        if own is not None and self._columns is not None and own != self._columns:
+            raise ValueError(f"X has the columns {own}, but training had {self._columns}.")
+        numbers = self.numbers_.transform(self._numbers(frame))
         return np.hstack(
-            parts if self.categories_ is None else [*parts, self.categories_.transform(texts)]
+            [numbers, *(c.encode(frame.iloc[:, j]) for j, c in self.categories_.items())]
         )
 
 
+def has_own_preparation(estimator: Any) -> bool:
+    """Whether the user has settled what X this estimator gets, by a Pipeline or by fitting it."""
+    return any(isinstance(part, Pipeline | FrozenEstimator) for part in parts(estimator))
+
+
 def prepared(estimator: Any) -> Any:
-    """The estimator behind a `Preparer`, unless it has a Pipeline or takes raw tables."""
-    parts = [estimator, *estimator.get_params().values()]
-    if any(isinstance(part, Pipeline) for part in parts) or get_tags(estimator).input_tags.string:
+    """The estimator behind a `Preparer`, unless it has its own preparation or takes raw tables."""
+    takes_text = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.string
+    if takes_text or has_own_preparation(estimator):
         return estimator
     return make_pipeline(Preparer(), estimator)

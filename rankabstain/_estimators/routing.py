@@ -111,9 +111,7 @@ def fit_rows(
 def seeded(estimator: Any, seed: int) -> Any:
     """A copy in which every random_state that was left open is set."""
     copy = clone(estimator, safe=False)
-    if not hasattr(copy, "get_params"):
-        return copy
-    open_seeds = (
-        k for k, v in copy.get_params().items() if k.endswith("random_state") and v is None
-    )
-    return copy.set_params(**dict.fromkeys(open_seeds, seed))
+    settings = copy.get_params() if hasattr(copy, "get_params") else {}
+    if open_seeds := [k for k, v in settings.items() if k.endswith("random_state") and v is None]:
+        copy.set_params(**dict.fromkeys(open_seeds, seed))
+    return copy

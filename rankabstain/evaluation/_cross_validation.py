@@ -25,7 +25,7 @@ from rankabstain._core.validation import (
 )
 from rankabstain._estimators.copies import find_copies
 from rankabstain._estimators.folds import unit_codes
-from rankabstain._estimators.prepare import prepared
+from rankabstain._estimators.prepare import Preparer, has_own_preparation, prepared
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import relations_of, unwrap
@@ -101,7 +101,7 @@ def cross_validate(
     """Compare rankers on the same shuffled folds.
 
     Features are imputed, encoded and standardised on each training fold, unless the ranker is a
-    Pipeline or does that itself.
+    Pipeline, is frozen, or does that itself.
 
     Parameters
     ----------
@@ -158,6 +158,9 @@ def cross_validate(
     if not isinstance(rankers, Mapping | None):
         raise ValueError("rankers must be a dict from name to ranker.")
     chosen = {"stacking": StackingRanker()} if rankers is None else dict(rankers)
+    if any(map(_gets_prepared, chosen.values())):
+        # The folds keep quiet, so that what is wrong with a column is said once.
+        Preparer().fit(take_rows(X, kept))
     if baseline:
         chosen.setdefault("constant", ConsensusRanker())
     splitter = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=seed)
@@ -219,6 +222,10 @@ def evaluate(
     (['knn', 'constant'], ['tau', 'tau_se', 'area', 'area_se'])
     """
     return cross_validate(X, Y, rankers, **options).summary()
+
+
+def _gets_prepared(ranker: Any) -> bool:
+    return not has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker)
 
 
 @fit_scope(checked=True)

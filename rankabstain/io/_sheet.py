@@ -166,9 +166,12 @@ class Sheet:
         table = {}
         for column, kind in kinds.items():
             if kind == "text":
-                table[column] = pd.Series(
-                    [None if c in BLANK else c for c in self.cells[column]], dtype=object
+                cells = [None if c in BLANK else c for c in self.cells[column]]
+                # As plain text, numbers that are meant as codes would be read as numbers again.
+                codes = 2 * sum(c is not None and is_number(c) for c in cells) > sum(
+                    c is not None and c.lower() not in MISSING for c in cells
                 )
+                table[column] = pd.Series(cells, dtype="category" if codes else object)
             else:
                 table[column] = (
                     self._dates(column) if kind == "date" else self.numbers(column, advice)

@@ -1,11 +1,17 @@
 """Raw tables, as the stack and `evaluate` prepare them."""
 
+import warnings
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.frozen import FrozenEstimator
 
 import rankabstain as ra
+from rankabstain._estimators.prepare import Preparer
 
 _ = np.nan
 
@@ -50,3 +56,104 @@ def test_numbers_do_not_pass_for_dates():
     assert np.isfinite(stack_predictions(train, pd.DataFrame({"day": [_]}))).all()
     spelled = stack_predictions(train, pd.DataFrame({"day": ["2020-01-20"]}))
     assert_array_equal(spelled, stack_predictions(train, train[-1:]))
+
+
+@pytest.mark.parametrize("mark", ["n/a", " N/A", "-", "?", "", "NULL"])
+@pytest.mark.parametrize("spelled", [float, str, lambda number: str(int(number))])
+def test_a_mark_among_numbers_is_a_missing_value(mark, spelled):
+    clean = pd.DataFrame({"dose": [*np.arange(19.0), _]})
+    typed = pd.DataFrame({"dose": [*map(spelled, np.arange(19.0)), mark]})
+    assert_array_equal(stack_predictions(typed, typed), stack_predictions(clean, clean))
+
+
+def test_a_mark_may_first_appear_in_new_rows():
+    train = pd.DataFrame({"dose": np.arange(20.0), "day": pd.date_range("2020", periods=20)})
+    new = pd.DataFrame({"dose": ["n/a", "3"], "day": [pd.Timestamp("2020"), "-"]})
+    clean = pd.DataFrame({"dose": [_, 3], "day": [pd.Timestamp("2020"), pd.NaT]})
+    assert_array_equal(stack_predictions(train, new), stack_predictions(train, clean))
+    with pytest.raises(ValueError, match="column 'dose': row 1 holds 'high'"):
+        stack_predictions(train, clean.assign(dose=[1, "high"]))
+
+
+def test_a_mark_among_dates_is_a_missing_value():
+    days = list(pd.date_range("2020", periods=19))
+    typed, clean = (pd.DataFrame({"day": [*days, gap]}) for gap in ("n/a", pd.NaT))
+    assert_array_equal(stack_predictions(typed, typed), stack_predictions(clean, clean))
+
+
+def test_stray_text_among_numbers_is_named():
+    train = pd.DataFrame({"dose": [*range(7), "12 mg", *range(12)]}, index=range(100, 120))
+    with pytest.warns(UserWarning, match="'dose' mostly holds numbers.*row 7 holds '12 mg'"):
+        stack_predictions(train, train)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("codes", [["01", "1", "2", "3"], pd.Categorical([1.5, 2.5, 3.5, "n/a"])])
+def test_codes_stay_categories(codes):
+    encoded = Preparer().fit_transform(pd.DataFrame({"code": codes}))
+    assert_array_equal(encoded[:, 1:], np.eye(4))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_a_reader_was_told_is_text_stays_text():
+    Path("a.csv").write_text("version,L1,L2\n1.1,1,2\n1.10,2,1\n1.2,1,2\n")
+    encoded = Preparer().fit_transform(ra.io.read_rankings("a.csv", text="version").X)
+    assert_array_equal(encoded[:, 1:], np.eye(3))
+
+
+def warnings_of(call, *args):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        call(*args)
+    return [str(each.message) for each in caught]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        ra.StackingRanker().fit,
+        ra.CalibratedRanker(ra.StackingRanker([ra.KNeighborsRanker(3)], cv=2), cv=2).fit,
+        lambda X, Y: ra.evaluate(X, Y, {"knn": ra.KNeighborsRanker(3)}, n_jobs=1),
+    ],
+)
+def test_text_that_names_the_rows_gets_one_warning(run):
+    X = pd.DataFrame({"smiles": ["C" * k for k in range(1, 41)], "kind": ["a"] * 39 + ["b"]})
+    (said,) = warnings_of(run, X, np.random.default_rng(0).random((40, 3)))
+    assert "'smiles' has 40 different texts in 40 rows" in said
+
+
+def test_an_unseen_category_is_named():
+    train = pd.DataFrame({"solvent": ["water"] * 10 + ["oil"] * 10})
+    with pytest.warns(UserWarning, match="'solvent' holds 'Water', which training never saw"):
+        stack_predictions(train, pd.DataFrame({"solvent": ["oil", "Water"]}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_57_well_filled_categories_are_all_used():
+    kind = np.arange(57 * 8) % 57
+    X, Y = pd.DataFrame({"state": [f"s{k}" for k in kind]}), np.c_[kind % 2, 1 - kind % 2]
+    assert ra.StackingRanker(random_state=0).fit(X, Y, groups=np.arange(len(X))).score(X, Y) == 1
+
+
+def test_merged_categories_are_counted():
+    X = pd.DataFrame({"town": [f"t{k}" for k in [*range(40), *np.arange(100) % 10]]})
+    with pytest.warns(UserWarning, match="'town' has 40 categories. The 30 rarest, in 30 rows"):
+        assert Preparer().fit_transform(X).shape == (140, 12)
+
+
+def test_a_frozen_ranker_gets_the_features_that_it_was_fitted_to():
+    X, Y, _ = ra.datasets.make_rankings(400, random_state=0)
+    X, Y = 10 * np.asarray(X) + 50, np.asarray(Y)
+    frozen = FrozenEstimator(ra.LinearRanker(alpha=1.0).fit(X[:200], Y[:200]))
+    X, Y = X[200:], Y[200:]
+    rankers = {"bare": frozen, "wrapped": ra.AbstainingRanker(frozen)}
+    assert_allclose(ra.evaluate(X, Y, rankers, baseline=False).tau, frozen.score(X, Y))
+    assert ra.StackingRanker([frozen]).fit(X, Y).score(X, Y) > frozen.score(X, Y) - 0.02
+
+
+@pytest.mark.parametrize("width", [3, 160])
+def test_pandas_output_of_transformers_changes_nothing(width):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, width))).add_prefix("x")
+    expected = stack_predictions(X, X)
+    with config_context(transform_output="pandas"):
+        assert_array_equal(stack_predictions(X, X), expected)

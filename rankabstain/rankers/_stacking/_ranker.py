@@ -39,7 +39,7 @@ class StackingRanker(Ranker):
     ----------
     rankers : sequence of rankers, optional
         By default a linear and an additive logistic model of each pair, a deep and a smooth forest,
-        and a vote of neighbours. A member that is a Pipeline receives X as it is.
+        and a vote of neighbours. A member that is a Pipeline, or is frozen, receives X as it is.
     cv : int
         Folds for the members' held-out predictions. The default members have their own, out of bag
         or leave-one-out, and need folds only with `groups`.
