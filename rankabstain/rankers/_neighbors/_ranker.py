@@ -1,6 +1,5 @@
 """A model fitted to each query's nearest neighbours."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,11 @@ from rankabstain.distributions import Distribution
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._neighbors._search import WEIGHTS, Index
+from rankabstain.rankers._tuning import descend, rows_to_score
 
 _SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
 _PRIOR_FACTORS = (1 / 81, 1 / 27, 1 / 9, 1 / 3, 1, 3, 9, 27, 81, 243)
-# Leave-one-out scores about this many known pairs, which settles the choice on any data.
-_PAIRS_SCORED = 40_000
-# It scores fewer where repeated points make every neighbourhood huge.
+# Leave-one-out scores fewer rows where repeated points make every neighbourhood huge.
 _VOTES_CAST = 1_300_000
 
 
@@ -122,11 +120,9 @@ class KNeighborsRanker(Ranker):
         priors = [
             self.prior_ * factor for factor in (_PRIOR_FACTORS if self.prior is None else [1])
         ]
-        known = targets.pairs(slice(None, None, 1 + n // 200)).sum(axis=(1, 2)).mean()
-        count = min(n, int(np.clip(_PAIRS_SCORED / max(known, 1), 100, 4000)))
         probes = np.unique(np.arange(16) * n // 16)
         reach = len(self._index.neighborhoods(X[probes], sizes[-1]).rows) / len(probes)
-        count = min(count, max(100, int(_VOTES_CAST / reach)))
+        count = min(rows_to_score(targets), max(100, int(_VOTES_CAST / reach)))
         sample = np.arange(count) * n // count
         parts = [sample[rows] for rows in chunks(count, targets.m**2, self._queries_per_chunk)]
         around = thread_map(
@@ -138,24 +134,16 @@ class KNeighborsRanker(Ranker):
             self.n_jobs,
         )
 
-        @cache
-        def loss(cell: tuple[int, int]) -> float:
+        def loss(size: int, prior: float) -> float:
             def part(item: Any) -> float:
                 rows, neighborhoods = item
-                votes = neighborhoods.votes(sizes[cell[0]], self._scheme, self._weights)
-                values = self._local.pairwise(votes, priors[cell[1]])
+                votes = neighborhoods.votes(size, self._scheme, self._weights)
+                values = self._local.pairwise(votes, prior)
                 return squared_error(values, targets.pairs(rows), self._weights[rows])
 
             return sum(thread_map(part, around, self.n_jobs))
 
-        best, previous = (min(5, len(sizes) - 1), priors.index(self.prior_)), None
-        while best != previous:
-            previous, (a, b) = best, best
-            steps = [(a, b), (a - 1, b), (a + 1, b), (a, b - 1), (a, b + 1), (a - 2, b), (a + 2, b)]
-            best = min(
-                ((a, b) for a, b in steps if 0 <= a < len(sizes) and 0 <= b < len(priors)), key=loss
-            )
-        return sizes[best[0]], priors[best[1]]
+        return descend(loss, sizes, priors, (sizes[:6][-1], self.prior_))
 
     def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
         units = np.arange(len(targets))
