@@ -9,7 +9,12 @@ from tests.release import surface
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
 # Released defaults that gave wrong results, and what replaced them.
-CORRECTED = {}
+CORRECTED = {
+    "ForestRanker": {
+        "keyword min_samples_leaf=1": "keyword min_samples_leaf='auto'",
+        "keyword prior=0.1": "keyword prior=None",
+    }
+}
 
 
 def breaks(released, now):

@@ -1,0 +1,184 @@
+"""Trees whose leaves weight the training rows."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from rankabstain._core.best_ranking import rank_by
+from rankabstain._core.chains import Votes
+from rankabstain._core.jit import chunks, thread_map
+from rankabstain._core.relations import Computed
+from rankabstain._core.scoring import squared_error
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array, Features, Seed, Table
+from rankabstain._core.validation import check_count, check_number, generator
+from rankabstain._estimators.folds import unit_codes
+from rankabstain.distributions import Distribution
+from rankabstain.metrics import kendall_tau_score
+from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._forest._trees import Forest
+from rankabstain.rankers._local import local_model
+from rankabstain.rankers._tuning import descend, rows_to_score
+
+_LEAF_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)
+_DEFAULT_PRIOR = 0.1
+_PRIOR_FACTORS = (1, 3, 9, 27, 81, 243, 729, 2187)
+
+
+class ForestRanker(Ranker):
+    """Weight the training rows by how often they share a leaf with the query.
+
+    Extremely randomised trees are grown to predict the pairwise comparisons, on bootstrap samples
+    of the rows or of the groups. The features' scale does not matter.
+
+    Parameters
+    ----------
+    n_estimators : int
+    model : {"vote", "plackett_luce", "mallows"}
+        What is fitted to the weighted rows. "vote" is each pair's smoothed share of the weight; it
+        is usually the most accurate, and has no distribution.
+    distance : str
+        The Mallows model's distance.
+    min_samples_leaf : int or "auto"
+        The fewest rows in a leaf. "auto" grows full trees, and chooses out of bag how far down a
+        query may go.
+    max_features : int, float or str
+        How many features are tried at each split, as in scikit-learn's trees.
+    splitter : {"random", "best"}
+        Whether each feature is tried at a random value, or at its best one.
+    prior : float, optional
+        How strongly each prediction is drawn to the fit of all rows. The rows' weights add up to
+        their effective number. By default it is chosen along with "auto", and otherwise is 0.1.
+    oob_score : bool
+        Also predict each training row from the trees that did not see it.
+    n_jobs : int, optional
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (d,)
+        Each feature's share of the decrease in impurity.
+    leaf_size_ : int
+        A query enters no node with fewer rows. It is 1 unless `min_samples_leaf` is "auto".
+    prior_ : float
+        The prior in use.
+    oob_pairwise_ : ndarray of shape (n, m, m)
+        With `oob_score`. NaN for rows without weight or evidence.
+    oob_score_ : float
+        With `oob_score`: Kendall's tau of those predictions.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> X, Y = ra.datasets.load_iris_ranking()
+    >>> ForestRanker(oob_score=True, random_state=0).fit(X, Y).oob_score_ > 0.9
+    True
+    """
+
+    _holds_rows_out = True
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        model: str = "vote",
+        distance: str = "kendall",
+        *,
+        min_samples_leaf: int | str = "auto",
+        max_features: Any = 1.0,
+        splitter: str = "random",
+        prior: float | None = None,
+        oob_score: bool = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.model = model
+        self.distance = distance
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.splitter = splitter
+        self.prior = prior
+        self.oob_score = oob_score
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
+        automatic = self.min_samples_leaf == "auto"
+        prior = _DEFAULT_PRIOR if self.prior is None else self.prior
+        self.leaf_size_, self.prior_ = 1, check_number(prior, "prior", strict=True)
+        self._local = local_model(self.model, self.distance, targets, weights)
+        streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
+        settings = {
+            "splitter": self.splitter,
+            "max_features": self.max_features,
+            "min_samples_leaf": 1 if automatic else self.min_samples_leaf,
+        }
+        units = unit_codes(more.get("groups"), len(targets))
+        self._forest = Forest(X, targets, weights, units, streams, settings, self.n_jobs)
+        self.feature_importances_ = self._forest.importances
+        if automatic:
+            self.leaf_size_, self.prior_ = self._smoothing(X, targets, weights)
+        for name in ("oob_score_", "oob_pairwise_"):
+            self.__dict__.pop(name, None)
+        if self.oob_score:
+            values = self._held_out(X, targets, weights, np.arange(len(targets)))
+            if self._unconnected is not None:
+                values[:, self._unconnected] = 0.5
+            self.oob_score_ = kendall_tau_score(targets, rank_by(values))
+            by_row = np.full((len(self._used), targets.m, targets.m), np.nan)
+            by_row[self._used] = values
+            self.oob_pairwise_ = by_row[self._original]
+
+    def _smoothing(self, X: Features, targets: Targets, weights: Array) -> tuple[int, float]:
+        """The leaf size and the prior with the least Brier score out of bag."""
+        n, count, in_bag = len(targets), rows_to_score(targets), self._forest.in_bag()
+        sample = np.arange(count) * n // count
+        parts = [sample[k] for k in chunks(count, self._cells_per_query(), self._queries_per_chunk)]
+
+        @lru_cache(maxsize=5)
+        def votes(size: int) -> list[Votes]:
+            return thread_map(
+                lambda rows: self._forest.votes(X[rows], size, in_bag[rows]), parts, self.n_jobs
+            )
+
+        def loss(size: int, prior: float) -> float:
+            def part(item: tuple[Array, Votes]) -> float:
+                rows, own = item
+                return squared_error(
+                    self._local.pairwise(own, prior), targets.pairs(rows), weights[rows]
+                )
+
+            return sum(thread_map(part, list(zip(parts, votes(size), strict=True)), self.n_jobs))
+
+        priors = [
+            self.prior_ * factor for factor in (_PRIOR_FACTORS if self.prior is None else [1])
+        ]
+        return descend(loss, [size for size in _LEAF_SIZES if size <= n], priors, (1, self.prior_))
+
+    def _has_distribution(self) -> bool:
+        return self.model != "vote"
+
+    def _cells_per_query(self) -> int:
+        return max(super()._cells_per_query(), self.n_features_in_)
+
+    def _model_block(self, X: Table) -> Any:
+        return self._local.fit(self._forest.votes(X, self.leaf_size_), self.prior_)
+
+    _predict_block = _model_block
+
+    def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
+        in_bag = self._forest.in_bag()
+
+        def compute(part: slice) -> Array:
+            votes = self._forest.votes(X[rows[part]], self.leaf_size_, in_bag[rows[part]])
+            return self._local.pairwise(votes, self.prior_)
+
+        parts = chunks(len(rows), self._cells_per_query(), self._queries_per_chunk)
+        return Computed(compute, parts, self._labels)._dense(self.n_jobs)
+
+    @available_if(_has_distribution)
+    def predict_distribution(self, X: Table) -> Distribution:
+        """A batch of n fitted models."""
+        return self._distribution(X)
