@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Relations
+from rankabstain._core.tables import names_of, rows_like_columns
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import check_count, check_labels, require
 
@@ -25,6 +26,16 @@ def _two_steps(matrix: Array) -> Array:
     return steps @ steps > 0
 
 
+def _carried_names(matrix: Table) -> Iterable[Hashable] | None:
+    """The label names of a named array, or of the orders in a list."""
+    if not isinstance(matrix, list | tuple):
+        return names_of(matrix)
+    names = {part.labels for part in matrix if isinstance(part, PartialOrder)}
+    if len(names) > 1:
+        raise ValueError("orders must all have the same labels, in the same sequence.")
+    return names.pop() if names else None
+
+
 class _Orders:
     """What one order and a batch have in common. Shapes gain a leading n in a batch."""
 
@@ -37,7 +48,7 @@ class _Orders:
     _rows: Any = None
 
     def __init__(self, matrix: Table, labels: Iterable[Hashable] | None = None) -> None:
-        given = np.asarray(matrix)
+        given = np.asarray(rows_like_columns(matrix))
         if given.ndim != self._ndim or given.shape[-1] != given.shape[-2]:
             wanted = "(m, m)" if self._ndim == 2 else "(n, m, m)"
             raise ValueError(f"matrix must have shape {wanted}, got {given.shape}.")
@@ -54,7 +65,7 @@ class _Orders:
                     "transitive. `threshold` makes a partial order of any relation."
                 )
         self.matrix.flags.writeable = False
-        self.labels = check_labels(labels, m)
+        self.labels = check_labels(_carried_names(matrix) if labels is None else labels, m)
         self.threshold = np.full(given.shape[:-2], np.nan)[()]
 
     @classmethod

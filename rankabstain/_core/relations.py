@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.memory import allocate
-from rankabstain._core.tables import names_of
+from rankabstain._core.tables import names_of, rows_like_columns
 from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import as_floats, check_labels, fill_mask, require
 
@@ -72,10 +71,8 @@ class Given(Relations):
     """A user's array, converted and checked one chunk at a time so that it is never copied."""
 
     def __init__(self, P: Table, name: str) -> None:
-        P = fill_mask(P)
+        P = rows_like_columns(fill_mask(P))
         numeric = isinstance(P, np.ndarray) and P.dtype.kind in "fiub"
-        if isinstance(P, pd.DataFrame) and set(P.index) == set(P.columns):
-            P = P.loc[list(P.columns)]
         values = np.asarray(P) if numeric else as_floats(P, name)
         if values.ndim not in (2, 3) or not values.shape[-1] == values.shape[-2] >= 2:
             raise ValueError(

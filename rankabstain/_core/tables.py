@@ -64,6 +64,13 @@ def in_column_order(X: Table, names: list[Hashable] | None) -> Table:
     return X[names] if isinstance(X, pd.DataFrame) else _foreign(X).select(names).to_native()
 
 
+def rows_like_columns(matrix: Table) -> Table:
+    """A frame with a row and a column for each label, with its rows in the order of its columns."""
+    if isinstance(matrix, pd.DataFrame) and set(matrix.index) == set(matrix.columns):
+        return matrix.loc[list(matrix.columns)]
+    return matrix
+
+
 def count_rows(X: Any) -> int:
     """The number of rows."""
     if hasattr(X, "shape"):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rankabstain._core.tables import names_of, rows_like_columns
 from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import as_floats, check_choice, check_labels, require
 from rankabstain.thresholding import threshold as make_order
@@ -45,11 +46,13 @@ class PreferenceStructure:
     def __init__(
         self, weak: Table, labels: Iterable[Hashable] | None = None, decomposition: str = "interval"
     ) -> None:
-        self.weak = as_floats(weak, "weak")
+        self.weak = as_floats(rows_like_columns(weak), "weak")
         if self.weak.ndim not in (2, 3) or self.weak.shape[-1] != self.weak.shape[-2]:
             raise ValueError(f"weak must have shape (m, m) or (n, m, m), got {self.weak.shape}.")
         require((self.weak >= 0) & (self.weak <= 1), self.weak, "weak", "between 0 and 1")
-        self.labels = check_labels(labels, self.weak.shape[-1])
+        self.labels = check_labels(
+            names_of(weak) if labels is None else labels, self.weak.shape[-1]
+        )
         self.decomposition = check_choice(decomposition, "decomposition", DECOMPOSITIONS)
         self._same, self._back = np.eye(len(self.labels), dtype=bool), self.weak.swapaxes(-1, -2)
         if decomposition == "interval":

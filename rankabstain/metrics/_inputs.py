@@ -10,22 +10,16 @@ from rankabstain.orders import PartialOrder, PartialOrders
 
 
 def check_orders(orders: Table) -> PartialOrders:
-    """Accept a batch, one order, a list of orders or a boolean array."""
+    """Accept a batch, one order, a list of orders or a boolean array, and keep any names."""
     if isinstance(orders, PartialOrders):
         return orders
-    if isinstance(orders, PartialOrder):
-        orders = [orders]
-    if isinstance(orders, list | tuple) and orders and isinstance(orders[0], PartialOrder):
-        if any(order.labels != orders[0].labels for order in orders):
-            raise ValueError("orders must all have the same labels, in the same sequence.")
-        return PartialOrders(orders, orders[0].labels)
     matrix = np.asarray(orders)
     if matrix.ndim != 3 and matrix.dtype != bool:
         raise ValueError(
             f"orders must be partial orders or a boolean (n, m, m) array, got {matrix.dtype} of "
             f"shape {matrix.shape}. For rankings use kendall_tau_score."
         )
-    return PartialOrders(matrix[None] if matrix.ndim == 2 else matrix)
+    return PartialOrders([PartialOrder(orders)] if matrix.ndim == 2 else orders)
 
 
 def check_truth(Y: Table, P: Table) -> tuple[Targets, Relations]:

@@ -127,3 +127,17 @@ def test_a_weight_counts_as_repeats_of_the_row(metric):
     counts = np.arange(40) % 4
     rows = np.repeat(np.arange(40), counts)
     assert metric(Y, P, sample_weight=counts / 7) == pytest.approx(metric(Y[rows], P[rows]))
+
+
+@pytest.mark.parametrize(
+    "asserted",
+    [
+        ra.rankings.from_preferences([[("a", "b")]]),
+        ra.PartialOrders(ra.rankings.from_preferences([[("a", "b")]])),
+        ra.PartialOrders([ra.PartialOrder([[0, 1], [0, 0]], "ab")]),
+        pd.DataFrame([[False, False], [False, True]], index=["b", "a"], columns=["a", "b"]),
+    ],
+)
+def test_orders_keep_their_names_in_every_form(asserted):
+    assert ra.metrics.gamma_score(pd.DataFrame({"b": [2], "a": [1]}), asserted) == 1
+    assert ra.metrics.gamma_score(pd.DataFrame({"b": [1], "a": [2]}), asserted) == -1
