@@ -10,7 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from rankabstain._core.relations import Given, Relations
-from rankabstain._core.types import Table
+from rankabstain._core.types import Labels, Table
+from rankabstain._core.validation import Unnamed, check_labels
 
 
 def unwrap(estimator: Any, X: Table) -> tuple[Any, Table]:
@@ -56,13 +57,19 @@ def parts(estimator: Any) -> list[Any]:
     ]
 
 
-def relations_of(estimator: Any, X: Table) -> Relations:
-    """A fitted ranker's relations for X, with its label names."""
+def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Relations:
+    """A fitted ranker's relations for X, with its label names.
+
+    A ranker from outside may have no names. It then gets `labels`, those of its training Y.
+    """
     ranker, X = unwrap(estimator, X)
     if hasattr(ranker, "_relations"):
         return ranker._relations(X)
     if not hasattr(ranker, "predict_pairwise"):
         raise ValueError(f"ranker must have predict_pairwise, which {type(ranker).__name__} lacks.")
     relations = Given(ranker.predict_pairwise(X), "predict_pairwise(X)")
-    relations.labels = tuple(getattr(ranker, "labels_", relations.labels))
+    if hasattr(ranker, "labels_"):
+        relations.labels = check_labels(ranker.labels_, len(relations.labels), "labels_")
+    if labels is not None and isinstance(relations.labels, Unnamed):
+        relations.labels = check_labels(labels, len(relations.labels), "Y")
     return relations

@@ -72,7 +72,7 @@ class CalibratedRanker(Wrapper):
             for rows, relations, truth in data.held_out(self.cv, stride)
         ]
         within_family = all(isinstance(fold[0], Distribution) for fold in folds)
-        self._keep(fitted, X)
+        self._keep(fitted, data)
         within_family &= isinstance(
             unmasked(super()._relations(take_rows(X, slice(1)))), Distribution
         )

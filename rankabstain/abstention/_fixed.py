@@ -40,6 +40,7 @@ class AbstainingRanker(Abstainer):
         q = check_number(self.threshold, "threshold", 0, 1)
         # Nothing is held out here, so the ranker can deal with copies itself. A search cannot.
         searched = any(map(is_search, layers(self.ranker)))
-        self._keep(Training(self, X, Y, sample_weight, groups, merge_copies=searched).fit(), X)
+        data = Training(self, X, Y, sample_weight, groups, merge_copies=searched)
+        self._keep(data.fit(), data)
         self.threshold_ = q
         return self

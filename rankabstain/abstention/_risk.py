@@ -107,7 +107,7 @@ class RiskControlledRanker(Abstainer):
             choose = self._certify_pairs if self.guarantee == "pairs" else self._certify_order
             units = np.unique(data.units[rows], return_inverse=True)[1]
             q = choose(*data.predict(fitted, rows), units) if len(rows) else None
-        self._keep(fitted, X)
+        self._keep(fitted, data)
         self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
         if q is None:
             warnings.warn(self._advice(len(np.unique(data.units[rows])), data), stacklevel=3)

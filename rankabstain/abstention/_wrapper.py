@@ -68,7 +68,7 @@ class Training:
         return fit_rows(self.ranker, self.X, self.targets, self.weights, self.groups, rows)
 
     def predict(self, fitted: Any, rows: Array) -> tuple[Relations, Targets]:
-        relations = relations_of(fitted, take_rows(self.X, rows))
+        relations = relations_of(fitted, take_rows(self.X, rows), self.targets.labels)
         return relations, check_targets(self.targets.take(rows), relations.labels)
 
     def held_out(self, cv: int, stride: int = 1) -> Iterator[tuple[Array, Relations, Targets]]:
@@ -86,14 +86,12 @@ class Wrapper(Ranker):
 
     ranker: Any
 
-    def _keep(self, fitted: Any, X: Table) -> None:
+    def _keep(self, fitted: Any, data: Training) -> None:
         self.ranker_ = fitted
-        match_columns(self, X, reset=True)
-        final, first = unwrap(fitted, take_rows(X, slice(1)))
-        self._labels, self._inner_threads = (
-            relations_of(final, first).labels,
-            getattr(final, "n_jobs", None),
-        )
+        match_columns(self, data.X, reset=True)
+        final, first = unwrap(fitted, take_rows(data.X, slice(1)))
+        self._labels = relations_of(final, first, data.targets.labels).labels
+        self._inner_threads = getattr(final, "n_jobs", None)
         self.labels_ = np.fromiter(self._labels, object, len(self._labels))
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
@@ -106,11 +104,12 @@ class Wrapper(Ranker):
 
     def _relations(self, X: Table) -> Relations:
         check_is_fitted(self)
-        return relations_of(self.ranker_, match_columns(self, X, reset=False))
+        return relations_of(self.ranker_, match_columns(self, X, reset=False), self._labels)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.ranker).input_tags
+        if hasattr(self.ranker, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.ranker).input_tags
         return tags
 
 

@@ -243,7 +243,7 @@ def _run_fold(
     known = erase_labels(take_rows(Y, train), missing, np.random.default_rng(seed))
     fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
     final, queries = unwrap(fitted, take_rows(X, test))
-    relations = relations_of(final, queries)
+    relations = relations_of(final, queries, check_targets(known).labels)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
     P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
     ranks = Ranks(ranks_from(relations if relations._immutable else P), P.labels).public()

@@ -6,7 +6,8 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from rankabstain._core.targets import check_targets
+from rankabstain._core.best_ranking import ranks_from
+from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Column, Table
 from rankabstain._core.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, unwrap
@@ -34,10 +35,7 @@ class _Scorer:
         warn_if_reordered(X=X, Y=Y)
         ranker, X = unwrap(estimator, X)
         if self.name == "kendall_tau":
-            truth = check_targets(Y, getattr(ranker, "_labels", None))
-            if hasattr(ranker, "threshold_"):
-                ranker, X = unwrap(ranker.ranker_, X)
-            return kendall_tau_score(truth, ranker.predict(X), sample_weight=sample_weight)
+            return kendall_tau_score(Y, _rankings(ranker, X), sample_weight=sample_weight)
         relations = relations_of(ranker, X)
         if self.name in _OF_RELATIONS:
             value = _OF_RELATIONS[self.name](Y, relations, sample_weight=sample_weight)
@@ -56,6 +54,14 @@ class _Scorer:
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=True)
         return request
+
+
+def _rankings(ranker: Any, X: Table) -> Table:
+    """Complete rankings, also of a ranker that abstains or has no `predict`."""
+    if hasattr(ranker, "threshold_") or not hasattr(ranker, "predict"):
+        relations = relations_of(ranker, X)
+        return Ranks(ranks_from(relations), relations.labels)
+    return check_targets(ranker.predict(X), getattr(ranker, "_labels", None), "predict(X)")
 
 
 def get_scorer(name: str, threshold: float | None = None) -> Callable[..., float]:

@@ -12,7 +12,7 @@ from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
-from rankabstain._core.validation import check_count, draw_seed, generator
+from rankabstain._core.validation import alignment, check_count, draw_seed, generator
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
@@ -124,7 +124,7 @@ class StackingRanker(Ranker):
             for train, test in folds:
                 if (wanted := np.isin(rows, test)).any():
                     part = fit_rows(member, X, targets, weights, groups, train)
-                    out[wanted] = relations_of(part, take_rows(X, rows[wanted]))._dense(self.n_jobs)
+                    out[wanted] = self._values(part, take_rows(X, rows[wanted]), self.n_jobs)
             return out
 
         inputs = _inputs(
@@ -135,12 +135,21 @@ class StackingRanker(Ranker):
             # A row's pairs hold about m - 1 independent facts, and the penalty keeps pace.
             self._blend = fit_blend(inputs, signs, weights[rows], self._blend, 3.0 * (m - 1))
 
+    def _values(self, member: Any, X: Table, n_jobs: int | None = None) -> Array:
+        """A member's relation, with its labels in the stack's order, which a frozen one may lack."""
+        relations = relations_of(member, X)
+        values, order = (
+            relations._dense(n_jobs),
+            alignment(relations.labels, self._labels, "A member"),
+        )
+        return values if order is None else values[:, order][:, :, order]
+
     def _prepared(self, X: Table) -> Table:
         return X if self._preparer is None else self._preparer.transform(X)
 
     def _predict_block(self, X: Table) -> Array:
         X, m = self._prepared(X), len(self._labels)
-        inputs = _inputs([_opinion(relations_of(member, X)._dense()) for member in self._fitted], m)
+        inputs = _inputs([_opinion(self._values(member, X)) for member in self._fitted], m)
         return from_pairs(expit((inputs * self._blend).sum(axis=-1)), m)
 
     def __sklearn_tags__(self) -> Any:
