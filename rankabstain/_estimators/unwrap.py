@@ -45,7 +45,7 @@ def layers(estimator: Any) -> Iterator[Any]:
 
 def final_step(estimator: Any) -> Any:
     """The final estimator, whether or not it is fitted."""
-    *_, last = layers(estimator)
+    *_, last = layers(getattr(estimator, "best_estimator_", estimator))
     return final_step(last.estimator) if isinstance(last, FrozenEstimator) else last
 
 

@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
@@ -14,7 +13,6 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.state import all_or_nothing
-from rankabstain._estimators.unwrap import final_step
 from rankabstain.abstention._wrapper import Training, Wrapper
 from rankabstain.distributions import Distribution
 
@@ -77,7 +75,7 @@ class CalibratedRanker(Wrapper):
             unmasked(super()._relations(take_rows(X, slice(1)))), Distribution
         )
         with serial_blas():
-            self._map = _ModelMap(folds) if within_family else _LogOddsMap(folds)
+            self._map: Any = _ModelMap(folds) if within_family else _LogOddsMap(folds)
         return self
 
     def _relations(self, X: Table) -> Relations:
@@ -88,12 +86,10 @@ class CalibratedRanker(Wrapper):
     def _has_distribution(self) -> bool:
         if hasattr(self, "_map"):
             return isinstance(self._map, _ModelMap)
-        return hasattr(final_step(self.ranker), "predict_distribution")
+        return super()._has_distribution()
 
-    @available_if(_has_distribution)
-    def predict_distribution(self, X: Table) -> Relations:
-        """A batch of n rescaled models."""
-        return unmasked(self._relations(X))
+    def _distribution(self, X: Table) -> Distribution:
+        return self._map.apply(super()._distribution(X))
 
 
 class _ModelMap:

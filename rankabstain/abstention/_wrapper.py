@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.relations import Relations
@@ -24,7 +25,8 @@ from rankabstain._estimators.copies import Copies, find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_rows, seeded
-from rankabstain._estimators.unwrap import relations_of, unwrap
+from rankabstain._estimators.unwrap import final_step, relations_of, unwrap
+from rankabstain.distributions import Distribution
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
 
@@ -105,6 +107,30 @@ class Wrapper(Ranker):
     def _relations(self, X: Table) -> Relations:
         check_is_fitted(self)
         return relations_of(self.ranker_, match_columns(self, X, reset=False), self._labels)
+
+    def _has_distribution(self) -> bool:
+        return hasattr(final_step(getattr(self, "ranker_", self.ranker)), "predict_distribution")
+
+    @available_if(lambda self: self._has_distribution())
+    def predict_distribution(self, X: Table) -> Distribution:
+        """The ranker's models, after any calibration.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+
+        Returns
+        -------
+        Distribution
+            A batch of n models.
+        """
+        return self._distribution(X)
+
+    def _distribution(self, X: Table) -> Distribution:
+        check_is_fitted(self)
+        final, X = unwrap(self.ranker_, match_columns(self, X, reset=False))
+        return final.predict_distribution(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
