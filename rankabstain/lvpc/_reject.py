@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -33,7 +34,7 @@ from rankabstain._estimators.unwrap import unwrap
 from rankabstain.lvpc._classifier import LVPCClassifier
 
 
-class RejectingClassifier(Estimator):
+class RejectingClassifier(ClassifierMixin, Estimator):
     """Classify only where LVPC is sure enough to reach a target accuracy.
 
     The level is the highest at which the accepted held-out rows reach the target. That is an

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.datasets import make_blobs
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Perceptron
@@ -114,3 +115,7 @@ def test_the_ranker_explains_open_pairs():
     assert graph.graph["open"].edges["a", "b"] == pytest.approx({"conflict": 0.5, "ignorance": 0})
     assert graph.graph["open"].edges["b", "c"] == {"conflict": 0, "ignorance": 1}
     assert oracles.is_partial_order(ranker.predict_order([[0]], 0))
+
+
+def test_the_rejecting_classifier_is_a_classifier():
+    assert is_classifier(ra.RejectingClassifier())
