@@ -133,3 +133,11 @@ def test_unanimous_fits_of_200_labels_stay_finite(weight):
     u = ra.PlackettLuce.fit([np.arange(200)], [weight]).log_worths
     assert np.isfinite(u).all()
     assert (np.diff(u) < 0).all()
+
+
+def test_the_few_labels_that_never_win_are_named():
+    orders = ["a>b>c>d>e>x", "e>d>c>b>a>y"]
+    with pytest.raises(ValueError, match=r"in Y, the labels \['x', 'y'\] never win against"):
+        ra.PlackettLuce.fit(ra.rankings.from_orders(orders), prior=0)
+    with pytest.raises(ValueError, match=r"\['w'\] never lose .* \['x', 'y'\] never win"):
+        ra.PlackettLuce.fit(ra.rankings.from_orders([*orders, "w>a"]), prior=0)

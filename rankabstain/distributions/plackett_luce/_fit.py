@@ -36,12 +36,28 @@ def require_mle(targets: Targets, votes: Votes) -> None:
         ahead = ranks < np.nanmax(ranks, axis=1, keepdims=True, initial=-np.inf)
         for j in range(targets.m):
             beats[j] |= ((ranks == ranks[:, [j]]) & ahead).any(axis=0)
-    count, part = connected_components(beats, connection="strong")
-    if count > 1:
-        inside = next(part == c for c in range(count) if not beats[part != c][:, part == c].any())
-        names = [targets.labels[j] for j in np.flatnonzero(inside)]
-        fate = "never lose to" if beats[inside][:, ~inside].any() else "are never compared with"
-        raise ValueError(
-            f"The maximum likelihood estimate does not exist: in Y, the labels {names} {fate} the "
-            "others, so the comparisons are not strongly connected. Use prior > 0."
+    if connected_components(beats, connection="strong")[0] > 1:
+        causes = " and ".join(
+            f"the labels {[targets.labels[j] for j in np.flatnonzero(marked)]} {fate} the others"
+            for marked, fate in _outsiders(beats)
+            if marked.any()
         )
+        raise ValueError(
+            f"The maximum likelihood estimate does not exist: in Y, {causes}, so the comparisons "
+            "are not strongly connected. Use prior > 0."
+        )
+
+
+def _outsiders(beats: Array) -> list[tuple[Array, str]]:
+    """The labels that keep the wins from forming one circle, as masks (m,) with the reason."""
+    count, part = connected_components(beats, connection="weak")
+    if count > 1:
+        return [(part != np.bincount(part).argmax(), "are never compared with")]
+    part = connected_components(beats, connection="strong")[1]
+    sizes, across = np.bincount(part), beats & (part[:, None] != part)
+    # The largest circle is taken to be in order, unless every label stands alone.
+    apart = (part != sizes.argmax()) | (sizes.max() == 1)
+    return [
+        (apart & ~np.isin(part, part[across.any(axis=0)]), "never lose to"),
+        (apart & ~np.isin(part, part[across.any(axis=1)]), "never win against"),
+    ]
