@@ -1,6 +1,7 @@
 """Writing files so that a failure leaves neither half a file nor a lost earlier one."""
 
 import os
+import shutil
 import signal
 import threading
 import uuid
@@ -47,10 +48,19 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             goal = path.resolve()
             goal.parent.mkdir(parents=True, exist_ok=True)
             drafts[goal] = goal.with_name(f".{uuid.uuid4().hex}.tmp")
+            # The file that is replaced may be private, so its draft starts out private too.
+            drafts[goal].touch(0o600 if goal.exists() else 0o666)
             drafts[goal].write_bytes(content)
+            if goal.exists():
+                shutil.copymode(goal, drafts[goal])
         with _interrupt_deferred():
-            for goal, draft in drafts.items():
-                draft.replace(goal)
+            for path, written in drafts.items():
+                written.replace(path)
+    except OSError as error:
+        # A full disk names no file, and other errors would name the temporary one.
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        for written in drafts.values():
+            written.unlink(missing_ok=True)

@@ -136,7 +136,7 @@ class StackingRanker(Ranker):
             self._blend = fit_blend(inputs, signs, weights[rows], self._blend, 3.0 * (m - 1))
 
     def _values(self, member: Any, X: Table, n_jobs: int | None = None) -> Array:
-        """A member's relation, with its labels in the stack's order, which a frozen one may lack."""
+        """A member's relation, in the stack's order of labels. A frozen one has its own."""
         relations = relations_of(member, X)
         values, order = (
             relations._dense(n_jobs),
