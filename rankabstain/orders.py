@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.cells import quoted
 from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Relations
 from rankabstain._core.tables import names_of, rows_like_columns
@@ -213,11 +214,11 @@ class PartialOrder(_Orders):
             while covers[path[-1]].any():
                 path.append(covers[path[-1]].argmax())
                 covers[path[-2], path[-1]] = False
-            chains.append(" > ".join(str(self.labels[i]) for i in path))
+            chains.append(" > ".join(quoted(self.labels[i]) for i in path))
         alone = np.flatnonzero(~(self.matrix | self.matrix.T).any(axis=0))
         parts = [", ".join(chains)] if chains else []
         if len(alone):
-            parts.append("unordered: " + ", ".join(str(self.labels[i]) for i in alone))
+            parts.append("unordered: " + ", ".join(quoted(self.labels[i]) for i in alone))
         return parts
 
     def __str__(self) -> str:

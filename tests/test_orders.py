@@ -44,3 +44,13 @@ def test_batches_keep_their_own_values():
 def test_only_partial_orders_can_be_built(matrix):
     with pytest.raises(ValueError, match="cycle or is not transitive"):
         ra.PartialOrder(matrix)
+
+
+def test_different_orders_never_print_alike():
+    labels = ["a", "b", "a > b", "a, b", "b; unordered: a", '"a"', " a"]
+    single_pairs = np.eye(49, dtype=bool).reshape(49, 7, 7)[~np.eye(7, dtype=bool).ravel()]
+    assert len(set(map(str, ra.PartialOrders(single_pairs, labels)))) == 42
+    first, second = (
+        str(ra.PartialOrder([[0, 1], [0, 0]], names)) for names in (["a > b", "c"], ["a", "b > c"])
+    )
+    assert (first, second) == ('"a > b" > c', 'a > "b > c"')

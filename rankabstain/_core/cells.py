@@ -8,3 +8,11 @@ BLANK = frozenset({"", "?"})
 MISSING = BLANK | {"-", "–", "—", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
 
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
+
+
+def quoted(label: object) -> str:
+    """A label for a list or an order, in double quotes if it could pass for their punctuation."""
+    text = str(label)
+    if text != text.strip() or re.search(r'[>,;]|^"|^unordered:|^$', text):
+        return '"' + text.replace('"', '""') + '"'
+    return text

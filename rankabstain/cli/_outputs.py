@@ -13,6 +13,7 @@ from typing import Any
 
 import networkx as nx
 
+from rankabstain._core import cells
 from rankabstain._core.files import check_writable, write_files
 from rankabstain.orders import PartialOrder
 
@@ -23,7 +24,7 @@ _PICTURES = ("png", "svg", "pdf")
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list):
-        value = "; ".join(map(str, value))
+        value = "; ".join(map(cells.quoted, value))
     if isinstance(value, float):
         return "" if value != value else f"{value:.10g}"
     # A spreadsheet would run such text as a formula.

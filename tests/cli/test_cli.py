@@ -72,7 +72,8 @@ def test_predict_keeps_names_as_text():
     )
     with open("o.csv", encoding="utf-8") as file:
         first, second = csv.DictReader(file)
-    assert (first["id"], second["id"], first["order"]) == ("'@a", "'-b", "'" + " > ".join(LABELS))
+    assert (first["id"], second["id"]) == ("'@a", "'-b")
+    assert first["order"] == """'=1+1 > "<script>""x""&amp;\\" > $café$"""
     assert list(nx.topological_sort(nx.read_graphml("g/2.graphml"))) == LABELS[::-1]
     assert r'"=1+1" -> "<script>\"x\"&amp;\\"' in Path("g/1.dot").read_text("utf-8")
     assert Path("g/2.png").exists()
