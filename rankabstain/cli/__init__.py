@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until the arguments have been read."""
 
+import io
 import os
 import sys
 import warnings
@@ -19,6 +20,9 @@ def _say(kind: str, message: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status: 2 for a user's mistake, 130 for Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label that the console cannot show is spelled in escapes.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     said: set[str] = set()
 

@@ -144,7 +144,13 @@ def deliver(
             json.dumps(record, ensure_ascii=False) + "\n" for record in records
         ).encode()
     write_files({**others, args.out: content} if args.out else others)
-    if not args.out:
+    if args.out:
+        return
+    # The bytes go out as they are, whatever the console's encoding. A notebook takes only text.
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+    else:
         sys.stdout.write(content.decode())
 
 

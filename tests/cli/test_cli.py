@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -180,3 +181,14 @@ assert not any(getattr(f, "signatures", None) for m in modules for f in vars(m).
         [sys.executable, "-m", "rankabstain", "predict", "--help"], capture_output=True, text=True
     )
     assert "examples:" in shown.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [(["--format", "csv"], "Łódź"), (["--format", "jsonl"], "Łódź"), ([], r"\u0141")],
+)
+def test_a_narrow_console_takes_any_label(options, expected, monkeypatch):
+    Path("towns.csv").write_text("order\nŁódź > Oslo\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["consensus", "towns.csv", *options]) == 0
+    assert expected.encode() in sys.stdout.buffer.getvalue()
