@@ -1,6 +1,9 @@
 """``rankabstain predict``."""
 
+import re
 from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
 
 from joblib import parallel_config
 from tqdm import tqdm
@@ -44,7 +47,21 @@ def run(args: Namespace) -> None:
             {args.graph_dir / f"{number}.{kind}": graph_bytes(order, kind) for kind in args.graphs}
         )
     deliver(args, form, records, graphs)
+    if graphs:
+        _note_older_graphs(args.graph_dir, graphs)
     note(
         f"{len(orders)} orders at threshold {ranker.threshold_:.6g} "
         f"assert {completeness_score(orders):.0%} of all pairs."
     )
+
+
+def _note_older_graphs(folder: Path, written: Collection[Path]) -> None:
+    older = sorted(
+        path.name
+        for path in folder.iterdir()
+        if re.fullmatch(r"\d+\.(graphml|dot|png|svg|pdf)", path.name) and path not in written
+    )
+    if older:
+        note(
+            f"{folder} still holds graphs of an earlier run: {len(older)}, such as {older[0]}."
+        )

@@ -192,3 +192,12 @@ def test_a_narrow_console_takes_any_label(options, expected, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert main(["consensus", "towns.csv", *options]) == 0
     assert expected.encode() in sys.stdout.buffer.getvalue()
+
+
+def test_older_graphs_are_pointed_out(capsys):
+    command = [*PREDICT, "--threshold", "0.8", "--graphs", "dot", "--graph-dir", "g"]
+    assert main(command) == 0
+    assert "earlier run" not in capsys.readouterr().err
+    Path("new.csv").write_text("name,kind,x\nc,p,0\n")
+    assert main(command) == 0
+    assert "still holds graphs of an earlier run: 1, such as 2.dot" in capsys.readouterr().err
