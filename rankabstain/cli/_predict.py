@@ -62,6 +62,4 @@ def _note_older_graphs(folder: Path, written: Collection[Path]) -> None:
         if re.fullmatch(r"\d+\.(graphml|dot|png|svg|pdf)", path.name) and path not in written
     )
     if older:
-        note(
-            f"{folder} still holds graphs of an earlier run: {len(older)}, such as {older[0]}."
-        )
+        note(f"{folder} still holds graphs of an earlier run: {len(older)}, such as {older[0]}.")

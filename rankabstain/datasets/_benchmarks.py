@@ -2,6 +2,8 @@
 
 import os
 import re
+import zlib
+from http.client import HTTPException
 from pathlib import Path
 
 import pandas as pd
@@ -47,7 +49,7 @@ def fetch_benchmark(
     data_home : path, optional
         By default ``$RANKABSTAIN_DATA``, or else scikit-learn's data folder. If it has
         ``label_ranking/NAME.csv``, with the ranks in columns ``L1..Lm``, that file is read.
-        Otherwise the set is downloaded from OpenML.
+        Otherwise the set is downloaded from OpenML, and kept in that folder.
 
     Returns
     -------
@@ -67,8 +69,15 @@ def fetch_benchmark(
     else:
         origin = f"OpenML set {_OPENML_IDS[name]}"
         try:
-            table = fetch_openml(data_id=_OPENML_IDS[name], as_frame=True, n_retries=1).frame
-        except (OSError, ValueError) as error:
+            # The default parser fails on nominal ranks such as {1,2,10} with pandas 3.
+            table = fetch_openml(
+                data_id=_OPENML_IDS[name],
+                data_home=str(home),
+                as_frame=True,
+                n_retries=1,
+                parser="liac-arff",
+            ).frame
+        except (OSError, ValueError, EOFError, HTTPException, zlib.error) as error:
             raise OSError(
                 f"Could not download {name!r} from OpenML ({error}). To work offline, put the data "
                 f"in {path}, or name its folder with data_home or $RANKABSTAIN_DATA."

@@ -1,8 +1,11 @@
+import gzip
+import hashlib
+import io
+import json
 import os
-from types import SimpleNamespace
+from http.client import IncompleteRead
 from urllib.error import URLError
 
-import pandas as pd
 import pytest
 
 import rankabstain as ra
@@ -18,26 +21,75 @@ def test_a_local_file_is_preferred(tmp_path, monkeypatch):
     assert (X.to_dict("list"), Y.to_dict("list")) == ({"A1": [0.5]}, {"L1": [2], "L2": [1]})
 
 
-def test_openml_categories_become_numbers(tmp_path, monkeypatch):
-    def fetch(data_id, **options):
-        assert data_id == 42865
-        return SimpleNamespace(
-            frame=pd.DataFrame(
-                {"A1": [0.5], "L1": pd.Categorical(["10"]), "L2": pd.Categorical(["2"])}
-            )
-        )
-
-    monkeypatch.setattr(_benchmarks, "fetch_openml", fetch)
-    assert fetch_benchmark("vowel", tmp_path)[1].to_numpy().tolist() == [[10, 2]]
+ARFF = b"@relation r\n@attribute A1 numeric\n@attribute L1 {1,2,10}\n@attribute L2 {1,2,10}\n"
+ARFF += b"@data\n0.5,10,2\n1.5,1,10\n"
 
 
-def test_offline_it_says_where_the_file_goes(tmp_path, monkeypatch):
-    def fetch(**options):
-        raise URLError("no network")
+class Response(io.BytesIO):
+    def info(self):
+        return {"Content-Encoding": "gzip"}
 
-    monkeypatch.setattr(_benchmarks, "fetch_openml", fetch)
-    with pytest.raises(OSError, match="label_ranking.vowel.csv"):
+
+def serve(monkeypatch, deliver=Response):
+    """Stand in for OpenML. `deliver` makes the response from the compressed data file."""
+    flags = {"is_target": "false", "is_ignore": "false", "is_row_identifier": "false"}
+    features = [
+        {"index": k, "name": name, "data_type": kind, "number_of_missing_values": 0, **flags}
+        for k, (name, kind) in enumerate([("A1", "numeric"), ("L1", "nominal"), ("L2", "nominal")])
+    ]
+    description = {"id": 42865, "name": "vowel", "version": 1, "format": "ARFF", "file_id": 1}
+    description |= {
+        "description": "",
+        "status": "active",
+        "url": "https://openml.invalid/download/1",
+    }
+    description["md5_checksum"] = hashlib.md5(ARFF).hexdigest()
+    answers = {
+        "data_set_description": description,
+        "data_features": {"feature": features},
+        "data_qualities": {"quality": []},
+    }
+
+    def urlopen(request, *_, **__):
+        if "download" in request.full_url:
+            return deliver(gzip.compress(ARFF))
+        assert request.full_url.endswith("/42865")
+        return Response(gzip.compress(json.dumps(answers).encode()))
+
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
+    monkeypatch.setattr("sklearn.datasets._openml.time.sleep", lambda seconds: None)
+
+
+def test_nominal_ranks_are_downloaded_as_numbers(tmp_path, monkeypatch):
+    serve(monkeypatch)
+    assert fetch_benchmark("vowel", tmp_path)[1].to_numpy().tolist() == [[10, 2], [1, 10]]
+    assert list(tmp_path.rglob("*.gz"))
+
+
+def failing(error):
+    def deliver(data):
+        raise error
+
+    return deliver
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "deliver",
+    [
+        failing(URLError("no network")),
+        failing(IncompleteRead(b"")),
+        lambda data: Response(data[:-20]),
+        lambda data: Response(data[:20] + bytes(20) + data[40:]),
+        lambda data: Response(gzip.compress(ARFF[:-9])),
+    ],
+)
+def test_a_failed_download_says_where_the_file_goes(deliver, tmp_path, monkeypatch):
+    serve(monkeypatch, deliver)
+    with pytest.raises(OSError, match="Could not download.*label_ranking.vowel.csv"):
         fetch_benchmark("vowel", tmp_path)
+    serve(monkeypatch)
+    assert len(fetch_benchmark("vowel", tmp_path)[1]) == 2
 
 
 def test_digits_are_learnable():
