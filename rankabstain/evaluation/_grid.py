@@ -1,18 +1,16 @@
 """Independent cells of work, spread through joblib and kept once finished."""
 
-import inspect
 import os
-import pickle
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import joblib
 from tqdm import tqdm
 
-from rankabstain._core.files import check_writable, write_files
-from rankabstain._core.versions import versions
+from rankabstain._core.files import check_writable
+from rankabstain.evaluation._cache import paths_of, restore, store
 
 
 @contextmanager
@@ -54,8 +52,9 @@ def run_grid(
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then do the work.
     cache : folder, optional
-        Each finished cell is kept there, under a hash of its arguments, the function's source and
-        the library versions. The files are pickles: use only a folder that you trust.
+        Each finished cell is kept there, under a hash of its arguments, of the code that they and
+        the function use, and of the library versions. The files are pickles: use only a folder
+        that you trust. It can be deleted at any time.
     progress : bool
         Show a bar if standard error is a terminal.
 
@@ -64,18 +63,10 @@ def run_grid(
     >>> run_grid(pow, [(2, 3), (3, 2)])
     [8, 9]
     """
-    results: dict[int, Any] = {}
-    paths: list[Path] = []
-    if cache is not None:
-        stamp: list[Any] = [function, versions()]
-        with suppress(OSError, TypeError):
-            stamp.append(inspect.getsource(function))
-        paths = [Path(cache, f"{joblib.hash((stamp, cell))}.pickle") for cell in cells]
-    for index, path in enumerate(paths):
+    paths = [] if cache is None else paths_of(Path(cache), function, cells)
+    for path in paths:
         check_writable(path)
-        # A missing or damaged file only means that its cell runs again.
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            results[index] = pickle.loads(path.read_bytes())
+    results = restore(paths)
     # A cell travels as one tuple. Dask would scatter a bare array, and lose it with its worker.
     calls = [
         joblib.delayed(_run)(function, k, tuple(c)) for k, c in enumerate(cells) if k not in results
@@ -84,12 +75,21 @@ def run_grid(
         total=len(cells), initial=len(results), disable=None if progress else True, leave=False
     )
     with bar, _backend(scheduler if calls else None):
-        parallel = joblib.Parallel(
-            -1 if scheduler else n_jobs, return_as="generator_unordered", batch_size=1
-        )
-        for index, result in parallel(calls) if calls else ():
+        for index, result in _as_finished(calls, -1 if scheduler else n_jobs) if calls else ():
             results[index] = result
             if paths:
-                write_files({paths[index]: pickle.dumps(result)})
+                store(paths[index], result)
             bar.update()
     return [results[index] for index in range(len(cells))]
+
+
+def _as_finished(calls: list[Any], n_jobs: int | None) -> Iterator[Any]:
+    """The results of the calls, each as early as joblib's backend can give it."""
+    if joblib.parallel.get_active_backend()[0].supports_return_generator:
+        yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
+        return
+    # The "multiprocessing" backend only returns whole lists, so it gets a few calls at a time.
+    with joblib.Parallel(n_jobs, batch_size=1) as parallel:
+        size = 4 * joblib.effective_n_jobs(parallel.n_jobs)
+        for start in range(0, len(calls), size):
+            yield from parallel(calls[start : start + size])

@@ -1,7 +1,11 @@
 import os
+import pickle
 import signal
+import sys
+import types
 from pathlib import Path
 
+import joblib
 import pytest
 from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
@@ -78,3 +82,48 @@ def test_dask_gives_the_local_result_even_if_a_worker_dies(tmp_path):
                 check_exact=True,
             )
     assert not trigger.exists()
+
+
+def test_the_multiprocessing_backend_works():
+    with joblib.parallel_config("multiprocessing"):
+        assert run_grid(pow, [(k, 2) for k in range(11)], n_jobs=2) == [k**2 for k in range(11)]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda old: b"garbage\n", lambda old: pickle.dumps(0), lambda old: old[:-2] + b"\x07."],
+)
+def test_a_damaged_file_is_recomputed(damage):
+    run_grid(logged, [(2,)], cache="cache")
+    (path,) = Path("cache").iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert run_grid(logged, [(2,)], cache="cache") == [4]
+
+
+OWN_RANKER = """
+import rankabstain as ra
+SIGN = 1
+def turned(X):
+    return SIGN * X
+class Own(ra.LinearRanker):
+    def _scores(self, X):
+        return super()._scores(turned(+X))
+"""
+
+
+@pytest.mark.parametrize("in_a_file", [True, False])
+@pytest.mark.parametrize("edit", [("+X", "-X"), ("SIGN * X", "-SIGN * X"), ("= 1", "= -1")])
+def test_editing_a_ranker_recomputes_its_folds(edit, in_a_file, monkeypatch):
+    def tau(source):
+        module = types.ModuleType("own")
+        if in_a_file:
+            module.__file__ = "own.py"
+            Path("own.py").write_text(source)
+        monkeypatch.setitem(sys.modules, "own", module)
+        exec(source, vars(module))
+        return ra.evaluate(X, Y, {"own": module.Own(alpha=1)}, cv=2, cache="cache").tau["own"]
+
+    assert tau(OWN_RANKER) == tau(OWN_RANKER) > 0.3
+    assert len(list(Path("cache").iterdir())) == 4
+    assert tau(OWN_RANKER.replace(*edit)) < 0
+    assert len(list(Path("cache").iterdir())) == 6
