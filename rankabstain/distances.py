@@ -53,7 +53,14 @@ def _result(values: Any) -> Any:
 
 
 def kendall(a: Table, b: Table) -> Any:
-    """The number of pairs that two rankings, (m,) or (n, m), order differently.
+    """The number of pairs that two rankings order differently.
+
+    Parameters
+    ----------
+    a : ranks of shape (m,) or (n, m)
+        Complete rankings without ties.
+    b : ranks of shape (m,) or (n, m)
+        The rankings to compare them with.
 
     Examples
     --------
@@ -66,7 +73,14 @@ def kendall(a: Table, b: Table) -> Any:
 
 
 def spearman(a: Table, b: Table) -> Any:
-    """The sum of squared differences in position between two rankings, (m,) or (n, m).
+    """The sum of squared differences in position between two rankings.
+
+    Parameters
+    ----------
+    a : ranks of shape (m,) or (n, m)
+        Complete rankings without ties.
+    b : ranks of shape (m,) or (n, m)
+        The rankings to compare them with.
 
     Examples
     --------
@@ -77,7 +91,14 @@ def spearman(a: Table, b: Table) -> Any:
 
 
 def spearman_rho(a: Table, b: Table) -> Any:
-    """The square root of `spearman`, for rankings of shape (m,) or (n, m).
+    """The square root of `spearman`.
+
+    Parameters
+    ----------
+    a : ranks of shape (m,) or (n, m)
+        Complete rankings without ties.
+    b : ranks of shape (m,) or (n, m)
+        The rankings to compare them with.
 
     Examples
     --------
@@ -88,7 +109,14 @@ def spearman_rho(a: Table, b: Table) -> Any:
 
 
 def footrule(a: Table, b: Table) -> Any:
-    """The sum of absolute differences in position between two rankings, (m,) or (n, m).
+    """The sum of absolute differences in position between two rankings.
+
+    Parameters
+    ----------
+    a : ranks of shape (m,) or (n, m)
+        Complete rankings without ties.
+    b : ranks of shape (m,) or (n, m)
+        The rankings to compare them with.
 
     Examples
     --------
@@ -99,7 +127,14 @@ def footrule(a: Table, b: Table) -> Any:
 
 
 def hamming(a: Table, b: Table) -> Any:
-    """The number of labels whose position differs between two rankings, (m,) or (n, m).
+    """The number of labels whose position differs between two rankings.
+
+    Parameters
+    ----------
+    a : ranks of shape (m,) or (n, m)
+        Complete rankings without ties.
+    b : ranks of shape (m,) or (n, m)
+        The rankings to compare them with.
 
     Examples
     --------

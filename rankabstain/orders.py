@@ -114,6 +114,7 @@ class PartialOrder(_Orders):
     matrix : boolean array of shape (m, m)
         Whether label i precedes label j. It must be transitive and free of cycles.
     labels : sequence of m names, optional
+        By default the names that the input carries, or else 0..m-1.
 
     Attributes
     ----------
@@ -153,7 +154,15 @@ class PartialOrder(_Orders):
         return self.top_k(1)
 
     def top_k(self, k: int, certain: bool = False) -> list[Hashable]:
-        """The labels that may be among the best k or, if `certain`, that must be."""
+        """The labels that may be among the best k or, if `certain`, that must be.
+
+        Parameters
+        ----------
+        k : int
+            How many labels are on the shortlist.
+        certain : bool
+            List the labels that must be among them, instead of those that may be.
+        """
         return [self.labels[i] for i in np.flatnonzero(self._top(k, certain))]
 
     def to_networkx(self, reduce: bool = True) -> "nx.DiGraph":
@@ -191,7 +200,13 @@ class PartialOrder(_Orders):
         return graph
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the Hasse diagram, best labels on top, on `ax` or a new figure; return the axes."""
+        """Draw the Hasse diagram, best labels on top, on `ax` or a new figure; return the axes.
+
+        Parameters
+        ----------
+        ax : matplotlib axes, optional
+            Where to draw. By default a new figure.
+        """
         from rankabstain._drawing.hasse import draw
 
         return draw(self._covers(), self.labels, ax)
@@ -235,7 +250,9 @@ class PartialOrders(_Orders):
     Parameters
     ----------
     matrix : boolean array of shape (n, m, m)
+        Whether label i precedes label j. Each order must be transitive and free of cycles.
     labels : sequence of m names, optional
+        By default the names that the input carries, or else 0..m-1.
 
     Attributes
     ----------
@@ -290,7 +307,15 @@ class PartialOrders(_Orders):
         return self.top_k(1)
 
     def top_k(self, k: int, certain: bool = False) -> Array:
-        """Boolean (n, m): the labels that may be among the best k or, if `certain`, must be."""
+        """Boolean (n, m): the labels that may be among the best k or, if `certain`, must be.
+
+        Parameters
+        ----------
+        k : int
+            How many labels are on the shortlist.
+        certain : bool
+            List the labels that must be among them, instead of those that may be.
+        """
         return self._top(k, certain)
 
     def to_frame(self) -> pd.DataFrame:

@@ -127,6 +127,7 @@ def from_scores(scores: Table, higher_is_better: bool = True, tolerance: float =
     scores : array or DataFrame of shape (n, m)
         NaN where a label was not measured.
     higher_is_better : bool
+        False for costs, such as run times.
     tolerance : float
         Going down from the best, a label ties with the best of the current group if it is within
         this amount of it. So small steps never add up to one long tie.
@@ -208,6 +209,11 @@ def _ranks(Y: Table) -> tuple[Array, Labels]:
 def to_orders(Y: Table) -> list[list[Any]]:
     """Each row of ranks (n, m) as a list of labels, best first, with ties as sets.
 
+    Parameters
+    ----------
+    Y : ranks of shape (n, m)
+        Lower is better. Labels that are NaN are left out.
+
     Examples
     --------
     >>> to_orders([[2, 1, None], [1, 2, 2]])
@@ -225,6 +231,11 @@ def to_orders(Y: Table) -> list[list[Any]]:
 def to_scores(Y: Table) -> Table:
     """Scores (n, m) from ranks (n, m): how many labels each label precedes; NaN if unobserved.
 
+    Parameters
+    ----------
+    Y : ranks of shape (n, m)
+        Lower is better.
+
     Examples
     --------
     >>> to_scores([[2, 1, None, 2]])
@@ -236,6 +247,11 @@ def to_scores(Y: Table) -> Table:
 
 def to_preferences(Y: Table) -> list[list[tuple[Hashable, Hashable]]]:
     """Each row of ranks (n, m) or preferences (n, m, m) as a list of (winner, loser).
+
+    Parameters
+    ----------
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        Only the known pairs are listed.
 
     Examples
     --------
@@ -254,8 +270,11 @@ def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Tab
     Parameters
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The targets to thin out.
     probability : float
+        The chance that a label is hidden.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Returns
     -------

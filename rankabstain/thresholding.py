@@ -47,6 +47,11 @@ def threshold(
     PartialOrder or PartialOrders
         One order for one relation, a batch for a batch.
 
+    References
+    ----------
+    Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
+    probability distributions".
+
     Examples
     --------
     >>> P = [[0, .3, .8, .4], [.7, 0, .9, .7], [.2, .1, 0, .7], [.6, .3, .3, 0]]
@@ -84,6 +89,7 @@ def min_threshold(P: Table) -> Any:
     Parameters
     ----------
     P : array of shape (m, m) or (n, m, m), or a distribution
+        How strongly label i precedes label j.
 
     Returns
     -------

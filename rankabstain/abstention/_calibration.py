@@ -39,11 +39,18 @@ class CalibratedRanker(Wrapper):
         Cross-validated, and then fitted to all rows. With a `FrozenEstimator`, the rows given to
         `fit` are the held-out ones.
     cv : int
+        The number of folds.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Attributes
     ----------
     ranker_ : the fitted ranker
+
+    References
+    ----------
+    Platt, "Probabilistic outputs for support vector machines and comparisons to regularized
+    likelihood methods", 1999.
 
     Examples
     --------
@@ -61,7 +68,20 @@ class CalibratedRanker(Wrapper):
 
     @all_or_nothing
     def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
-        """Fit and calibrate. Rows of one of the `groups`, of shape (n,), stay in one fold."""
+        """Fit and calibrate.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The rankings to learn.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        groups : array of shape (n,), optional
+            Rows with the same value depend on each other, and are held out together. Without
+            groups, copies of a row that chance does not explain count once, with a warning.
+        """
         data = Training(self, X, Y, sample_weight, groups)
         fitted, m = data.fit(), data.targets.m
         stride = 1 + len(data.targets) * m * (m - 1) // (2 * _PAIRS_USED)

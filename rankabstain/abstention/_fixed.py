@@ -15,12 +15,19 @@ class AbstainingRanker(Abstainer):
     Parameters
     ----------
     ranker : a ranker, or a Pipeline or search that ends in one
+        What predicts the relation. A copy of it is fitted.
     threshold : float
+        A comparison is asserted if its value exceeds this.
 
     Attributes
     ----------
     ranker_ : the fitted ranker
     threshold_ : float
+
+    References
+    ----------
+    Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
+    probability distributions".
 
     Examples
     --------
@@ -36,7 +43,20 @@ class AbstainingRanker(Abstainer):
 
     @all_or_nothing
     def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
-        """Fit the ranker. `groups`, of shape (n,), go to a ranker that takes them."""
+        """Fit the ranker.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The rankings to learn.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        groups : array of shape (n,), optional
+            Rows with the same value depend on each other, and are held out together. Without
+            groups, copies of a row that chance does not explain count once, with a warning.
+        """
         q = check_number(self.threshold, "threshold", 0, 1)
         # Nothing is held out here, so the ranker can deal with copies itself. A search cannot.
         searched = any(map(is_search, layers(self.ranker)))

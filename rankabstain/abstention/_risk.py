@@ -32,16 +32,19 @@ class RiskControlledRanker(Abstainer):
     ranker : a ranker, or a Pipeline or search that ends in one
         With a `FrozenEstimator`, all the rows given to `fit` calibrate; it must not have seen them.
     max_error : float
+        The error rate to stay below. `guarantee` says of what.
     guarantee : {"pairs", "order", "estimate"}
         "pairs": with probability `confidence`, at most `max_error` of the asserted pairs are wrong
         in the long run. "order": a new order has any wrong pair with probability at most
         `max_error`. "estimate": the cross-validated share of wrong pairs is `max_error`; no proof.
     confidence : float
+        How sure "pairs" must be of its promise.
     calibration_size : float
         The share of the rows, or groups, that is held out for "pairs" and "order".
     cv : int
         The folds of "estimate", after which the ranker is fitted to all rows.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Attributes
     ----------
@@ -49,6 +52,13 @@ class RiskControlledRanker(Abstainer):
     certified_ : bool
         Whether a threshold that asserts something met the target.
     ranker_ : the fitted ranker
+
+    References
+    ----------
+    Angelopoulos, Bates, Candès, Jordan and Lei, "Learn then test: calibrating predictive algorithms
+    to achieve risk control", 2021.
+
+    Vovk, Gammerman and Shafer, "Algorithmic learning in a random world", 2005.
 
     Examples
     --------

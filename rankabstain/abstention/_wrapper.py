@@ -145,13 +145,30 @@ class Abstainer(Wrapper):
     threshold_: float
 
     def predict(self, X: Table) -> Any:
-        """N partial orders, as `PartialOrders`."""
+        """A partial order for each row, as `PartialOrders`.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self.predict_order(X)
 
     def predict_order(
         self, X: Table, threshold: float | None = None, keep_values: bool = True
     ) -> PartialOrders:
-        """N partial orders at `threshold_`, or at another threshold."""
+        """A partial order for each row, at `threshold_`, or at another threshold.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        threshold : float, optional
+            By default `threshold_`.
+        keep_values : bool
+            Keep the values, which graphs show on their edges. With False, the float (n, m, m) array
+            is never held.
+        """
         check_is_fitted(self)
         return super().predict_order(
             X, self.threshold_ if threshold is None else threshold, keep_values

@@ -56,6 +56,11 @@ def fetch_benchmark(
     X : DataFrame of shape (n, d)
     Y : DataFrame of shape (n, m)
 
+    References
+    ----------
+    Cheng, Hühn and Hüllermeier, "Decision tree and instance-based learning for label ranking",
+    2009.
+
     Examples
     --------
     >>> X, Y = fetch_benchmark("vowel")  # doctest: +SKIP

@@ -24,12 +24,16 @@ def make_rankings(
     Parameters
     ----------
     n_samples, n_features, n_labels : int
+        The numbers of rows, features and labels.
     model : {"plackett_luce", "mallows"}
         The log-worths are `sharpness` times the scores; or their order is the centre, and θ is
         `sharpness`.
     distance : str
+        The Mallows model's distance between rankings.
     sharpness : float
+        How closely the rankings follow the scores; 0 gives pure noise.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Returns
     -------

@@ -145,7 +145,15 @@ class Distribution(Relations):
         return self._shown(values) if lone else values
 
     def sample(self, size: int, random_state: Seed = None) -> Array:
-        """Draw rankings: ranks 1..m of shape (size, m), or (size, n, m) for a batch."""
+        """Draw rankings: ranks 1..m of shape (size, m), or (size, n, m) for a batch.
+
+        Parameters
+        ----------
+        size : int
+            How many rankings to draw from each model.
+        random_state : int or generator, optional
+            The seed of every random choice.
+        """
         size = check_count(size, "size", 0)
         require_memory(32.0 * size * self._n * len(self.labels), "The sample", "Draw fewer.")
         ranks = self._sample(size, generator(random_state)) + 1

@@ -106,10 +106,13 @@ def cross_validate(
     Parameters
     ----------
     X : raw table of shape (n, d)
+        Features.
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The rankings to learn and to score against.
     rankers : dict from name to ranker, optional
         By default a `StackingRanker`.
     cv : int
+        The number of folds.
     groups : array of shape (n,), optional
         No group is split, here or inside a ranker. Without groups, copies of a row that chance
         does not explain count once, with a warning.
@@ -212,6 +215,17 @@ def evaluate(
     X: Table, Y: Table, rankers: Mapping[str, Any] | None = None, **options: Any
 ) -> pd.DataFrame:
     """The summary of `cross_validate`, which takes the same arguments: a row for each ranker.
+
+    Parameters
+    ----------
+    X : table of shape (n, d)
+        Features.
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth.
+    rankers : dict from name to ranker, optional
+        By default a `StackingRanker`.
+    **options
+        The other arguments of `cross_validate`.
 
     Examples
     --------

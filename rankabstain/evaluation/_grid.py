@@ -46,7 +46,9 @@ def run_grid(
     Parameters
     ----------
     function : callable
+        Computes one cell. With several processes it must be importable.
     cells : sequence of argument tuples
+        The arguments of each call.
     n_jobs : int, optional
         Local processes.
     scheduler : str, optional

@@ -68,6 +68,7 @@ def read_classes(
     Parameters
     ----------
     path : path
+        The file to read.
     target : column, optional
         By default the one called ``class``, ``label`` or ``target``.
     id, group, weight, drop, text, **format

@@ -20,7 +20,9 @@ def read_features(path: FilePath, like: RankingData | ClassData, **format: Any) 
     Parameters
     ----------
     path : path
+        The file to read.
     like : RankingData or ClassData
+        The training data, as a reader returned it.
     **format
         As in `read_rankings`.
 

@@ -49,6 +49,7 @@ def read_rankings(
     Parameters
     ----------
     path : path
+        The file to read.
     ranks, scores : columns, optional
         One for each label.
     order : column, optional

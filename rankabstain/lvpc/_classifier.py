@@ -50,11 +50,18 @@ class LVPCClassifier(ClassifierMixin, LVPC):
     max_iter : int
         The most passes that a perceptron makes over its rows.
     n_jobs : int, optional
+        Threads; -1 uses every core.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Attributes
     ----------
     classes_ : ndarray of shape (m,)
+
+    References
+    ----------
+    Hüllermeier and Brinker, "Learning valued preference structures for solving classification
+    problems", 2008.
 
     Examples
     --------
@@ -65,7 +72,17 @@ class LVPCClassifier(ClassifierMixin, LVPC):
 
     @all_or_nothing
     def fit(self, X: Table, y: Table, sample_weight: Table = None) -> Self:
-        """Learn from features (n, d) and classes (n,)."""
+        """Learn from features and classes.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        y : array of shape (n,)
+            The classes to learn.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        """
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         X = check_features(self, X, reset=True)
         if y is None:
@@ -105,7 +122,13 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         return best, conflict, ignorance
 
     def predict(self, X: Table) -> Array:
-        """The class with the greatest sum of strict preferences, of shape (n,)."""
+        """The class with the greatest sum of strict preferences, of shape (n,).
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._decide(X)[0]
 
     def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:
@@ -124,29 +147,66 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         return super().score(X, y, sample_weight)
 
     def conflict(self, X: Table) -> Array:
-        """Conflict between the best and the second best class, of shape (n,)."""
+        """Conflict between the best and the second best class, of shape (n,).
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._decide(X)[1]
 
     def ignorance(self, X: Table) -> Array:
-        """Ignorance between the best and the second best class, of shape (n,)."""
+        """Ignorance between the best and the second best class, of shape (n,).
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._decide(X)[2]
 
     def _relations(self, X: Table) -> Relations:
         return self._part(X, "strict")
 
     def predict_pairwise(self, X: Table) -> Array:
-        """The strict preference between classes, of shape (n, m, m)."""
+        """The strict preference between classes, of shape (n, m, m).
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._relations(X)._dense(self.n_jobs)
 
     def predict_order(
         self, X: Table, threshold: float = 0.8, keep_values: bool = True
     ) -> PartialOrders:
-        """N partial orders of the classes, from the strict preferences above `threshold`."""
+        """A partial order of the classes for each row, from their strict preferences.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        threshold : float
+            A comparison is asserted if its value exceeds this.
+        keep_values : bool
+            Keep the values, which graphs show on their edges. With False, the float (n, m, m) array
+            is never held.
+        """
         q = check_number(threshold, "threshold", 0, 1)
         return thresholding.threshold(self._relations(X), q, None, keep_values, n_jobs=self.n_jobs)
 
     def predict_set(self, X: Table, threshold: float = 0.5) -> Array:
-        """Boolean (n, m): the plausible classes, which nothing precedes in `predict_order`."""
+        """Boolean (n, m): the plausible classes, which nothing precedes in `predict_order`.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        threshold : float
+            A comparison is asserted if its value exceeds this.
+        """
         return self.predict_order(X, threshold, keep_values=False).maximal()
 
     def __sklearn_tags__(self) -> Any:

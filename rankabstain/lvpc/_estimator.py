@@ -57,6 +57,12 @@ class LVPC(Estimator):
         return Computed(lambda rows: getattr(self._structure(X[rows]), name), parts, self._labels)
 
     def predict_structure(self, X: Table) -> PreferenceStructure:
-        """Weak and strict preference, conflict and ignorance, each of shape (n, m, m)."""
+        """Weak and strict preference, conflict and ignorance, each of shape (n, m, m).
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         weak = self._part(X, "weak")._dense(self.n_jobs)
         return PreferenceStructure(weak, self._labels, self._ensembles.decomposition)

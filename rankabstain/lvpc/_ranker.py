@@ -14,8 +14,32 @@ from rankabstain.rankers import Ranker
 class LVPCRanker(LVPC, Ranker):
     """A ranker that can say whether it leaves a pair open from conflict or from ignorance.
 
-    It takes the parameters of `LVPCClassifier`. Its relation is the strict preference, which is not
-    reciprocal, so thresholds below 1/2 are meaningful.
+    Its relation is the strict preference, which is not reciprocal. So thresholds below 1/2 are
+    meaningful.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, optional
+        Fitted to bootstrap samples of each pair. By default, Platt-scaled perceptrons.
+    n_estimators : int
+        Members for each pair.
+    alpha : float
+        The quantile of the members' scores that is the weak preference, from 0 to 1/2.
+    decomposition : {"interval", "product"}
+        See `PreferenceStructure`.
+    diagonal : float
+        The perceptrons' additive diagonal constant, which makes any data separable.
+    max_iter : int
+        The most passes that a perceptron makes over its rows.
+    n_jobs : int, optional
+        Threads; -1 uses every core.
+    random_state : int or generator, optional
+        The seed of every random choice.
+
+    References
+    ----------
+    Hüllermeier and Brinker, "Learning valued preference structures for solving classification
+    problems", 2008.
 
     Examples
     --------

@@ -46,10 +46,13 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         Cross-validated, and then fitted to all rows. With a `FrozenEstimator`, the rows given to
         `fit` are the held-out ones.
     target_accuracy : float
+        The share of the accepted rows that should be classified correctly.
     by : {"both", "conflict", "ignorance"}
         The measure of doubt; "both" is their sum.
     cv : int
+        The number of folds.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Attributes
     ----------
@@ -58,6 +61,11 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         Rows with more doubt are rejected; -inf if the target is out of reach.
     rejection_rate_ : float
         On the held-out rows.
+
+    References
+    ----------
+    Hüllermeier and Brinker, "Learning valued preference structures for solving classification
+    problems", 2008.
 
     Examples
     --------
@@ -94,7 +102,20 @@ class RejectingClassifier(ClassifierMixin, Estimator):
 
     @all_or_nothing
     def fit(self, X: Table, y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
-        """Fit the classifier and choose the level. Rows of one of the `groups` stay in one fold."""
+        """Fit the classifier and choose the level.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        y : array of shape (n,)
+            The classes to learn.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+        groups : array of shape (n,), optional
+            Rows with the same value depend on each other, and are held out together. Without
+            groups, copies of a row that chance does not explain count once, with a warning.
+        """
         target = check_number(self.target_accuracy, "target_accuracy", 0, 1)
         self._by = check_choice(self.by, "by", ("both", "conflict", "ignorance"))
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight, groups=groups)
@@ -138,7 +159,13 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         return self
 
     def predict(self, X: Table) -> np.ma.MaskedArray:
-        """Classes of shape (n,), as a masked array whose ``mask`` marks the rejected rows."""
+        """Classes of shape (n,), as a masked array whose ``mask`` marks the rejected rows.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         check_is_fitted(self)
         best, doubt = self._decide(self.classifier_, match_columns(self, X, reset=False))
         return np.ma.MaskedArray(best, doubt > self.level_)

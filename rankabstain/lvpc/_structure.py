@@ -28,6 +28,7 @@ class PreferenceStructure:
     weak : array of shape (n, m, m) or (m, m)
         The degree r to which label i is at least as good as label j.
     labels : sequence of m names, optional
+        By default the names that the input carries, or else 0..m-1.
     decomposition : {"interval", "product"}
         Conflict and ignorance are 2 r r' and 1 - r - r', or r r' and (1 - r)(1 - r').
 
@@ -35,6 +36,11 @@ class PreferenceStructure:
     ----------
     weak, strict, conflict, ignorance : ndarrays of that shape
     labels : tuple of m names
+
+    References
+    ----------
+    Hüllermeier and Brinker, "Learning valued preference structures for solving classification
+    problems", 2008.
 
     Examples
     --------
@@ -92,6 +98,13 @@ class PreferenceStructure:
 
         ``graph.graph["open"]`` is an undirected graph of the open pairs. Its edges, and those of
         the order, carry ``conflict`` and ``ignorance``.
+
+        Parameters
+        ----------
+        threshold : float
+            A comparison is asserted if its value exceeds this.
+        reduce : bool
+            Leave out the edges that others imply, which gives the Hasse diagram.
 
         Examples
         --------

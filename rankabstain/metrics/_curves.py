@@ -43,7 +43,9 @@ def tradeoff_curve(
     Parameters
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth.
     P : array of shape (n, m, m), or a distribution
+        How strongly label i precedes label j.
     thresholds : array of shape (t,), optional
         By default every q at which an order changes, thinned to 200 evenly in completeness.
     average : {"instances", "pairs"}
@@ -91,7 +93,9 @@ def tradeoff_area(Y: Table, P: Table, *, sample_weight: Column | None = None) ->
     Parameters
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth.
     P : array of shape (n, m, m), or a distribution
+        How strongly label i precedes label j.
     sample_weight : array of shape (n,), optional
         How much each row counts.
 
@@ -140,6 +144,7 @@ def accuracy_rejection_curve(y: Table, predicted: Table, uncertainty: Table) -> 
     Parameters
     ----------
     y, predicted : classes of shape (n,)
+        The true classes, and the predicted ones.
     uncertainty : array of shape (n,)
         Such as conflict or ignorance. Rows of equal uncertainty are rejected pro rata.
 

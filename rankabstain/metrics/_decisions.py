@@ -38,9 +38,11 @@ def top_k_accuracy_score(Y: Table, predicted: Table, k: int = 1) -> float:
     Parameters
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth.
     predicted : ranks of shape (n, m), or PartialOrders
         The shortlist is the first k labels, or every label that may be among them.
     k : int
+        How many labels are on the shortlist.
 
     Examples
     --------
@@ -70,7 +72,9 @@ def regret_score(
     predicted : ranks of shape (n, m), or PartialOrders
         The shortlist is the first k labels, or every label that may be among them.
     k : int
+        How many labels are on the shortlist.
     higher_is_better : bool
+        False for costs, such as run times.
 
     Examples
     --------

@@ -33,11 +33,18 @@ def gamma_score(
     Parameters
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth.
     orders : PartialOrders or boolean array of shape (n, m, m)
+        The asserted pairs.
     average : {"instances", "pairs"}
         The mean over the rows where gamma is defined, or one ratio of pooled counts.
     sample_weight : array of shape (n,), optional
         How much each row counts.
+
+    References
+    ----------
+    Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
+    probability distributions".
 
     Examples
     --------
@@ -62,6 +69,11 @@ def completeness_score(orders: Table, *, sample_weight: Column | None = None) ->
     sample_weight : array of shape (n,), optional
         How much each row counts.
 
+    References
+    ----------
+    Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
+    probability distributions".
+
     Examples
     --------
     >>> round(completeness_score([[[0, 1, 1], [0, 0, 0], [0, 0, 0]]]), 3)
@@ -78,6 +90,7 @@ def kendall_tau_score(Y: Table, ranks: Table, *, sample_weight: Column | None = 
     Parameters
     ----------
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth.
     ranks : array of shape (n, m)
         A pair that the prediction ties or leaves open counts as neither right nor wrong.
     sample_weight : array of shape (n,), optional

@@ -33,7 +33,18 @@ def _curve(
 def plot_tradeoff(
     curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
 ) -> Axes:
-    """Gamma against completeness, from `metrics.tradeoff_curve`. `style` goes to the line.
+    """Gamma against completeness.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        From `metrics.tradeoff_curve`.
+    ax : matplotlib axes, optional
+        Where to draw. By default a new figure.
+    label : str, optional
+        The curve's name in the legend.
+    **style
+        Matplotlib's options for the line.
 
     Examples
     --------
@@ -51,7 +62,18 @@ def plot_tradeoff(
 def plot_reliability(
     curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
 ) -> Axes:
-    """A reliability diagram, from `metrics.reliability_curve`. `style` goes to the line.
+    """A reliability diagram: how often pairs are right, against their confidence.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        From `metrics.reliability_curve`.
+    ax : matplotlib axes, optional
+        Where to draw. By default a new figure.
+    label : str, optional
+        The curve's name in the legend.
+    **style
+        Matplotlib's options for the line.
 
     Examples
     --------
@@ -70,7 +92,18 @@ def plot_reliability(
 def plot_accuracy_rejection(
     curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
 ) -> Axes:
-    """A curve from `metrics.accuracy_rejection_curve`. `style` goes to the line.
+    """Accuracy against the share of rows that are rejected.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        From `metrics.accuracy_rejection_curve`.
+    ax : matplotlib axes, optional
+        Where to draw. By default a new figure.
+    label : str, optional
+        The curve's name in the legend.
+    **style
+        Matplotlib's options for the line.
 
     Examples
     --------

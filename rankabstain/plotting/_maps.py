@@ -35,6 +35,15 @@ def plot_relation(
 ) -> Axes:
     """One relation, (m, m) or a single model, as a heat map: the row precedes the column.
 
+    Parameters
+    ----------
+    P : array of shape (m, m), or a single model
+        How strongly label i precedes label j.
+    ax : matplotlib axes, optional
+        Where to draw. By default a new figure.
+    labels : sequence of m names, optional
+        By default the names that the input carries, or else 0..m-1.
+
     Examples
     --------
     >>> len(plot_relation([[0, 0.9], [0.1, 0]], labels="AB").images)
@@ -51,6 +60,13 @@ def plot_relation(
 
 def plot_structure(structure: PreferenceStructure, ax: Any = None) -> Any:
     """One instance's strict preference, conflict and ignorance, on a sequence of three axes.
+
+    Parameters
+    ----------
+    structure : PreferenceStructure
+        Of one instance.
+    ax : sequence of three matplotlib axes, optional
+        Where to draw. By default a new figure.
 
     Examples
     --------
@@ -84,10 +100,15 @@ def plot_uncertainty_map(
     Parameters
     ----------
     classifier : a fitted LVPCClassifier, or a Pipeline that ends in one
+        Whose doubt is shown.
     X : array of shape (n, 2)
+        The points to mark. They also set the area that is shown.
     y : classes of shape (n,)
+        Their classes.
     measure : {"ignorance", "conflict"}
+        Which kind of doubt is shown.
     ax : matplotlib axes, optional
+        Where to draw. By default a new figure.
 
     Examples
     --------

@@ -157,15 +157,28 @@ class Ranker(Estimator):
         """How strongly label i precedes label j, of shape (n, m, m).
 
         Labels that no chain of training comparisons connects get 1/2.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
         """
         return self._relations(X)._dense(self._threads)
 
     def predict_order(
         self, X: Table, threshold: float = 0.8, keep_values: bool = True
     ) -> PartialOrders:
-        """N partial orders, equal to ``threshold(self.predict_pairwise(X), threshold)``.
+        """A partial order for each row: ``threshold(self.predict_pairwise(X), threshold)``.
 
-        With ``keep_values=False`` the float (n, m, m) array is never held.
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        threshold : float
+            A comparison is asserted if its value exceeds this.
+        keep_values : bool
+            Keep the values, which graphs show on their edges. With False, the float (n, m, m) array
+            is never held.
         """
         q = check_number(threshold, "threshold", 0, 1)
         return thresholding.threshold(
@@ -173,7 +186,13 @@ class Ranker(Estimator):
         )
 
     def predict(self, X: Table) -> Array:
-        """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order."""
+        """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return ranks_from(self._relations(X), self._threads)
 
     def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:

@@ -60,7 +60,13 @@ class ConsensusRanker(Ranker):
 
     @available_if(_has_distribution)
     def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n copies of the fitted model."""
+        """A batch of n copies of the fitted model.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._distribution(X)
 
     def __sklearn_tags__(self) -> Any:

@@ -28,7 +28,14 @@ class PairwiseRanker(Ranker):
     n_estimators : int, optional
         Use the share of votes among this many bootstrapped copies, instead of probabilities.
     n_jobs : int, optional
+        Threads; -1 uses every core.
     random_state : int or generator, optional
+        The seed of every random choice.
+
+    References
+    ----------
+    Hüllermeier, Fürnkranz, Cheng and Brinker, "Label ranking by learning pairwise preferences",
+    2008.
 
     Examples
     --------

@@ -39,6 +39,13 @@ class Mallows(Distribution):
         Exact for any m with Kendall and Hamming, to 64 labels with the footrule and to 20 with
         both Spearman forms. Beyond that, and up to 200, marginals are estimated, with a warning.
     labels : sequence of m names, optional
+        By default the names that the input carries, or else 0..m-1.
+
+    References
+    ----------
+    Mallows, "Non-null ranking models. I", 1957.
+
+    Fligner and Verducci, "Distance based ranking models", 1986.
 
     Examples
     --------
@@ -88,9 +95,11 @@ class Mallows(Distribution):
         Parameters
         ----------
         Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The rankings or preferences to fit.
         sample_weight : array of shape (n,), optional
             How many times each row counts.
         distance : str
+            As in `Mallows`.
         prior : float
             The weight of an imaginary ranking, which keeps θ finite. It is uniformly random
             beside a few rows, and lies a little farther from the centre than many rows do.

@@ -27,6 +27,11 @@ class PlackettLuce(Distribution):
     worths : array of shape (m,), or (n, m) for a batch
         Positive. Only their ratios count.
     labels : sequence of m names, optional
+        By default the names that the input carries, or else 0..m-1.
+
+    References
+    ----------
+    Plackett, "The analysis of permutations", 1975.
 
     Examples
     --------
@@ -59,6 +64,13 @@ class PlackettLuce(Distribution):
     def from_log_worths(cls, u: Table, labels: Iterable[Hashable] | None = None) -> Self:
         """Build from log-worths of shape (m,) or (n, m), which cannot overflow.
 
+        Parameters
+        ----------
+        u : array of shape (m,) or (n, m)
+            The logarithms of the worths. Only their differences count.
+        labels : sequence of m names, optional
+            By default the names that the input carries, or else 0..m-1.
+
         Examples
         --------
         >>> PlackettLuce.from_log_worths([1000, 1002]).log_worths
@@ -75,6 +87,7 @@ class PlackettLuce(Distribution):
         Parameters
         ----------
         Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The rankings or preferences to fit.
         sample_weight : array of shape (n,), optional
             How many times each row counts.
         prior : float

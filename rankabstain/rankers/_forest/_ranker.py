@@ -36,6 +36,7 @@ class ForestRanker(Ranker):
     Parameters
     ----------
     n_estimators : int
+        The number of trees.
     model : {"vote", "plackett_luce", "mallows"}
         What is fitted to the weighted rows. "vote" is each pair's smoothed share of the weight; it
         is usually the most accurate, and has no distribution.
@@ -54,7 +55,9 @@ class ForestRanker(Ranker):
     oob_score : bool
         Also predict each training row from the trees that did not see it.
     n_jobs : int, optional
+        Threads; -1 uses every core.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Attributes
     ----------
@@ -68,6 +71,10 @@ class ForestRanker(Ranker):
         With `oob_score`. NaN for rows without weight or evidence.
     oob_score_ : float
         With `oob_score`: Kendall's tau of those predictions.
+
+    References
+    ----------
+    Geurts, Ernst and Wehenkel, "Extremely randomized trees", 2006.
 
     Examples
     --------
@@ -180,5 +187,11 @@ class ForestRanker(Ranker):
 
     @available_if(_has_distribution)
     def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n fitted models."""
+        """A batch of n fitted models.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._distribution(X)

@@ -30,6 +30,7 @@ class LinearRanker(Ranker):
     Parameters
     ----------
     model : {"plackett_luce", "mallows"}
+        The family of the predicted distributions.
     distance : str
         The Mallows model's distance.
     alpha : float or "auto"
@@ -41,6 +42,7 @@ class LinearRanker(Ranker):
         pairs' marginals, which often predicts better if they do not. "auto" is chosen together
         with alpha; if alpha is a number, it means "full".
     n_jobs : int, optional
+        Threads; -1 uses every core.
 
     Attributes
     ----------
@@ -49,6 +51,11 @@ class LinearRanker(Ranker):
     intercept_ : Series of shape (m,)
     alpha_ : float
     likelihood_ : {"full", "pairs"}
+
+    References
+    ----------
+    Cheng, Dembczyński and Hüllermeier, "Label ranking methods based on the Plackett-Luce model",
+    2010.
 
     Examples
     --------
@@ -115,5 +122,11 @@ class LinearRanker(Ranker):
             return self._link(X, self._scores(X))
 
     def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n models."""
+        """A batch of n models.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._distribution(X)

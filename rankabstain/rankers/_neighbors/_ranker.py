@@ -41,6 +41,7 @@ class KNeighborsRanker(Ranker):
         Dudani's fall linearly from 1 at the nearest to 0 at the last. "distance" is the inverse
         distance, relative to the nearest.
     n_jobs : int, optional
+        Threads; -1 uses every core.
     prior : float, optional
         How strongly each fit is drawn to the fit of all rows. By default it is chosen along with
         "auto", and otherwise is 0.1 for Plackett-Luce and 0.5 for the others.
@@ -52,6 +53,14 @@ class KNeighborsRanker(Ranker):
     n_neighbors_ : int
     prior_ : float
     labels_ : ndarray of shape (m,)
+
+    References
+    ----------
+    Cheng, Hühn and Hüllermeier, "Decision tree and instance-based learning for label ranking",
+    2009.
+
+    Cheng, Dembczyński and Hüllermeier, "Label ranking methods based on the Plackett-Luce model",
+    2010.
 
     Examples
     --------
@@ -172,7 +181,13 @@ class KNeighborsRanker(Ranker):
 
     @available_if(_has_distribution)
     def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n fitted models."""
+        """A batch of n fitted models.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
         return self._distribution(X)
 
     def __sklearn_tags__(self) -> Any:

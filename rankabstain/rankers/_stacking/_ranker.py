@@ -44,11 +44,17 @@ class StackingRanker(Ranker):
         Folds for the members' held-out predictions. The default members have their own, out of bag
         or leave-one-out, and need folds only with `groups`.
     n_jobs : int, optional
+        Threads; -1 uses every core.
     random_state : int or generator, optional
+        The seed of every random choice.
 
     Attributes
     ----------
     labels_ : ndarray of shape (m,)
+
+    References
+    ----------
+    Wolpert, "Stacked generalization", 1992.
 
     Examples
     --------
