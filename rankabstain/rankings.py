@@ -119,7 +119,9 @@ def from_orders(
     return pd.DataFrame(ranks, index=rows_named, columns=list(index))
 
 
-def from_scores(scores: Table, higher_is_better: bool = True, tolerance: float = 0) -> Table:
+def from_scores(
+    scores: Table, higher_is_better: bool = True, tolerance: float = 0
+) -> Array | pd.DataFrame:
     """Ranks from measurements such as yields or run times.
 
     Parameters
@@ -228,7 +230,7 @@ def to_orders(Y: Table) -> list[list[Any]]:
     return orders
 
 
-def to_scores(Y: Table) -> Table:
+def to_scores(Y: Table) -> Array | pd.DataFrame:
     """Scores (n, m) from ranks (n, m): how many labels each label precedes; NaN if unobserved.
 
     Parameters
@@ -264,7 +266,7 @@ def to_preferences(Y: Table) -> list[list[tuple[Hashable, Hashable]]]:
     return [[(labels[i], labels[j]) for i, j in np.argwhere(row)] for row in rows]
 
 
-def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Table:
+def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Array | pd.DataFrame:
     """Hide each label of each row, independently, with the given probability.
 
     Parameters

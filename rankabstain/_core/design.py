@@ -6,19 +6,19 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features
 
 
 class Design(NamedTuple):
     """The matrix ``[scaled - shift, 1]``, in which a sparse `scaled` is centred only implicitly."""
 
-    scaled: Table
+    scaled: Features
     shift: Array
     mean: Array
     scale: Array
 
     @classmethod
-    def standardising(cls, X: Table, weights: Array) -> Self:
+    def standardising(cls, X: Features, weights: Array) -> Self:
         scaler = StandardScaler(with_mean=not sparse.issparse(X)).set_output(transform="default")
         scaler.fit(X, sample_weight=weights)
         shift = scaler.mean_ / scaler.scale_ * sparse.issparse(X)

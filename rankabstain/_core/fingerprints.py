@@ -1,6 +1,7 @@
 """A 64-bit hash of each row, which is the same for equal rows."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import joblib
 import numpy as np
@@ -10,16 +11,16 @@ from scipy import sparse
 from rankabstain._core.chains import Chains
 from rankabstain._core.jit import chunks
 from rankabstain._core.tables import as_pandas
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Grid, Table
 from rankabstain._core.validation import fill_mask
 
 # Multiples of this odd number, 2^64 over the golden ratio, set the columns far apart.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
-def as_grid(X: Table) -> Table:
+def as_grid(table: Table) -> Grid:
     """Whatever a Pipeline may take as X, as a CSR matrix, a 2-D float array or a DataFrame."""
-    X = fill_mask(as_pandas(X))
+    X: Any = fill_mask(as_pandas(table))
     if sparse.issparse(X):
         X = sparse.csr_matrix(X, dtype=float, copy=True)
         X.sum_duplicates()
@@ -40,10 +41,10 @@ def as_grid(X: Table) -> Table:
     return frame
 
 
-def of_features(grid: Table) -> Array:
+def of_features(grid: Grid) -> Array:
     """(n,) hashes of the rows of a table from `as_grid`."""
     n, d = grid.shape
-    if sparse.issparse(grid):
+    if isinstance(grid, sparse.csr_matrix):
         return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)
     if isinstance(grid, pd.DataFrame) and d:
         return pd.util.hash_pandas_object(grid, index=False).to_numpy()

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Grid, Table
 
 
 def _foreign(table: Any) -> Any:
@@ -100,3 +100,9 @@ def shaped_like(template: Table, values: Array) -> Any:
     if isinstance(seen := _foreign(template), nw.DataFrame):
         return nw.from_numpy(values, seen.columns, backend=seen.implementation).to_native()
     return values
+
+
+def densified(X: Grid) -> Array:
+    """A sparse matrix as an array. Other tables stay as they are."""
+    table: Any = X
+    return table.toarray() if sparse.issparse(table) else table

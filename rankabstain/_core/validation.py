@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.tables import as_pandas
-from rankabstain._core.types import Array, Labels, Seed, Table
+from rankabstain._core.types import Array, Column, Labels, Seed, Table
 
 # Sums of squares of greater features would overflow.
 LARGEST_FEATURE = 1e150
@@ -39,7 +39,7 @@ def fill_mask(values: Table) -> Table:
     return filled
 
 
-def gaps_as_nan(values: Table) -> Table:
+def gaps_as_nan(values: Table) -> Any:
     """Give masked cells and NaT as NaN. As a float, NaT would be a huge negative number."""
     if isinstance(values, pd.DataFrame) and any(dtype.kind in "mM" for dtype in values.dtypes):
         return values.apply(lambda column: gaps_as_nan(column.to_numpy()))
@@ -80,7 +80,7 @@ def as_floats(values: Table, name: str) -> Array:
     return numbers
 
 
-def _holds_objects(table: Table) -> bool:
+def _holds_objects(table: pd.DataFrame | pd.Series) -> bool:
     return bool(np.any(np.atleast_1d(table.dtypes) == np.dtype(object)))
 
 
@@ -122,7 +122,7 @@ def check_choice(value: Any, name: str, options: Collection[str]) -> str:
     return value
 
 
-def check_weights(sample_weight: Table, n_rows: int) -> Array:
+def check_weights(sample_weight: Column | None, n_rows: int) -> Array:
     """Return one finite, non-negative weight for each row."""
     if sample_weight is None:
         return np.ones(n_rows)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import draw_seed
 from rankabstain._estimators.routing import fit_clone, seeded
 
 
 def bootstrap(
-    estimator: Any, X: Table, first: Array, weights: Array, rng: np.random.Generator
+    estimator: Any, X: Features, first: Array, weights: Array, rng: np.random.Generator
 ) -> Any:
     """A classifier fitted to a resample.
 

@@ -18,7 +18,7 @@ from scipy.special import bdtrc, pdtrc
 from rankabstain._core import fingerprints
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Column, Table
+from rankabstain._core.types import Array, Column, Grid, Table
 from rankabstain._estimators.state import first_time
 
 # Chance explains whatever has at least this probability.
@@ -80,7 +80,7 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
     return copies
 
 
-def _originals(grid: Table, targets: Targets, profiles: Array) -> Array:
+def _originals(grid: Grid, targets: Targets, profiles: Array) -> Array:
     """For each row the row that it copies, or else itself."""
     answers = pd.factorize(fingerprints.of_answers(targets.chains))[0]
     cells = pd.factorize(profiles * (answers.max() + 1) + answers)[0]
@@ -95,7 +95,7 @@ def _originals(grid: Table, targets: Targets, profiles: Array) -> Array:
     return by_cell[starts[cells] + place_in_cell % real[cells]]
 
 
-def _copied_profiles(grid: Table, answers: Targets, profiles: Array, sizes: Array) -> Array:
+def _copied_profiles(grid: Grid, answers: Targets, profiles: Array, sizes: Array) -> Array:
     """Boolean for each profile: its equal rows are copies. The arguments list the cells."""
     n, rows, variety = sizes.sum(), np.bincount(profiles, sizes), np.bincount(profiles)
     mixed, unanimous = variety > 1, (variety == 1) & (rows > 1)
@@ -133,9 +133,9 @@ def _chance_of_agreeing(answers: Targets, profiles: Array, mixed: Array) -> floa
     return min(1.0, 1.5 / float(np.mean(reversed_pairs))) if reversed_pairs else 1.0
 
 
-def _repeats_by_chance(distinct: Table, n: int) -> float:
+def _repeats_by_chance(distinct: Grid, n: int) -> float:
     """How many of n rows would repeat a profile if the columns were drawn independently."""
-    if sparse.issparse(distinct):
+    if isinstance(distinct, sparse.csr_matrix):
         # The columns of a sparse matrix are taken to draw their values from one stock.
         filled = distinct.getnnz(axis=0) / distinct.shape[0]
         values = _chance_of_equal(pd.Series(distinct.data)) if distinct.nnz else 1.0

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from rankabstain._core.tables import as_pandas, column_names, in_column_order
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
 
 
@@ -23,7 +23,7 @@ def match_columns(estimator: Any, X: Table, reset: bool) -> Table:
     return in_column_order(X, estimator._columns)
 
 
-def check_features(estimator: Any, X: Table, reset: bool) -> Table:
+def check_features(estimator: Any, X: Table, reset: bool) -> Features:
     """A finite float array or CSR matrix, with errors that name the row."""
     X = as_pandas(match_columns(estimator, X, reset))
     # For a plain array that fits, scikit-learn's checks would take as long as a small prediction.

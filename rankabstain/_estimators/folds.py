@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Column
 from rankabstain._core.validation import check_count, fill_mask
 
 
-def unit_codes(groups: Table, n_rows: int) -> Array:
+def unit_codes(groups: Column | None, n_rows: int) -> Array:
     """Number the independent units from 0: the groups, or else the rows."""
     if groups is None:
         return np.arange(n_rows)

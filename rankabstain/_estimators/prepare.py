@@ -14,7 +14,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import get_tags
 
 from rankabstain._core.tables import as_pandas, column_names
-from rankabstain._core.types import Array, Features, Table
+from rankabstain._core.types import Array, Column, Features, Table
 from rankabstain._core.validation import LARGEST_FEATURE, fill_mask, require
 from rankabstain._estimators.categories import Categories
 from rankabstain._estimators.columns import as_numbers, kind_of
@@ -27,7 +27,7 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     _columns: list[Hashable] | None
 
-    def fit(self, X: Table, y: Table | None = None) -> Self:
+    def fit(self, X: Table, y: Column | None = None) -> Self:
         X = as_pandas(match_columns(self, X, reset=True))
         self.categories_: dict[int, Categories] = {}
         if sparse.issparse(X):

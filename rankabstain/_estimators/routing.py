@@ -23,7 +23,7 @@ from rankabstain._estimators.unwrap import is_search, layers, parts
 def fit_clone(
     estimator: Any,
     X: Table,
-    y: Targets | Array,
+    y: Targets | Table,
     sample_weight: Array | None,
     groups: Array | None = None,
 ) -> Any:
@@ -86,7 +86,7 @@ def _settle_requests(estimator: Any, final: Any, names: list[str]) -> None:
                 getattr(part, f"set_{method}_request")(**dict.fromkeys(unset, wanted))
 
 
-def _with_index_of(X: Table, y: Targets | Array) -> Table:
+def _with_index_of(X: Table, y: Targets | Table) -> Table:
     """The target as a user would pass it. Its rows are paired with those of X already."""
     public = y.public() if isinstance(y, Targets) else y
     if isinstance(X, pd.DataFrame) and isinstance(public, pd.DataFrame):

@@ -10,7 +10,7 @@ from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.abstention._wrapper import Training, Wrapper
@@ -67,7 +67,9 @@ class CalibratedRanker(Wrapper):
         self.random_state = random_state
 
     @all_or_nothing
-    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+    def fit(
+        self, X: Table, Y: Table, sample_weight: Column | None = None, groups: Column | None = None
+    ) -> Self:
         """Fit and calibrate.
 
         Parameters

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from rankabstain._core.types import Table
+from rankabstain._core.types import Column, Table
 from rankabstain._core.validation import check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import is_search, layers
@@ -42,7 +42,9 @@ class AbstainingRanker(Abstainer):
         self.threshold = threshold
 
     @all_or_nothing
-    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+    def fit(
+        self, X: Table, Y: Table, sample_weight: Column | None = None, groups: Column | None = None
+    ) -> Self:
         """Fit the ranker.
 
         Parameters

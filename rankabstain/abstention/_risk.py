@@ -11,7 +11,7 @@ from rankabstain._core.closure import path_strengths
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import check_choice, check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.abstention import _bounds
@@ -89,7 +89,9 @@ class RiskControlledRanker(Abstainer):
         self.random_state = random_state
 
     @all_or_nothing
-    def fit(self, X: Table, Y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+    def fit(
+        self, X: Table, Y: Table, sample_weight: Column | None = None, groups: Column | None = None
+    ) -> Self:
         """Fit the ranker and choose the threshold.
 
         Parameters

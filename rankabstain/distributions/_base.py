@@ -12,7 +12,7 @@ from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import Relations
 from rankabstain._core.tables import as_pandas, names_of
 from rankabstain._core.targets import Targets, check_targets, positions_of
-from rankabstain._core.types import Array, Labels, Seed, Table
+from rankabstain._core.types import Array, Column, Labels, Seed, Table
 from rankabstain._core.validation import (
     as_floats,
     check_count,
@@ -170,7 +170,7 @@ def check_parameters(
     return array, check_labels(names_of(values) if labels is None else labels, array.shape[-1])
 
 
-def check_sample(Y: Table, sample_weight: Table) -> tuple[Targets, Array]:
+def check_sample(Y: Table, sample_weight: Column | None) -> tuple[Targets, Array]:
     """Check what a model is fitted to. A row without evidence gets no weight."""
     targets = check_targets(Y)
     warn_if_reordered(Y=Y, sample_weight=sample_weight)

@@ -15,7 +15,7 @@ from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.relations import Stored
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     check_count,
     check_number,
@@ -85,9 +85,9 @@ def cross_validate(
     rankers: Mapping[str, Any] | None = None,
     *,
     cv: int = 5,
-    groups: Table = None,
-    sample_weight: Table = None,
-    scores: Table = None,
+    groups: Column | None = None,
+    sample_weight: Column | None = None,
+    scores: Table | None = None,
     higher_is_better: bool = True,
     threshold: float = 0.8,
     missing: float = 0,

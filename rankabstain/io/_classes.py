@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.datasets import load_svmlight_file
 
 from rankabstain._core.cells import BLANK
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Sparse
 from rankabstain.io._data import ClassData
 from rankabstain.io._open import File
 from rankabstain.io._roles import Columns, Roles
@@ -28,10 +28,10 @@ def is_libsvm(text: str) -> bool:
     return bool(_LIBSVM.search(text, 0, 100_000)) and bool(re.match(r"\s*[-+]?[\d.]+(\s|$)", first))
 
 
-def read_libsvm(file: File) -> tuple[Table, Array]:
+def read_libsvm(file: File) -> tuple[Sparse, Array]:
     """Column j of X is the file's index j, so that column 0 is usually empty."""
 
-    def parse(text: str) -> tuple[Table, Array]:
+    def parse(text: str) -> tuple[Sparse, Array]:
         X, y = load_svmlight_file(BytesIO(text.encode()), zero_based=True)
         if X.shape[1] > _MOST_INDEX + 1:
             raise ValueError(f"an index may be at most {_MOST_INDEX}")

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Sparse
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Data:
-    X: Table
+    X: pd.DataFrame | Sparse
     sample_weight: Array | None = None
     ids: pd.Series | None = None
     groups: pd.Series | None = None
@@ -47,7 +47,7 @@ class RankingData(_Data):
     ((1, 1), [[2.0, 1.0]], [[2.0, 9.0]])
     """
 
-    Y: Table
+    Y: pd.DataFrame | Array
     scores: pd.DataFrame | None = None
     higher_is_better: bool = True
 

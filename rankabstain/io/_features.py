@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._core.types import Table
+from rankabstain._core.types import Sparse
 from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._open import File
@@ -12,7 +12,9 @@ from rankabstain.io._sheet import listing
 from rankabstain.io._source import FilePath, fault
 
 
-def read_features(path: FilePath, like: RankingData | ClassData, **format: Any) -> Table:
+def read_features(
+    path: FilePath, like: RankingData | ClassData, **format: Any
+) -> pd.DataFrame | Sparse:
     r"""Read the features of new rows.
 
     Columns are matched to those of `like` by name and read as the same kinds; others are ignored.

@@ -71,7 +71,7 @@ class LVPCClassifier(ClassifierMixin, LVPC):
     """
 
     @all_or_nothing
-    def fit(self, X: Table, y: Table, sample_weight: Table = None) -> Self:
+    def fit(self, X: Table, y: Column, sample_weight: Column | None = None) -> Self:
         """Learn from features and classes.
 
         Parameters

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from rankabstain._core.jit import chunks, serial_blas, thread_map
 from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import from_pairs
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain.lvpc._perceptron import platt, train
@@ -21,7 +21,7 @@ from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
 
 
 class _Ensemble(Protocol):
-    def interval(self, X: Table, alpha: float) -> Array:
+    def interval(self, X: Features, alpha: float) -> Array:
         """(2, n): the α and 1 - α quantiles of the members' scores for the first label."""
 
 
@@ -31,7 +31,7 @@ def _quantiles(scores: Array, alpha: float) -> Array:
 
 class _Perceptrons:
     def __init__(
-        self, X: Table, first: Array, weights: Array, settings: Any, rng: np.random.Generator
+        self, X: Features, first: Array, weights: Array, settings: Any, rng: np.random.Generator
     ) -> None:
         (n, d), size, signs = X.shape, settings.n_estimators, np.where(first, 1.0, -1.0)
         rows = sparse.hstack([sparse.csr_matrix(X), np.ones((n, 1))], format="csr")
@@ -57,13 +57,13 @@ class _Perceptrons:
         self.passes = max(thread_map(fit, jobs, settings.n_jobs))
         self.slopes, self.offsets = np.ascontiguousarray(W[:, :-1].T), W[:, -1].copy()
 
-    def interval(self, X: Table, alpha: float) -> Array:
+    def interval(self, X: Features, alpha: float) -> Array:
         return _quantiles(expit(X @ self.slopes + self.offsets), alpha)
 
 
 class _Bagged:
     def __init__(
-        self, X: Table, first: Array, weights: Array, settings: Any, rng: np.random.Generator
+        self, X: Features, first: Array, weights: Array, settings: Any, rng: np.random.Generator
     ) -> None:
         def fit(stream: np.random.Generator) -> tuple[Any, Array | None]:
             member = bootstrap(settings.estimator, X, first, weights, stream)
@@ -74,10 +74,10 @@ class _Bagged:
         self.members = thread_map(fit, rng.spawn(settings.n_estimators), settings.n_jobs)
 
     @staticmethod
-    def _outputs(member: Any, X: Table) -> Array:
+    def _outputs(member: Any, X: Features) -> Array:
         return np.array(getattr(member, "decision_function", member.predict)(X), float)
 
-    def interval(self, X: Table, alpha: float) -> Array:
+    def interval(self, X: Features, alpha: float) -> Array:
         scores = [
             member.predict_proba(X)[:, 1]
             if sigmoid is None
@@ -93,7 +93,7 @@ class _OneWay:
     def __init__(self, first: Array, weights: Array) -> None:
         self.wins, self.losses = weights[first].sum(), weights[~first].sum()
 
-    def interval(self, X: Table, alpha: float) -> Array:
+    def interval(self, X: Features, alpha: float) -> Array:
         levels = [alpha, 1 - alpha] if self.wins + self.losses else [0, 1]
         return np.outer(betaincinv(self.wins + 0.5, self.losses + 0.5, levels), np.ones(X.shape[0]))
 
@@ -106,7 +106,7 @@ class PairEnsembles:
     """
 
     def __init__(
-        self, X: Table, signs: Callable[[int, int], Array], weights: Array, m: int, settings: Any
+        self, X: Features, signs: Callable[[int, int], Array], weights: Array, m: int, settings: Any
     ) -> None:
         self.m, self.alpha = m, check_number(settings.alpha, "alpha", 0, 0.5)
         self.decomposition = check_choice(settings.decomposition, "decomposition", DECOMPOSITIONS)
@@ -138,7 +138,7 @@ class PairEnsembles:
                 stacklevel=3,
             )
 
-    def structure(self, X: Table, labels: Any) -> PreferenceStructure:
+    def structure(self, X: Features, labels: Any) -> PreferenceStructure:
         """The structure of a chunk of checked rows."""
         with serial_blas():
             low, high = np.stack([e.interval(X, self.alpha) for e in self.ensembles], axis=-1)

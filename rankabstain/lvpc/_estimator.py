@@ -6,7 +6,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Computed
-from rankabstain._core.types import Labels, Seed, Table
+from rankabstain._core.types import Features, Labels, Seed, Table
 from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import check_features
 from rankabstain.lvpc._ensemble import PairEnsembles
@@ -44,10 +44,10 @@ class LVPC(Estimator):
         """The most passes that a perceptron made over its rows."""
         return self._ensembles.passes
 
-    def _structure(self, X: Table) -> PreferenceStructure:
+    def _structure(self, X: Features) -> PreferenceStructure:
         return self._ensembles.structure(X, self._labels)
 
-    def _checked(self, X: Table) -> tuple[Table, list[slice]]:
+    def _checked(self, X: Table) -> tuple[Features, list[slice]]:
         check_is_fitted(self)
         X = check_features(self, X, reset=False)
         return X, chunks(X.shape[0], len(self._labels) ** 2, self._queries_per_chunk)

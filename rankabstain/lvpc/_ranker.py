@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.rankers import Ranker
@@ -49,11 +49,11 @@ class LVPCRanker(LVPC, Ranker):
     [(0, 1)]
     """
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         def signs(i: int, j: int) -> Array:
             return targets.signs(np.array([i]), np.array([j]))[:, 0]
 
         self._ensembles = PairEnsembles(X, signs, weights, targets.m, self)
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         return self._structure(X).strict

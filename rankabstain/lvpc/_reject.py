@@ -101,7 +101,9 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         return best, conflict * (self._by != "ignorance") + ignorance * (self._by != "conflict")
 
     @all_or_nothing
-    def fit(self, X: Table, y: Table, sample_weight: Table = None, groups: Table = None) -> Self:
+    def fit(
+        self, X: Table, y: Column, sample_weight: Column | None = None, groups: Column | None = None
+    ) -> Self:
         """Fit the classifier and choose the level.
 
         Parameters

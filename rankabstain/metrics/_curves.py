@@ -36,7 +36,7 @@ def _default_thresholds(targets: Targets, relations: Relations) -> Array:
 
 
 def tradeoff_curve(
-    Y: Table, P: Table, thresholds: Table = None, average: str = "instances"
+    Y: Table, P: Table, thresholds: Table | None = None, average: str = "instances"
 ) -> pd.DataFrame:
     """Completeness and gamma of ``threshold(P, q)`` as q rises.
 
@@ -138,7 +138,7 @@ def tradeoff_area(Y: Table, P: Table, *, sample_weight: Column | None = None) ->
     return float(np.mean(net[scored > 0] / scored[scored > 0])) if scored.any() else np.nan
 
 
-def accuracy_rejection_curve(y: Table, predicted: Table, uncertainty: Table) -> pd.DataFrame:
+def accuracy_rejection_curve(y: Column, predicted: Table, uncertainty: Column) -> pd.DataFrame:
     """A classifier's accuracy on the rows that are left as the least certain are rejected.
 
     Parameters

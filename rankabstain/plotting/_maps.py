@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankabstain._core.relations import check_relations
 from rankabstain._core.tables import as_pandas
-from rankabstain._core.types import Table
+from rankabstain._core.types import Column, Table
 from rankabstain._core.validation import as_floats, check_choice, check_labels
 from rankabstain._drawing.style import COLORS, Axes, axes
 from rankabstain._estimators.unwrap import unwrap
@@ -93,7 +93,7 @@ def plot_structure(structure: PreferenceStructure, ax: Any = None) -> Any:
 
 
 def plot_uncertainty_map(
-    classifier: Any, X: Table, y: Table, measure: str = "ignorance", ax: Axes | None = None
+    classifier: Any, X: Table, y: Column, measure: str = "ignorance", ax: Axes | None = None
 ) -> Axes:
     """Shade the plane around a two-feature problem by LVPC's conflict or ignorance.
 
@@ -126,9 +126,9 @@ def plot_uncertainty_map(
     across, up = np.meshgrid(*np.linspace(points.min(0) - margin, points.max(0) + margin, 150).T)
     grid = np.column_stack([across.ravel(), up.ravel()])
     named = isinstance(X, pd.DataFrame)
-    final, grid = unwrap(classifier, pd.DataFrame(grid, columns=X.columns) if named else grid)
+    final, queries = unwrap(classifier, pd.DataFrame(grid, columns=X.columns) if named else grid)
     ax = axes(ax)
-    shade = getattr(final, measure)(grid).reshape(across.shape)
+    shade = getattr(final, measure)(queries).reshape(across.shape)
     mesh = ax.pcolormesh(across, up, shade, cmap="Greys", vmin=0, vmax=1, rasterized=True)
     ax.figure.colorbar(mesh, ax=ax)
     for k, name in enumerate(np.unique(y)):

@@ -14,7 +14,7 @@ from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, Targets, check_targets
-from rankabstain._core.types import Array, Column, Table
+from rankabstain._core.types import Array, Column, Features, Table
 from rankabstain._core.validation import (
     check_number,
     check_same_rows,
@@ -54,19 +54,19 @@ class Ranker(Estimator):
     # Whether the ranker tunes itself on held-out rows. `_fit` then gets the groups, if any.
     _holds_rows_out = False
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         """Learn from the rows that have weight and evidence; from all, if none has."""
         raise NotImplementedError
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         """(rows, m, m) for a chunk of checked rows, if there is no distribution to give it."""
         raise NotImplementedError
 
-    def _model_block(self, X: Table) -> Distribution:
+    def _model_block(self, X: Features) -> Distribution:
         """The distributions of a chunk of checked rows, if `_has_distribution`."""
         raise NotImplementedError
 
-    def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+    def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
         """(rows, m, m) for training rows, each as if it had been left out; where that is cheap."""
         raise NotImplementedError
 

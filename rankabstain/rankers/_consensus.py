@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 from rankabstain._core.chains import Votes
 from rankabstain._core.tables import count_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features, Table
 from rankabstain._estimators.features import check_table
 from rankabstain.distributions import Distribution, _get_family
 from rankabstain.rankers._base import Ranker
@@ -38,7 +38,7 @@ class ConsensusRanker(Ranker):
     def _check_features(self, X: Table, reset: bool) -> Table:
         return check_table(self, X, reset)
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         self._fitted: Any
         if check_model(self.model) == "vote":
             self._fitted = smoothed_vote(targets.wins(Votes.pooled(weights)) + 0.5)
@@ -51,11 +51,11 @@ class ConsensusRanker(Ranker):
     def _has_distribution(self) -> bool:
         return self.model != "vote"
 
-    def _model_block(self, X: Table) -> Distribution:
+    def _model_block(self, X: Features) -> Distribution:
         rows = np.zeros(count_rows(X), int)
         return self._fitted._with(*(values[rows] for values in self._fitted._parameters))
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         return np.repeat(self._fitted, count_rows(X), axis=0)
 
     @available_if(_has_distribution)

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from rankabstain._core.jit import serial_blas, thread_map
 from rankabstain._core.relations import from_pairs
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.types import Array, Features, Seed
 from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.routing import fit_clone, seeded
@@ -60,7 +60,7 @@ class PairwiseRanker(Ranker):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         estimator = LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
         size = 0 if self.n_estimators is None else check_count(self.n_estimators, "n_estimators")
         if not size and not hasattr(estimator, "predict_proba"):
@@ -81,7 +81,7 @@ class PairwiseRanker(Ranker):
         with serial_blas():
             self._models = thread_map(fit_pair, range(len(i)), self.n_jobs)
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         upper = np.empty((X.shape[0], len(self._models)))
         with serial_blas():
             for pair, model in enumerate(self._models):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Ranks, Targets, positions_of
-from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import as_floats, check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum, too_open
@@ -85,7 +85,11 @@ class Mallows(Distribution):
 
     @classmethod
     def fit(
-        cls, Y: Table, sample_weight: Table = None, distance: str = "kendall", prior: float = 1.0
+        cls,
+        Y: Table,
+        sample_weight: Column | None = None,
+        distance: str = "kendall",
+        prior: float = 1.0,
     ) -> Self:
         """Fit one model: by maximum likelihood to complete rankings, and to other rows' pairs.
 

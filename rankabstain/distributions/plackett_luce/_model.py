@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum
@@ -81,7 +81,7 @@ class PlackettLuce(Distribution):
         return cls._of(values, names)
 
     @classmethod
-    def fit(cls, Y: Table, sample_weight: Table = None, prior: float = 0.1) -> Self:
+    def fit(cls, Y: Table, sample_weight: Column | None = None, prior: float = 0.1) -> Self:
         """Fit one model by penalised maximum likelihood.
 
         Parameters

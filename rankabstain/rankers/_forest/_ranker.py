@@ -170,7 +170,7 @@ class ForestRanker(Ranker):
     def _cells_per_query(self) -> int:
         return max(super()._cells_per_query(), self.n_features_in_)
 
-    def _model_block(self, X: Table) -> Any:
+    def _model_block(self, X: Features) -> Any:
         return self._local.fit(self._forest.votes(X, self.leaf_size_), self.prior_)
 
     _predict_block = _model_block

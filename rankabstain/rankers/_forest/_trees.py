@@ -8,6 +8,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import kernel, thread_map
+from rankabstain._core.tables import densified
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import draw_seed
@@ -52,7 +53,7 @@ class Forest:
         # small scale would swallow a feature.
         self.origin = np.zeros(X.shape[1]) if sparse.issparse(X) else np.median(X, axis=0)
         self.scale = _scales(X if sparse.issparse(X) else X - self.origin)
-        if sparse.issparse(X):
+        if not isinstance(X, np.ndarray):
             scaled = np.clip(X.data / self.scale[X.indices], -_FLOAT32_MAX, _FLOAT32_MAX)
             # The constructor narrows the indices to the 32 bits that trees need.
             by_row = sparse.csr_matrix((scaled, X.indices, X.indptr), X.shape, np.float32)
@@ -81,7 +82,7 @@ class Forest:
         self.importances = total / (total.sum() or 1)
 
     def _single_precision(self, X: Features) -> Array:
-        scaled = ((X.toarray() if sparse.issparse(X) else X) - self.origin) / self.scale
+        scaled = (densified(X) - self.origin) / self.scale
         return np.clip(scaled, -_FLOAT32_MAX, _FLOAT32_MAX).astype(np.float32)
 
     def in_bag(self) -> Array:

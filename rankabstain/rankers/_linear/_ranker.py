@@ -8,7 +8,7 @@ import pandas as pd
 from rankabstain._core.design import Design
 from rankabstain._core.jit import serial_blas
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_number
 from rankabstain.distributions import (
     _LIKELIHOODS,
@@ -83,7 +83,7 @@ class LinearRanker(Ranker):
         self.likelihood = likelihood
         self.n_jobs = n_jobs
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         family = _get_family(self.model, self.distance)
         family.check_size(targets.m)
         check_choice(self.likelihood, "likelihood", ("auto", *_LIKELIHOODS))
@@ -109,7 +109,7 @@ class LinearRanker(Ranker):
     def _merges_copies(self) -> bool:
         return self.alpha == "auto"
 
-    def _scores(self, X: Table) -> Array:
+    def _scores(self, X: Features) -> Array:
         scores = np.ascontiguousarray(X @ self._slopes + self._offsets)
         _merge_close(scores, 1e-9)
         return scores
@@ -117,7 +117,7 @@ class LinearRanker(Ranker):
     def _has_distribution(self) -> bool:
         return True
 
-    def _model_block(self, X: Table) -> Distribution:
+    def _model_block(self, X: Features) -> Distribution:
         with serial_blas():
             return self._link(X, self._scores(X))
 

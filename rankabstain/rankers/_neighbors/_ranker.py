@@ -9,7 +9,7 @@ from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed
 from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
@@ -93,7 +93,7 @@ class KNeighborsRanker(Ranker):
         self.metric = metric
         self.metric_params = metric_params
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         self._scheme = check_choice(self.weights, "weights", WEIGHTS)
         automatic = self.n_neighbors == "auto"
         k = 1 if automatic else check_count(self.n_neighbors, 'n_neighbors, if not "auto",')
@@ -112,7 +112,7 @@ class KNeighborsRanker(Ranker):
         if automatic and (units := unit_codes(more.get("groups"), len(targets))).any():
             self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
 
-    def _known_columns(self, X: Table) -> Table:
+    def _known_columns(self, X: Features) -> Table:
         if self.metric != "precomputed":
             return X
         if X.shape[1] != len(self._used):
@@ -122,7 +122,7 @@ class KNeighborsRanker(Ranker):
             )
         return X[:, self._used]
 
-    def _leave_one_out(self, X: Table, targets: Targets, units: Array) -> tuple[int, float]:
+    def _leave_one_out(self, X: Features, targets: Targets, units: Array) -> tuple[int, float]:
         """Descend on the grid of sizes and priors, to the least Brier score."""
         n = len(targets)
         sizes = sorted({min(size, n - 1) for size in _SIZES})
@@ -154,7 +154,7 @@ class KNeighborsRanker(Ranker):
 
         return descend(loss, sizes, priors, (sizes[:6][-1], self.prior_))
 
-    def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+    def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
         units = np.arange(len(targets))
 
         def compute(part: slice) -> Array:
@@ -171,7 +171,7 @@ class KNeighborsRanker(Ranker):
     def _has_distribution(self) -> bool:
         return self.model != "vote"
 
-    def _model_block(self, X: Table) -> Any:
+    def _model_block(self, X: Features) -> Any:
         around = self._index.neighborhoods(self._known_columns(X), self.n_neighbors_)
         return self._local.fit(
             around.votes(self.n_neighbors_, self._scheme, self._weights), self.prior_

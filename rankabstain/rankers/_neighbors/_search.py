@@ -8,7 +8,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, kernel
-from rankabstain._core.types import Array, Table
+from rankabstain._core.tables import densified
+from rankabstain._core.types import Array, Features
 from rankabstain.rankers._neighbors._kdtree import KDTree
 from rankabstain.rankers._neighbors._scan import Scan
 
@@ -34,7 +35,7 @@ class Neighborhoods(NamedTuple):
 class Index:
     """The fastest exact search for the data's shape and metric."""
 
-    def __init__(self, X: Table, metric: Any, metric_params: dict[str, Any] | None) -> None:
+    def __init__(self, X: Features, metric: Any, metric_params: dict[str, Any] | None) -> None:
         self.size = X.shape[0]
         self._sparse = sparse.issparse(X)
         plain = metric in ("euclidean", "l2", "minkowski") and not metric_params
@@ -51,9 +52,9 @@ class Index:
                 metric=metric, p=power, metric_params=params or None
             ).fit(X.copy())
 
-    def _query(self, X: Table, k: int) -> tuple[Array, Array]:
+    def _query(self, X: Features, k: int) -> tuple[Array, Array]:
         if sparse.issparse(X) and not self._sparse:
-            X = X.toarray()
+            X = densified(X)
         if self._own and k > _WIDE:
             # So many ties come from repeated points, among which the queries repeat as well.
             distinct, back = np.unique(X, axis=0, return_inverse=True)
@@ -68,7 +69,7 @@ class Index:
         return distances, rows
 
     def neighborhoods(
-        self, X: Table, k: int, units: tuple[Array, Array] | None = None
+        self, X: Features, k: int, units: tuple[Array, Array] | None = None
     ) -> Neighborhoods:
         """The k nearest rows and all that tie with the last.
 

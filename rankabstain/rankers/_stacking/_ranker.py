@@ -11,7 +11,7 @@ from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.types import Array, Features, Seed, Table
 from rankabstain._core.validation import alignment, check_count, draw_seed, generator
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.features import check_table
@@ -103,7 +103,7 @@ class StackingRanker(Ranker):
             KNeighborsRanker(model="vote", n_jobs=self.n_jobs),
         ]
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         n, m, groups, rng = (
             len(targets),
             targets.m,
@@ -153,7 +153,7 @@ class StackingRanker(Ranker):
     def _prepared(self, X: Table) -> Table:
         return X if self._preparer is None else self._preparer.transform(X)
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         X, m = self._prepared(X), len(self._labels)
         inputs = _inputs([_opinion(self._values(member, X)) for member in self._fitted], m)
         return from_pairs(expit((inputs * self._blend).sum(axis=-1)), m)

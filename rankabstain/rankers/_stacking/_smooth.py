@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.special import expit
 from sklearn.decomposition import TruncatedSVD
@@ -18,8 +17,9 @@ from sklearn.decomposition import TruncatedSVD
 from rankabstain._core.jit import serial_blas, thread_map
 from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import from_pairs
+from rankabstain._core.tables import densified
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
+from rankabstain._core.types import Array, Features
 from rankabstain.rankers._base import Ranker
 
 # Newton's cost grows with the square of the basis, so wide data is reduced and bent less.
@@ -38,7 +38,7 @@ class SmoothRanker(Ranker):
         self.curved = curved
         self.n_jobs = n_jobs
 
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         count = math.comb(targets.m, 2)
         with serial_blas():
             self._basis = _Basis(X, self.curved)
@@ -59,7 +59,7 @@ class SmoothRanker(Ranker):
         solved.update(zip(rest, fitted, strict=True))
         self._coefficients = np.column_stack([solved[pair] for pair in range(count)])
 
-    def _held_out(self, X: Table, targets: Targets, weights: Array, rows: Array) -> Array:
+    def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
         with serial_blas():
             B = self._basis.expand(X)
             problem = _problems(B, targets, weights)
@@ -72,7 +72,7 @@ class SmoothRanker(Ranker):
             z = thread_map(left_out, range(self._coefficients.shape[1]), self.n_jobs)
         return from_pairs(expit(np.transpose(z)), targets.m)
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         with serial_blas():
             return from_pairs(expit(self._basis.expand(X) @ self._coefficients), len(self._labels))
 
@@ -80,7 +80,7 @@ class SmoothRanker(Ranker):
 class _Basis:
     """The features, then for each continuous one its square and kinks at its quartiles, then 1."""
 
-    def __init__(self, X: Table, curved: bool) -> None:
+    def __init__(self, X: Features, curved: bool) -> None:
         self.reducer = None
         if X.shape[1] > _MOST_FEATURES:
             reducer = TruncatedSVD(min(_MOST_FEATURES, X.shape[0]), random_state=0)
@@ -97,16 +97,16 @@ class _Basis:
         # Half the scale of the features, so the penalty prefers straight lines.
         self.offset, self.unit = curves.mean(axis=0), 0.5 / np.maximum(curves.std(axis=0), 1e-6)
 
-    def _reduced(self, X: Table) -> Array:
+    def _reduced(self, X: Features) -> Array:
         if self.reducer is not None:
             return self.reducer.transform(X)
-        return X.toarray() if sparse.issparse(X) else X
+        return densified(X)
 
     def _curves(self, Z: Array) -> Array:
         inside = np.clip(Z[:, self.bent], self.knots[0], self.knots[-1])
         return np.hstack([inside**2, *(abs(inside - knot) for knot in self.knots[1:-1])])
 
-    def expand(self, X: Table) -> Array:
+    def expand(self, X: Features) -> Array:
         require_memory(
             8.0 * _PAIRS_TRIED * X.shape[0] * (len(self.mean) + len(self.unit)), "The stack"
         )
