@@ -63,7 +63,7 @@ def neighbors(args) -> Iterator[Row]:
         KNeighborsLabelRanker(20, model=model, n_jobs=threads).fit(X, Y).predict(new)
 
     for model in ("plackett_luce", "mallows"):
-        large = []
+        each = []
         for name in LARGE + OTHERS:
             data, results = first_fold(name, args), []
             for threads in (1, 2):
@@ -72,9 +72,10 @@ def neighbors(args) -> Iterator[Row]:
                         race(partial(ours, model, *data), partial(theirs, model, threads, *data))
                     )
             times = np.min(results, axis=0)
-            large += [times] * (name in LARGE)
+            each.append(times)
             yield f"{model}, {name}", *times
-        yield f"{model}, geometric mean of the first three", *gmean(large)
+        yield f"{model}, geometric mean of the first three", *gmean(each[: len(LARGE)])
+        yield f"{model}, geometric mean of all seven", *gmean(each)
 
 
 def search(args) -> Iterator[Row]:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from rankabstain._core.chains import Chains
-from rankabstain._core.jit import chunks
+from rankabstain._core.jit import kernel
 from rankabstain._core.tables import as_pandas
 from rankabstain._core.types import Array, Grid, Table
 from rankabstain._core.validation import fill_mask
@@ -48,10 +48,7 @@ def of_features(grid: Grid) -> Array:
         return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)
     if isinstance(grid, pd.DataFrame) and d:
         return pd.util.hash_pandas_object(grid, index=False).to_numpy()
-    values = np.asarray(grid, float)
-    # Adding 0 turns -0.0 into 0.0.
-    parts = ((values[rows] + 0.0).view(np.uint64) for rows in chunks(n, d + 1))
-    return np.concatenate([_mixed(bits, np.arange(d)).sum(axis=1) for bits in parts])
+    return _of_numbers(np.require(grid, float, ["C", "W"]).view(np.uint64))
 
 
 def of_answers(chains: Chains) -> Array:
@@ -69,3 +66,18 @@ def _mixed(bits: Array, places: Array) -> Array:
 def _sums(values: Array, bounds: Array) -> Array:
     """The sum of each span between two bounds, modulo 2^64."""
     return np.diff(np.concatenate([np.zeros(1, np.uint64), values.cumsum()])[bounds])
+
+
+@kernel
+def _of_numbers(bits: Array) -> Array:
+    """Every fit hashes its features, and with array operations a small fit would feel that."""
+    hashes = np.empty(len(bits), np.uint64)
+    for k in range(len(bits)):
+        total = _STRIDE
+        for j in range(bits.shape[1]):
+            # Shifting out the sign shows a zero, which may be stored as 0.0 or as -0.0.
+            value = bits[k, j] if bits[k, j] << np.uint64(1) else np.uint64(0)
+            total = (total ^ value ^ (value >> np.uint64(32))) * _STRIDE
+            total ^= total >> np.uint64(29)
+        hashes[k] = total
+    return hashes

@@ -68,7 +68,14 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
     profiles = pd.factorize(fingerprints.of_features(grid)[rows])[0]
     if profiles.max() in (0, len(rows) - 1):
         return copies
-    copies.original[rows] = rows[_originals(take_rows(grid, rows), targets.take(rows), profiles)]
+    # Only rows that share their profile can share a cell.
+    shared, answers = np.bincount(profiles)[profiles] > 1, np.zeros(len(rows), np.int64)
+    answers[shared] = pd.factorize(fingerprints.of_answers(targets.take(rows[shared]).chains))[0]
+    cells = pd.factorize(profiles * (answers.max() + 1) + answers)[0]
+    if cells.max() == len(rows) - 1:
+        return copies
+    grid, targets_used = take_rows(grid, rows), targets.take(rows)
+    copies.original[rows] = rows[_originals(grid, targets_used, profiles, cells)]
     if len(extra := np.flatnonzero(~copies.kept)):
         warnings.warn(
             f"{len(extra)} of the {len(targets)} rows repeat an earlier row's features and answer, "
@@ -80,10 +87,8 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
     return copies
 
 
-def _originals(grid: Grid, targets: Targets, profiles: Array) -> Array:
+def _originals(grid: Grid, targets: Targets, profiles: Array, cells: Array) -> Array:
     """For each row the row that it copies, or else itself."""
-    answers = pd.factorize(fingerprints.of_answers(targets.chains))[0]
-    cells = pd.factorize(profiles * (answers.max() + 1) + answers)[0]
     sizes = np.bincount(cells)
     # A whole table that was pasted k times has a multiple of k rows in every cell.
     real = sizes // np.gcd.reduce(sizes) if len(sizes) >= _CELLS_FOR_A_DIVISOR else sizes
