@@ -43,10 +43,9 @@ def as_grid(table: Table) -> Grid:
 
 def of_features(grid: Grid) -> Array:
     """(n,) hashes of the rows of a table from `as_grid`."""
-    n, d = grid.shape
     if isinstance(grid, sparse.csr_matrix):
         return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)
-    if isinstance(grid, pd.DataFrame) and d:
+    if isinstance(grid, pd.DataFrame) and grid.shape[1]:
         return pd.util.hash_pandas_object(grid, index=False).to_numpy()
     return _of_numbers(np.require(grid, float, ["C", "W"]).view(np.uint64))
 
