@@ -22,9 +22,10 @@ class Chains(NamedTuple):
     group_end: Array
 
     @classmethod
-    def of_ranks(cls, ranks: Array) -> Self:
+    def of_ranks(cls, ranks: Array, ties_count: bool = False) -> Self:
         """One chain for each row of (n, m) ranks. It is empty if the row compares nothing."""
-        return cls(np.arange(len(ranks) + 1), *_rank_chains(ranks, np.argsort(ranks, axis=1)))
+        chains = _rank_chains(ranks, np.argsort(ranks, axis=1), ties_count)
+        return cls(np.arange(len(ranks) + 1), *chains)
 
     @classmethod
     def of_pairs(cls, n_rows: int, row: Array, winner: Array, loser: Array) -> Self:
@@ -76,6 +77,12 @@ class Chains(NamedTuple):
         _count_wins(*self, *votes, out)
         return out
 
+    def draws(self, votes: "Votes", m: int) -> Array:
+        """Float (sets, m, m): the weight of the rows of each set in which i and j are tied."""
+        out = np.zeros((len(votes.start) - 1, m, m))
+        _count_draws(*self, *votes, out)
+        return out + out.swapaxes(1, 2)
+
 
 def _ranges(starts: Array, sizes: Array) -> Array:
     """``range(start, start + size)`` for each start and size, joined into one array."""
@@ -106,7 +113,7 @@ class Votes(NamedTuple):
 
 
 @kernel
-def _rank_chains(ranks: Array, order: Array) -> tuple[Array, Array, Array]:
+def _rank_chains(ranks: Array, order: Array, ties_count: bool) -> tuple[Array, Array, Array]:
     n, m = ranks.shape
     start = np.empty(n + 1, np.int64)
     items = np.empty(n * m, np.uint32)
@@ -116,7 +123,7 @@ def _rank_chains(ranks: Array, order: Array) -> tuple[Array, Array, Array]:
         size = m
         while size and np.isnan(ranks[k, order[k, size - 1]]):
             size -= 1
-        if size and ranks[k, order[k, 0]] == ranks[k, order[k, size - 1]]:
+        if size < 2 or (not ties_count and ranks[k, order[k, 0]] == ranks[k, order[k, size - 1]]):
             size = 0
         end = size
         for t in range(size - 1, -1, -1):
@@ -148,3 +155,23 @@ def _count_wins(
                     winner = items[s]
                     for t in range(np.uint64(low + group_end[s]), np.uint64(high)):
                         out[q, winner, items[t]] += weight
+
+
+@kernel
+def _count_draws(
+    first: Array,
+    start: Array,
+    items: Array,
+    group_end: Array,
+    vote_start: Array,
+    rows: Array,
+    weights: Array,
+    out: Array,
+) -> None:
+    """Count each tied pair in one of its two cells."""
+    for q in range(len(out)):
+        for v in range(vote_start[q], vote_start[q + 1]):
+            for c in range(first[rows[v]], first[rows[v] + 1]):
+                for s in range(start[c], start[c + 1]):
+                    for t in range(np.uint64(s + 1), np.uint64(start[c] + group_end[s])):
+                        out[q, items[s], items[t]] += weights[v]

@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rankabstain._catalog import TIES
 from rankabstain._core.chains import Chains, Votes
 from rankabstain._core.jit import chunks
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._core.tables import as_pandas, names_of
 from rankabstain._core.types import Array, Labels, Table
-from rankabstain._core.validation import Unnamed, alignment, as_floats, check_labels, require
+from rankabstain._core.validation import (
+    Unnamed,
+    alignment,
+    as_floats,
+    check_choice,
+    check_labels,
+    require,
+)
 
 _MOSTLY_RANKINGS = 0.9
 
@@ -33,12 +41,15 @@ class Targets(ABC):
     ranks : ndarray of shape (n, m)
         Lower is better. NaN for a label that was not observed, or a row that is no ranking.
     chains : Chains
+    ties_count : bool
+        Whether a tie is an observed outcome. Otherwise it is a pair whose order is unknown.
     """
 
     ranked: bool
     values: Array
     ranks: Array
     chains: Chains
+    ties_count = False
 
     def __init__(self, n_rows: int, labels: Labels) -> None:
         self._n, self.labels, self.m = n_rows, labels, len(labels)
@@ -70,6 +81,23 @@ class Targets(ABC):
         """Boolean (rows, m, m): i and j were given the same rank. Preferences have no ties."""
         return np.zeros_like(self.pairs(rows))
 
+    def reading(self, ties: str) -> "Targets":
+        """The same rows, with equal ranks read as "unknown" or as "equal"."""
+        check_choice(ties, "ties", TIES)
+        return self
+
+    def outcomes(self, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """Two boolean (rows, m, m): where "i precedes j" is known to be true, and to be false."""
+        true = self.pairs(rows)
+        false = true.swapaxes(1, 2)
+        return true, (false | self.tied(rows)) if self.ties_count else false
+
+    def drawn(self, i: Array, j: Array) -> Array:
+        """Boolean (n, len(i)): i and j are tied, and that counts as an outcome."""
+        if self.ties_count:
+            return self.ranks[:, i] == self.ranks[:, j]
+        return np.zeros((len(self), len(i)), bool)
+
     def _as_preferences(self) -> Array:
         if isinstance(self.labels, Unnamed):
             return self.pairs()
@@ -95,6 +123,12 @@ class Targets(ABC):
         """Float (sets, m, m): the weight of the rows of each set in which i precedes j."""
         return self.chains.wins(votes, self.m)
 
+    def draws(self, votes: Votes) -> Array:
+        """Float (sets, m, m): the weight of the rows of each set with a tie that counts."""
+        if self.ties_count:
+            return self.chains.draws(votes, self.m)
+        return np.zeros((len(votes.start) - 1, self.m, self.m))
+
 
 class Ranks(Targets):
     """Targets that are a number for each label, lower first.
@@ -104,21 +138,27 @@ class Ranks(Targets):
 
     ranked = True
 
-    def __init__(self, values: Array, labels: Labels, inferred: bool = False) -> None:
+    def __init__(
+        self, values: Array, labels: Labels, inferred: bool = False, ties_count: bool = False
+    ) -> None:
         super().__init__(len(values), labels)
         self.values = self.ranks = values
-        self._inferred = inferred
+        self._inferred, self.ties_count = inferred, ties_count
 
     @cached_property
     def chains(self) -> Chains:  # type: ignore[override]
-        return Chains.of_ranks(self.values)
+        return Chains.of_ranks(self.values, self.ties_count)
 
     def take(self, rows: Array | slice) -> "Ranks":
-        return Ranks(self.values[rows], self.labels, self._inferred)
+        return Ranks(self.values[rows], self.labels, self._inferred, self.ties_count)
+
+    def reading(self, ties: str) -> "Ranks":
+        counts = check_choice(ties, "ties", TIES) == "equal" and not self._inferred
+        return self if counts == self.ties_count else Ranks(self.values, self.labels, False, counts)
 
     def relabelled(self, labels: Labels, columns: Array | None) -> "Ranks":
         values = self.values if columns is None else np.ascontiguousarray(self.values[:, columns])
-        return Ranks(values, labels, self._inferred)
+        return Ranks(values, labels, self._inferred, self.ties_count)
 
     def public(self) -> Table:
         if self._inferred and (np.diff(np.sort(self.values, axis=1), axis=1) == 0).any():

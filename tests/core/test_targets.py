@@ -8,6 +8,7 @@ import rankabstain as ra
 from rankabstain._core.chains import Votes
 from rankabstain._core.preferences import Preferences
 from rankabstain._core.targets import check_targets
+from rankabstain.rankings import from_preferences
 from tests import oracles
 
 rng = np.random.default_rng(0)
@@ -53,3 +54,20 @@ def test_one_loose_row_does_not_change_how_the_rankings_are_read():
     before = ra.PlackettLuce.fit(pairs).log_worths
     pairs[0] = ra.rankings.from_preferences([[(0, 1), (2, 3)]], range(5))[0]
     assert_allclose(ra.PlackettLuce.fit(pairs).log_worths, before, atol=0.02)
+
+
+def test_ties_count_only_when_read_as_equal():
+    ranks = np.random.default_rng(0).choice([1, 2, 3, np.nan], (200, 4))
+    unknown, weights = check_targets(ranks), np.arange(200.0)
+    equal, votes = unknown.reading("equal"), Votes.pooled(weights)
+    tied = (ranks[:, :, None] == ranks[:, None]) & ~np.eye(4, dtype=bool)
+    assert_array_equal(equal.draws(votes)[0], np.tensordot(weights, tied, 1))
+    assert_array_equal(equal.wins(votes), unknown.wins(votes))
+    assert_array_equal(equal.informative, (~np.isnan(ranks)).sum(axis=1) > 1)
+    assert_array_equal(equal.take(slice(5)).outcomes()[1], (unknown.outcomes()[1] | tied)[:5])
+    assert not unknown.draws(votes).any()
+
+
+def test_pairs_that_preferences_leave_out_are_never_ties():
+    targets = check_targets(from_preferences([[("a", "b"), ("a", "c")]])).reading("equal")
+    assert not targets.draws(Votes.pooled(np.ones(1))).any()
