@@ -83,3 +83,17 @@ def gamma(Y, orders, average):
     counts = [np.sum(counts, axis=0)] if average == "pairs" else counts
     defined = [(right - wrong) / (right + wrong) for right, wrong in counts if right + wrong]
     return np.mean(defined) if defined else np.nan
+
+
+def tau_x_codes(ranks):
+    """Emond and Mason's matrix: 1 where i is before or tied with j, else -1, and 0 if i is j."""
+    ranks = np.asarray(ranks, float)
+    codes = np.where(ranks[..., :, None] <= ranks[..., None, :], 1, -1)
+    unseen = np.isnan(ranks[..., :, None] + ranks[..., None, :])
+    return codes * ~unseen * ~np.eye(ranks.shape[-1], dtype=bool)
+
+
+def davidson(u, tie):
+    """The chance that i strictly precedes j, for log-worths (..., m) and the tie parameter ν."""
+    a, b = np.exp(u)[..., :, None], np.exp(u)[..., None, :]
+    return a / (a + b + tie * np.sqrt(a * b)) * (1 - np.eye(np.shape(u)[-1]))
