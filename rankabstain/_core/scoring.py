@@ -16,18 +16,19 @@ def ratio(part: float, whole: float) -> float:
 
 def blocks(
     targets: Targets, relations: Relations, width: int = 1
-) -> Iterator[tuple[slice, Array, Array]]:
-    """Chunks of rows with their known pairs and their values, (rows, m, m) each.
+) -> Iterator[tuple[slice, Array, Array, Array]]:
+    """Chunks of rows with their `Targets.outcomes` and their values, (rows, m, m) each.
 
     The chunks are small enough to hold `width` results for each row.
     """
     n, m = len(targets), targets.m
     shared = relations._block(slice(0, 1)) if relations._single else None
     for rows in relations._chunks() if shared is None else chunks(n, m * m):
-        known = targets.pairs(rows)
-        values = relations._block(rows) if shared is None else np.broadcast_to(shared, known.shape)
-        for part in chunks(len(known), width):
-            yield slice(rows.start + part.start, rows.start + part.stop), known[part], values[part]
+        true, false = targets.outcomes(rows)
+        values = relations._block(rows) if shared is None else np.broadcast_to(shared, true.shape)
+        for part in chunks(len(true), width):
+            own = slice(rows.start + part.start, rows.start + part.stop)
+            yield own, true[part], false[part], values[part]
 
 
 def counts_above(strengths: Array, marked: Array, thresholds: Array) -> Array:
@@ -44,10 +45,19 @@ def squared_error(values: Array, known: Array, weights: Array) -> float:
 
 
 def pair_counts(targets: Targets, asserted: Callable[[slice], Array]) -> Array:
-    """(3, n): each row's concordant, discordant and known pairs, for these `asserted` pairs."""
+    """(3, n): each row's right, wrong and known pairs, for these `asserted` pairs."""
     counts = np.empty((3, len(targets)), np.int64)
     for rows in chunks(len(targets), targets.m**2):
-        known, block = targets.pairs(rows), asserted(rows)
-        for count, marked in enumerate([known & block, known.swapaxes(1, 2) & block, known]):
+        (true, false), block = targets.outcomes(rows), asserted(rows)
+        for count, marked in enumerate([true & block, false & block, true | false]):
             counts[count, rows] = marked.sum(axis=(1, 2))
+    counts[2] //= 2
     return counts
+
+
+def confidence_bins(confidence: Array, n_bins: int, ties: str) -> Array:
+    """The bin of each likeliest outcome's chance, which is at least 1/2, or 1/3 with ties."""
+    outcomes = 3 if ties == "equal" else 2
+    # The slack keeps p and 1 - (1 - p) in one bin when p lies on an edge.
+    place = (outcomes * confidence - 1) / (outcomes - 1) * n_bins + 1e-9
+    return np.minimum(place.astype(int), n_bins - 1)

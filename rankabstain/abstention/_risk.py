@@ -155,8 +155,8 @@ class RiskControlledRanker(Abstainer):
 
     def _certify_order(self, relations: Relations, truth: Targets, units: Array) -> float | None:
         scores, strongest = np.zeros(units[-1] + 1), 0.0
-        for rows, known, strengths in _scored(relations, truth):
-            np.maximum.at(scores, units[rows], (strengths * known.swapaxes(1, 2)).max(axis=(1, 2)))
+        for rows, _, false, strengths in _scored(relations, truth):
+            np.maximum.at(scores, units[rows], (strengths * false).max(axis=(1, 2)))
             strongest = max(strongest, strengths.max())
         q = _bounds.conformal(scores, self.max_error)
         return q if q is not None and q < strongest else None
@@ -195,14 +195,14 @@ class RiskControlledRanker(Abstainer):
         return text + "guarantee='estimate' needs no minimum, but proves nothing."
 
 
-def _scored(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
-    """Chunks of rows, their known pairs, and the threshold up to which each pair is asserted."""
-    for rows, known, values in blocks(truth, relations, len(_bounds.GRID)):
-        yield rows, known, path_strengths(values)
+def _scored(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array, Array]]:
+    """Chunks of rows, their true and false pairs, and up to what threshold each is asserted."""
+    for rows, true, false, values in blocks(truth, relations, len(_bounds.GRID)):
+        yield rows, true, false, path_strengths(values)
 
 
 def _counts(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
     """Chunks of rows with their wrong and their asserted known pairs, (rows, grid) each."""
-    for rows, known, strengths in _scored(relations, truth):
-        wrong = counts_above(strengths, known.swapaxes(1, 2), _bounds.GRID)
-        yield rows, wrong, wrong + counts_above(strengths, known, _bounds.GRID)
+    for rows, true, false, strengths in _scored(relations, truth):
+        wrong = counts_above(strengths, false, _bounds.GRID)
+        yield rows, wrong, wrong + counts_above(strengths, true, _bounds.GRID)

@@ -6,7 +6,12 @@ pairs are scored, and named labels are aligned by name. With nothing to score, t
 
 from rankabstain.metrics._curves import accuracy_rejection_curve, tradeoff_area, tradeoff_curve
 from rankabstain.metrics._decisions import regret_score, top_k_accuracy_score
-from rankabstain.metrics._orders import completeness_score, gamma_score, kendall_tau_score
+from rankabstain.metrics._orders import (
+    completeness_score,
+    gamma_score,
+    kendall_tau_score,
+    tau_x_score,
+)
 from rankabstain.metrics._probabilities import (
     brier_score,
     calibration_error,
@@ -26,6 +31,7 @@ __all__ = [
     "log_loss",
     "regret_score",
     "reliability_curve",
+    "tau_x_score",
     "top_k_accuracy_score",
     "tradeoff_area",
     "tradeoff_curve",

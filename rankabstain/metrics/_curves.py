@@ -36,7 +36,12 @@ def _default_thresholds(targets: Targets, relations: Relations) -> Array:
 
 
 def tradeoff_curve(
-    Y: Table, P: Table, thresholds: Table | None = None, average: str = "instances"
+    Y: Table,
+    P: Table,
+    thresholds: Table | None = None,
+    average: str = "instances",
+    *,
+    ties: str = "unknown",
 ) -> pd.DataFrame:
     """Completeness and gamma of ``threshold(P, q)`` as q rises.
 
@@ -50,6 +55,8 @@ def tradeoff_curve(
         By default every q at which an order changes, thinned to 200 evenly in completeness.
     average : {"instances", "pairs"}
         As in `gamma_score`.
+    ties : {"unknown", "equal"}
+        With "equal", a pair of equal ranks in Y is known, and to assert it is wrong.
 
     Returns
     -------
@@ -65,17 +72,17 @@ def tradeoff_curve(
     2        0.9           0.0    NaN
     """
     check_choice(average, "average", AVERAGES)
-    targets, relations = check_truth(Y, P)
+    targets, relations = check_truth(Y, P, ties)
     if thresholds is None:
         thresholds = _default_thresholds(targets, relations)
     given = as_floats(thresholds, "thresholds").ravel()
     require((given >= 0) & (given <= 1), given, "thresholds", "between 0 and 1")
     levels, back = np.unique(given, return_inverse=True)
     asserted, parts = np.zeros(len(levels)), np.zeros((2, len(levels)))
-    for _, known, values in blocks(targets, relations, len(levels)):
+    for _, true, false, values in blocks(targets, relations, len(levels)):
         strengths = path_strengths(values)
         asserted += counts_above(strengths, strengths > 0, levels).sum(axis=0)
-        right, wrong = (counts_above(strengths, k, levels) for k in (known, known.swapaxes(1, 2)))
+        right, wrong = (counts_above(strengths, k, levels) for k in (true, false))
         parts += gamma_parts(right, wrong, average)
     gamma = parts[0] / np.where(parts[1] > 0, parts[1], np.nan)
     completeness = asserted / (len(targets) * math.comb(targets.m, 2))
@@ -84,7 +91,9 @@ def tradeoff_curve(
     )
 
 
-def tradeoff_area(Y: Table, P: Table, *, sample_weight: Column | None = None) -> float:
+def tradeoff_area(
+    Y: Table, P: Table, *, sample_weight: Column | None = None, ties: str = "unknown"
+) -> float:
     """The mean pooled gamma at completeness 0.1, 0.2, ..., 1.
 
     Pairs are taken by falling ``|P - Pᵀ|``, without repair, and equal ones share pro rata. A pair
@@ -98,20 +107,29 @@ def tradeoff_area(Y: Table, P: Table, *, sample_weight: Column | None = None) ->
         How strongly label i precedes label j.
     sample_weight : array of shape (n,), optional
         How much each row counts.
+    ties : {"unknown", "equal"}
+        With "equal", a pair of equal ranks in Y is known, and to assert it is wrong. Pairs are
+        then taken by the falling chance of their likelier direction.
 
     Examples
     --------
     >>> round(tradeoff_area([[1, 2], [2, 1]], [[[0, .9], [.1, 0]], [[0, .6], [.4, 0]]]), 3)
     0.646
     """
-    targets, relations = check_truth(Y, P)
+    targets, relations = check_truth(Y, P, ties)
     i, j = np.triu_indices(targets.m, 1)
+
+    def doubts(values: Array) -> Array:
+        ahead, behind = values[:, i, j].ravel(), values[:, j, i].ravel()
+        strengths = np.maximum(ahead, behind) if ties == "equal" else abs(ahead - behind)
+        return (1 - strengths).astype(np.float32)
+
     # Single precision puts margins that differ by rounding alone together, in half the memory.
     sizes = allocate((len(targets) * len(i),), np.float32, "The margins")
     filled = 0
     for *_, values in blocks(targets, relations):
-        block = abs(values[:, i, j] - values[:, j, i]).ravel()
-        sizes[filled : filled + len(block)] = 1 - block
+        block = doubts(values)
+        sizes[filled : filled + len(block)] = block
         filled += len(block)
     weights = row_weights(sample_weight, Y, len(targets))
     wanted = weights.sum() * len(i) * np.arange(1, 11) / 10
@@ -125,13 +143,14 @@ def tradeoff_area(Y: Table, P: Table, *, sample_weight: Column | None = None) ->
     cuts, which = np.unique(sizes[last], return_inverse=True)
     # Bin 2c holds the pairs just before cut c, and bin 2c + 1 those on it.
     sums = np.zeros((3, 2 * len(cuts)))
-    for rows, known, values in blocks(targets, relations):
-        margins = (values[:, i, j] - values[:, j, i]).ravel()
-        truth = (known[:, i, j].astype(int) - known[:, j, i]).ravel()
-        doubt = (1 - abs(margins)).astype(np.float32)
+    for rows, true, false, values in blocks(targets, relations):
+        margins, doubt = (values[:, i, j] - values[:, j, i]).ravel(), doubts(values)
+        truth = (true[:, i, j].astype(int) - true[:, j, i]).ravel()
+        tied = (false[:, i, j] & false[:, j, i]).ravel()
+        parts = [1, truth * np.sign(margins) - tied, abs(truth) + tied]
         bins = np.searchsorted(cuts, doubt) + np.searchsorted(cuts, doubt, "right")
         mass = np.repeat(weights[rows], len(i))
-        for total, terms in zip(sums, [1, truth * np.sign(margins), abs(truth)], strict=True):
+        for total, terms in zip(sums, parts, strict=True):
             total += np.bincount(bins, terms * mass, len(total))
     before, on = sums.cumsum(axis=1)[:, 2 * which], sums[:, 2 * which + 1]
     _, net, scored = before + on * (wanted - before[0]) / on[0]

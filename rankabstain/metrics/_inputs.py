@@ -22,10 +22,10 @@ def check_orders(orders: Table) -> PartialOrders:
     return PartialOrders([PartialOrder(orders)] if matrix.ndim == 2 else orders)
 
 
-def check_truth(Y: Table, P: Table) -> tuple[Targets, Relations]:
+def check_truth(Y: Table, P: Table, ties: str) -> tuple[Targets, Relations]:
     """Check both. A single relation or model stands for every row."""
     relations = check_relations(P)
-    targets = check_targets(Y, relations.labels)
+    targets = check_targets(Y, relations.labels).reading(ties)
     if not relations._single:
         check_same_rows(Y=len(targets), P=relations._n)
     return targets, relations

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Array, Column, Table
@@ -26,7 +27,12 @@ def gamma_parts(right: Array, wrong: Array, average: str, weights: Array | float
 
 
 def gamma_score(
-    Y: Table, orders: Table, average: str = "instances", *, sample_weight: Column | None = None
+    Y: Table,
+    orders: Table,
+    average: str = "instances",
+    *,
+    sample_weight: Column | None = None,
+    ties: str = "unknown",
 ) -> float:
     """Correctness: (concordant - discordant) / (concordant + discordant) of the asserted pairs.
 
@@ -40,6 +46,8 @@ def gamma_score(
         The mean over the rows where gamma is defined, or one ratio of pooled counts.
     sample_weight : array of shape (n,), optional
         How much each row counts.
+    ties : {"unknown", "equal"}
+        With "equal", a pair of equal ranks in Y is known, and to assert it is wrong.
 
     References
     ----------
@@ -53,7 +61,7 @@ def gamma_score(
     """
     check_choice(average, "average", AVERAGES)
     orders = check_orders(orders)
-    targets = check_targets(Y, orders.labels)
+    targets = check_targets(Y, orders.labels).reading(ties)
     check_same_rows(Y=len(targets), orders=len(orders))
     right, wrong, _ = pair_counts(targets, orders.matrix.__getitem__)
     return ratio(*gamma_parts(right, wrong, average, row_weights(sample_weight, Y, len(targets))))
@@ -102,9 +110,48 @@ def kendall_tau_score(Y: Table, ranks: Table, *, sample_weight: Column | None = 
     0.5
     """
     predicted = check_targets(ranks, name="ranks")
-    targets = check_targets(Y, predicted.labels)
+    targets = check_targets(Y, predicted.labels).reading("unknown")
     check_same_rows(Y=len(targets), ranks=len(predicted))
     warn_if_reordered(Y=Y, ranks=ranks)
     weights = row_weights(sample_weight, Y, len(targets))
     right, wrong, known = (pair_counts(targets, predicted.pairs) * weights).sum(axis=1)
     return ratio(right - wrong, known)
+
+
+def tau_x_score(Y: Table, ranks: Table, *, sample_weight: Column | None = None) -> float:
+    """Kendall's tau for rankings in which a tie means "equal", pooled over all rows.
+
+    A known pair is worth 1 if both rankings say the same of it, -1 if they order it in opposite
+    ways, and 0 if only one of them ties it. Without ties, this is `kendall_tau_score`.
+
+    Parameters
+    ----------
+    Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+        The truth. Pairs with a label that was not observed are left out.
+    ranks : array of shape (n, m)
+        The prediction. A pair with a NaN is worth 0.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
+
+    References
+    ----------
+    Emond and Mason, "A new rank correlation coefficient with application to the consensus ranking
+    problem", 2002.
+
+    Examples
+    --------
+    >>> round(tau_x_score([[1, 2, 2]], [[1, 2, 3]]), 3)
+    0.667
+    """
+    predicted = check_targets(ranks, name="ranks").reading("equal")
+    targets = check_targets(Y, predicted.labels).reading("equal")
+    check_same_rows(Y=len(targets), ranks=len(predicted))
+    warn_if_reordered(Y=Y, ranks=ranks)
+    weights, sums = row_weights(sample_weight, Y, len(targets)), np.zeros(2)
+    for rows in chunks(len(targets), targets.m**2):
+        truth, guess = (
+            false.view(np.int8) - true.view(np.int8)
+            for true, false in (targets.outcomes(rows), predicted.outcomes(rows))
+        )
+        sums += [terms.sum(axis=(1, 2)) @ weights[rows] for terms in (truth * guess, abs(truth))]
+    return ratio(*sums)

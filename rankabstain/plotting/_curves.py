@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankabstain._drawing.style import Axes, axes, line_style
@@ -84,8 +85,11 @@ def plot_reliability(
     """
     titles = {"confidence": "Predicted probability", "accuracy": "Share of pairs that are right"}
     ax = _curve(curve, titles, ax, label, {"marker": "o", "markersize": 3, **style})
-    if not any(line.get_gid() == "ideal" for line in ax.lines):
-        ax.plot([0.5, 1], [0.5, 1], color="#AAAAAA", linewidth=0.8, zorder=1, gid="ideal")
+    # With ties as a third outcome, the likeliest one can have less than 1/2.
+    ends = [1 / 3 if (curve.confidence < 0.5 - 1e-9).any() else 0.5, 1]
+    drawn = [np.min(line.get_xdata()) for line in ax.lines if line.get_gid() == "ideal"]
+    if min(drawn, default=1) > ends[0]:
+        ax.plot(ends, ends, color="#AAAAAA", linewidth=0.8, zorder=1, gid="ideal")
     return ax
 
 
