@@ -2,8 +2,15 @@
 
 from rankabstain.distributions._base import Distribution
 from rankabstain.distributions._family import LocalModel as _LocalModel
+from rankabstain.distributions._family import TieModel as _TieModel
 from rankabstain.distributions._family import get_family as _get_family
 from rankabstain.distributions.mallows import Mallows
-from rankabstain.distributions.plackett_luce import _LIKELIHOODS, PlackettLuce, _merge_close
+from rankabstain.distributions.plackett_luce import (
+    _LIKELIHOODS,
+    PlackettLuce,
+    _davidson_losses,
+    _davidson_pairwise,
+    _merge_close,
+)
 
 __all__ = ["Distribution", "Mallows", "PlackettLuce"]

@@ -41,6 +41,21 @@ class Summary(NamedTuple):
     extras: dict[str, float]
 
 
+class TieModel(LocalModel):
+    """A local model with a tie as the third outcome of a pair. Its fits are plain relations."""
+
+    def pairwise(self, votes: Votes, prior: float) -> Array:
+        return self.fit(votes, prior)
+
+    @abstractmethod
+    def overall(self) -> Array:
+        """The (1, m, m) relation of all the training rows."""
+
+    def summary(self) -> Summary:
+        """Describe the fit to all the training rows, if it has parameters."""
+        raise NotImplementedError
+
+
 class Family(ABC):
     """The ways in which one kind of distribution is made. Some kinds ignore the `distance`."""
 
@@ -49,6 +64,18 @@ class Family(ABC):
 
     def check_size(self, m: int) -> None:  # noqa: B027
         """Refuse a number of labels that is out of reach, before any work is done."""
+
+    def check_ties(self) -> None:
+        """Refuse ``ties="equal"``, unless the family has a model of ties."""
+        raise ValueError(
+            "This model is a distribution over rankings without ties, so it cannot have "
+            "ties='equal'. model='plackett_luce' can, through Davidson's model of pairs."
+        )
+
+    def with_ties(self, targets: Targets, weights: Array) -> TieModel:
+        """As `local`, with ties as an outcome."""
+        self.check_ties()
+        raise NotImplementedError
 
     @abstractmethod
     def fit(self, targets: Targets, weights: Array) -> Distribution:

@@ -3,12 +3,14 @@
 from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Labels
-from rankabstain.distributions._family import Family, Link, LocalModel, Summary
+from rankabstain.distributions._family import Family, Link, LocalModel, Summary, TieModel
+from rankabstain.distributions.plackett_luce import _davidson
 from rankabstain.distributions.plackett_luce._fit import fit_log_worths
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 
@@ -19,6 +21,12 @@ class PlackettLuceFamily(Family):
 
     def local(self, targets: Targets, weights: Array) -> LocalModel:
         return _Local(targets, weights)
+
+    def check_ties(self) -> None:
+        pass
+
+    def with_ties(self, targets: Targets, weights: Array) -> TieModel:
+        return _Davidson(targets, weights)
 
     def link(self, design: Design, scores: Array, targets: Targets, weights: Array) -> Link:
         return partial(_scores_as_log_worths, targets.labels)
@@ -47,3 +55,28 @@ class _Local(LocalModel):
         # Newton's last step leaves an error of about its square.
         u = fit_log_worths(self.targets, votes, self.center, prior, 0.02)
         return PlackettLuce._of(u, self.targets.labels)
+
+
+class _Davidson(TieModel):
+    default_prior = 0.1
+    # Where ties are common, a sure win takes a wide gap, which a stronger prior would not allow.
+    _overall_prior = 0.01
+
+    def __init__(self, targets: Targets, weights: Array) -> None:
+        self.targets, self.center = targets, np.zeros(targets.m + 1)
+        self.center = self._parameters(Votes.pooled(weights), self._overall_prior, 1e-10)[0]
+
+    def _parameters(self, votes: Votes, prior: float, gain: float) -> Array:
+        wins, draws = self.targets.wins(votes), self.targets.draws(votes)
+        return _davidson.fit_parameters(wins, draws, self.center, prior, gain)
+
+    def fit(self, votes: Votes, prior: float) -> Array:
+        return _davidson.pairwise(self._parameters(votes, prior, 1e-3))
+
+    def overall(self) -> Array:
+        return _davidson.pairwise(self.center[None])
+
+    def summary(self) -> Summary:
+        tie = float(np.exp(self.center[-1]))
+        title = f"Davidson's model, with the tie parameter {tie:.4g}"
+        return Summary(title, "worth", softmax(self.center[:-1]), False, {"tie": tie})

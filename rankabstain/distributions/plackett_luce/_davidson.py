@@ -1,0 +1,158 @@
+"""Davidson's model, which extends Plackett-Luce's pairs by a third outcome, the tie.
+
+With worths v and a parameter ν, the outcomes "i wins", "j wins" and "tie" have chances in the ratio
+v_i : v_j : ν √(v_i v_j). It is a model of single pairs, and no distribution over rankings.
+
+A row of parameters holds the m log-worths, and then log ν. In them the log-likelihood is concave.
+"""
+
+import math
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from rankabstain._core.jit import kernel, serial_blas
+from rankabstain._core.types import Array
+from rankabstain.distributions.plackett_luce._likelihood import merge_close
+
+_MOST_STEPS = 200
+# Far from the optimum the likelihood is nearly linear, and Newton's step would be enormous.
+_LONGEST_STEP = 8.0
+# Beyond this, log ν changes no probability and would overflow.
+_LARGEST_LOG = 600.0
+
+
+def fit_parameters(wins: Array, draws: Array, center: Array, prior: float, gain: float) -> Array:
+    """Parameters (sets, m + 1) for counts (sets, m, m), by Newton's method.
+
+    `prior` is the precision of a normal prior around `center`. A fit stops after a step that
+    was expected to add less than `gain` to its log-likelihood.
+    """
+    sets, size = len(wins), len(center)
+    fitted, steps = np.tile(center, (sets, 1)), np.zeros((sets, size))
+    losses, active = np.full(sets, np.inf), np.arange(sets)
+    with serial_blas():
+        for _ in range(_MOST_STEPS):
+            trial = fitted[active] - steps[active]
+            loss, gradient, hessian = _penalised(wins, draws, active, trial, center, prior)
+            # A step that made matters worse is tried again at half its length.
+            better = loss <= losses[active] * (1 + 1e-12)
+            steps[active[~better]] /= 2
+            moved, gradient = active[better], gradient[better]
+            fitted[moved], losses[moved] = trial[better], loss[better]
+            step = np.linalg.solve(hessian[better], gradient[..., None])[..., 0]
+            longest = np.maximum(abs(step).max(axis=1, keepdims=True), _LONGEST_STEP)
+            steps[moved] = step * (_LONGEST_STEP / longest)
+            done = np.zeros(len(active), bool)
+            done[better] = (gradient * step).sum(axis=1) < 2 * gain + 1e-14 * loss[better]
+            fitted[active[done]] -= steps[active[done]]
+            if not len(active := active[~done]):
+                break
+        else:
+            message = f"{len(active)} Davidson fits did not converge; a larger prior would help."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    merge_close(fitted, 1e-10)
+    return fitted
+
+
+@kernel
+def _chances(half_gap: float, tie: float) -> tuple[float, float, float]:
+    """The chances that i wins, that j wins and that they tie, for half of u_i - u_j and for ν."""
+    root = math.exp(-abs(half_gap))
+    more = 1.0 / (1.0 + root * (root + tie))
+    less, tied = more * root * root, more * root * tie
+    return (more, less, tied) if half_gap >= 0 else (less, more, tied)
+
+
+@kernel
+def pairwise(parameters: Array) -> Array:
+    """(n, m, m): the chance that i strictly precedes j."""
+    n, m = len(parameters), parameters.shape[1] - 1
+    out = np.zeros((n, m, m))
+    for k in range(n):
+        u, tie = parameters[k], math.exp(min(parameters[k, m], _LARGEST_LOG))
+        for i in range(m):
+            for j in range(i):
+                out[k, i, j], out[k, j, i], _ = _chances((u[i] - u[j]) / 2, tie)
+    return out
+
+
+@kernel
+def _penalised(
+    wins: Array, draws: Array, sets: Array, parameters: Array, center: Array, prior: float
+) -> tuple[Array, Array, Array]:
+    """Minus the log-posterior of each of these sets, with its gradient and its Hessian."""
+    n, m = len(sets), len(center) - 1
+    losses, gradient, hessian = np.zeros(n), np.zeros((n, m + 1)), np.zeros((n, m + 1, m + 1))
+    for k in range(n):
+        u, g, h, q = parameters[k], gradient[k], hessian[k], sets[k]
+        tie = math.exp(min(u[m], _LARGEST_LOG))
+        for i in range(m):
+            for j in range(i):
+                won, lost, drawn = wins[q, i, j], wins[q, j, i], draws[q, i, j]
+                count, half_gap = won + lost + drawn, (u[i] - u[j]) / 2
+                if count == 0:
+                    continue
+                first, second, tied = _chances(half_gap, tie)
+                # Everything is measured from the likeliest outcome, or huge counts would cancel.
+                top = max(abs(half_gap), u[m])
+                rest = first + second if top == u[m] else min(first, second) + tied
+                losses[k] += won * (top - half_gap) + lost * (top + half_gap) + drawn * (top - u[m])
+                losses[k] -= count * math.log1p(-rest)
+                pull = lost * (first + tied / 2) - won * (second + tied / 2)
+                pull += drawn * (first - second) / 2
+                g[i] += pull
+                g[j] -= pull
+                g[m] += (won + lost) * tied - drawn * (first + second)
+                # The Hessian holds the covariances of the outcome's sign and of its being a tie.
+                spread = count * (4 * first * second + tied * (first + second)) / 4
+                shared = count * (first - second) * tied / 2
+                h[i, i] += spread
+                h[j, j] += spread
+                h[i, j] = h[j, i] = -spread
+                h[i, m] -= shared
+                h[j, m] += shared
+                h[m, m] += count * tied * (first + second)
+        for i in range(m + 1):
+            losses[k] += prior * (u[i] - center[i]) ** 2 / 2
+            g[i] += prior * (u[i] - center[i])
+            # The tiny share keeps the matrix invertible where huge counts swamp the prior.
+            h[i, i] += prior + 1e-13 * h[i, i]
+            h[m, i] = h[i, m]
+    return losses, gradient, hessian
+
+
+@kernel
+def row_losses(
+    first: Array,
+    start: Array,
+    items: Array,
+    group_end: Array,
+    weights: Array,
+    parameters: Array,
+    gradient: Array,
+) -> float:
+    """Minus the log-likelihood of each row's pairs under its own parameters, summed.
+
+    The gradient is added to `gradient`. A chain of s labels holds s - 1 choices in s (s - 1) / 2
+    pairs, so each pair counts 2 / s.
+    """
+    m, loss = parameters.shape[1] - 1, 0.0
+    for k in range(len(parameters)):
+        u, log_tie = parameters[k], min(parameters[k, m], _LARGEST_LOG)
+        tie = math.exp(log_tie)
+        for c in range(first[k], first[k + 1]):
+            weight = 2 * weights[k] / max(start[c + 1] - start[c], 2)
+            for s in range(start[c], start[c + 1]):
+                for t in range(s + 1, start[c + 1]):
+                    i, j, won = items[s], items[t], t >= start[c] + group_end[s]
+                    half_gap = (u[i] - u[j]) / 2
+                    ahead, behind, _ = _chances(half_gap, tie)
+                    log_total = abs(half_gap) - math.log(max(ahead, behind))
+                    loss += weight * (log_total - (half_gap if won else log_tie))
+                    pull = weight * (ahead - behind - won) / 2
+                    gradient[k, i] += pull
+                    gradient[k, j] -= pull
+                    gradient[k, m] += weight * (won - ahead - behind)
+    return loss
