@@ -97,3 +97,10 @@ def davidson(u, tie):
     """The chance that i strictly precedes j, for log-worths (..., m) and the tie parameter ν."""
     a, b = np.exp(u)[..., :, None], np.exp(u)[..., None, :]
     return a / (a + b + tie * np.sqrt(a * b)) * (1 - np.eye(np.shape(u)[-1]))
+
+
+def tied_rankings(n, seed, m=4):
+    """Features, and noisy linear scores on a scale so coarse that a third of the pairs tie."""
+    slopes, rng = np.random.default_rng(0).normal(size=(3, m)), np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3))
+    return X, np.clip(np.round((X @ slopes + rng.normal(size=(n, m)) / 2) / 2), -1, 1) + 2

@@ -48,7 +48,7 @@ def _cut(values: Array, order: Array) -> Array:
         while end:
             for place in range(begins[end], end):
                 ranks[k, order[k, place]] = count
-            end, count = begins[end], count + 1
+            end, count = int(begins[end]), count + 1
         for label in range(m):
             ranks[k, label] = count - ranks[k, label]
     return ranks

@@ -107,14 +107,15 @@ class Computed(Relations):
 
 
 class Masked(Relations):
-    """Other relations, with 1/2 between the labels that the boolean (m, m) `mask` marks."""
+    """Other relations, with the value `even` between the labels that a boolean (m, m) marks."""
 
-    def __init__(self, inner: Relations, mask: Array) -> None:
+    def __init__(self, inner: Relations, mask: Array, even: float) -> None:
+        self.even = even
         self.inner, self.mask, self._immutable = inner, mask, inner._immutable
         self.labels, self._n, self._guaranteed = inner.labels, inner._n, inner._guaranteed
 
     def _block(self, rows: slice) -> Array:
-        return np.where(self.mask, 0.5, self.inner._block(rows))
+        return np.where(self.mask, self.even, self.inner._block(rows))
 
     def _chunks(self) -> list[slice]:
         return self.inner._chunks()

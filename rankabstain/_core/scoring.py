@@ -39,9 +39,14 @@ def counts_above(strengths: Array, marked: Array, thresholds: Array) -> Array:
     return counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
 
 
-def squared_error(values: Array, known: Array, weights: Array) -> float:
-    """The weighted sum behind the Brier score of reciprocal relations, for choosing settings."""
-    return float(((((1 - values) * known) ** 2).sum(axis=(1, 2)) * weights).sum())
+def squared_error(values: Array, targets: Targets, rows: Array | slice, weights: Array) -> float:
+    """The weighted sum behind the Brier score of these rows' values, for choosing settings.
+
+    With ties, it is the squared error of each claim "i strictly precedes j".
+    """
+    true, false = targets.outcomes(rows)
+    errors = (values - true) * ((true | false) if targets.ties_count else true)
+    return float(((errors**2).sum(axis=(1, 2)) * weights[rows]).sum())
 
 
 def pair_counts(targets: Targets, asserted: Callable[[slice], Array]) -> Array:

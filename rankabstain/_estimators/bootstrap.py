@@ -10,19 +10,19 @@ from rankabstain._estimators.routing import fit_clone, seeded
 
 
 def bootstrap(
-    estimator: Any, X: Features, first: Array, weights: Array, rng: np.random.Generator
+    estimator: Any, X: Features, outcomes: Array, weights: Array, rng: np.random.Generator
 ) -> Any:
     """A classifier fitted to a resample.
 
-    `first` says in which rows the first label wins. Both outcomes must occur, and each is
-    resampled by itself, so that a rare one is never lost.
+    At least two `outcomes` must occur. Each is resampled by itself, so that a rare one is never
+    lost.
     """
-    sides = [np.flatnonzero(first == side) for side in (False, True)]
-    sizes = np.maximum(1, np.round([len(first) * weights[s].sum() / weights.sum() for s in sides]))
+    sides = [np.flatnonzero(outcomes == outcome) for outcome in np.unique(outcomes)]
+    shares = [len(outcomes) * weights[side].sum() / weights.sum() for side in sides]
     rows = np.concatenate(
         [
-            rng.choice(s, int(k), p=weights[s] / weights[s].sum())
-            for s, k in zip(sides, sizes, strict=True)
+            rng.choice(side, int(size), p=weights[side] / weights[side].sum())
+            for side, size in zip(sides, np.maximum(1, np.round(shares)), strict=True)
         ]
     )
-    return fit_clone(seeded(estimator, draw_seed(rng)), X[rows], first[rows].astype(int), None)
+    return fit_clone(seeded(estimator, draw_seed(rng)), X[rows], outcomes[rows].astype(int), None)

@@ -73,3 +73,8 @@ def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Rela
     if labels is not None and isinstance(relations.labels, Unnamed):
         relations.labels = check_labels(labels, len(relations.labels), "Y")
     return relations
+
+
+def ties_of(estimator: Any) -> str:
+    """How the final estimator reads equal ranks: "equal" if it says so, and else "unknown"."""
+    return "equal" if getattr(final_step(estimator), "ties", None) == "equal" else "unknown"

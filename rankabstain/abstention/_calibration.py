@@ -103,7 +103,7 @@ class CalibratedRanker(Wrapper):
     def _relations(self, X: Table) -> Relations:
         raw = super()._relations(X)
         mapped = self._map.apply(unmasked(raw))
-        return Masked(mapped, raw.mask) if isinstance(raw, Masked) else mapped
+        return Masked(mapped, raw.mask, raw.even) if isinstance(raw, Masked) else mapped
 
     def _has_distribution(self) -> bool:
         if hasattr(self, "_map"):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.relations import Relations
@@ -21,6 +20,7 @@ from rankabstain._core.validation import (
     generator,
     warn_if_reordered,
 )
+from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.copies import Copies, find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
@@ -111,7 +111,7 @@ class Wrapper(Ranker):
     def _has_distribution(self) -> bool:
         return hasattr(final_step(getattr(self, "ranker_", self.ranker)), "predict_distribution")
 
-    @available_if(lambda self: self._has_distribution())
+    @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:
         """The ranker's models, after any calibration.
 

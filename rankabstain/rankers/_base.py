@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
 from rankabstain._core.best_ranking import ranks_from
+from rankabstain._core.buckets import buckets_from
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed, Masked, Relations
@@ -27,7 +28,7 @@ from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.distributions import Distribution
-from rankabstain.metrics import kendall_tau_score
+from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.orders import PartialOrders
 
 
@@ -53,6 +54,9 @@ class Ranker(Estimator):
     _queries_per_chunk = 256
     # Whether the ranker tunes itself on held-out rows. `_fit` then gets the groups, if any.
     _holds_rows_out = False
+    # Whether the ranker has the parameter `ties`, and the value that it was fitted with.
+    _takes_ties = False
+    ties = _ties = "unknown"
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         """Learn from the rows that have weight and evidence; from all, if none has."""
@@ -98,7 +102,8 @@ class Ranker(Estimator):
         X : array, DataFrame or sparse matrix of shape (n, d)
             Features.
         Y : ranks of shape (n, m) or boolean preferences of shape (n, m, m)
-            Lower ranks are better, NaN is not observed, and equal ranks have no known order.
+            Lower ranks are better, NaN is not observed, and equal ranks have no known order unless
+            the ranker has ``ties="equal"``.
         sample_weight : array of shape (n,), optional
             How much each row counts.
         groups : array of shape (n,), optional
@@ -106,7 +111,8 @@ class Ranker(Estimator):
             groups, copies of a row that chance does not explain count once, with a warning.
         """
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        targets = check_targets(Y)
+        self._ties = self.ties if self._takes_ties else "unknown"
+        targets = check_targets(Y).reading(self._ties)
         X, n = self._check_features(X, reset=True), len(targets)
         check_same_rows(X=count_rows(X), Y=n, **({} if groups is None else {"groups": len(groups)}))
         weights = check_weights(sample_weight, n)
@@ -151,12 +157,20 @@ class Ranker(Estimator):
 
     def _relations(self, X: Table) -> Relations:
         relations = self._unmasked(X)
-        return relations if self._unconnected is None else Masked(relations, self._unconnected)
+        if self._unconnected is None:
+            return relations
+        return Masked(relations, self._unconnected, self._even_chance)
+
+    @property
+    def _even_chance(self) -> float:
+        """The chance of each outcome of a pair about which nothing is known."""
+        return 1 / 3 if self._ties == "equal" else 1 / 2
 
     def predict_pairwise(self, X: Table) -> Array:
         """How strongly label i precedes label j, of shape (n, m, m).
 
-        Labels that no chain of training comparisons connects get 1/2.
+        With ``ties="equal"`` it is the chance of strictly preceding, and 1 - P - Pᵀ is that of a
+        tie. Labels that no chain of training comparisons connects get even chances.
 
         Parameters
         ----------
@@ -188,15 +202,18 @@ class Ranker(Estimator):
     def predict(self, X: Table) -> Array:
         """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order.
 
+        With ``ties="equal"``, dense ranks from 1, tied where that raises the expected tau_x.
+
         Parameters
         ----------
         X : table of shape (n, d)
             Features.
         """
-        return ranks_from(self._relations(X), self._threads)
+        rank = buckets_from if self._ties == "equal" else ranks_from
+        return rank(self._relations(X), self._threads)
 
     def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
-        """Kendall's tau of `predict` on the known pairs of Y.
+        """Kendall's tau of `predict` on the known pairs of Y; tau_x with ``ties="equal"``.
 
         Parameters
         ----------
@@ -208,9 +225,8 @@ class Ranker(Estimator):
             How much each row counts.
         """
         warn_if_reordered(X=X, Y=Y)
-        return kendall_tau_score(
-            Y, Ranks(self.predict(X), self._labels), sample_weight=sample_weight
-        )
+        measure = tau_x_score if self._ties == "equal" else kendall_tau_score
+        return measure(Y, Ranks(self.predict(X), self._labels), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -223,6 +239,7 @@ def _unconnected_pairs(targets: Targets) -> Array | None:
     """Boolean (m, m): no chain of comparisons joins the two labels. None if all are joined."""
     if targets.ranked and np.diff(targets.chains.start).max() == targets.m:
         return None
-    compared = targets.wins(Votes.pooled(np.ones(len(targets))))[0] > 0
+    everyone = Votes.pooled(np.ones(len(targets)))
+    compared = (targets.wins(everyone) + targets.draws(everyone))[0] > 0
     count, part = connected_components(compared, directed=False)
     return part[:, None] != part if count > 1 else None

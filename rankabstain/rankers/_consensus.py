@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.tables import count_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
+from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.features import check_table
 from rankabstain.distributions import Distribution, _get_family
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._local import check_model, smoothed_vote
+from rankabstain.rankers._local import check_model, smoothed_vote, tie_model
 
 
 class ConsensusRanker(Ranker):
@@ -24,6 +24,9 @@ class ConsensusRanker(Ranker):
         "vote" is each pair's smoothed share of the rows, and has no distribution.
     distance : str
         The Mallows model's distance.
+    ties : {"unknown", "equal"}
+        What equal ranks in Y mean: that their order is not known, or that the labels are equally
+        good. With "equal", a tie is a third outcome of each pair, which is predicted too.
 
     Examples
     --------
@@ -31,16 +34,28 @@ class ConsensusRanker(Ranker):
     array([[2, 1]])
     """
 
-    def __init__(self, model: str = "vote", distance: str = "kendall") -> None:
+    _takes_ties = True
+
+    def __init__(
+        self,
+        model: str = "vote",
+        distance: str = "kendall",
+        *,
+        ties: str = "unknown",
+    ) -> None:
         self.model = model
         self.distance = distance
+        self.ties = ties
 
     def _check_features(self, X: Table, reset: bool) -> Table:
         return check_table(self, X, reset)
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         self._fitted: Any
-        if check_model(self.model) == "vote":
+        if self.ties == "equal":
+            self._tie_model = tie_model(self.model, self.distance, targets, weights)
+            self._fitted = self._tie_model.overall()
+        elif check_model(self.model) == "vote":
             self._fitted = smoothed_vote(targets.wins(Votes.pooled(weights)) + 0.5)
         else:
             self._fitted = _get_family(self.model, self.distance).fit(targets, weights)
@@ -49,7 +64,7 @@ class ConsensusRanker(Ranker):
         return False
 
     def _has_distribution(self) -> bool:
-        return self.model != "vote"
+        return self.model != "vote" and self.ties != "equal"
 
     def _model_block(self, X: Features) -> Distribution:
         rows = np.zeros(count_rows(X), int)
@@ -58,7 +73,7 @@ class ConsensusRanker(Ranker):
     def _predict_block(self, X: Features) -> Array:
         return np.repeat(self._fitted, count_rows(X), axis=0)
 
-    @available_if(_has_distribution)
+    @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n copies of the fitted model.
 

@@ -8,7 +8,7 @@ from rankabstain._core.relations import from_pairs
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._core.validation import check_choice
-from rankabstain.distributions import _get_family, _LocalModel
+from rankabstain.distributions import _get_family, _LocalModel, _TieModel
 
 
 class _Vote(_LocalModel):
@@ -25,6 +25,24 @@ class _Vote(_LocalModel):
         return self.fit(votes, prior)
 
 
+class _VoteWithTies(_TieModel):
+    default_prior = 0.5
+
+    def __init__(self, targets: Targets, weights: Array) -> None:
+        self.targets, self.center = targets, (1 - np.eye(targets.m)[None]) / 3
+        self.center = self.fit(Votes.pooled(weights), 1.0)
+
+    def fit(self, votes: Votes, prior: float) -> Array:
+        wins = self.targets.wins(votes)
+        total = wins + wins.swapaxes(1, 2) + self.targets.draws(votes) + prior
+        shares = (wins + prior * self.center) / total
+        # The same weights, summed in another order, must not pass for a majority.
+        return np.where(abs(shares - 0.5) < 1e-12, 0.5, shares)
+
+    def overall(self) -> Array:
+        return self.center
+
+
 def smoothed_vote(wins: Array) -> Array:
     """Each pair's share of (n, m, m) wins, which include the imaginary ones."""
     i, j = np.triu_indices(wins.shape[1], 1)
@@ -38,8 +56,20 @@ def check_model(model: str) -> str:
     return check_choice(model, "model", (*FAMILIES, "vote"))
 
 
-def local_model(model: str, distance: str, targets: Targets, weights: Array) -> _LocalModel:
+def tie_model(model: str, distance: str, targets: Targets, weights: Array) -> _TieModel:
+    """The local model of that name, with a tie as a third outcome."""
+    if check_model(model) == "vote":
+        check_choice(distance, "distance", DISTANCES)
+        return _VoteWithTies(targets, weights)
+    return _get_family(model, distance).with_ties(targets, weights)
+
+
+def local_model(
+    model: str, distance: str, ties: str, targets: Targets, weights: Array
+) -> _LocalModel:
     """The local model of that name."""
+    if ties == "equal":
+        return tie_model(model, distance, targets, weights)
     if check_model(model) == "vote":
         check_choice(distance, "distance", DISTANCES)
         return _Vote(targets, weights)

@@ -1,6 +1,6 @@
 """Ranking by pairwise comparison."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -14,23 +14,50 @@ from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain.rankers._base import Ranker
 
+# The class of a tie. Class 1 is a win of the pair's first label, and class 0 one of its second.
+_TIE = 2
+
+
+class _Pair(NamedTuple):
+    """What is known of one pair: no classifier, one, or a list of them that vote."""
+
+    frequencies: Array
+    seen: Array
+    model: Any
+
+    def chances(self, X: Features) -> Array:
+        """(rows, outcomes). An outcome that training never saw keeps its smoothed frequency."""
+        chances = np.tile(self.frequencies, (X.shape[0], 1))
+        if self.model is None:
+            return chances
+        if isinstance(self.model, list):
+            shares = np.mean([each.predict(X)[:, None] == self.seen for each in self.model], axis=0)
+        else:
+            shares = self.model.predict_proba(X)
+        chances[:, self.seen] = shares * (1 - np.delete(self.frequencies, self.seen).sum())
+        return chances
+
 
 class PairwiseRanker(Ranker):
     """One classifier for each pair of labels.
 
     The relation may have cycles, which `predict_order` repairs. A pair that is never observed, or
-    only one way, gets its smoothed frequency instead of a classifier.
+    always with one outcome, gets its smoothed frequency instead of a classifier.
 
     Parameters
     ----------
     estimator : scikit-learn classifier, optional
-        By default logistic regression, which needs scaled features.
+        By default logistic regression, which needs scaled features. With ties, it gets three
+        classes.
     n_estimators : int, optional
         Use the share of votes among this many bootstrapped copies, instead of probabilities.
     n_jobs : int, optional
         Threads; -1 uses every core.
     random_state : int or generator, optional
         The seed of every random choice.
+    ties : {"unknown", "equal"}
+        What equal ranks in Y mean: that their order is not known, or that the labels are equally
+        good. With "equal", a tie is a third outcome of each pair, which is predicted too.
 
     References
     ----------
@@ -46,6 +73,7 @@ class PairwiseRanker(Ranker):
 
     # Each call to a classifier has a fixed cost, and there are many classifiers.
     _queries_per_chunk = 8192
+    _takes_ties = True
 
     def __init__(
         self,
@@ -54,11 +82,13 @@ class PairwiseRanker(Ranker):
         *,
         n_jobs: int | None = None,
         random_state: Seed = None,
+        ties: str = "unknown",
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         estimator = LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
@@ -68,27 +98,29 @@ class PairwiseRanker(Ranker):
         i, j = np.triu_indices(targets.m, 1)
         streams = generator(self.random_state).spawn(len(i))
 
-        def fit_pair(pair: int) -> Any:
-            signs = targets.signs(i[[pair]], j[[pair]])[:, 0]
-            rows, rng = np.flatnonzero(signs), streams[pair]
-            first, part, mass = signs[rows] > 0, X[rows], weights[rows]
-            if first.all() or not first.any():
-                return float((mass[first].sum() + 0.5) / (mass.sum() + 1))
+        def fit_pair(pair: int) -> _Pair:
+            signs, drawn = (
+                read(i[[pair]], j[[pair]])[:, 0] for read in (targets.signs, targets.drawn)
+            )
+            rows, rng = np.flatnonzero((signs != 0) | drawn), streams[pair]
+            outcomes, mass = np.where(drawn, _TIE, signs > 0)[rows], weights[rows]
+            possible = 3 if self.ties == "equal" else 2
+            totals = np.bincount(outcomes, mass, possible)
+            frequencies = (totals + 1 / possible) / (mass.sum() + 1)
+            if len(seen := np.flatnonzero(totals)) < 2:
+                return _Pair(frequencies, seen, None)
             if size:
-                return [bootstrap(estimator, part, first, mass, rng) for _ in range(size)]
-            return fit_clone(seeded(estimator, draw_seed(rng)), part, first.astype(int), mass)
+                copies = [bootstrap(estimator, X[rows], outcomes, mass, rng) for _ in range(size)]
+                return _Pair(frequencies, seen, copies)
+            fitted = fit_clone(seeded(estimator, draw_seed(rng)), X[rows], outcomes, mass)
+            return _Pair(frequencies, seen, fitted)
 
         with serial_blas():
-            self._models = thread_map(fit_pair, range(len(i)), self.n_jobs)
+            self._pairs = thread_map(fit_pair, range(len(i)), self.n_jobs)
 
     def _predict_block(self, X: Features) -> Array:
-        upper = np.empty((X.shape[0], len(self._models)))
+        second, first = np.empty((2, X.shape[0], len(self._pairs)))
         with serial_blas():
-            for pair, model in enumerate(self._models):
-                if isinstance(model, float):
-                    upper[:, pair] = model
-                elif isinstance(model, list):
-                    upper[:, pair] = np.mean([member.predict(X) for member in model], axis=0)
-                else:
-                    upper[:, pair] = model.predict_proba(X)[:, 1]
-        return from_pairs(upper, len(self._labels))
+            for k, pair in enumerate(self._pairs):
+                second[:, k], first[:, k] = pair.chances(X).T[:2]
+        return from_pairs(first, len(self._labels), second if self._ties == "equal" else None)

@@ -57,7 +57,7 @@ def test_the_regressions_loss_and_gradient():
     draws, gradient = (ranks == ranks.T) & ~np.eye(5, dtype=bool), np.zeros((1, 6))
     # With four labels and a weight of 2, each pair counts once.
     loss = _davidson.row_losses(
-        *Chains.of_ranks(ranks, True), np.full(1, 2.0), parameters, gradient
+        *Chains.of_ranks(ranks, True), np.full(1, 2.0), parameters, gradient, True
     )
     assert_allclose(loss, minus_log_likelihood(parameters[0], wins, draws))
     slopes = approx_fprime(parameters[0], minus_log_likelihood, 1e-7, wins, draws)

@@ -132,6 +132,7 @@ def row_losses(
     weights: Array,
     parameters: Array,
     gradient: Array,
+    ties_count: bool,
 ) -> float:
     """Minus the log-likelihood of each row's pairs under its own parameters, summed.
 
@@ -145,7 +146,7 @@ def row_losses(
         for c in range(first[k], first[k + 1]):
             weight = 2 * weights[k] / max(start[c + 1] - start[c], 2)
             for s in range(start[c], start[c + 1]):
-                for t in range(s + 1, start[c + 1]):
+                for t in range(s + 1 if ties_count else start[c] + group_end[s], start[c + 1]):
                     i, j, won = items[s], items[t], t >= start[c] + group_end[s]
                     half_gap = (u[i] - u[j]) / 2
                     ahead, behind, _ = _chances(half_gap, tie)

@@ -4,9 +4,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.best_ranking import rank_by
+from rankabstain._core.buckets import bucket_by
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed
@@ -14,9 +14,10 @@ from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Seed, Table
 from rankabstain._core.validation import check_count, check_number, generator
+from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
-from rankabstain.metrics import kendall_tau_score
+from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
@@ -58,6 +59,9 @@ class ForestRanker(Ranker):
         Threads; -1 uses every core.
     random_state : int or generator, optional
         The seed of every random choice.
+    ties : {"unknown", "equal"}
+        What equal ranks in Y mean: that their order is not known, or that the labels are equally
+        good. With "equal", a tie is a third outcome of each pair, which is predicted too.
 
     Attributes
     ----------
@@ -70,7 +74,7 @@ class ForestRanker(Ranker):
     oob_pairwise_ : ndarray of shape (n, m, m)
         With `oob_score`. NaN for rows without weight or evidence.
     oob_score_ : float
-        With `oob_score`: Kendall's tau of those predictions.
+        With `oob_score`: the `score` of those predictions.
 
     References
     ----------
@@ -85,6 +89,7 @@ class ForestRanker(Ranker):
     """
 
     _holds_rows_out = True
+    _takes_ties = True
 
     def __init__(
         self,
@@ -99,6 +104,7 @@ class ForestRanker(Ranker):
         oob_score: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,
+        ties: str = "unknown",
     ) -> None:
         self.n_estimators = n_estimators
         self.model = model
@@ -110,12 +116,13 @@ class ForestRanker(Ranker):
         self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         automatic = self.min_samples_leaf == "auto"
         prior = _DEFAULT_PRIOR if self.prior is None else self.prior
         self.leaf_size_, self.prior_ = 1, check_number(prior, "prior", strict=True)
-        self._local = local_model(self.model, self.distance, targets, weights)
+        self._local = local_model(self.model, self.distance, self.ties, targets, weights)
         streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
         settings = {
             "splitter": self.splitter,
@@ -132,8 +139,11 @@ class ForestRanker(Ranker):
         if self.oob_score:
             values = self._held_out(X, targets, weights, np.arange(len(targets)))
             if self._unconnected is not None:
-                values[:, self._unconnected] = 0.5
-            self.oob_score_ = kendall_tau_score(targets, rank_by(values))
+                values[:, self._unconnected] = self._even_chance
+            if self.ties == "equal":
+                self.oob_score_ = tau_x_score(targets, bucket_by(values))
+            else:
+                self.oob_score_ = kendall_tau_score(targets, rank_by(values))
             by_row = np.full((len(self._used), targets.m, targets.m), np.nan)
             by_row[self._used] = values
             self.oob_pairwise_ = by_row[self._original]
@@ -153,9 +163,7 @@ class ForestRanker(Ranker):
         def loss(size: int, prior: float) -> float:
             def part(item: tuple[Array, Votes]) -> float:
                 rows, own = item
-                return squared_error(
-                    self._local.pairwise(own, prior), targets.pairs(rows), weights[rows]
-                )
+                return squared_error(self._local.pairwise(own, prior), targets, rows, weights)
 
             return sum(thread_map(part, list(zip(parts, votes(size), strict=True)), self.n_jobs))
 
@@ -165,7 +173,7 @@ class ForestRanker(Ranker):
         return descend(loss, [size for size in _LEAF_SIZES if size <= n], priors, (1, self.prior_))
 
     def _has_distribution(self) -> bool:
-        return self.model != "vote"
+        return self.model != "vote" and self.ties != "equal"
 
     def _cells_per_query(self) -> int:
         return max(super()._cells_per_query(), self.n_features_in_)
@@ -185,7 +193,7 @@ class ForestRanker(Ranker):
         parts = chunks(len(rows), self._cells_per_query(), self._queries_per_chunk)
         return Computed(compute, parts, self._labels)._dense(self.n_jobs)
 
-    @available_if(_has_distribution)
+    @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n fitted models.
 

@@ -65,12 +65,9 @@ class Forest:
 
         def grow(rng: np.random.Generator) -> tuple[_Tree, Array]:
             chosen = rng.permutation(len(i))[:_PAIRS_PER_TREE]
-            signs = targets.signs(i[chosen], j[chosen])
-            # An unknown comparison stands at its pair's mean, where it pulls no split either way.
-            means = signs.sum(axis=0) / np.maximum(np.count_nonzero(signs, axis=0), 1)
             counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
             tree = ExtraTreeRegressor(**settings, random_state=draw_seed(rng))
-            tree.fit(by_column, np.where(signs, signs, means), counts * weights)
+            tree.fit(by_column, _outputs(targets, i[chosen], j[chosen]), counts * weights)
             drawn = rng.permutation(np.flatnonzero(counts))
             return _packed(tree, by_row, drawn, counts), tree.feature_importances_
 
@@ -103,6 +100,16 @@ class Forest:
         nodes, cuts, rows, counts = self.trees
         spans = _descend(nodes, cuts, self.bases, self._single_precision(X), skip, leaf_size)
         return Votes(*_collect(spans, rows, counts, self.weights))
+
+
+def _outputs(targets: Targets, i: Array, j: Array) -> Array:
+    """What a tree learns of these pairs: who wins and, if ties count, whether anyone does."""
+    values = targets.signs(i, j)
+    known = values != 0
+    if targets.ties_count:
+        values, known = np.hstack([values, known]), np.tile(known | targets.drawn(i, j), 2)
+    # An unknown comparison stands at its pair's mean, where it pulls no split either way.
+    return np.where(known, values, values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
 
 
 def _packed(tree: ExtraTreeRegressor, X: Features, drawn: Array, counts: Array) -> _Tree:

@@ -10,14 +10,16 @@ from rankabstain._core.jit import serial_blas
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_number
+from rankabstain._estimators.base import if_distribution
 from rankabstain.distributions import (
     _LIKELIHOODS,
     Distribution,
+    _davidson_pairwise,
     _get_family,
     _merge_close,
 )
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._linear._regression import Regression, choose_settings
+from rankabstain.rankers._linear._regression import DAVIDSON, Regression, choose_settings
 
 
 class LinearRanker(Ranker):
@@ -25,6 +27,7 @@ class LinearRanker(Ranker):
 
     The scores are Plackett-Luce log-worths of greatest penalised likelihood. For Mallows their
     order is the centre, and log θ is linear in the features and in the log of the scores' spread.
+    With ties, the pairs follow Davidson's model, whose log ν is linear in the features too.
     Features are standardised inside.
 
     Parameters
@@ -43,6 +46,9 @@ class LinearRanker(Ranker):
         with alpha; if alpha is a number, it means "full".
     n_jobs : int, optional
         Threads; -1 uses every core.
+    ties : {"unknown", "equal"}
+        What equal ranks in Y mean: that their order is not known, or that the labels are equally
+        good. With "equal", a tie is a third outcome of each pair, which is predicted too.
 
     Attributes
     ----------
@@ -67,6 +73,7 @@ class LinearRanker(Ranker):
 
     _queries_per_chunk = 4096
     _holds_rows_out = True
+    _takes_ties = True
 
     def __init__(
         self,
@@ -76,18 +83,28 @@ class LinearRanker(Ranker):
         alpha: float | str = "auto",
         likelihood: str = "auto",
         n_jobs: int | None = None,
+        ties: str = "unknown",
     ) -> None:
         self.model = model
         self.distance = distance
         self.alpha = alpha
         self.likelihood = likelihood
         self.n_jobs = n_jobs
+        self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         family = _get_family(self.model, self.distance)
         family.check_size(targets.m)
         check_choice(self.likelihood, "likelihood", ("auto", *_LIKELIHOODS))
         likelihoods = list(_LIKELIHOODS) if self.likelihood == "auto" else [self.likelihood]
+        if self.ties == "equal":
+            family.check_ties()
+            if self.likelihood == "full":
+                raise ValueError(
+                    "likelihood='full' is that of rankings without ties. With ties='equal', use "
+                    "'pairs' or 'auto'."
+                )
+            likelihoods = [DAVIDSON]
         with serial_blas():
             design = Design.standardising(X, weights)
             problem = Regression(design, targets, weights, likelihoods[0])
@@ -99,12 +116,13 @@ class LinearRanker(Ranker):
             else:
                 self.alpha_ = check_number(self.alpha, 'alpha, if not "auto",', strict=True)
                 fitted = problem.solve(self.alpha_, None, 1e-12)
-            self.likelihood_ = problem.likelihood
+            self.likelihood_ = "pairs" if self.ties == "equal" else problem.likelihood
             self._slopes, self._offsets = design.in_own_units(fitted)
-            self._link = family.link(design, self._scores(X), targets, weights)
+            if self.ties != "equal":
+                self._link = family.link(design, self._scores(X), targets, weights)
         features, labels = getattr(self, "feature_names_in_", None), list(targets.labels)
-        self.coef_ = pd.DataFrame(self._slopes, index=features, columns=labels)
-        self.intercept_ = pd.Series(self._offsets, index=labels)
+        self.coef_ = pd.DataFrame(self._slopes[:, : targets.m], index=features, columns=labels)
+        self.intercept_ = pd.Series(self._offsets[: targets.m], index=labels)
 
     def _merges_copies(self) -> bool:
         return self.alpha == "auto"
@@ -115,12 +133,17 @@ class LinearRanker(Ranker):
         return scores
 
     def _has_distribution(self) -> bool:
-        return True
+        return self.ties != "equal"
+
+    def _predict_block(self, X: Features) -> Array:
+        with serial_blas():
+            return _davidson_pairwise(self._scores(X))
 
     def _model_block(self, X: Features) -> Distribution:
         with serial_blas():
             return self._link(X, self._scores(X))
 
+    @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n models.
 

@@ -8,16 +8,23 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.design import Design
-from rankabstain._core.jit import thread_map
+from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._estimators.folds import split, unit_codes
-from rankabstain.distributions import _LIKELIHOODS, PlackettLuce
+from rankabstain.distributions import (
+    _LIKELIHOODS,
+    PlackettLuce,
+    _davidson_losses,
+    _davidson_pairwise,
+)
 
 _PENALTIES = 10.0 ** np.arange(4, -2.1, -0.5)
 # The intercepts' own penalty, which keeps a label that always wins finite.
 _INTERCEPT_PENALTY = 0.1
+# The likelihood of pairs with three outcomes.
+DAVIDSON = "davidson"
 
 
 class Regression(NamedTuple):
@@ -27,6 +34,11 @@ class Regression(NamedTuple):
     targets: Targets
     weights: Array
     likelihood: str
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers are linear in the features: the log-worths, and Davidson's log ν."""
+        return self.targets.m + (self.likelihood == DAVIDSON)
 
     def take(self, rows: Array) -> Self:
         return self._replace(
@@ -38,19 +50,29 @@ class Regression(NamedTuple):
     def loss(self, coefficients: Array) -> tuple[float, Array]:
         scores = np.ascontiguousarray(self.design.apply(coefficients))
         gradient = np.zeros(scores.shape)
-        loss = _LIKELIHOODS[self.likelihood](*self.targets.chains, self.weights, scores, gradient)
+        rows = *self.targets.chains, self.weights, scores, gradient
+        if self.likelihood == DAVIDSON:
+            loss = _davidson_losses(*rows, self.targets.ties_count)
+        else:
+            loss = _LIKELIHOODS[self.likelihood](*rows)
         return loss, self.design.transposed(gradient)
 
     def squared_error(self, coefficients: Array) -> float:
-        model = PlackettLuce._of(self.design.apply(coefficients), self.targets.labels)
-        parts = model._chunks()
-        return sum(
-            squared_error(model._block(r), self.targets.pairs(r), self.weights[r]) for r in parts
-        )
+        scores = np.ascontiguousarray(self.design.apply(coefficients))
+
+        def values(rows: slice) -> Array:
+            if self.likelihood == DAVIDSON:
+                return _davidson_pairwise(scores[rows])
+            return PlackettLuce._of(scores[rows], self.targets.labels).pairwise()
+
+        parts = chunks(len(scores), self.targets.m**2)
+        return sum(squared_error(values(rows), self.targets, rows, self.weights) for rows in parts)
 
     def solve(self, alpha: Array | float, start: Array | None, tolerance: float) -> Array:
-        shape, mass = (self.design.width, self.targets.m), self.weights.sum()
-        penalty = np.r_[np.full(shape[0] - 1, alpha), _INTERCEPT_PENALTY][:, None]
+        shape, mass = (self.design.width, self.outputs), self.weights.sum()
+        # Where ties are common, a sure win takes a wide gap between the intercepts.
+        of_intercepts = _INTERCEPT_PENALTY / (10 if self.likelihood == DAVIDSON else 1)
+        penalty = np.r_[np.full(shape[0] - 1, alpha), of_intercepts][:, None]
         # In these units the curvature is about 1 for the intercepts and for any penalty.
         unit = 1 / np.sqrt(mass / 4 + penalty)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed
@@ -11,6 +10,7 @@ from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
+from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
 from rankabstain.rankers._base import Ranker
@@ -47,6 +47,9 @@ class KNeighborsRanker(Ranker):
         "auto", and otherwise is 0.1 for Plackett-Luce and 0.5 for the others.
     metric, metric_params
         Between features, as in scikit-learn's `NearestNeighbors`.
+    ties : {"unknown", "equal"}
+        What equal ranks in Y mean: that their order is not known, or that the labels are equally
+        good. With "equal", a tie is a third outcome of each pair, which is predicted too.
 
     Attributes
     ----------
@@ -71,6 +74,7 @@ class KNeighborsRanker(Ranker):
     """
 
     _holds_rows_out = True
+    _takes_ties = True
 
     def __init__(
         self,
@@ -83,6 +87,7 @@ class KNeighborsRanker(Ranker):
         prior: float | None = None,
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
+        ties: str = "unknown",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.model = model
@@ -92,6 +97,7 @@ class KNeighborsRanker(Ranker):
         self.prior = prior
         self.metric = metric
         self.metric_params = metric_params
+        self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         self._scheme = check_choice(self.weights, "weights", WEIGHTS)
@@ -101,7 +107,7 @@ class KNeighborsRanker(Ranker):
             raise ValueError(
                 f"n_neighbors is {k}, but X has only n_samples = {len(self._used)} rows."
             )
-        self._local = local_model(self.model, self.distance, targets, weights)
+        self._local = local_model(self.model, self.distance, self.ties, targets, weights)
         prior = self._local.default_prior if self.prior is None else self.prior
         self.n_neighbors_, self.prior_ = (
             min(k, len(targets)),
@@ -148,7 +154,7 @@ class KNeighborsRanker(Ranker):
                 rows, neighborhoods = item
                 votes = neighborhoods.votes(size, self._scheme, self._weights)
                 values = self._local.pairwise(votes, prior)
-                return squared_error(values, targets.pairs(rows), self._weights[rows])
+                return squared_error(values, targets, rows, self._weights)
 
             return sum(thread_map(part, around, self.n_jobs))
 
@@ -169,7 +175,7 @@ class KNeighborsRanker(Ranker):
         return Computed(compute, parts, self._labels)._dense(self.n_jobs)
 
     def _has_distribution(self) -> bool:
-        return self.model != "vote"
+        return self.model != "vote" and self.ties != "equal"
 
     def _model_block(self, X: Features) -> Any:
         around = self._index.neighborhoods(self._known_columns(X), self.n_neighbors_)
@@ -179,7 +185,7 @@ class KNeighborsRanker(Ranker):
 
     _predict_block = _model_block
 
-    @available_if(_has_distribution)
+    @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n fitted models.
 
