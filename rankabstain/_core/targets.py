@@ -114,6 +114,11 @@ class Targets(ABC):
         """Boolean (n,): the row ranks all labels, without ties."""
         return np.asarray((np.diff(np.sort(self.ranks, axis=1), axis=1) > 0).all(axis=1))
 
+    @property
+    def complete(self) -> Array:
+        """Boolean (n,): the outcome of every pair is known."""
+        return np.asarray(~np.isnan(self.ranks).any(axis=1)) if self.ties_count else self.strict
+
     @cached_property
     def positions(self) -> Array:
         """Integer (n, m): positions from 0. Only those of `strict` rows have a meaning."""

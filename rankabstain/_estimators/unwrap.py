@@ -76,5 +76,8 @@ def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Rela
 
 
 def ties_of(estimator: Any) -> str:
-    """How the final estimator reads equal ranks: "equal" if it says so, and else "unknown"."""
-    return "equal" if getattr(final_step(estimator), "ties", None) == "equal" else "unknown"
+    """How the ranker at the centre of any wrappers reads equal ranks: "equal" or "unknown"."""
+    final = final_step(estimator)
+    if hasattr(final, "ranker"):
+        return ties_of(getattr(final, "ranker_", final.ranker))
+    return "equal" if getattr(final, "ties", None) == "equal" else "unknown"

@@ -12,12 +12,21 @@ from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._estimators.blend import fit_blend
+from rankabstain._estimators.outcomes import (
+    fit_outcomes,
+    log_chances,
+    observed,
+    predict_outcomes,
+    unchanged,
+)
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.abstention._wrapper import Training, Wrapper
 from rankabstain.distributions import Distribution
 
 # The log-odds at which the map for a plain relation may bend.
 _KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])
+# A least slope keeps distinct values distinct.
+_LEAST_SLOPE = 0.02
 # Few parameters cannot make a model both sharp and reliable, and reliability is the purpose here.
 _RELIABILITY = 3.0
 # About this many held-out pairs are used, which is ample for a few parameters.
@@ -31,7 +40,8 @@ class CalibratedRanker(Wrapper):
 
     A distribution stays in its family, so its orders still need no repair: θ, or the gaps between
     the log-worths, shrink or grow by an amount that depends on their size. Any other relation goes
-    through a rising map of its log-odds, and comes out reciprocal.
+    through a rising map of its log-odds, and comes out reciprocal. If the ranker has
+    ``ties="equal"``, the chances of all three outcomes are mapped, and add up to 1.
 
     Parameters
     ----------
@@ -86,7 +96,9 @@ class CalibratedRanker(Wrapper):
         """
         data = Training(self, X, Y, sample_weight, groups)
         fitted, m = data.fit(), data.targets.m
-        stride = 1 + len(data.targets) * m * (m - 1) // (2 * _PAIRS_USED)
+        # Three outcomes take more memory for each pair.
+        most = _PAIRS_USED // (2 if data.ties == "equal" else 1)
+        stride = 1 + len(data.targets) * m * (m - 1) // (2 * most)
         folds: list[Fold] = [
             (unmasked(relations), truth, data.weights[rows])
             for rows, relations, truth in data.held_out(self.cv, stride)
@@ -97,7 +109,8 @@ class CalibratedRanker(Wrapper):
             unmasked(super()._relations(take_rows(X, slice(1)))), Distribution
         )
         with serial_blas():
-            self._map: Any = _ModelMap(folds) if within_family else _LogOddsMap(folds)
+            plain = _OutcomeMap if data.ties == "equal" else _LogOddsMap
+            self._map: Any = _ModelMap(folds) if within_family else plain(folds)
         return self
 
     def _relations(self, X: Table) -> Relations:
@@ -180,9 +193,8 @@ class _LogOddsMap:
         z = np.vstack([log_odds(relations._dense(), _KNOTS[-1]) for relations, _, _ in folds])
         signs = np.vstack([truth.signs(i, j) for _, truth, _ in folds])
         weights = np.concatenate([weights for *_, weights in folds])
-        # A least slope keeps distinct values distinct.
         self.slopes = fit_blend(
-            _segments(z), signs, weights, np.ones(len(_KNOTS) - 1), 1.0, lowest=0.02
+            _segments(z), signs, weights, np.ones(len(_KNOTS) - 1), 1.0, _LEAST_SLOPE
         )
 
     def apply(self, relations: Relations) -> Relations:
@@ -193,5 +205,23 @@ class _LogOddsMap:
             return from_pairs(
                 expit(np.sign(z) * np.interp(abs(z), _KNOTS, heights)), len(relations.labels)
             )
+
+        return Computed(compute, relations._chunks(), relations.labels)
+
+
+class _OutcomeMap:
+    """Rising, piecewise linear maps of the log-chances: one for both wins, and one for the tie."""
+
+    def __init__(self, folds: list[Fold]) -> None:
+        logs = np.hstack([log_chances(relations._dense(), _KNOTS[-1]) for relations, _, _ in folds])
+        happened = np.hstack([observed(truth) for _, truth, _ in folds])
+        weights = np.concatenate([weights for *_, weights in folds])
+        default = unchanged(np.ones(len(_KNOTS) - 1))
+        self.slopes = fit_outcomes(_segments(logs), happened, weights, default, 1.0, _LEAST_SLOPE)
+
+    def apply(self, relations: Relations) -> Relations:
+        def compute(rows: slice) -> Array:
+            logs = log_chances(relations._block(rows), _KNOTS[-1])
+            return predict_outcomes(_segments(logs), self.slopes, len(relations.labels))
 
         return Computed(compute, relations._chunks(), relations.labels)

@@ -25,7 +25,8 @@ class RiskControlledRanker(Abstainer):
 
     Each promise assumes that new rows, or groups, are drawn like the calibration ones, and covers
     the pairs that such a row would have observed. If the target cannot be certified, every order
-    is empty and a warning says what would help.
+    is empty and a warning says what would help. If the ranker has ``ties="equal"``, an assertion
+    on a tied pair is an error.
 
     Parameters
     ----------
@@ -123,10 +124,11 @@ class RiskControlledRanker(Abstainer):
         self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
         if q is None:
             warnings.warn(self._advice(len(np.unique(data.units[rows])), data), stacklevel=3)
-        elif not data.targets.strict[rows].all():
+        elif not data.targets.complete[rows].all():
+            gaps = "missing labels" if data.ties == "equal" else "missing labels or ties"
             warnings.warn(
-                "Some calibration rows have missing labels or ties. The error target covers only "
-                "the pairs that such rows observe; other asserted pairs may be wrong more often.",
+                f"Some calibration rows have {gaps}. The error target covers only the pairs that "
+                "such rows observe; other asserted pairs may be wrong more often.",
                 stacklevel=3,
             )
         return self

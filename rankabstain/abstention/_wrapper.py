@@ -25,7 +25,7 @@ from rankabstain._estimators.copies import Copies, find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.routing import fit_rows, seeded
-from rankabstain._estimators.unwrap import final_step, relations_of, unwrap
+from rankabstain._estimators.unwrap import final_step, relations_of, ties_of, unwrap
 from rankabstain.distributions import Distribution
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
@@ -43,7 +43,8 @@ class Training:
         groups: Column | None,
         merge_copies: bool = True,
     ) -> None:
-        targets = check_targets(Y)
+        self.ties = ties_of(wrapper.ranker)
+        targets = check_targets(Y).reading(self.ties)
         n = len(targets)
         check_same_rows(X=count_rows(X), Y=n)
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
@@ -67,7 +68,10 @@ class Training:
     def fit(self, rows: Array | slice = slice(None)) -> Any:
         if self.frozen:
             return self.ranker
-        return fit_rows(self.ranker, self.X, self.targets, self.weights, self.groups, rows)
+        fitted = fit_rows(self.ranker, self.X, self.targets, self.weights, self.groups, rows)
+        if ties_of(fitted) != self.ties:
+            raise ValueError("ties says what Y means, so set it on the ranker, not in a search.")
+        return fitted
 
     def predict(self, fitted: Any, rows: Array) -> tuple[Relations, Targets]:
         relations = relations_of(fitted, take_rows(self.X, rows), self.targets.labels)
@@ -89,7 +93,7 @@ class Wrapper(Ranker):
     ranker: Any
 
     def _keep(self, fitted: Any, data: Training) -> None:
-        self.ranker_ = fitted
+        self.ranker_, self._ties = fitted, data.ties
         match_columns(self, data.X, reset=True)
         final, first = unwrap(fitted, take_rows(data.X, slice(1)))
         self._labels = relations_of(final, first, data.targets.labels).labels
@@ -177,6 +181,8 @@ class Abstainer(Wrapper):
     def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
         """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0.
 
+        If the ranker has ``ties="equal"``, a tied pair is known, and to assert it is discordant.
+
         Parameters
         ----------
         X : table of shape (n, d)
@@ -188,7 +194,7 @@ class Abstainer(Wrapper):
         """
         warn_if_reordered(X=X, Y=Y)
         orders = self.predict_order(X, keep_values=False)
-        targets = check_targets(Y, orders.labels)
+        targets = check_targets(Y, orders.labels).reading(self._ties)
         check_same_rows(Y=len(targets), X=len(orders))
         counts = pair_counts(targets, orders.matrix.__getitem__)
         right, wrong, known = (counts * check_weights(sample_weight, len(targets))).sum(axis=1)
