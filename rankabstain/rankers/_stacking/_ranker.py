@@ -5,15 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from rankabstain._core.jit import serial_blas
-from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Seed, Table
 from rankabstain._core.validation import alignment, check_count, draw_seed, generator
-from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.prepare import Preparer, prepared
@@ -22,12 +18,8 @@ from rankabstain._estimators.unwrap import relations_of
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
+from rankabstain.rankers._stacking._blends import Blend
 from rankabstain.rankers._stacking._smooth import SmoothRanker
-
-# About this many held-out pairs train the blend, which is ample for its few weights.
-_PAIRS_USED = 300_000
-# Log-odds beyond this size are compressed, so that no member's certainty decides alone.
-_SOFT_LIMIT = 3.0
 
 
 class StackingRanker(Ranker):
@@ -117,11 +109,10 @@ class StackingRanker(Ranker):
         self._fitted = [
             fit_rows(member, X, targets, weights, groups, slice(None)) for member in members
         ]
-        # Each member has two weights: for its own log-odds, and for those that its scores imply.
-        self._blend = np.r_[np.full(len(members), 1 / len(members)), np.zeros(len(members))]
+        self._blend = Blend(len(members), m)
         if not folds:
             return
-        rows = np.sort(rng.permutation(n)[: max(100, _PAIRS_USED // math.comb(m, 2))])
+        rows = np.sort(rng.permutation(n)[: max(100, self._blend.pairs_used // math.comb(m, 2))])
 
         def held_out(member: Any, fitted: Any) -> Array:
             if self.rankers is None and groups is None:
@@ -133,13 +124,8 @@ class StackingRanker(Ranker):
                     out[wanted] = self._values(part, take_rows(X, rows[wanted]), self.n_jobs)
             return out
 
-        inputs = _inputs(
-            [_opinion(held_out(*pair)) for pair in zip(members, self._fitted, strict=True)], m
-        )
-        signs = targets.take(rows).signs(*np.triu_indices(m, 1))
-        with serial_blas():
-            # A row's pairs hold about m - 1 independent facts, and the penalty keeps pace.
-            self._blend = fit_blend(inputs, signs, weights[rows], self._blend, 3.0 * (m - 1))
+        opinions = (held_out(*pair) for pair in zip(members, self._fitted, strict=True))
+        self._blend.fit(opinions, targets.take(rows), weights[rows])
 
     def _values(self, member: Any, X: Table, n_jobs: int | None = None) -> Array:
         """A member's relation, in the stack's order of labels. A frozen one has its own."""
@@ -153,26 +139,11 @@ class StackingRanker(Ranker):
     def _prepared(self, X: Table) -> Table:
         return X if self._preparer is None else self._preparer.transform(X)
 
-    def _predict_block(self, X: Features) -> Array:
-        X, m = self._prepared(X), len(self._labels)
-        inputs = _inputs([_opinion(self._values(member, X)) for member in self._fitted], m)
-        return from_pairs(expit((inputs * self._blend).sum(axis=-1)), m)
+    def _predict_block(self, X: Table) -> Array:
+        X = self._prepared(X)
+        return self._blend.apply(self._values(member, X) for member in self._fitted)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _opinion(relation: Array) -> Array:
-    return _SOFT_LIMIT * np.arcsinh(log_odds(relation, 30) / _SOFT_LIMIT)
-
-
-def _inputs(opinions: list[Array], m: int) -> Array:
-    """(n, pairs, 2 · members): each opinion, and the difference of its labels' mean opinions.
-
-    The second borrows from all of a label's pairs, which helps where each is seldom observed.
-    """
-    i, j = np.triu_indices(m, 1)
-    scores = [from_pairs(z, m, -z).mean(axis=2) for z in opinions]
-    return np.stack([*opinions, *(s[:, i] - s[:, j] for s in scores)], axis=-1)

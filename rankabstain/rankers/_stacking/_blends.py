@@ -1,0 +1,55 @@
+"""How the members' relations are weighed, for pairs with two outcomes and with three."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.special import expit
+
+from rankabstain._core.jit import serial_blas
+from rankabstain._core.relations import from_pairs, log_odds
+from rankabstain._core.targets import Targets
+from rankabstain._core.types import Array
+from rankabstain._estimators.blend import fit_blend
+
+# Logarithms beyond this size are compressed, so that no member's certainty decides alone.
+_SOFT_LIMIT = 3.0
+_HARD_LIMIT = 30
+
+
+def _softened(logs: Array) -> Array:
+    return _SOFT_LIMIT * np.arcsinh(logs / _SOFT_LIMIT)
+
+
+def _implied(leads: Array, m: int) -> Array:
+    """(n, pairs): the difference between two labels' mean leads over all the others.
+
+    It borrows from all of a label's pairs, which helps where each is seldom observed.
+    """
+    i, j = np.triu_indices(m, 1)
+    scores = from_pairs(leads, m, -leads).mean(axis=2)
+    return scores[:, i] - scores[:, j]
+
+
+class Blend:
+    """A logistic model of who wins. Until it is fitted, it averages the members' log-odds."""
+
+    # About this many held-out pairs train it, which is ample for its few weights.
+    pairs_used = 300_000
+
+    def __init__(self, members: int, m: int) -> None:
+        # Each member has two weights: for its own log-odds, and for those that its scores imply.
+        self.m, self.weights = m, np.r_[np.full(members, 1 / members), np.zeros(members)]
+        # A row's pairs hold about m - 1 independent facts, and the penalty keeps pace.
+        self.penalty = 3.0 * (m - 1)
+
+    def _inputs(self, relations: Iterable[Array]) -> Array:
+        opinions = [_softened(log_odds(values, _HARD_LIMIT)) for values in relations]
+        return np.stack([*opinions, *(_implied(z, self.m) for z in opinions)], axis=-1)
+
+    def fit(self, relations: Iterable[Array], targets: Targets, weights: Array) -> None:
+        inputs, signs = self._inputs(relations), targets.signs(*np.triu_indices(self.m, 1))
+        with serial_blas():
+            self.weights = fit_blend(inputs, signs, weights, self.weights, self.penalty)
+
+    def apply(self, relations: Iterable[Array]) -> Array:
+        return from_pairs(expit((self._inputs(relations) * self.weights).sum(axis=-1)), self.m)
