@@ -31,6 +31,7 @@ ESTIMATORS = {
     "lvpc": (ra.LVPCRanker(**PERCEPTRONS), RANDOM),
     "stack": (ra.StackingRanker([ra.KNeighborsRanker(5)], cv=2, random_state=0), RANDOM),
     "default stack": (ra.StackingRanker(cv=2, random_state=0), RANDOM),
+    "ties": (ra.KNeighborsRanker(ties="equal"), EXACT),
     "classifier": (ra.LVPCClassifier(**PERCEPTRONS), RANDOM),
 }
 
@@ -38,7 +39,9 @@ rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(rng.uniform(-1, 1, (120, 3)), columns=["mass", "heat", "age"])
 X, NEW = TABLE[:80], TABLE[80:]
 COSTS = 6 * X.to_numpy() @ [[1, -1, 0], [0, 0.5, -1], [0, 0, 0]] + [0, 1, 2]
-Y = pd.DataFrame(COSTS + rng.normal(size=(80, 3)) / 2, columns=["a", "b", "c"]).rank(axis=1)
+Y = pd.DataFrame((COSTS + rng.normal(size=(80, 3)) / 2).round(), columns=["a", "b", "c"]).rank(
+    axis=1
+)
 WEIGHTS, GROUPS = 1.0 + np.arange(80) % 2, np.arange(80) // 2
 
 
@@ -112,7 +115,7 @@ REWRITINGS = {
 expected = cache(relation)
 
 
-@pytest.mark.filterwarnings("error", "ignore:max_error")
+@pytest.mark.filterwarnings("error", "ignore:max_error", "ignore:Some calibration rows")
 @pytest.mark.parametrize("change", REORDERINGS | REWRITINGS)
 @pytest.mark.parametrize(
     ("name", "setting"), [(name, each) for name in ESTIMATORS for each in settings_for(name)]

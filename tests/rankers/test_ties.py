@@ -19,6 +19,8 @@ RANKERS = {
     "forest-davidson": ra.ForestRanker(30, "plackett_luce", random_state=0),
     "linear": ra.LinearRanker(),
     "pairwise": ra.PairwiseRanker(),
+    "stack": ra.StackingRanker(random_state=0),
+    "own stack": ra.StackingRanker([ra.KNeighborsRanker(), ra.PairwiseRanker()], random_state=0),
 }
 every_ranker = pytest.mark.parametrize("name", RANKERS)
 X, Y = oracles.tied_rankings(700, seed=0)
@@ -138,3 +140,8 @@ def test_what_has_no_meaning_with_ties_names_what_has(kind):
 def test_the_full_likelihood_has_no_ties():
     with pytest.raises(ValueError, match="use 'pairs' or 'auto'"):
         ra.LinearRanker(likelihood="full", ties="equal").fit(X, Y)
+
+
+def test_a_member_that_cannot_predict_ties_is_named():
+    with pytest.raises(ValueError, match="as a ForestRanker can, but this LVPCRanker does not"):
+        ra.StackingRanker([ra.LVPCRanker()], ties="equal").fit(X, Y)

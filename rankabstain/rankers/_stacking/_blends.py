@@ -10,14 +10,23 @@ from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._estimators.blend import fit_blend
+from rankabstain._estimators.outcomes import (
+    fit_outcomes,
+    log_chances,
+    observed,
+    predict_outcomes,
+    unchanged,
+)
 
 # Logarithms beyond this size are compressed, so that no member's certainty decides alone.
 _SOFT_LIMIT = 3.0
+# Beside common ties a win is rare, and a small table could not teach the blend to restore its size.
+_SOFT_LIMIT_WITH_TIES = 10.0
 _HARD_LIMIT = 30
 
 
-def _softened(logs: Array) -> Array:
-    return _SOFT_LIMIT * np.arcsinh(logs / _SOFT_LIMIT)
+def _softened(logs: Array, limit: float = _SOFT_LIMIT) -> Array:
+    return limit * np.arcsinh(logs / limit)
 
 
 def _implied(leads: Array, m: int) -> Array:
@@ -53,3 +62,34 @@ class Blend:
 
     def apply(self, relations: Iterable[Array]) -> Array:
         return from_pairs(expit((self._inputs(relations) * self.weights).sum(axis=-1)), self.m)
+
+
+class BlendWithTies(Blend):
+    """A multinomial model of the three outcomes, on the members' log-chances."""
+
+    pairs_used = 120_000
+
+    def __init__(self, members: int, m: int) -> None:
+        super().__init__(members, m)
+        self.weights = unchanged(self.weights)
+
+    def _inputs(self, relations: Iterable[Array]) -> Array:
+        opinions = [
+            _softened(log_chances(values, _HARD_LIMIT), _SOFT_LIMIT_WITH_TIES)
+            for values in relations
+        ]
+        leads = (_implied(ahead - behind, self.m) / 2 for ahead, behind, _ in opinions)
+        # A wide lead speaks for one win, and against the other and the tie.
+        return np.stack([*opinions, *([lead, -lead, -abs(lead)] for lead in leads)], axis=-1)
+
+    def fit(self, relations: Iterable[Array], targets: Targets, weights: Array) -> None:
+        inputs = self._inputs(relations)
+        with serial_blas():
+            self.weights = fit_outcomes(
+                inputs, observed(targets), weights, self.weights, self.penalty
+            )
+
+    def apply(self, relations: Iterable[Array]) -> Array:
+        inputs = self._inputs(relations)
+        with serial_blas():
+            return predict_outcomes(inputs, self.weights, self.m)

@@ -14,11 +14,11 @@ from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.prepare import Preparer, prepared
 from rankabstain._estimators.routing import fit_rows, seeded
-from rankabstain._estimators.unwrap import relations_of
+from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
-from rankabstain.rankers._stacking._blends import Blend
+from rankabstain.rankers._stacking._blends import Blend, BlendWithTies
 from rankabstain.rankers._stacking._smooth import SmoothRanker
 
 
@@ -39,6 +39,10 @@ class StackingRanker(Ranker):
         Threads; -1 uses every core.
     random_state : int or generator, optional
         The seed of every random choice.
+    ties : {"unknown", "equal"}
+        What equal ranks in Y mean: that their order is not known, or that the labels are equally
+        good. With "equal", a tie is a third outcome of each pair, which is predicted too. The
+        members are then given this setting.
 
     Attributes
     ----------
@@ -60,6 +64,7 @@ class StackingRanker(Ranker):
 
     _queries_per_chunk = 1024
     _holds_rows_out = True
+    _takes_ties = True
 
     def __init__(
         self,
@@ -68,11 +73,13 @@ class StackingRanker(Ranker):
         cv: int = 5,
         n_jobs: int | None = None,
         random_state: Seed = None,
+        ties: str = "unknown",
     ) -> None:
         self.rankers = rankers
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.ties = ties
 
     def _check_features(self, X: Table, reset: bool) -> Table:
         return check_table(self, X, reset)
@@ -95,6 +102,20 @@ class StackingRanker(Ranker):
             KNeighborsRanker(model="vote", n_jobs=self.n_jobs),
         ]
 
+    def _reading_ties(self, member: Any) -> Any:
+        """The member, which is a copy, set to predict ties if the stack does."""
+        if self.ties != "equal":
+            return member
+        settings = member.get_params() if hasattr(member, "get_params") else {}
+        if names := [name for name in settings if name.rpartition("__")[2] == "ties"]:
+            member.set_params(**dict.fromkeys(names, "equal"))
+        if ties_of(member) != "equal":
+            raise ValueError(
+                f"With ties='equal' every member must predict ties, as a ForestRanker can, but "
+                f"this {type(final_step(member)).__name__} does not."
+            )
+        return member
+
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         n, m, groups, rng = (
             len(targets),
@@ -102,14 +123,14 @@ class StackingRanker(Ranker):
             more.get("groups"),
             generator(self.random_state),
         )
-        members = [seeded(member, draw_seed(rng)) for member in self._members()]
+        members = [self._reading_ties(seeded(member, draw_seed(rng))) for member in self._members()]
         self._preparer = Preparer().fit(X) if self.rankers is None else None
         X = self._prepared(X)
         folds = split(unit_codes(groups, n), check_count(self.cv, "cv", 2), rng)
         self._fitted = [
             fit_rows(member, X, targets, weights, groups, slice(None)) for member in members
         ]
-        self._blend = Blend(len(members), m)
+        self._blend = (BlendWithTies if self.ties == "equal" else Blend)(len(members), m)
         if not folds:
             return
         rows = np.sort(rng.permutation(n)[: max(100, self._blend.pairs_used // math.comb(m, 2))])

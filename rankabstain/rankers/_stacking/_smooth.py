@@ -4,7 +4,6 @@ One fit also gives each row's leave-one-out prediction, to within a Newton step.
 penalty and feeds the blend, at a fifth of the cost of cross-validation.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -27,22 +26,32 @@ _MOST_FEATURES, _MOST_KINKED = 150, 50
 _PENALTIES = 10.0 ** np.arange(3.5, -3.1, -0.5)
 _PAIRS_TRIED = 10
 _INTERCEPT_PENALTY = 0.05
+_TIE_SHARE = 0.1
 
 
 class SmoothRanker(Ranker):
-    """Log-odds that are linear in standardised features or, if `curved`, a sum of curves."""
+    """Log-odds that are linear in standardised features or, if `curved`, a sum of curves.
+
+    With ties, each pair has two regressions, one for each label's strictly preceding the other.
+    """
 
     _queries_per_chunk = 4096
+    _takes_ties = True
 
-    def __init__(self, curved: bool = False, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, curved: bool = False, n_jobs: int | None = None, ties: str = "unknown"
+    ) -> None:
         self.curved = curved
         self.n_jobs = n_jobs
+        self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
-        count = math.comb(targets.m, 2)
+        i, j = np.triu_indices(targets.m, 1)
+        self._pairs = (np.r_[i, j], np.r_[j, i]) if self.ties == "equal" else (i, j)
+        count = len(self._pairs[0])
         with serial_blas():
             self._basis = _Basis(X, self.curved)
-            problem = _problems(self._basis.expand(X), targets, weights)
+            problem = _problems(self._basis.expand(X), self._pairs, targets, weights)
             tried = np.unique(np.linspace(0, count - 1, _PAIRS_TRIED).astype(int)).tolist()
             problems, least = [problem(pair) for pair in tried], np.inf
             for penalty in _PENALTIES:
@@ -62,7 +71,7 @@ class SmoothRanker(Ranker):
     def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
         with serial_blas():
             B = self._basis.expand(X)
-            problem = _problems(B, targets, weights)
+            problem = _problems(B, self._pairs, targets, weights)
 
             def left_out(pair: int) -> Array:
                 return (
@@ -70,11 +79,20 @@ class SmoothRanker(Ranker):
                 )
 
             z = thread_map(left_out, range(self._coefficients.shape[1]), self.n_jobs)
-        return from_pairs(expit(np.transpose(z)), targets.m)
+        return self._relation(np.transpose(z))
 
     def _predict_block(self, X: Features) -> Array:
         with serial_blas():
-            return from_pairs(expit(self._basis.expand(X) @ self._coefficients), len(self._labels))
+            return self._relation(self._basis.expand(X) @ self._coefficients)
+
+    def _relation(self, log_odds: Array) -> Array:
+        if self.ties != "equal":
+            return from_pairs(expit(log_odds), len(self._labels))
+        ahead, behind = np.hsplit(expit(log_odds), 2)
+        # The regressions are separate, so they may leave the tie no room. It keeps a little, since
+        # the blend reads logarithms.
+        total = np.maximum(ahead + behind + (1 - ahead) * (1 - behind) * _TIE_SHARE, 1)
+        return from_pairs(ahead / total, len(self._labels), behind / total)
 
 
 class _Basis:
@@ -114,9 +132,16 @@ class _Basis:
         return np.column_stack([Z, (self._curves(Z) - self.offset) * self.unit, np.ones(len(Z))])
 
 
-def _problems(B: Array, targets: Targets, weights: Array) -> Callable[[int], "_Logistic"]:
-    i, j = np.triu_indices(targets.m, 1)
-    return lambda pair: _Logistic(B, targets.signs(i[[pair]], j[[pair]])[:, 0], weights)
+def _problems(
+    B: Array, pairs: tuple[Array, Array], targets: Targets, weights: Array
+) -> Callable[[int], "_Logistic"]:
+    """For each of the pairs (i, j), the regression of "i precedes j", which a tie makes false."""
+
+    def problem(pair: int) -> _Logistic:
+        labels = pairs[0][[pair]], pairs[1][[pair]]
+        return _Logistic(B, (targets.signs(*labels) - targets.drawn(*labels))[:, 0], weights)
+
+    return problem
 
 
 class _Logistic:
