@@ -12,7 +12,9 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain import metrics, thresholding
 from rankabstain._core.best_ranking import ranks_from
+from rankabstain._core.buckets import buckets_from
 from rankabstain._core.relations import Stored
+from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Column, Table
@@ -28,7 +30,7 @@ from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import Preparer, has_own_preparation, prepared
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.state import fit_scope
-from rankabstain._estimators.unwrap import relations_of, unwrap
+from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import ConsensusRanker, StackingRanker
@@ -49,7 +51,8 @@ class Evaluation:
     folds : DataFrame
         A row for each ranker and fold: tau, area, brier, calibration_error, and at the threshold
         gamma, completeness and the share of orders that were ``repaired``; top_1, regret if there
-        were scores, and seconds.
+        were scores, and seconds. With ties, tau_x is added, and tau is that of a ranking without
+        ties on the pairs that are not tied.
     curves : DataFrame
         For each ranker, completeness and pooled gamma over all folds, as the threshold rises.
     reliability : DataFrame
@@ -97,6 +100,7 @@ def cross_validate(
     scheduler: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    ties: str | None = None,
 ) -> Evaluation:
     """Compare rankers on the same shuffled folds.
 
@@ -130,6 +134,9 @@ def cross_validate(
         Seeds the folds, the erasing, and every ranker that has no seed.
     n_jobs, scheduler, cache, progress
         As in `run_grid`.
+    ties : {"unknown", "equal"}, optional
+        How the measures and the default rankers read equal ranks. By default "equal" if one of
+        `rankers` reads them so. All rankers are measured alike, and "equal" adds tau_x.
 
     Returns
     -------
@@ -142,7 +149,11 @@ def cross_validate(
     >>> len(cross_validate(X, Y, {"knn": ra.KNeighborsRanker(5)}).folds)
     10
     """
-    targets = check_targets(Y)
+    if not isinstance(rankers, Mapping | None):
+        raise ValueError("rankers must be a dict from name to ranker.")
+    if ties is None:
+        ties = "equal" if "equal" in map(ties_of, (rankers or {}).values()) else "unknown"
+    targets = check_targets(Y).reading(ties)
     check_same_rows(
         X=count_rows(X), Y=len(targets), **({} if scores is None else {"scores": len(scores)})
     )
@@ -158,14 +169,12 @@ def cross_validate(
         raise ValueError(
             f"cv is {cv}, but there are only {count} {'rows' if groups is None else 'groups'}."
         )
-    if not isinstance(rankers, Mapping | None):
-        raise ValueError("rankers must be a dict from name to ranker.")
-    chosen = {"stacking": StackingRanker()} if rankers is None else dict(rankers)
+    chosen = {"stacking": StackingRanker(ties=ties)} if rankers is None else dict(rankers)
     if any(map(_gets_prepared, chosen.values())):
         # The folds keep quiet, so that what is wrong with a column is said once.
         Preparer().fit(take_rows(X, kept))
     if baseline:
-        chosen.setdefault("constant", ConsensusRanker())
+        chosen.setdefault("constant", ConsensusRanker(ties=ties))
     splitter = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=seed)
     splits = splitter.split(kept, groups=None if groups is None else units)
     folds = [(kept[train], kept[test[weights[kept[test]] > 0]]) for train, test in splits]
@@ -176,6 +185,7 @@ def cross_validate(
         None if groups is None else units,
         scores,
         higher_is_better,
+        ties,
     )
     keys = [(name, fold) for name in chosen for fold in range(cv) if len(folds[fold][1])]
     cells = [
@@ -252,7 +262,7 @@ def _run_fold(
     missing: float,
     seed: Any,
 ) -> dict[str, Any]:
-    X, Y, weights, groups, scores, higher_is_better = data
+    X, Y, weights, groups, scores, higher_is_better, ties = data
     started = time.perf_counter()
     known = erase_labels(take_rows(Y, train), missing, np.random.default_rng(seed))
     fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
@@ -265,24 +275,27 @@ def _run_fold(
     orders = thresholding.threshold(P, q, keep_values=False)
     measures = {
         "tau": metrics.kendall_tau_score(truth, ranks),
-        "area": metrics.tradeoff_area(truth, P),
-        "brier": metrics.brier_score(truth, P),
-        "calibration_error": metrics.calibration_error(truth, P),
-        "gamma": metrics.gamma_score(truth, orders),
+        "area": metrics.tradeoff_area(truth, P, ties=ties),
+        "brier": metrics.brier_score(truth, P, ties=ties),
+        "calibration_error": metrics.calibration_error(truth, P, ties=ties),
+        "gamma": metrics.gamma_score(truth, orders, ties=ties),
         "completeness": metrics.completeness_score(orders),
         "repaired": (orders.matrix != (P.values > q)).any(axis=(1, 2)).mean(),
         "top_1": metrics.top_k_accuracy_score(truth, ranks),
     }
+    if ties == "equal":
+        own = Ranks(buckets_from(P), P.labels) if ties_of(final) == "equal" else ranks
+        measures = {"tau_x": metrics.tau_x_score(truth, own), **measures}
     if scores is not None:
         measures["regret"] = metrics.regret_score(
             take_rows(scores, test), ranks, 1, higher_is_better
         )
-    bins = metrics.reliability_curve(truth, P)
-    bins["bin"] = np.minimum((20 * bins.confidence - 10 + 1e-9).astype(int), 9)
+    bins = metrics.reliability_curve(truth, P, ties=ties)
+    bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
     return {
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
-        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs"),
+        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties),
         "bins": bins,
         "orders": thresholding.threshold(P.values[:_EXAMPLES], q, P.labels),
     }

@@ -7,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 import rankabstain as ra
 from rankabstain.evaluation import cross_validate
+from tests import oracles
 
 X, Y, _ = ra.datasets.make_rankings(100, 3, 4, random_state=0)
 
@@ -39,3 +40,17 @@ def test_groups_are_never_split():
         for g in (np.arange(100), groups)
     ]
     assert taus[1] < 0.5 < 0.95 < taus[0]
+
+
+def test_all_rankers_are_measured_with_ties_if_one_predicts_them():
+    features, ranks = oracles.tied_rankings(200, seed=0)
+    rankers = {"ties": ra.LinearRanker(alpha=1, ties="equal"), "blind": ra.LinearRanker(alpha=1)}
+    result = ra.evaluation.cross_validate(features, ranks, rankers, cv=2)
+    table, folds = result.summary(), KFold(2, shuffle=True, random_state=0)
+    for name, scorer in [("tau_x", "tau_x"), ("gamma", "gamma"), ("area", "tradeoff_area")]:
+        scoring = ra.metrics.get_scorer(scorer, ties="equal")
+        for key, ranker in (rankers | {"constant": ra.ConsensusRanker(ties="equal")}).items():
+            expected = cross_val_score(ranker, features, ranks, cv=folds, scoring=scoring).mean()
+            assert table[name][key] == pytest.approx(expected, abs=1e-3, nan_ok=True)
+    assert result.reliability.groupby("ranker").pairs.sum().tolist() == [200 * 6] * 3
+    assert "tau_x" not in ra.evaluate(features, ranks, rankers, cv=2, ties="unknown")
