@@ -138,6 +138,11 @@ class PartialOrder(_Orders):
     def _named(self, marked: Array) -> list[tuple[Hashable, Hashable]]:
         return [(self.labels[i], self.labels[j]) for i, j in np.argwhere(marked)]
 
+    def _values(self) -> Array:
+        """The (m, m) relation that was thresholded, which must have been kept."""
+        assert self._source is not None
+        return self._source._block(slice(self._rows, self._rows + 1))[0]
+
     def _covers(self) -> Array:
         return self.matrix & ~_two_steps(self.matrix)
 
@@ -189,8 +194,7 @@ class PartialOrder(_Orders):
 
         graph = nx.DiGraph(threshold=float(self.threshold))
         graph.add_nodes_from(self.labels)
-        source = self._source
-        values = None if source is None else source._block(slice(self._rows, self._rows + 1))[0]
+        values = None if self._source is None else self._values()
         for i, j in np.argwhere(self._covers() if reduce else self.matrix):
             known = {}
             if values is not None:

@@ -10,9 +10,12 @@ MISSING = BLANK | {"-", "–", "—", ".", "na", "n/a", "#n/a", "nan", "<na>", "
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
 
 
-def quoted(label: object) -> str:
-    """A label for a list or an order, in double quotes if it could pass for their punctuation."""
+def quoted(label: object, also: str = "") -> str:
+    """A label for a list or an order, in double quotes if it could pass for their punctuation.
+
+    `also` holds further characters that are punctuation there.
+    """
     text = str(label)
-    if text != text.strip() or re.search(r'[>,;]|^"|^unordered:|^$', text):
+    if text != text.strip() or re.search(rf'[>,;{re.escape(also)}]|^"|^unordered:|^$', text):
         return '"' + text.replace('"', '""') + '"'
     return text

@@ -5,20 +5,23 @@ from argparse import Namespace
 import pandas as pd
 
 from rankabstain._core.files import write_files
-from rankabstain.cli._inputs import blaming, read_rankings
+from rankabstain.cli._inputs import blaming, check_family_has_ties, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format
-from rankabstain.distributions import _get_family
+from rankabstain.cli._ties import open_pairs, reading
 from rankabstain.rankers import ConsensusRanker
 
 
 def run(args: Namespace) -> None:
     form = table_format(args)
+    ties = args.ties == "equal"
+    if ties:
+        check_family_has_ties(args.model, args, "--model plackett_luce")
     data = read_rankings(args, args.file, need_features=False)
     with blaming(args.file):
-        ranker = ConsensusRanker(args.model, args.distance).fit(data.X, data.Y, data.sample_weight)
+        ranker = ConsensusRanker(args.model, args.distance, ties=reading(args))
+        ranker.fit(data.X, data.Y, data.sample_weight)
         order = ranker.predict_order(data.X[:1], args.threshold)[0]
-    model = ranker.predict_distribution(data.X[:1])[0]
-    title, name, values, ascending, extras = _get_family(args.model, args.distance).summary(model)
+    title, name, values, ascending, extras = ranker._summary()
     best, worst = order.position_ranges().T
     table = pd.DataFrame(
         {name: values, "best position": best, "worst position": worst}, order.labels
@@ -27,7 +30,8 @@ def run(args: Namespace) -> None:
         args.graph_dir / f"consensus.{kind}": graph_bytes(order, kind) for kind in args.graphs
     }
     if args.out or args.format:
-        record = order_record(order, form) | extras
+        record = order_record(order, form)
+        record |= (open_pairs(order, order._values(), form) if ties else {}) | extras
         record |= (
             {name: table[name].to_dict()}
             if form == "jsonl"
@@ -43,3 +47,6 @@ def run(args: Namespace) -> None:
         )
     )
     print(f"\nAt threshold {args.threshold}: {order}")
+    if ties:
+        for kind, pairs in open_pairs(order, order._values(), "csv").items():
+            print(f"{kind.replace('_', ' ').capitalize()}: {pairs or 'none'}")

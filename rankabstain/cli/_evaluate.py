@@ -13,12 +13,13 @@ def run(args: Namespace) -> None:
     table_path, report_path = args.out / "results.csv", args.out / "report.html"
     check_destinations([table_path, report_path], args)
     require_pictures()
+    rankers = {name: make_ranker(name, args) for name in args.rankers}
     data = read_rankings(args, args.file)
     with blaming(args.file):
         evaluation = cross_validate(
             data.X,
             data.Y,
-            {name: make_ranker(name, args) for name in args.rankers},
+            rankers,
             cv=args.folds,
             groups=data.groups,
             sample_weight=data.sample_weight,
@@ -32,6 +33,7 @@ def run(args: Namespace) -> None:
             scheduler=args.scheduler,
             cache=None if args.no_cache else args.cache or args.out / ".cache",
             progress=True,
+            ties=args.ties,
         )
     summary = evaluation.summary()
     records = summary.reset_index().to_dict("records")

@@ -12,6 +12,8 @@ from tqdm import tqdm
 from rankabstain import io, rankers
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
+from rankabstain.cli import _ties
+from rankabstain.distributions import _get_family
 from rankabstain.lvpc import LVPCRanker
 
 _FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding")
@@ -71,11 +73,12 @@ def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io
     with _as_flags():
         data = io.read_rankings(path, **_options(args, *_FORMAT, *_COLUMNS, *_TARGET))
     with blaming(path):
-        targets = check_targets(data.Y)
+        targets = check_targets(data.Y).reading(_ties.reading(args))
         if not targets.informative.any():
-            raise ValueError(
-                "no row compares two labels. If omitted labels come last, use --unranked last."
-            )
+            cure = "If omitted labels come last, use --unranked last."
+            if targets.reading("equal").informative.any():
+                cure = "If tied labels are equally good, use --ties equal."
+            raise ValueError(f"no row compares two labels. {cure}")
         if need_features and not data.X.shape[1]:
             raise ValueError(
                 "it has no features. Give a long table --features, or use 'rankabstain consensus'."
@@ -88,6 +91,8 @@ def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io
     if data.ignored:
         parts.append(f"not used as features: {', '.join(data.ignored)}")
     note(f"{path}: {'; '.join(parts)}")
+    if advice := _ties.advice(args, targets, data.sample_weight):
+        note(advice)
     return data
 
 
@@ -113,4 +118,21 @@ def make_ranker(name: str, args: Namespace) -> Any:
         "lvpc": LVPCRanker,
         "constant": rankers.ConsensusRanker,
     }
-    return kinds[kind](model=family, distance=args.distance) if family else kinds[kind]()
+    options = {"model": family, "distance": args.distance} if family else {}
+    if args.ties == "equal":
+        if kind == "lvpc":
+            raise ValueError("The ranker lvpc cannot predict ties. For --ties equal, pairwise can.")
+        if family:
+            check_family_has_ties(family, args, f"the ranker {kind}")
+        options["ties"] = "equal"
+    return kinds[kind](**options)
+
+
+def check_family_has_ties(family: str, args: Namespace, instead: str) -> None:
+    """Refuse --ties equal for a model without ties, in the command line's own words."""
+    try:
+        _get_family(family, args.distance).check_ties()
+    except ValueError as error:
+        raise ValueError(
+            f"The {family} model has no ties. For --ties equal, use {instead}."
+        ) from error

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rankabstain._catalog import DISTANCES, FAMILIES
+from rankabstain._catalog import DISTANCES, FAMILIES, TIES
 from rankabstain._version import __version__
 
 RANKERS = (
@@ -30,7 +30,10 @@ _EXAMPLES = {
         "predict old.xlsx new.xlsx --scores Pd..Cu --id substrate --max-error 0.1",
         "predict old.csv new.csv --threshold 0.9 --out orders.jsonl --graphs png",
     ],
-    "consensus": ["consensus election.soi --unranked last --threshold 0.6"],
+    "consensus": [
+        "consensus election.soi --unranked last --threshold 0.6",
+        "consensus games.csv --ties equal",
+    ],
     "classify": ["classify train.csv new.csv --target species --accuracy 0.95"],
 }
 
@@ -100,6 +103,12 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
         choices=("missing", "last"),
         default="missing",
         help="labels that a row omits (default: missing)",
+    )
+    add(
+        "--ties",
+        choices=TIES,
+        help="whether equal ranks or scores mean that the order is unknown (the default), or that "
+        "the labels are equal, which is then predicted too",
     )
 
 

@@ -13,6 +13,7 @@ from rankabstain._estimators.routing import seeded
 from rankabstain.abstention import AbstainingRanker, RiskControlledRanker
 from rankabstain.cli._inputs import blaming, make_ranker, note, read_new, read_rankings, steps
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, row_ids, table_format
+from rankabstain.cli._ties import open_pairs
 from rankabstain.metrics import completeness_score
 
 
@@ -42,6 +43,8 @@ def run(args: Namespace) -> None:
     )
     for number, (name, order) in enumerate(rows, 1):
         records.append({"id": name, **order_record(order, form)})
+        if args.ties == "equal":
+            records[-1] |= open_pairs(order, order._values(), form)
         # Files go by row number, since an id need be neither unique nor a safe file name.
         graphs.update(
             {args.graph_dir / f"{number}.{kind}": graph_bytes(order, kind) for kind in args.graphs}

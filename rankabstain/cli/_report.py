@@ -17,6 +17,7 @@ from rankabstain.io import RankingData
 from rankabstain.rankings import to_orders, to_preferences
 
 _MEASURES = {
+    "tau_x": "Agreement of the ranking, with its ties, with the truth, from -1 to 1.",
     "tau": "Agreement of the complete ranking with the truth, from -1 to 1.",
     "area": "The mean height of the curve below.",
     "brier": "Squared error of the pairwise probabilities. Lower is better; a coin gets 0.25.",
@@ -26,6 +27,10 @@ _MEASURES = {
     "top_1": "How often the label ranked first is truly best.",
     "regret": "How much score the label ranked first loses against the best. Lower is better.",
 }
+_WITH_TIES = (
+    " Tied labels count as equal: to assert an order between them is wrong, the probabilities are"
+    " those of three outcomes, and tau is measured on the other pairs alone."
+)
 # Rarer bins would show noise, not calibration.
 _LEAST_PAIRS = 20
 _CSS = """
@@ -91,7 +96,9 @@ def _truth(data: RankingData, row: int) -> str:
 
 def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     summary = evaluation.summary()
-    table, best = readable(summary), summary.tau.fillna(-1).idxmax()
+    measure = "tau_x" if "tau_x" in summary else "tau"
+    table, best = readable(summary), summary[measure].fillna(-1).idxmax()
+    ties = _WITH_TIES if measure == "tau_x" else ""
     examples = [
         _figure(
             graph_bytes(order, "png"),
@@ -124,8 +131,8 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
 <title>rankabstain: {escape(args.file.name)}</title><style>{_CSS}</style></head><body>
 <h1>{escape(args.file.name)}</h1>
 <p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in {args.folds}
-folds{split}. The highest tau is that of <b>{best}</b>. The baseline, <b>constant</b>, ignores
-the features. Figures are means over the folds, with standard errors.</p>
+folds{split}. The highest {measure} is that of <b>{best}</b>. The baseline, <b>constant</b>, ignores
+the features. Figures are means over the folds, with standard errors.{ties}</p>
 <div class="wide">{table.to_html(border=0, justify="left")}</div>
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
 <h2>Example orders</h2>

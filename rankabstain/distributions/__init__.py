@@ -2,6 +2,7 @@
 
 from rankabstain.distributions._base import Distribution
 from rankabstain.distributions._family import LocalModel as _LocalModel
+from rankabstain.distributions._family import Summary as _Summary
 from rankabstain.distributions._family import TieModel as _TieModel
 from rankabstain.distributions._family import get_family as _get_family
 from rankabstain.distributions.mallows import Mallows

@@ -10,7 +10,7 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.features import check_table
-from rankabstain.distributions import Distribution, _get_family
+from rankabstain.distributions import Distribution, _get_family, _Summary
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import check_model, smoothed_vote, tie_model
 
@@ -59,6 +59,12 @@ class ConsensusRanker(Ranker):
             self._fitted = smoothed_vote(targets.wins(Votes.pooled(weights)) + 0.5)
         else:
             self._fitted = _get_family(self.model, self.distance).fit(targets, weights)
+
+    def _summary(self) -> _Summary:
+        """The fitted model, for printing. A plain vote has none."""
+        if self.ties == "equal":
+            return self._tie_model.summary()
+        return _get_family(self.model, self.distance).summary(self._fitted)
 
     def _merges_copies(self) -> bool:
         return False
