@@ -1,4 +1,4 @@
-"""The 21 standard label ranking sets."""
+"""The 21 standard label ranking sets, and the sets with ties."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import zlib
 from http.client import HTTPException
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.datasets import fetch_openml, get_data_home
 
@@ -35,21 +36,45 @@ _OPENML_IDS = {
     "wisconsin": 42869,
 }
 BENCHMARKS = tuple(_OPENML_IDS)
+_OPENML_IDS_WITH_TIES = {
+    "algae": 45755,
+    "authorship": 42835,
+    "blocks": 42836,
+    "breast": 42838,
+    "ecoli": 42844,
+    "glass": 42848,
+    "iris": 42871,
+    "letter": 42853,
+    "libras": 42855,
+    "movies": 45738,
+    "pendigits": 42857,
+    "satimage": 42858,
+    "segment": 42860,
+    "vehicle": 42864,
+    "vowel": 42866,
+    "wine": 42872,
+    "yeast": 42870,
+}
 
 
 def fetch_benchmark(
-    name: str, data_home: str | os.PathLike[str] | None = None
+    name: str, data_home: str | os.PathLike[str] | None = None, *, ties: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One of the sets that Cheng, Hühn and Hüllermeier made from UCI, Statlog and yeast data.
 
     Parameters
     ----------
     name : str
-        One of `BENCHMARKS`.
+        One of `BENCHMARKS`, unless `ties`.
     data_home : path, optional
         By default ``$RANKABSTAIN_DATA``, or else scikit-learn's data folder. If it has
         ``label_ranking/NAME.csv``, with the ranks in columns ``L1..Lm``, that file is read.
         Otherwise the set is downloaded from OpenML, and kept in that folder.
+    ties : bool
+        Give one of Alfaro, Aledo and Gámez's partial label ranking sets, in which equal ranks mean
+        equal labels. Its local file is ``ties/NAME.csv``. The names are algae, authorship, blocks,
+        breast, ecoli, glass, iris, letter, libras, movies, pendigits, satimage, segment, vehicle,
+        vowel, wine and yeast.
 
     Returns
     -------
@@ -65,18 +90,21 @@ def fetch_benchmark(
     --------
     >>> X, Y = fetch_benchmark("vowel")  # doctest: +SKIP
     """
-    check_choice(name, "name", BENCHMARKS)
+    if not isinstance(ties, bool | np.bool_):
+        raise ValueError(f"ties must be True or False, got {ties!r}.")
+    folder, ids = ("ties", _OPENML_IDS_WITH_TIES) if ties else ("label_ranking", _OPENML_IDS)
+    check_choice(name, "name", ids)
     home = Path(data_home or os.environ.get("RANKABSTAIN_DATA") or get_data_home()).expanduser()
-    path = home / "label_ranking" / f"{name}.csv"
+    path = home / folder / f"{name}.csv"
     origin = str(path)
     if path.exists():
         table = pd.read_csv(path).rename(columns=str.strip)
     else:
-        origin = f"OpenML set {_OPENML_IDS[name]}"
+        origin = f"OpenML set {ids[name]}"
         try:
             # The default parser fails on nominal ranks such as {1,2,10} with pandas 3.
             table = fetch_openml(
-                data_id=_OPENML_IDS[name],
+                data_id=ids[name],
                 data_home=str(home),
                 as_frame=True,
                 n_retries=1,

@@ -30,14 +30,14 @@ class Response(io.BytesIO):
         return {"Content-Encoding": "gzip"}
 
 
-def serve(monkeypatch, deliver=Response):
+def serve(monkeypatch, deliver=Response, data_id=42865):
     """Stand in for OpenML. `deliver` makes the response from the compressed data file."""
     flags = {"is_target": "false", "is_ignore": "false", "is_row_identifier": "false"}
     features = [
         {"index": k, "name": name, "data_type": kind, "number_of_missing_values": 0, **flags}
         for k, (name, kind) in enumerate([("A1", "numeric"), ("L1", "nominal"), ("L2", "nominal")])
     ]
-    description = {"id": 42865, "name": "vowel", "version": 1, "format": "ARFF", "file_id": 1}
+    description = {"id": data_id, "name": "vowel", "version": 1, "format": "ARFF", "file_id": 1}
     description |= {
         "description": "",
         "status": "active",
@@ -53,7 +53,7 @@ def serve(monkeypatch, deliver=Response):
     def urlopen(request, *_, **__):
         if "download" in request.full_url:
             return deliver(gzip.compress(ARFF))
-        assert request.full_url.endswith("/42865")
+        assert request.full_url.endswith(f"/{data_id}")
         return Response(gzip.compress(json.dumps(answers).encode()))
 
     monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
@@ -105,3 +105,14 @@ def test_gamma_rises_on_vowel(model):
     )
     assert result.summary().tau["knn"] > 0.88
     assert result.curves.gamma[::-25][::-1].is_monotonic_increasing
+
+
+def test_the_sets_with_ties_have_their_own_folder_and_ids(tmp_path, monkeypatch):
+    serve(monkeypatch, data_id=42866)
+    assert len(fetch_benchmark("vowel", tmp_path, ties=True)[1]) == 2
+    (tmp_path / "ties").mkdir()
+    (tmp_path / "ties/yeast.csv").write_text("A1,L1,L2\n0.5,1,1\n")
+    assert fetch_benchmark("yeast", tmp_path, ties=True)[1].to_numpy().tolist() == [[1, 1]]
+    for name, ties in [("yeast", False), ("cold", True), ("vowel", "unknown")]:
+        with pytest.raises(ValueError, match="must be"):
+            fetch_benchmark(name, tmp_path, ties=ties)
