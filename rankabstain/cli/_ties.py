@@ -30,9 +30,9 @@ def advice(args: Namespace, targets: Targets, weights: Array | None) -> str | No
     if not tied or tied < _MANY * (tied + ordered):
         return None
     return (
-        f"{tied / (tied + ordered):.0%} of the observed pairs are tied. They are left out, as pairs "
-        "whose order is not known (--ties unknown). If a tie means that two labels are equally "
-        "good, use --ties equal: ties then count, and are predicted."
+        f"{tied / (tied + ordered):.0%} of the observed pairs are tied. They are left out, as "
+        "pairs whose order is not known (--ties unknown). If a tie means that two labels are "
+        "equally good, use --ties equal: ties then count, and are predicted."
     )
 
 

@@ -118,8 +118,10 @@ def fetch_benchmark(
     labels = [column for column in table if re.fullmatch(r"L\d+", column)]
     if len(labels) < 2:
         raise ValueError(f"{origin} must be comma-separated, with the ranks in columns L1..Lm.")
+    # A set with ties, such as algae, may have text among its features.
+    texts = [c for c in table if ties and pd.to_numeric(table[c], errors="coerce").isna().all()]
     try:
-        table = table.astype(float)
+        table = table.astype({c: float for c in table if c in labels or c not in texts})
     except ValueError as error:
         raise ValueError(f"{origin} must hold numbers only: {error}.") from None
     return table.drop(columns=labels), table[labels]

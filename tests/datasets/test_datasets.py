@@ -111,7 +111,7 @@ def test_the_sets_with_ties_have_their_own_folder_and_ids(tmp_path, monkeypatch)
     serve(monkeypatch, data_id=42866)
     assert len(fetch_benchmark("vowel", tmp_path, ties=True)[1]) == 2
     (tmp_path / "ties").mkdir()
-    (tmp_path / "ties/yeast.csv").write_text("A1,L1,L2\n0.5,1,1\n")
+    (tmp_path / "ties/yeast.csv").write_text("A1,L1,L2\nwinter,1,1\n")
     assert fetch_benchmark("yeast", tmp_path, ties=True)[1].to_numpy().tolist() == [[1, 1]]
     for name, ties in [("yeast", False), ("cold", True), ("vowel", "unknown")]:
         with pytest.raises(ValueError, match="must be"):
