@@ -52,12 +52,8 @@ def fit_outcomes(
 
     `inputs` is (3, n, pairs, k), and `happened` is from `observed`.
     """
-    row, pair = np.nonzero(happened.any(axis=0))
-    inputs, happened, mass = (
-        inputs[:, row, pair],
-        happened[:, row, pair],
-        weights[row] / weights.mean(),
-    )
+    mass = (happened.any(axis=0) * weights[:, None] / weights.mean()).ravel()
+    inputs, happened = inputs.reshape(3, len(mass), -1), happened.reshape(3, -1)
     total = 1 + mass.sum()
 
     def objective(w: Array) -> tuple[float, Array]:

@@ -74,13 +74,15 @@ class BlendWithTies(Blend):
         self.weights = unchanged(self.weights)
 
     def _inputs(self, relations: Iterable[Array]) -> Array:
-        opinions = [
-            _softened(log_chances(values, _HARD_LIMIT), _SOFT_LIMIT_WITH_TIES)
-            for values in relations
-        ]
-        leads = (_implied(ahead - behind, self.m) / 2 for ahead, behind, _ in opinions)
-        # A wide lead speaks for one win, and against the other and the tie.
-        return np.stack([*opinions, *([lead, -lead, -abs(lead)] for lead in leads)], axis=-1)
+        inputs, members = np.empty(0), len(self.weights) // 4
+        for k, values in enumerate(relations):
+            opinion = _softened(log_chances(values, _HARD_LIMIT), _SOFT_LIMIT_WITH_TIES)
+            # The inputs are most of the stack's memory, so they are filled in place.
+            inputs = inputs if k else np.empty((*opinion.shape, 2 * members))
+            # A wide lead speaks for one win, and against the other and the tie.
+            lead = _implied(opinion[0] - opinion[1], self.m) / 2
+            inputs[..., k], inputs[..., members + k] = opinion, [lead, -lead, -abs(lead)]
+        return inputs
 
     def fit(self, relations: Iterable[Array], targets: Targets, weights: Array) -> None:
         inputs = self._inputs(relations)

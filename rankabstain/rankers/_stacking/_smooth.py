@@ -52,7 +52,9 @@ class SmoothRanker(Ranker):
         with serial_blas():
             self._basis = _Basis(X, self.curved)
             problem = _problems(self._basis.expand(X), self._pairs, targets, weights)
-            tried = np.unique(np.linspace(0, count - 1, _PAIRS_TRIED).astype(int)).tolist()
+            # With ties each regression has more rows, so fewer of them settle the penalty.
+            places = np.linspace(0, count - 1, _PAIRS_TRIED // (2 if self.ties == "equal" else 1))
+            tried = np.unique(places.astype(int)).tolist()
             problems, least = [problem(pair) for pair in tried], np.inf
             for penalty in _PENALTIES:
                 loss = sum(
