@@ -1,4 +1,4 @@
-"""Conversions to and from the two forms of target: ranks and pairwise preferences."""
+"""Conversions to and from the forms of target: ranks, pairwise preferences and matches."""
 
 from collections.abc import Hashable, Iterable
 from numbers import Real
@@ -7,22 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.matches import Matches
 from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._core.tables import as_pandas, shaped_like
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array, Labels, Seed, Table
+from rankabstain._core.types import Array, Column, Labels, Seed, Table
 from rankabstain._core.validation import (
     RowError,
     as_floats,
     check_choice,
     check_labels,
     check_number,
+    check_same_rows,
+    fill_mask,
     generator,
+    require,
+    warn_if_reordered,
 )
 
 __all__ = [
     "erase_labels",
+    "from_matches",
     "from_orders",
     "from_preferences",
     "from_scores",
@@ -38,11 +44,7 @@ def _index(rows: list[list[Any]], labels: Iterable[Hashable] | None, name: str) 
     """The column of each label: as given, or else sorted. `rows` hold groups of labels."""
     if labels is None:
         seen = dict.fromkeys(label for row in rows for group in row for label in group)
-        found = [label for label in seen if not _is_padding(label)]
-        try:
-            labels = sorted(found)
-        except TypeError:
-            labels = found
+        labels = _sorted([label for label in seen if not _is_padding(label)])
     names = list(labels)
     index = {label: j for j, label in enumerate(check_labels(names, len(names)))}
     for k, row in enumerate(rows):
@@ -54,6 +56,14 @@ def _index(rows: list[list[Any]], labels: Iterable[Hashable] | None, name: str) 
                 )
             raise RowError(name, k, f"has the unknown label {str(label)!r}.")
     return index
+
+
+def _sorted(labels: Iterable[Any]) -> list[Any]:
+    """Sorted if they can be compared, and else as they come."""
+    try:
+        return sorted(labels)
+    except TypeError:
+        return list(labels)
 
 
 def _is_padding(label: Any) -> bool:
@@ -199,6 +209,73 @@ def from_preferences(
     return Preferences.named(pairs, tuple(index))
 
 
+def _side(names: Column, name: str) -> tuple[Array, list[Any]]:
+    """Each row's number among the distinct names, and those."""
+    values = fill_mask(as_pandas(names))
+    if isinstance(values, list | tuple):
+        values = np.fromiter(values, object, len(values))
+    if np.ndim(values) != 1:
+        raise ValueError(f"{name} must have one label for each match, of shape (n,).")
+    codes, distinct = pd.factorize(values if hasattr(values, "dtype") else np.asarray(values))
+    if len(codes) and codes.min() < 0:
+        raise RowError(name, int(codes.argmin()), "has no label.")
+    return codes, distinct.tolist()
+
+
+def from_matches(
+    first: Column, second: Column, outcome: Column, labels: Iterable[Hashable] | None = None
+) -> Matches:
+    """Targets with one comparison in each row: games, battles or paired tastings.
+
+    Parameters
+    ----------
+    first, second : arrays of shape (n,)
+        The names or numbers of the two sides.
+    outcome : array of shape (n,)
+        1 if `first` won, 0.5 for a draw, and 0 if `second` won. NaN is a match without a result.
+    labels : sequence of m names, optional
+        By default every label that occurs, sorted.
+
+    Returns
+    -------
+    Matches
+        A valid Y everywhere, of 16 bytes a row. It stands for ranks of shape (n, m) that observe two
+        labels in each row, so a draw is a tie. It has ``first``, ``second``, ``outcome`` and
+        ``labels``, and its rows can be selected as an array's can.
+
+    Examples
+    --------
+    >>> Y = from_matches(["ant", "bee"], ["bee", "cat"], [0, 0.5])
+    >>> Y
+    Matches(2 rows, 3 labels, 1 draws)
+    >>> np.asarray(Y)
+    array([[ 2.,  1., nan],
+           [nan,  1.,  1.]])
+    """
+    warn_if_reordered(first=first, second=second, outcome=outcome)
+    sides = {"first": _side(first, "first"), "second": _side(second, "second")}
+    results = np.array(as_floats(outcome, "outcome"))
+    if results.ndim != 1:
+        raise ValueError(f"outcome must have shape (n,), got {results.shape}.")
+    check_same_rows(**{name: len(side[0]) for name, side in sides.items()}, outcome=len(results))
+    valid = (results == 1) | (results == 0.5) | (results == 0) | np.isnan(results)
+    require(valid, results, "outcome", "1 if first won, 0.5 for a draw or 0 if second won")
+    if labels is None:
+        labels = _sorted(dict.fromkeys(label for _, seen in sides.values() for label in seen))
+    names = list(labels)
+    index = {label: j for j, label in enumerate(check_labels(names, len(names)))}
+    places = []
+    for name, (codes, seen) in sides.items():
+        places.append(np.array([index.get(label, -1) for label in seen], np.int32)[codes])
+        if len(unknown := np.flatnonzero(places[-1] < 0)):
+            label = seen[codes[unknown[0]]]
+            raise RowError(name, int(unknown[0]), f"has the unknown label {label!r}.")
+    if len(same := np.flatnonzero(places[0] == places[1])):
+        label = names[places[0][same[0]]]
+        raise RowError("second", int(same[0]), f"sets {label!r} against itself.")
+    return Matches(places[0], places[1], results, tuple(index))
+
+
 def _ranks(Y: Table) -> tuple[Array, Labels]:
     targets = check_targets(Y)
     if not targets.ranked:
@@ -266,7 +343,9 @@ def to_preferences(Y: Table) -> list[list[tuple[Hashable, Hashable]]]:
     return [[(labels[i], labels[j]) for i, j in np.argwhere(row)] for row in rows]
 
 
-def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Array | pd.DataFrame:
+def erase_labels(
+    Y: Table, probability: float, random_state: Seed = None
+) -> Array | pd.DataFrame | Matches:
     """Hide each label of each row, independently, with the given probability.
 
     Parameters
@@ -291,6 +370,9 @@ def erase_labels(Y: Table, probability: float, random_state: Seed = None) -> Arr
     targets = check_targets(Y)
     # A stream of its own: with the seed that also drew Y, the best labels would be the ones hidden.
     rng = generator(random_state).spawn(1)[0]
+    if isinstance(Y, Matches):
+        both = (rng.random((len(Y), 2)) >= probability).all(axis=1)
+        return Matches(Y.first, Y.second, np.where(both, Y.outcome, np.nan), Y.labels)
     kept = rng.random((len(targets), targets.m)) >= probability
     if np.ndim(as_pandas(Y)) == 2:
         return shaped_like(Y, np.where(kept, targets.values, np.nan))

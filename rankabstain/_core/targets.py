@@ -81,6 +81,15 @@ class Targets(ABC):
         """Boolean (rows, m, m): i and j were given the same rank. Preferences have no ties."""
         return np.zeros_like(self.pairs(rows))
 
+    def aligned(self, labels: Labels, name: str) -> "Targets":
+        """The targets with their labels matched to these. Errors call them `name`."""
+        columns = alignment(self.labels, labels, name)
+        return self if self.labels == labels else self.relabelled(labels, columns)
+
+    def condensed(self, weights: Array) -> tuple["Targets", Array]:
+        """The same evidence, perhaps in fewer rows whose weights count the repeats."""
+        return self, weights
+
     def reading(self, ties: str) -> "Targets":
         """The same rows, with equal ranks read as "unknown" or as "equal"."""
         check_choice(ties, "ties", TIES)
@@ -251,13 +260,14 @@ def check_targets(Y: Table, labels: Labels | None = None, name: str = "Y") -> Ta
     if Y is None:
         raise ValueError(f"A ranker requires y to be passed, but the target y is None ({name}).")
     targets = Y if isinstance(Y, Targets) else _parse(Y, name)
-    if labels is None:
-        return targets
-    columns = alignment(targets.labels, labels, name)
-    return targets if targets.labels == labels else targets.relabelled(labels, columns)
+    return targets if labels is None else targets.aligned(labels, name)
 
 
 def _parse(Y: Table, name: str) -> Targets:
+    if hasattr(Y, "_as_targets"):  # Matches, which must not be spelled out as an array.
+        if not len(Y):
+            raise ValueError(f"{name} needs at least 1 row.")
+        return Y._as_targets()
     Y = as_pandas(Y)
     try:
         boolean = np.asarray(Y).dtype == bool

@@ -27,10 +27,10 @@ def fit_log_worths(
 
 def require_mle(targets: Targets, votes: Votes) -> None:
     """Explain why the unpenalised likelihood has no maximum, if it has none."""
-    beats = targets.wins(votes)[0] > 0
+    beats = (targets.wins(votes) + targets.draws(votes))[0] > 0
     if (beats | np.eye(targets.m, dtype=bool)).all():
         return
-    if targets.ranked:
+    if targets.ranked and np.diff(targets.chains.start).max() > 2:
         # Efron's rule bounds the gap between tied labels, unless they are last.
         ranks = targets.values[votes.rows]
         ahead = ranks < np.nanmax(ranks, axis=1, keepdims=True, initial=-np.inf)
