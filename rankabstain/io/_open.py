@@ -5,6 +5,7 @@ from typing import Any
 
 from rankabstain.io._arff import is_arff, read_arff
 from rankabstain.io._grid import read_delimited, read_workbook
+from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, decode, fault, read_bytes
 
@@ -30,16 +31,23 @@ class File:
         self._sheet, self._header, self._delimiter = sheet, header, delimiter
         self._decimal, self._encoding = decimal, encoding
         self._is_workbook = self._content.startswith(_WORKBOOKS)
+        # A table may begin with a column named PAR10, but Parquet's next bytes are not text.
+        self._is_parquet = self._content.startswith(PARQUET) and b"\0" in self._content[:1000]
 
     @cached_property
     def text(self) -> str:
-        """Empty for a workbook."""
-        return "" if self._is_workbook else decode(self.path, self._content, self._encoding)
+        """Empty for a workbook or a Parquet file."""
+        binary = self._is_workbook or self._is_parquet
+        return "" if binary else decode(self.path, self._content, self._encoding)
 
     def table(self, header: Any = None) -> Sheet:
         header = self._header if header is None else header
         if is_arff(self.text):
             return read_arff(self.path, self.text)
+        if self._is_parquet:
+            return read_parquet(self.path, self._content)
+        if is_json(self.text):
+            return read_json(self.path, self.text)
         if self._is_workbook:
             sheet = read_workbook(self.path, self._content, self._sheet, header)
             if self._decimal == ",":
