@@ -1,6 +1,7 @@
 """From arguments to data and rankers."""
 
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ _TARGET = (
     "order",
     "long",
     "pairs",
+    "matches",
     "features",
     "labels",
     "unranked",
@@ -52,16 +54,23 @@ def blaming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
+def _with_flags(text: str) -> str:
+    """The readers name an option as `name`; here it is a flag."""
+    text = text.replace("`higher_is_better`", "--higher-is-better or --lower-is-better")
+    for name in (*_FORMAT, *_COLUMNS, *_TARGET, "target"):
+        text = text.replace(f"`{name}`", f"--{name}")
+    return text
+
+
 @contextmanager
 def _as_flags() -> Iterator[None]:
-    """The readers name an option as `name`; here it is a flag."""
     try:
-        yield
+        with warnings.catch_warnings(record=True) as caught:
+            yield
     except ValueError as error:
-        text = str(error).replace("`higher_is_better`", "--higher-is-better or --lower-is-better")
-        for name in (*_FORMAT, *_COLUMNS, *_TARGET, "target"):
-            text = text.replace(f"`{name}`", f"--{name}")
-        raise ValueError(text) from error
+        raise ValueError(_with_flags(str(error))) from error
+    for each in caught:
+        warnings.warn(_with_flags(str(each.message)), each.category, stacklevel=3)
 
 
 def _options(args: Namespace, *names: str) -> dict[str, Any]:
@@ -71,7 +80,8 @@ def _options(args: Namespace, *names: str) -> dict[str, Any]:
 def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io.RankingData:
     """Read a file, and say how it was understood."""
     with _as_flags():
-        data = io.read_rankings(path, **_options(args, *_FORMAT, *_COLUMNS, *_TARGET))
+        options = _options(args, *_FORMAT, *_COLUMNS, *_TARGET)
+        data = io.read_rankings(path, **options, _skip_features=not need_features)
     with blaming(path):
         targets = check_targets(data.Y).reading(_ties.reading(args))
         if not targets.informative.any():
@@ -83,12 +93,13 @@ def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io
             raise ValueError(
                 "it has no features. Give a long table --features, or use 'rankabstain consensus'."
             )
-    parts = [f"{len(targets)} rows, {data.X.shape[1]} features, {targets.m} labels"]
+    features = f"{data.X.shape[1]} features, " * need_features
+    parts = [f"{len(targets)} rows, {features}{targets.m} labels"]
     if data.scores is not None:
         parts.append(f"{'higher' if data.higher_is_better else 'lower'} scores are better")
     if silent := int((~targets.informative).sum()):
         parts.append(f"{silent} rows compare nothing")
-    if data.ignored:
+    if data.ignored and need_features:
         parts.append(f"not used as features: {', '.join(data.ignored)}")
     note(f"{path}: {'; '.join(parts)}")
     if advice := _ties.advice(args, targets, data.sample_weight):

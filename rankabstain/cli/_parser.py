@@ -82,7 +82,12 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     add("--scores", metavar="COLS", help="a score column for each label")
     add("--order", metavar="COL", help="a column of orders such as a>b=c")
     add("--long", metavar="INSTANCE,LABEL,SCORE", help="one score on each line")
-    add("--pairs", metavar="INSTANCE,WINNER,LOSER", help="one comparison on each line")
+    add("--pairs", metavar="INSTANCE,WINNER,LOSER", help="an instance's comparisons, one a line")
+    add(
+        "--matches",
+        metavar="COLS",
+        help="one match on each line: WINNER,LOSER or A,B,OUTCOME or A,B,SCORE_A,SCORE_B",
+    )
     add = group.add_mutually_exclusive_group().add_argument
     for word, value in [("higher", True), ("lower", False)]:
         text = f"{word} scores come first" + " (the default)" * value
@@ -97,7 +102,7 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     add("--tolerance", type=float, default=0, metavar="T", help="scores this close are tied")
     add("--repeats", choices=("mean", "median", "min", "max"), help="combine repeated scores")
     add("--features", type=Path, metavar="FILE", help="a feature table for --long or --pairs")
-    add("--labels", metavar="A,B,C", help="all labels, for --order, --long or --pairs")
+    add("--labels", metavar="A,B,C", help="all labels, for --order, --long, --pairs or --matches")
     add(
         "--unranked",
         choices=("missing", "last"),

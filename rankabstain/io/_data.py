@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from rankabstain._core.matches import Matches
 from rankabstain._core.types import Array, Sparse
 
 
@@ -27,7 +28,7 @@ class RankingData(_Data):
     ----------
     X : DataFrame of shape (n, d)
         Numbers, dates and text as the file has them; d may be 0.
-    Y : DataFrame of ranks (n, m), or boolean preferences (n, m, m)
+    Y : DataFrame of ranks (n, m), boolean preferences (n, m, m), or matches
     sample_weight : ndarray of shape (n,), or None
     ids, groups : Series of shape (n,), or None
     scores : DataFrame of shape (n, m), or None
@@ -47,7 +48,7 @@ class RankingData(_Data):
     ((1, 1), [[2.0, 1.0]], [[2.0, 9.0]])
     """
 
-    Y: pd.DataFrame | Array
+    Y: pd.DataFrame | Array | Matches
     scores: pd.DataFrame | None = None
     higher_is_better: bool = True
 

@@ -1,5 +1,6 @@
 """Tables with several lines for each instance: one score a line, or one comparison."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -74,9 +75,10 @@ def join_instances(
     return codes, {**fields, "ignored": tuple(ignored)}
 
 
-def _labels(sheet: Sheet, columns: list[str], given: list[str] | None) -> list[str]:
+def labels_in(sheet: Sheet, columns: list[str], given: list[str] | None) -> list[str]:
+    """The labels that these columns name, or the given ones if they cover those."""
     labels = given or found_labels(
-        sheet, columns, (name for c in columns for name in sheet.names(c))
+        sheet, columns, (name for c in columns for name in sheet.names(c).unique())
     )
     check_label_count(sheet.path, len(labels), column=columns[0])
     for column in columns:
@@ -97,7 +99,7 @@ def read_scores(
 ) -> pd.DataFrame:
     """The (n, m) table of scores."""
     instance, label, score = columns
-    labels = _labels(sheet, [label], labels)
+    labels = labels_in(sheet, [label], labels)
     require_memory(24.0 * n * len(labels), "The table of scores")
     long = pd.DataFrame(
         {"row": codes, "label": sheet.cells[label], "score": sheet.numbers(score, finite=False)}
@@ -120,16 +122,24 @@ def read_pairs(
 ) -> Array:
     """The (n, m, m) preferences."""
     instance, winner, loser = columns
+    each_line = f"To count each line, use `matches` {winner},{loser} with `group` {instance}."
     rows: list[list[tuple[str, str]]] = [[] for _ in range(n)]
     for code, pair in zip(
         codes, zip(sheet.cells[winner], sheet.cells[loser], strict=True), strict=True
     ):
         rows[code].append(pair)
     try:
-        return from_preferences(rows, _labels(sheet, [winner, loser], labels))
+        preferences = from_preferences(rows, labels_in(sheet, [winner, loser], labels))
     except RowError as error:
         k = int(np.argmax(codes == error.row))
-        advice = "Give comparisons that may contradict each other different instances."
+        advice = f"An instance is one opinion. {each_line}"
         raise sheet.fault(
             f"{sheet.cells[instance][k]!r} {error.cause} {advice}", k, instance
         ) from None
+    if merged := len(codes) - int(preferences.sum()):
+        warnings.warn(
+            f"{sheet.path}: {merged} lines repeat a comparison of their instance, and were merged. "
+            + each_line,
+            stacklevel=3,
+        )
+    return preferences

@@ -11,6 +11,7 @@ import pandas as pd
 from rankabstain._core.validation import check_choice
 from rankabstain.io import _long
 from rankabstain.io._data import RankingData
+from rankabstain.io._matches import battle_columns, read_matches
 from rankabstain.io._open import File
 from rankabstain.io._orders import holds_orders, read_orders, same_ranking
 from rankabstain.io._preflib import is_preflib, read_preflib
@@ -28,6 +29,7 @@ def read_rankings(
     *,
     long: Columns = None,
     pairs: Columns = None,
+    matches: Columns = None,
     features: FilePath | None = None,
     id: str | None = None,
     group: str | None = None,
@@ -41,10 +43,11 @@ def read_rankings(
     repeats: str | None = None,
     **format: Any,
 ) -> RankingData:
-    r"""Read features and rankings from delimited text, a workbook, ARFF or PrefLib.
+    r"""Read features and rankings from text, a workbook, JSON Lines, Parquet, ARFF or PrefLib.
 
-    With no options it recognises columns ``L1..Lm``, one order column, and the formats that
-    describe themselves. Several columns are a list, or text such as ``"a,b,c"`` or ``"a..e"``.
+    With no options it recognises columns ``L1..Lm``, one order column, the columns
+    ``model_a``, ``model_b`` and ``winner``, and the formats that describe themselves. Several
+    columns are a list, or text such as ``"a,b,c"`` or ``"a..e"``.
 
     Parameters
     ----------
@@ -56,6 +59,9 @@ def read_rankings(
         Cells such as ``a > b = c``.
     long, pairs : three columns, optional
         (instance, label, score), or (instance, winner, loser).
+    matches : two, three or four columns, optional
+        One match on each line: (winner, loser), (first, second, outcome), or (first, second, and
+        their two scores). An outcome names a side or its column, or starts with "tie" or "draw".
     features : path, optional
         A table with one row for each instance of a long or pairwise table.
     id, group, weight : column, optional
@@ -63,7 +69,7 @@ def read_rankings(
     drop, text : columns, optional
         Features to leave out, and features to read as categories.
     labels : sequence of str, optional
-        For an order column, or a long or pairwise table. By default all that occur, sorted.
+        For an order column, matches, or a long or pairwise table. By default all, sorted.
     unranked : {"missing", "last"}
         What it means that a row gives a label no rank or score.
     higher_is_better : bool, optional
@@ -94,6 +100,7 @@ def read_rankings(
     if repeats is not None:
         check_choice(repeats, "repeats", _long.REPEATS)
     layouts = {"ranks": ranks, "scores": scores, "order": order, "long": long, "pairs": pairs}
+    layouts["matches"] = matches
     given = {name: columns for name, columns in layouts.items() if columns is not None}
     if len(given) > 1:
         raise fault(
@@ -104,7 +111,9 @@ def read_rankings(
         if labels is None
         else [str(s).strip() for s in (labels.split(",") if isinstance(labels, str) else labels)]
     )
-    file, roles = File(path, **format), Roles(id, group, weight, drop, text)
+    # A command that uses no features must not be stopped by a fault in one.
+    roles = Roles(id, group, weight, drop, text, format.pop("_skip_features", None))
+    file = File(path, **format)
     special = {
         "features": features,
         "repeats": repeats,
@@ -113,12 +122,17 @@ def read_rankings(
         "higher_is_better": higher_is_better,
     }
     if is_preflib(path, file.text):
-        _refuse_unused(path, "PrefLib", {**given, **vars(roles), **special})
+        _refuse_unused(path, "PrefLib", {**given, **vars(roles), **special, "skip_features": None})
         return read_preflib(path, file.text, unranked)
     sheet = file.table()
     layout, wanted = next(iter(given.items())) if given else _detect(sheet, roles, features)
     columns = sheet.select([wanted] if layout == "order" else wanted, layout)  # type: ignore[list-item]
     _refuse_unused(path, layout, {k: v for k, v in special.items() if k not in _OPTIONS[layout]})
+    if layout == "matches":
+        if unranked == "last":
+            raise sheet.fault("`unranked` does not apply to matches.")
+        Y = read_matches(sheet, columns, names, higher_is_better, tolerance)
+        return RankingData(Y=Y, **roles.read(sheet, columns))
     if layout in ("long", "pairs"):
         if len(columns) != 3:
             raise sheet.fault(f"`{layout}` takes three columns, got {listing(columns)}.")
@@ -162,6 +176,7 @@ _OPTIONS = {
     "order": ("labels",),
     "long": ("features", "repeats", "labels", *_SCORE_OPTIONS),
     "pairs": ("features", "labels"),
+    "matches": ("labels", *_SCORE_OPTIONS),
 }
 
 
@@ -186,6 +201,8 @@ def _detect(sheet: Sheet, roles: Roles, features: FilePath | None) -> tuple[str,
         return "order", orders[0]
     if not orders and len(numbered) > 1:
         return "ranks", numbered
+    if not orders and (battles := battle_columns(sheet)):
+        return "matches", battles
     numeric = [column for column in free if sheet.kind(column) == "number"]
     found = {
         "Order": orders,
@@ -194,7 +211,7 @@ def _detect(sheet: Sheet, roles: Roles, features: FilePath | None) -> tuple[str,
     }
     raise sheet.fault(
         "say where the rankings are, with the option "
-        "`ranks`, `scores`, `order`, `long` or `pairs`. "
+        "`ranks`, `scores`, `order`, `long`, `pairs` or `matches`. "
         + " ".join(
             f"{kind} columns: {listing(columns)}." for kind, columns in found.items() if columns
         )

@@ -18,6 +18,7 @@ class Roles:
     weight: str | None
     drop: Columns
     text: Columns
+    skip_features: bool | None = None
 
     def named(self, sheet: Sheet) -> list[str]:
         """The columns that these options keep out of both the features and the target."""
@@ -29,6 +30,7 @@ class Roles:
     def read(self, sheet: Sheet, taken: Collection[str]) -> dict[str, Any]:
         """The fields that all results share, from the columns that are not `taken`."""
         skipped, texts = {*taken, *self.named(sheet)}, sheet.select(self.text, "text")
+        skipped |= set(sheet.cells if self.skip_features else ())
         kinds = {
             c: "text" if c in texts else sheet.kind(c) for c in sheet.cells if c not in skipped
         }

@@ -1,0 +1,94 @@
+"""Tables with one match on each line."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._core.cells import MISSING
+from rankabstain._core.matches import Matches
+from rankabstain._core.types import Array
+from rankabstain._core.validation import RowError
+from rankabstain.io._long import labels_in
+from rankabstain.io._sheet import Sheet, listing
+from rankabstain.rankings import from_matches, from_scores
+
+# The columns in which model arenas publish their battles.
+_BATTLES = ("model_a", "model_b", "winner")
+_CHESS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5, "½-½": 0.5}
+
+
+def battle_columns(sheet: Sheet) -> list[str] | None:
+    names = {name.casefold(): name for name in sheet.cells}
+    return [names[key] for key in _BATTLES] if names.keys() >= set(_BATTLES) else None
+
+
+def read_matches(
+    sheet: Sheet,
+    columns: list[str],
+    labels: list[str] | None,
+    higher_is_better: bool | None,
+    tolerance: float,
+) -> Matches:
+    """From (winner, loser), (first, second, outcome), or two sides and their two scores."""
+    if not 2 <= len(columns) <= 4:
+        raise sheet.fault(
+            "`matches` takes the winner and the loser, two sides and the outcome, or two sides and "
+            f"their two scores; got {listing(columns)}."
+        )
+    if len(columns) < 4 and (higher_is_better is not None or tolerance):
+        raise sheet.fault("`higher_is_better` and `tolerance` need `matches` with two scores.")
+    labels = labels_in(sheet, columns[:2], labels)
+    if len(columns) == 2:
+        outcome = np.ones(len(sheet.lines))
+    elif len(columns) == 3:
+        outcome = _outcomes(sheet, columns, labels)
+    else:
+        scores = np.column_stack([sheet.numbers(column, finite=False) for column in columns[2:]])
+        ranks = from_scores(scores, higher_is_better is not False, tolerance)
+        outcome = (1 + ranks[:, 1] - ranks[:, 0]) / 2
+    try:
+        return from_matches(sheet.cells[columns[0]], sheet.cells[columns[1]], outcome, labels)
+    except RowError as error:
+        raise sheet.fault(f"the match {error.cause}", error.row, columns[1]) from None
+
+
+def _words(name: str) -> set[str]:
+    return {_key(name), *re.split(r"[\W_]+", name.casefold())}
+
+
+def _key(cell: str) -> str:
+    return re.sub(r"[\s_]+", " ", cell.casefold())
+
+
+def _outcomes(sheet: Sheet, columns: list[str], labels: list[str]) -> Array:
+    """1, 0.5 or 0 for the first side; NaN without a result."""
+    codes, cells = pd.factorize(np.array(sheet.cells[columns[2]], object))
+    first, second = _words(columns[0]), _words(columns[1])
+    # A word that only one side's column has, such as "a" in model_a or "home" in home_team.
+    sides = dict.fromkeys(first - second, 1.0) | dict.fromkeys(second - first, 0.0)
+    # Without a 0.5 among them, 0 and 1 could as well number the sides.
+    points = {"1": 1.0, "1.0": 1.0, "0.5": 0.5, "0,5": 0.5, "0": 0.0, "0.0": 0.0}
+    spelled = sides | _CHESS | (points if {"0.5", "0,5"} & set(cells) else {})
+    place = {label.casefold(): j for j, label in enumerate(labels)}
+    place |= {label: j for j, label in enumerate(labels)}
+    named = np.array([place.get(cell, place.get(cell.casefold(), -1)) for cell in cells])
+    draws = np.array([cell.lower().startswith(("tie", "draw")) for cell in cells]) & (named < 0)
+    meant = np.where(draws, 0.5, [spelled.get(_key(cell), np.nan) for cell in cells])[codes]
+    won, lost = (
+        pd.Index(labels).get_indexer(sheet.cells[side]) == named[codes] for side in columns[:2]
+    )
+    outcome = np.select([won, lost], [1.0, 0.0], meant)
+    if len(unclear := np.flatnonzero(abs(outcome - meant) > 0)):
+        cell = cells[codes[unclear[0]]]
+        cause = f"{cell!r} is the name of one side, but can also mean another outcome. Rename it."
+        raise sheet.fault(cause, unclear[0], columns[2])
+    blank = np.array([cell.lower() in MISSING for cell in cells])[codes]
+    if len(unknown := np.flatnonzero(np.isnan(outcome) & ~blank)):
+        raise sheet.fault(
+            f"{cells[codes[unknown[0]]]!r} does not say who won. Write the winner's name, "
+            f"{columns[0]!r} or {columns[1]!r}, or 'tie'.",
+            unknown[0],
+            columns[2],
+        )
+    return outcome

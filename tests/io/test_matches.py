@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rankabstain.io import read_rankings
+from rankabstain.rankings import to_orders
+
+EXPECTED = [["ant", "Tiernan"], ["Tiernan", "cat"], [{"ant", "cat"}]]
+SIDES = [("ant", "Tiernan"), ("cat", "Tiernan"), ("ant", "cat")]
+
+
+def table(header, outcomes):
+    lines = [",".join([*sides, outcome]) for sides, outcome in zip(SIDES, outcomes, strict=True)]
+    Path("m.csv").write_text("\n".join([header, *lines]))
+    return "m.csv"
+
+
+@pytest.mark.parametrize(
+    ("header", "outcomes"),
+    [
+        ("model_a,model_b,winner", ["model_a", "model_b", "tie (bothbad)"]),
+        ("model_a,model_b,winner", ["A", "Model B", "TIE"]),
+        ("left,right,winner", ["Left", "right", "Draw"]),
+        ("home team,away team,won", ["home", "away", "drawn"]),
+        ("p,q,winner", ["ANT", "Tiernan", "tied"]),
+        ("white,black,result", ["1-0", "0-1", "1/2-1/2"]),
+        ("p,q,points", ["1", "0", "0.5"]),
+        ("home,away,home_goals,away_goals", ["10,9", "0,1", "2,2"]),
+    ],
+)
+def test_every_way_to_say_who_won(header, outcomes):
+    assert to_orders(read_rankings(table(header, outcomes), matches=header).Y) == EXPECTED
+
+
+@pytest.mark.parametrize("write", ["to_csv", "to_parquet", "to_json"])
+def test_battles_need_no_option(write):
+    battles = pd.read_csv(table("Model_A,Model_B,Winner", ["model_a", "model_b", "tie"]))
+    options = {"orient": "records", "lines": True} if write == "to_json" else {"index": False}
+    getattr(battles.assign(judge=["x", "y", "x"], turns=[1, 2, 3]), write)("b", **options)
+    data = read_rankings("b", group="judge")
+    assert to_orders(data.Y) == EXPECTED
+    assert (list(data.X), list(data.groups)) == (["turns"], ["x", "y", "x"])
+
+
+def test_each_line_of_winners_and_losers_counts():
+    Path("m.csv").write_text("winner,loser\nTea,Milk\nTea,Milk\nMilk,Tea\n")
+    orders = to_orders(read_rankings("m.csv", matches="winner,loser").Y)
+    assert orders == [["Tea", "Milk"], ["Tea", "Milk"], ["Milk", "Tea"]]
+
+
+def test_scores_may_be_times_and_a_match_may_be_unplayed():
+    path = table("p,q,s,t", ["9,10", ",", "5,5.1"])
+    data = read_rankings(path, matches="p..t", higher_is_better=False, tolerance=0.2)
+    assert to_orders(data.Y) == [EXPECTED[0], [], EXPECTED[2]]
+    assert to_orders(read_rankings(table("p,q,w", ["p", "", "tie"]), matches="p..w").Y)[1] == []
+
+
+@pytest.mark.parametrize(
+    ("header", "outcomes", "options", "message"),
+    [
+        ("p,q,w", ["p", "q", "Tiernan"], {}, "line 4, column 'w': 'Tiernan' does not say who won"),
+        ("p,q,w", ["1", "0", "1"], {}, "line 2, column 'w': '1' does not say who won"),
+        ("Tiernan,q,w", ["Tiernan", "q", "tie"], {}, "line 2.*can also mean another outcome"),
+        ("p,q,w", ["p"] * 3, {"labels": "ant,cat"}, "line 2, column 'q': 'Tiernan' is not in"),
+        ("p,q,w", ["p"] * 3, {"higher_is_better": False}, "with two scores"),
+        ("p,q,w", ["p"] * 3, {"unranked": "last"}, "does not apply to matches"),
+        ("p,q,s,t", ["1,2", "1,x", "1,2"], {}, "line 3, column 't': 'x' is not a number"),
+    ],
+)
+def test_what_is_unclear_is_named(header, outcomes, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_rankings(table(header, outcomes), matches=header, **options)
+
+
+def test_a_match_against_itself_is_named():
+    Path("m.csv").write_text("w,l\na,b\n\nb,b\n")
+    with pytest.raises(ValueError, match="line 4, column 'l': the match sets 'b' against itself"):
+        read_rankings("m.csv", matches="w,l")
+
+
+def test_pairs_point_to_matches_where_lines_repeat_or_contradict():
+    Path("p.csv").write_text("judge,w,l\n" + "j,Tea,Milk\n" * 9)
+    with pytest.warns(
+        UserWarning, match="8 lines .* were merged.*`matches` w,l with `group` judge"
+    ):
+        read_rankings("p.csv", pairs="judge,w,l")
+    Path("p.csv").write_text("judge,w,l\nj,Tea,Milk\nj,Milk,Tea\n")
+    with pytest.raises(ValueError, match="has a cycle.*To count each line, use `matches`"):
+        read_rankings("p.csv", pairs="judge,w,l")
