@@ -7,18 +7,14 @@ A row of parameters holds the m log-worths, and then log ν. In them the log-lik
 """
 
 import math
-import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.jit import kernel, serial_blas
 from rankabstain._core.types import Array
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
+from rankabstain.distributions.plackett_luce._newton import minimise
 
-_MOST_STEPS = 200
-# Far from the optimum the likelihood is nearly linear, and Newton's step would be enormous.
-_LONGEST_STEP = 8.0
 # Beyond this, log ν changes no probability and would overflow.
 _LARGEST_LOG = 600.0
 
@@ -29,29 +25,12 @@ def fit_parameters(wins: Array, draws: Array, center: Array, prior: float, gain:
     `prior` is the precision of a normal prior around `center`. A fit stops after a step that
     was expected to add less than `gain` to its log-likelihood.
     """
-    sets, size = len(wins), len(center)
-    fitted, steps = np.tile(center, (sets, 1)), np.zeros((sets, size))
-    losses, active = np.full(sets, np.inf), np.arange(sets)
     with serial_blas():
-        for _ in range(_MOST_STEPS):
-            trial = fitted[active] - steps[active]
-            loss, gradient, hessian = _penalised(wins, draws, active, trial, center, prior)
-            # A step that made matters worse is tried again at half its length.
-            better = loss <= losses[active] * (1 + 1e-12)
-            steps[active[~better]] /= 2
-            moved, gradient = active[better], gradient[better]
-            fitted[moved], losses[moved] = trial[better], loss[better]
-            step = np.linalg.solve(hessian[better], gradient[..., None])[..., 0]
-            longest = np.maximum(abs(step).max(axis=1, keepdims=True), _LONGEST_STEP)
-            steps[moved] = step * (_LONGEST_STEP / longest)
-            done = np.zeros(len(active), bool)
-            done[better] = (gradient * step).sum(axis=1) < 2 * gain + 1e-14 * loss[better]
-            fitted[active[done]] -= steps[active[done]]
-            if not len(active := active[~done]):
-                break
-        else:
-            message = f"{len(active)} Davidson fits did not converge; a larger prior would help."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        fitted = minimise(
+            lambda sets, trial: penalised(wins, draws, sets, trial, center, prior),
+            np.tile(center, (len(wins), 1)),
+            gain,
+        )
     merge_close(fitted, 1e-10)
     return fitted
 
@@ -79,7 +58,7 @@ def pairwise(parameters: Array) -> Array:
 
 
 @kernel
-def _penalised(
+def penalised(
     wins: Array, draws: Array, sets: Array, parameters: Array, center: Array, prior: float
 ) -> tuple[Array, Array, Array]:
     """Minus the log-posterior of each of these sets, with its gradient and its Hessian."""
