@@ -239,8 +239,8 @@ def from_matches(
     Returns
     -------
     Matches
-        A valid Y everywhere, of 16 bytes a row. It stands for ranks of shape (n, m) that observe two
-        labels in each row, so a draw is a tie. It has ``first``, ``second``, ``outcome`` and
+        A valid Y everywhere, of 16 bytes a row. It stands for ranks of shape (n, m) that observe
+        two labels in each row, so a draw is a tie. It has ``first``, ``second``, ``outcome`` and
         ``labels``, and its rows can be selected as an array's can.
 
     Examples

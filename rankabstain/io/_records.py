@@ -23,9 +23,10 @@ def is_json(text: str) -> bool:
 def read_json(path: FilePath, text: str) -> Sheet:
     by_line = text.lstrip().startswith("{")
     lines = [(k, line) for k, line in enumerate(text.split("\n"), 1) if line.strip()]
-    as_written: dict[str, Any] = {"dtype": False, "convert_axes": False, "convert_dates": False}
     try:
-        table = pd.read_json(StringIO(text), lines=by_line, precise_float=True, **as_written)
+        table = pd.read_json(
+            StringIO(text), lines=by_line, precise_float=True, dtype=False, convert_axes=False
+        )
     except (ValueError, TypeError, AttributeError) as error:
         # pandas does not say where the fault is.
         line = next((k for k, record in lines if not _is_record(record)), None) if by_line else None
