@@ -11,6 +11,7 @@ from rankabstain.distributions.plackett_luce import (
     PlackettLuce,
     _davidson_losses,
     _davidson_pairwise,
+    _estimate_worths,
     _merge_close,
 )
 

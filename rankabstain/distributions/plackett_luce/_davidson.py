@@ -136,3 +136,19 @@ def row_losses(
                     gradient[k, j] -= pull
                     gradient[k, m] += weight * (won - ahead - behind)
     return loss
+
+
+@kernel
+def item_gradients(start: Array, items: Array, group_end: Array, u: Array) -> tuple[Array, Array]:
+    """What each item adds to its chain's gradient: for its own log-worth, and for log ν."""
+    of_worth, of_tie = np.zeros(len(items)), np.zeros(len(items))
+    tie = math.exp(min(u[-1], _LARGEST_LOG))
+    for c in range(len(start) - 1):
+        for s in range(start[c], start[c + 1]):
+            for t in range(s + 1, start[c + 1]):
+                won = t >= start[c] + group_end[s]
+                ahead, behind, _ = _chances((u[items[s]] - u[items[t]]) / 2, tie)
+                of_worth[s] += (ahead - behind - won) / 2
+                of_worth[t] -= (ahead - behind - won) / 2
+                of_tie[s] += won - ahead - behind
+    return of_worth, of_tie

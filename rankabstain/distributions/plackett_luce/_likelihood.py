@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from rankabstain._core.chains import Chains, Votes
 from rankabstain._core.jit import kernel, unsigned
 from rankabstain._core.types import Array
 
@@ -128,6 +129,29 @@ def _accumulate(
                         work[carry, s] = work[own, s] * across
                 t = end
     return loss
+
+
+def derivatives(chains: Chains, votes: Votes, u: Array) -> tuple[float, Array, Array]:
+    """Minus the log-likelihood of one set of votes, with its gradient and its Hessian."""
+    m = len(u)
+    given = *chains, votes.rows, votes.weights, u, np.empty((5, m))
+    gradient, coupling = np.zeros(m), np.zeros((m, m))
+    loss = _accumulate(*given, np.zeros(m), np.empty((0, 0)))
+    _accumulate(*given, gradient, coupling)
+    coupling += coupling.T
+    return loss, gradient, np.diag(coupling.sum(axis=1)) - coupling
+
+
+def item_gradients(chains: Chains, u: Array) -> Array:
+    """What each item adds to the gradient of its chain's loss, for its own log-worth."""
+    # Each item passes for a label of its own, in one row that holds all the chains.
+    size, everything = len(chains.items), np.array([0, len(chains.start) - 1])
+    alone = Chains(everything, chains.start, np.arange(size, dtype=np.uint32), chains.group_end)
+    gradient = np.zeros(size)
+    if size:
+        given = *alone, np.zeros(1, np.int64), np.ones(1), u[chains.items], np.empty((5, size))
+        _accumulate(*given, gradient, np.empty((0, 0)))
+    return gradient
 
 
 @kernel
