@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rankabstain.abstention import AbstainingRanker, CalibratedRanker, RiskControlledRanker
     from rankabstain.distributions import Mallows, PlackettLuce
     from rankabstain.evaluation import evaluate
+    from rankabstain.leaderboards import leaderboard
     from rankabstain.lvpc import LVPCClassifier, LVPCRanker, RejectingClassifier
     from rankabstain.orders import PartialOrder, PartialOrders
     from rankabstain.rankers import (
@@ -27,6 +28,7 @@ _HOMES = {
     "abstention": ("AbstainingRanker", "CalibratedRanker", "RiskControlledRanker"),
     "distributions": ("Mallows", "PlackettLuce"),
     "evaluation": ("evaluate",),
+    "leaderboards": ("leaderboard",),
     "lvpc": ("LVPCClassifier", "LVPCRanker", "RejectingClassifier"),
     "orders": ("PartialOrder", "PartialOrders"),
     "rankers": (
@@ -63,6 +65,7 @@ __all__ = [
     "evaluate",
     "evaluation",
     "io",
+    "leaderboard",
     "metrics",
     "min_threshold",
     "plotting",

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 import rankabstain as ra
 
 MODULES = ["metrics", "rankings", "distances", "evaluation", "io", "datasets", "plotting", "lvpc"]
+MODULES += ["leaderboards"]
 
 
 def public():

@@ -172,6 +172,11 @@ def _render(plan: Layout, ax: Axes) -> Axes:
     return ax
 
 
+def inches(covers: Array, labels: Labels) -> tuple[float, float]:
+    """The size that the diagram needs."""
+    return _inches(layout(covers, labels))
+
+
 def draw(covers: Array, labels: Labels, ax: Axes | None) -> Axes:
     """Draw on `ax`, or on a new pyplot figure of the right size."""
     plan = layout(covers, labels)
