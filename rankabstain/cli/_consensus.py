@@ -5,9 +5,9 @@ from argparse import Namespace
 import pandas as pd
 
 from rankabstain._core.files import write_files
-from rankabstain.cli._inputs import blaming, check_family_has_ties, read_rankings
+from rankabstain.cli._inputs import blaming, check_family_has_ties, note, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format
-from rankabstain.cli._ties import open_pairs, reading
+from rankabstain.cli._ties import open_pairs
 from rankabstain.rankers import ConsensusRanker
 
 
@@ -18,9 +18,13 @@ def run(args: Namespace) -> None:
         check_family_has_ties(args.model, args, "--model plackett_luce")
     data = read_rankings(args, args.file, need_features=False)
     with blaming(args.file):
-        ranker = ConsensusRanker(args.model, args.distance, ties=reading(args))
+        ranker = ConsensusRanker(args.model, args.distance, ties=args.ties or "unknown")
         ranker.fit(data.X, data.Y, data.sample_weight)
         order = ranker.predict_order(data.X[:1], args.threshold)[0]
+    note(
+        "This is how one more ranking is likely to go. Whether a label's lead is established is "
+        "the question of 'rankabstain leaderboard'."
+    )
     title, name, values, ascending, extras = ranker._summary()
     best, worst = order.position_ranges().T
     table = pd.DataFrame(

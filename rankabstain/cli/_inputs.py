@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from rankabstain import io, rankers
+from rankabstain._core.matches import Matches
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
 from rankabstain.cli import _ties
@@ -77,13 +78,19 @@ def _options(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names}
 
 
-def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io.RankingData:
-    """Read a file, and say how it was understood."""
+def read_rankings(
+    args: Namespace, path: Path, need_features: bool = True, draws_count: bool = False
+) -> io.RankingData:
+    """Read a file, and say how it was understood.
+
+    `draws_count` says that the command takes drawn matches for ties unless the user objects.
+    """
     with _as_flags():
         options = _options(args, *_FORMAT, *_COLUMNS, *_TARGET)
         data = io.read_rankings(path, **options, _skip_features=not need_features)
+    ties = args.ties or ("equal" if draws_count and isinstance(data.Y, Matches) else None)
     with blaming(path):
-        targets = check_targets(data.Y).reading(_ties.reading(args))
+        targets = check_targets(data.Y).reading(ties or "unknown")
         if not targets.informative.any():
             cure = "If omitted labels come last, use --unranked last."
             if targets.reading("equal").informative.any():
@@ -102,7 +109,7 @@ def read_rankings(args: Namespace, path: Path, need_features: bool = True) -> io
     if data.ignored and need_features:
         parts.append(f"not used as features: {', '.join(data.ignored)}")
     note(f"{path}: {'; '.join(parts)}")
-    if advice := _ties.advice(args, targets, data.sample_weight):
+    if ties is None and (advice := _ties.advice(targets, data.sample_weight)):
         note(advice)
     return data
 

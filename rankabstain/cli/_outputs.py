@@ -19,7 +19,7 @@ from rankabstain.orders import PartialOrder
 
 Record = dict[str, Any]
 
-_PICTURES = ("png", "svg", "pdf")
+PICTURES = ("png", "svg", "pdf")
 
 
 def _cell(value: Any) -> Any:
@@ -54,7 +54,7 @@ def order_record(order: PartialOrder, form: str) -> Record:
     return record
 
 
-def _image_bytes(figure: Any, kind: str = "png") -> bytes:
+def image_bytes(figure: Any, kind: str = "png") -> bytes:
     image = BytesIO()
     figure.savefig(image, format=kind, dpi=130)
     return image.getvalue()
@@ -70,7 +70,7 @@ def curves_bytes(curves: dict[str, Any], plot: str) -> bytes:
     ax = figure.subplots()
     for name, curve in curves.items():
         getattr(plotting, plot)(curve, ax, name)
-    return _image_bytes(figure)
+    return image_bytes(figure)
 
 
 def require_pictures() -> None:
@@ -91,10 +91,10 @@ def _dot(graph: nx.DiGraph) -> bytes:
 
 
 def graph_bytes(order: PartialOrder, kind: str) -> bytes:
-    if kind in _PICTURES:
+    if kind in PICTURES:
         from rankabstain._drawing.hasse import figure
 
-        return _image_bytes(figure(order._covers(), order.labels), kind)
+        return image_bytes(figure(order._covers(), order.labels), kind)
     if kind == "dot":
         return _dot(order.to_networkx())
     if bad := [
@@ -123,7 +123,7 @@ def table_format(args: Namespace) -> str:
     check_destinations(
         [args.out] * bool(args.out) + [args.graph_dir / f"1.{kind}" for kind in graphs], args
     )
-    if set(graphs) & set(_PICTURES):
+    if set(graphs) & set(PICTURES):
         require_pictures()
     ending = args.out.suffix.lower()[1:] if args.out else "csv"
     if not args.format and ending not in ("csv", "jsonl"):

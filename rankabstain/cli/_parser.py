@@ -34,6 +34,10 @@ _EXAMPLES = {
         "consensus election.soi --unranked last --threshold 0.6",
         "consensus games.csv --ties equal",
     ],
+    "leaderboard": [
+        "leaderboard battles.csv --matches left,right,winner --group prompt --plot board.png",
+        "leaderboard election.soi --unranked last --out board.csv",
+    ],
     "classify": ["classify train.csv new.csv --target species --accuracy 0.95"],
 }
 
@@ -112,15 +116,15 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     add(
         "--ties",
         choices=TIES,
-        help="whether equal ranks or scores mean that the order is unknown (the default), or that "
-        "the labels are equal, which is then predicted too",
+        help="whether equal ranks or scores mean that the order is unknown, or that the labels "
+        "are equal (default: unknown, but a leaderboard counts drawn matches)",
     )
 
 
 def _add_table(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("other columns").add_argument
     add("--id", metavar="COL", help="names the rows; not a feature")
-    add("--group", metavar="COL", help="rows that no split may separate; not a feature")
+    add("--group", metavar="COL", help="rows that depend on each other; not a feature")
     add("--weight", metavar="COL", help="how much each row counts; not a feature")
     add("--drop", metavar="COLS", help="not features")
     add("--text", metavar="COLS", help="features to read as categories")
@@ -243,6 +247,17 @@ def build_parser() -> argparse.ArgumentParser:
     add("--model", choices=FAMILIES, default=FAMILIES[0], help="default: %(default)s")
     add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows model")
     add("--threshold", type=_SHARE, default=0.6, metavar="Q", help="default: 0.6")
+    _add_orders(sub)
+
+    sub = command("leaderboard", "say which labels are better, and what is established", "file")
+    add = sub.add_argument
+    add(
+        "--confidence",
+        type=_RATE,
+        default=0.95,
+        help="the chance that all assertions hold together (default: 0.95)",
+    )
+    add("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of intervals and order")
     _add_orders(sub)
 
     add = command(

@@ -1,6 +1,5 @@
 """What the command line says about ties."""
 
-from argparse import Namespace
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,8 @@ from rankabstain.orders import PartialOrder
 _MANY = 0.1
 
 
-def reading(args: Namespace) -> str:
-    return str(args.ties or "unknown")
-
-
-def advice(args: Namespace, targets: Targets, weights: Array | None) -> str | None:
-    """What the two readings mean, if there are many ties and the user has not chosen."""
-    if args.ties is not None:
-        return None
+def advice(targets: Targets, weights: Array | None) -> str | None:
+    """What the two readings mean, if there are many ties."""
     targets = targets.reading("equal")
     everyone = Votes.pooled(np.ones(len(targets)) if weights is None else weights)
     tied, ordered = targets.draws(everyone).sum() / 2, targets.wins(everyone).sum()
@@ -32,7 +25,7 @@ def advice(args: Namespace, targets: Targets, weights: Array | None) -> str | No
     return (
         f"{tied / (tied + ordered):.0%} of the observed pairs are tied. They are left out, as "
         "pairs whose order is not known (--ties unknown). If a tie means that two labels are "
-        "equally good, use --ties equal: ties then count, and are predicted."
+        "equally good, use --ties equal: ties then count as an outcome."
     )
 
 
