@@ -7,7 +7,12 @@ from rankabstain._version import __version__
 
 if TYPE_CHECKING:
     from rankabstain import datasets, distances, evaluation, io, metrics, plotting, rankings
-    from rankabstain.abstention import AbstainingRanker, CalibratedRanker, RiskControlledRanker
+    from rankabstain.abstention import (
+        AbstainingRanker,
+        BaggingRanker,
+        CalibratedRanker,
+        RiskControlledRanker,
+    )
     from rankabstain.distributions import Mallows, PlackettLuce
     from rankabstain.evaluation import evaluate
     from rankabstain.leaderboards import leaderboard
@@ -25,7 +30,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line's help need not wait for numba.
 _HOMES = {
-    "abstention": ("AbstainingRanker", "CalibratedRanker", "RiskControlledRanker"),
+    "abstention": ("AbstainingRanker", "BaggingRanker", "CalibratedRanker", "RiskControlledRanker"),
     "distributions": ("Mallows", "PlackettLuce"),
     "evaluation": ("evaluate",),
     "leaderboards": ("leaderboard",),
@@ -44,6 +49,7 @@ _HOMES = {
 
 __all__ = [
     "AbstainingRanker",
+    "BaggingRanker",
     "CalibratedRanker",
     "ConsensusRanker",
     "ForestRanker",

@@ -93,7 +93,12 @@ class Wrapper(Ranker):
     ranker: Any
 
     def _keep(self, fitted: Any, data: Training) -> None:
-        self.ranker_, self._ties = fitted, data.ties
+        self.ranker_ = fitted
+        self._describe(fitted, data)
+
+    def _describe(self, fitted: Any, data: Training) -> None:
+        """Take over the fitted ranker's labels and features."""
+        self._ties = data.ties
         match_columns(self, data.X, reset=True)
         final, first = unwrap(fitted, take_rows(data.X, slice(1)))
         self._labels = relations_of(final, first, data.targets.labels).labels

@@ -12,7 +12,6 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain import metrics, thresholding
 from rankabstain._core.best_ranking import ranks_from
-from rankabstain._core.buckets import buckets_from
 from rankabstain._core.relations import Stored
 from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import count_rows, take_rows
@@ -284,8 +283,7 @@ def _run_fold(
         "top_1": metrics.top_k_accuracy_score(truth, ranks),
     }
     if ties == "equal":
-        own = Ranks(buckets_from(P), P.labels) if ties_of(final) == "equal" else ranks
-        measures = {"tau_x": metrics.tau_x_score(truth, own), **measures}
+        measures = {"tau_x": metrics.get_scorer("tau_x")(final, queries, truth), **measures}
     if scores is not None:
         measures["regret"] = metrics.regret_score(
             take_rows(scores, test), ranks, 1, higher_is_better

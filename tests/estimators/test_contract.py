@@ -63,6 +63,7 @@ SETTINGS = {
     "abstaining search": (lambda ranker: ra.AbstainingRanker(search(pipeline(ranker))), EXACT),
     "calibrated": (lambda ranker: ra.CalibratedRanker(ranker, cv=2), RANDOM),
     "controlled": (lambda ranker: ra.RiskControlledRanker(ranker, 0.3, "order"), RANDOM),
+    "bagged": (lambda ranker: ra.BaggingRanker(ranker, 2, 0.5), RANDOM),
     "rejecting": (lambda model: ra.RejectingClassifier(model, 0.8, cv=2, random_state=0), RANDOM),
 }
 

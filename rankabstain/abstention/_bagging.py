@@ -1,0 +1,192 @@
+"""Ignorance for any ranker, from how much its predictions vary with the sample."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from rankabstain._core.buckets import buckets_from
+from rankabstain._core.jit import chunks, thread_map
+from rankabstain._core.relations import Computed
+from rankabstain._core.tables import count_rows, take_rows
+from rankabstain._core.types import Array, Column, Seed, Table
+from rankabstain._core.validation import check_count, check_number, draw_seed
+from rankabstain._estimators.features import match_columns
+from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.state import all_or_nothing, fit_scope
+from rankabstain._estimators.unwrap import final_step, relations_of
+from rankabstain.abstention._wrapper import Training, Wrapper
+from rankabstain.lvpc import PreferenceStructure
+
+
+class BaggingRanker(Wrapper):
+    """Refit a ranker on resamples, and assert only what nearly all the refits do.
+
+    `predict_pairwise` is the `alpha` quantile of the members' values, so it is low both ways where
+    they disagree. `predict_structure` calls that ignorance, and tells it from conflict.
+
+    A resample gives each row, or each group, a random weight with mean 1 (the Bayesian bootstrap).
+    So no label or category is lost, and no member sees copies of a row. A ranker that takes no
+    weights gets rows drawn with replacement.
+
+    Parameters
+    ----------
+    ranker : a ranker, or a Pipeline or search that ends in one
+        What is refitted.
+    n_estimators : int
+        The number of members, at least 2.
+    alpha : float
+        The share of the members that may doubt an assertion, from 0 to 1/2.
+    n_jobs : int, optional
+        Threads; -1 uses every core.
+    random_state : int or generator, optional
+        The seed of the resamples, and of members that have none.
+
+    Attributes
+    ----------
+    rankers_ : list
+        The fitted members.
+
+    References
+    ----------
+    Hüllermeier and Brinker, "Learning valued preference structures for solving classification
+    problems", 2008.
+
+    Rubin, "The Bayesian bootstrap", 1981.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> def ignorance(n):
+    ...     bag = BaggingRanker(ra.ConsensusRanker()).fit([[0]] * 2 * n, [[1, 2], [2, 1]] * n)
+    ...     return round(float(bag.predict_structure([[0]]).ignorance[0, 0, 1]), 1)
+    >>> ignorance(5), ignorance(5000)
+    (0.3, 0.0)
+    """
+
+    def __init__(
+        self,
+        ranker: Any,
+        n_estimators: int = 30,
+        alpha: float = 0.1,
+        *,
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.ranker = ranker
+        self.n_estimators = n_estimators
+        self.alpha = alpha
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @all_or_nothing
+    def fit(
+        self, X: Table, Y: Table, sample_weight: Column | None = None, groups: Column | None = None
+    ) -> Self:
+        """Fit the members.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        Y : ranks of shape (n, m) or preferences of shape (n, m, m)
+            The rankings to learn.
+        sample_weight : array of shape (n,), optional
+            How much each row counts. A row is resampled as one, whatever its weight.
+        groups : array of shape (n,), optional
+            Rows with the same value depend on each other, and are resampled together. Without
+            groups, copies of a row that chance does not explain count once, with a warning.
+        """
+        size = check_count(self.n_estimators, "n_estimators", 2)
+        self._alpha = check_number(self.alpha, "alpha", 0, 0.5)
+        if isinstance(self.ranker, FrozenEstimator) or not hasattr(self.ranker, "fit"):
+            raise ValueError("ranker must be one that can be refitted, so not a frozen one.")
+        data = Training(self, X, Y, sample_weight, groups)
+        count = data.units.max() + 1
+        if count < 2:
+            raise ValueError("Resampling needs two rows, or two groups, but got one sample.")
+        by_weights = has_fit_parameter(final_step(self.ranker), "sample_weight")
+
+        def fit_member(rng: np.random.Generator) -> Any:
+            weights, rows = data.weights, np.arange(len(data.units))
+            if by_weights:
+                weights = weights * (count * rng.dirichlet(np.ones(count)))[data.units]
+            else:
+                rows = rows.repeat(rng.multinomial(count, np.full(count, 1 / count))[data.units])
+            member = seeded(self.ranker, draw_seed(rng))
+            # Drawn rows repeat, and only the groups can tell the member that they are one row.
+            groups = data.groups if by_weights else data.units
+            return fit_rows(member, data.X, data.targets, weights, groups, rows)
+
+        self.rankers_ = thread_map(fit_member, data.rng.spawn(size), self.n_jobs)
+        self._describe(self.rankers_[0], data)
+        return self
+
+    @property
+    def _threads(self) -> int | None:
+        return self.n_jobs
+
+    def _has_distribution(self) -> bool:
+        return False
+
+    def _summarised(self, X: Table, summary: Callable[[Array], Array]) -> Computed:
+        """A summary of the members' values, which it gets as (members, rows, m, m)."""
+        check_is_fitted(self)
+        X, (first, *others) = match_columns(self, X, reset=False), self.rankers_
+        if not (n := count_rows(X)):
+            raise ValueError("X has no rows.")
+
+        def compute(rows: slice) -> Array:
+            part = take_rows(X, rows)
+            values = [relations_of(first, part)._dense()]
+            # The first member has said all there is to say about these rows.
+            with fit_scope(checked=True):
+                values += [relations_of(member, part)._dense() for member in others]
+            return summary(np.array(values))
+
+        # Each call to a member has a fixed cost, so the chunks are larger than usual.
+        cells = len(self.rankers_) * len(self._labels) ** 2 // 4
+        return Computed(compute, chunks(n, cells, 2048), self._labels)
+
+    def _relations(self, X: Table) -> Computed:
+        return self._summarised(X, lambda values: np.quantile(values, self._alpha, axis=0))
+
+    def _mean(self, X: Table) -> Computed:
+        return self._summarised(X, lambda values: values.mean(axis=0))
+
+    def predict(self, X: Table) -> Array:
+        """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order.
+
+        If the ranker has ``ties="equal"``, dense ranks with ties, from the members' mean.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
+        if self._ties == "equal":
+            # Beside the quantiles, the members' disagreement would pass for a tie.
+            return buckets_from(self._mean(X), self.n_jobs)
+        return super().predict(X)
+
+    def predict_structure(self, X: Table) -> PreferenceStructure:
+        """Weak and strict preference, conflict and ignorance, each of shape (n, m, m).
+
+        The weak preference is `predict_pairwise`. If the ranker has ``ties="equal"``, it is the
+        same quantile of the chance of preceding, given that the pair is not tied.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
+
+        def weak(values: Array) -> Array:
+            total = values + values.swapaxes(2, 3)
+            scale = np.maximum(total, 1e-300 if self._ties == "equal" else 1)
+            identity = np.eye(len(self._labels))
+            return np.maximum(np.quantile(values / scale, self._alpha, axis=0), identity)
+
+        return PreferenceStructure(self._summarised(X, weak)._dense(self.n_jobs), self._labels)
