@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
     }
     if args.out or args.format:
         record = order_record(order, form)
-        record |= (open_pairs(order, order._values(), form) if ties else {}) | extras
+        record |= (open_pairs(order, form) if ties else {}) | extras
         record |= (
             {name: table[name].to_dict()}
             if form == "jsonl"
@@ -52,5 +52,5 @@ def run(args: Namespace) -> None:
     )
     print(f"\nAt threshold {args.threshold}: {order}")
     if ties:
-        for kind, pairs in open_pairs(order, order._values(), "csv").items():
+        for kind, pairs in open_pairs(order, "csv").items():
             print(f"{kind.replace('_', ' ').capitalize()}: {pairs or 'none'}")

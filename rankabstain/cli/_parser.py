@@ -238,6 +238,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="of --max-error (default: pairs)",
     )
     add("--confidence", type=_RATE, help="of the guarantee 'pairs' (default: 0.9)")
+    add(
+        "--explain",
+        action="store_true",
+        help="fit the ranker to 30 resamples, and say why each open pair is open",
+    )
     add("--ranker", choices=RANKERS, default="stacking", help="default: stacking")
     add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows rankers")
     _add_orders(sub)

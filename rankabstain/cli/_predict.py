@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from rankabstain._estimators.prepare import prepared
 from rankabstain._estimators.routing import seeded
-from rankabstain.abstention import AbstainingRanker, RiskControlledRanker
+from rankabstain.abstention import AbstainingRanker, BaggingRanker, RiskControlledRanker
+from rankabstain.cli._explain import reasons, why_open
 from rankabstain.cli._inputs import blaming, make_ranker, note, read_new, read_rankings, steps
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, row_ids, table_format
 from rankabstain.cli._ties import open_pairs
@@ -26,7 +27,11 @@ def run(args: Namespace) -> None:
     form = table_format(args)
     data = read_rankings(args, args.train)
     new = read_new(args, data)
-    ranker = seeded(prepared(make_ranker(args.ranker, args)), args.seed)
+    ranker, ties = prepared(make_ranker(args.ranker, args)), args.ties == "equal"
+    if args.explain:
+        ranker = BaggingRanker(ranker, random_state=args.seed)
+    else:
+        ranker = seeded(ranker, args.seed)
     if args.max_error is None:
         ranker = AbstainingRanker(ranker, args.threshold)
     else:
@@ -37,14 +42,17 @@ def run(args: Namespace) -> None:
         bar.update()
         with blaming(args.new):
             orders = ranker.predict(new)
+            shares = list(reasons(ranker.ranker_, new, ties)) if args.explain else []
     records, graphs = [], {}
     rows = tqdm(
         zip(row_ids(new), orders, strict=True), total=len(orders), disable=None, leave=False
     )
     for number, (name, order) in enumerate(rows, 1):
         records.append({"id": name, **order_record(order, form)})
-        if args.ties == "equal":
-            records[-1] |= open_pairs(order, order._values(), form)
+        if ties:
+            records[-1] |= open_pairs(order, form, shares[number - 1][0] if shares else None)
+        if shares:
+            records[-1] |= why_open(order, shares[number - 1], form)
         # Files go by row number, since an id need be neither unique nor a safe file name.
         graphs.update(
             {args.graph_dir / f"{number}.{kind}": graph_bytes(order, kind) for kind in args.graphs}

@@ -29,12 +29,15 @@ def advice(targets: Targets, weights: Array | None) -> str | None:
     )
 
 
-def open_pairs(order: PartialOrder, values: Array, form: str) -> dict[str, Any]:
-    """The open pairs of an order with the relation `values`, as probably equal or as unsure.
+def open_pairs(order: PartialOrder, form: str, chance: Array | None = None) -> dict[str, Any]:
+    """The open pairs of an order, as probably equal or as unsure.
 
-    A tie must be as probable as an asserted pair, and in any case more probable than not.
+    A tie must be as probable as an asserted pair, and in any case more probable than not. Its
+    `chance`, (m, m), is by default what the order's values leave.
     """
-    chance, is_open = 1 - (values + values.T), np.triu(~(order.matrix | order.matrix.T), 1)
+    if chance is None:
+        chance = 1 - (order._values() + order._values().T)
+    is_open = np.triu(~(order.matrix | order.matrix.T), 1)
     equal, labels = is_open & (chance > max(order.threshold, 0.5)), order.labels
     unsure = np.argwhere(is_open & ~equal)
     if form == "jsonl":
