@@ -2,9 +2,12 @@
 
 import argparse
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pandas as pd
 
 import rankabstain as ra
@@ -59,3 +62,29 @@ def save(
     if figure is not None:
         figure.savefig(args.out / f"{name}.png", dpi=110)
     print(f"Wrote {args.out / name}.*")
+
+
+def race(*calls: Callable[[], object]) -> list[float]:
+    """Each call's best time after a warm-up. They take turns, so that noise reaches all alike."""
+    best, started, rounds = [np.inf] * len(calls), time.perf_counter(), 0
+    while rounds < 5 or time.perf_counter() - started < 3:
+        for k, call in enumerate(calls):
+            for _ in range(2 if best[k] < 0.1 else 1):
+                before = time.perf_counter()
+                call()
+                best[k] = min(best[k], time.perf_counter() - before if rounds else np.inf)
+        rounds += 1
+    return best
+
+
+def run_parts(options: argparse.ArgumentParser, name: str, *parts: Callable) -> None:
+    """Run the parts that the command line names, or else the first, and keep their tables."""
+    known = {part.__name__: part for part in parts}
+    options.add_argument("parts", nargs="*", default=list(known)[:1], help=", ".join(known))
+    args = options.parse_args()
+    if unknown := set(args.parts) - set(known):
+        options.error(f"there is no part {unknown.pop()!r}")
+    for part in args.parts:
+        table = known[part](args)
+        print(table.round(3).to_string(), flush=True)
+        save(args, f"{name}-{part}", table.reset_index())

@@ -7,13 +7,13 @@ It needs the `bench` extra, Python 3.13 for scikit-lr, and the benchmark sets.
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _common import load, parser, save
+from _common import load, parser, race, save
 from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import expit
@@ -28,19 +28,6 @@ import rankabstain as ra
 
 LARGE, OTHERS = ["elevators", "pendigits", "fried"], ["vowel", "wisconsin", "spo", "calhousing"]
 Row = tuple[str, float, float]
-
-
-def race(*calls: Callable[[], object]) -> list[float]:
-    """Each call's best time after a warm-up. They take turns, so that noise reaches all alike."""
-    best, started, rounds = [np.inf] * len(calls), time.perf_counter(), 0
-    while rounds < 5 or time.perf_counter() - started < 3:
-        for k, call in enumerate(calls):
-            for _ in range(2 if best[k] < 0.1 else 1):
-                before = time.perf_counter()
-                call()
-                best[k] = min(best[k], time.perf_counter() - before if rounds else np.inf)
-        rounds += 1
-    return best
 
 
 def first_fold(name: str, args) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _common import grid_options, grid_parser, load, save
+from _common import grid_options, grid_parser, load, run_parts
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.preprocessing import StandardScaler
@@ -130,17 +130,9 @@ def cost(args) -> pd.DataFrame:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, others, cost)}
     parser = grid_parser(__doc__)
-    parser.add_argument("parts", nargs="*", default=["accuracy"], help=", ".join(parts))
     parser.add_argument("--sets", nargs="+", default=SETS)
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(parts):
-        parser.error(f"there is no part {unknown.pop()!r}")
-    for name in args.parts:
-        table = parts[name](args)
-        print(table.round(3).to_string(), flush=True)
-        save(args, f"ties-{name}", table.reset_index())
+    run_parts(parser, "ties", accuracy, others, cost)
 
 
 if __name__ == "__main__":
