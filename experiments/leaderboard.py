@@ -89,7 +89,8 @@ def speed(args) -> pd.DataFrame:
     for m, tie in [(200, 0), (200, 1), (1000, 1)]:
         *sides, outcome = play(rng.normal(size=m), 1_000_000, rng, tie)
         names = np.array([f"model {k}" for k in range(m)], object)
-        first, second = (pd.Series(names[side]) for side in sides)
+        # Plain Python strings are what evalica reads fastest.
+        first, second = (pd.Series(names[side], dtype=object) for side in sides)
         winners = {1: evalica.Winner.X, 0: evalica.Winner.Y, 0.5: evalica.Winner.Draw}
         theirs = partial(evalica.bradley_terry, first, second, [winners[o] for o in outcome])
         seconds, other = race(partial(ours, first, second, outcome), theirs)

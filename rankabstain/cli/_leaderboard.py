@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
         write_files(files)
         print(board.table.rename_axis(None).to_string(float_format="{:.3f}".format))
         if len(order := str(board.order)) <= _LONGEST_ORDER:
-            print(f"\nEstablished: {order}")
+            print(f"\nEstablished: {order if board.order.matrix.any() else 'nothing'}")
     m = len(board.table)
     units = "rows" if data.groups is None else f"{data.groups.nunique()} groups"
     note(
