@@ -25,7 +25,7 @@ RANKERS = {
     "knn, Plackett-Luce": ra.KNeighborsRanker(20),
     "knn, Mallows": ra.KNeighborsRanker(20, "mallows"),
     "linear": ra.LinearRanker(),
-    "forest": ra.ForestRanker(random_state=0),
+    "forest": ra.ForestRanker(min_samples_leaf=1, random_state=0),
     "pairwise": ra.PairwiseRanker(),
     "lvpc, 10 members": ra.LVPCRanker(n_estimators=10, random_state=0),
     "stacking": ra.StackingRanker(random_state=0),

@@ -26,6 +26,14 @@ def test_shell_examples_run():
     assert [main([*shlex.split(command), "--jobs", "1"]) for command in commands] == [0] * 6
 
 
+def test_the_leaderboards_command_runs():
+    page, namespace = (ROOT / "docs/leaderboard.md").read_text("utf-8"), {}
+    for example in doctest.DocTestParser().get_examples(page.split("## Make")[0]):
+        exec(example.source, namespace)
+    (command,) = re.findall(r"^rankabstain (.*)", page, re.M)
+    assert main(shlex.split(command)) == 0
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
