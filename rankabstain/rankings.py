@@ -10,7 +10,7 @@ import pandas as pd
 from rankabstain._core.matches import Matches
 from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
-from rankabstain._core.tables import as_pandas, shaped_like
+from rankabstain._core.tables import as_pandas, factorized, shaped_like
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Column, Labels, Seed, Table
 from rankabstain._core.validation import (
@@ -216,10 +216,10 @@ def _side(names: Column, name: str) -> tuple[Array, list[Any]]:
         values = np.fromiter(values, object, len(values))
     if np.ndim(values) != 1:
         raise ValueError(f"{name} must have one label for each match, of shape (n,).")
-    codes, distinct = pd.factorize(values if hasattr(values, "dtype") else np.asarray(values))
+    codes, distinct = factorized(values)
     if len(codes) and codes.min() < 0:
         raise RowError(name, int(codes.argmin()), "has no label.")
-    return codes, distinct.tolist()
+    return codes, distinct
 
 
 def from_matches(

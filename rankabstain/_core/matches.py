@@ -169,10 +169,19 @@ class MatchTargets(Targets):
         return self._met(np.minimum(i, j), np.maximum(i, j), self._sides[3] & self.ties_count)
 
     def condensed(self, weights: Array) -> tuple[Targets, Array]:
-        winner, loser, _, drawn = self._sides
-        cells = (winner * np.int64(self.m) + loser) * 2 + drawn
-        totals = np.bincount(cells, weights * self.informative)
-        kept = np.flatnonzero(totals)
-        first, second = np.array(np.divmod(kept // 2, self.m), np.int32)
-        distinct = Matches(first, second, 1 - kept % 2 / 2, self.labels)
-        return MatchTargets(distinct, self.ties_count), totals[kept]
+        own = self.matches
+        # Three cells for each ordered pair: the first side lost, drew or won.
+        cells = (
+            (own.first * np.int64(self.m) + own.second) * 3
+            + (own.outcome > 0)
+            + (own.outcome > 0.5)
+        )
+        totals = np.bincount(cells, weights * self.informative, 3 * self.m**2).reshape(
+            self.m, self.m, 3
+        )
+        wins, draws = totals[..., 2] + totals[..., 0].T, np.triu(totals[..., 1] + totals[..., 1].T)
+        decided, first, second = np.nonzero(counts := np.array([draws, wins]))
+        distinct = Matches(
+            first.astype(np.int32), second.astype(np.int32), (1 + decided) / 2, self.labels
+        )
+        return MatchTargets(distinct, self.ties_count), counts[decided, first, second]

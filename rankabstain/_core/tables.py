@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankabstain._core.types import Array, Grid, Table
+from rankabstain._core.types import Array, Column, Grid, Table
 
 
 def _foreign(table: Any) -> Any:
@@ -106,3 +106,22 @@ def densified(X: Grid) -> Array:
     """A sparse matrix as an array. Other tables stay as they are."""
     table: Any = X
     return table.toarray() if sparse.issparse(table) else table
+
+
+def factorized(values: Column) -> tuple[Array, list[Any]]:
+    """Each value's number among the distinct ones, or -1 if it is missing, and those."""
+    if not hasattr(values, "dtype"):
+        values = np.asarray(values)
+    column: Any = values
+    if column.dtype == object or getattr(column.dtype, "storage", None) == "python":
+        # A long column of names mostly repeats the very same objects. Their addresses, which are
+        # the array's bytes, are counted several times as fast as their texts.
+        objects = np.asarray(column)
+        if len(set(map(id, objects[:4096]))) < min(len(objects), 4096) / 2:
+            alike = pd.factorize(np.frombuffer(objects.tobytes(), np.uintp))[0]
+            examples = np.empty(alike.max() + 1, np.intp)
+            examples[alike] = np.arange(len(alike))
+            codes, distinct = pd.factorize(objects[examples])
+            return codes[alike], distinct.tolist()
+    codes, distinct = pd.factorize(column)
+    return codes, distinct.tolist()

@@ -7,7 +7,7 @@ from rankabstain._core.jit import chunks, kernel
 from rankabstain._core.types import Array
 
 # The simulation looks at about this many differences, in a number of draws between these two.
-_DIFFERENCES, _FEWEST_DRAWS, _MOST_DRAWS = 1e8, 4096, 32768
+_DIFFERENCES, _FEWEST_DRAWS, _MOST_DRAWS = 5e7, 4096, 32768
 # A quantile needs at least this many draws beyond it.
 _TAIL = 30
 # This many draws of every label stay in the cache together.

@@ -36,6 +36,14 @@ def test_any_column_of_names_will_do(form):
     assert_array_equal(np.asarray(made), RANKS)
 
 
+def test_names_are_equal_by_their_text_and_not_as_objects():
+    first = pd.Series(["ant"] * 50 + ["".join(["a", "nt"]), "bee"], dtype=object)
+    made = from_matches(first, ["cat"] * 52, np.ones(52))
+    assert (made.labels, made.first.tolist()) == (("ant", "bee", "cat"), [0] * 51 + [1])
+    with pytest.raises(ValueError, match="row 50 has no label"):
+        from_matches(["ant"] * 50 + [None], ["cat"] * 51, np.ones(51))
+
+
 def test_numbers_are_names_and_booleans_are_outcomes():
     made = from_matches([10, -1], np.array([2.0, 10.0]), [True, False], labels=[10, 2, -1, 7])
     assert ra.rankings.to_orders(made) == [[10, 2], [10, -1]]
