@@ -33,6 +33,10 @@ class RankingData(_Data):
     ids, groups : Series of shape (n,), or None
     scores : DataFrame of shape (n, m), or None
         The measurements that Y was made from.
+    costs : DataFrame of shape (n, m), or None
+        The scores, negated if higher is better, so that lower is. This is a `CostRanker`'s Y.
+    folds : Series of shape (n,), or None
+        Each instance's fold, for an ASlib scenario that has cv.arff.
     higher_is_better : bool
         How the scores were read.
     ignored : tuple of str
@@ -51,6 +55,14 @@ class RankingData(_Data):
     Y: pd.DataFrame | Array | Matches
     scores: pd.DataFrame | None = None
     higher_is_better: bool = True
+    folds: pd.Series | None = None
+
+    @property
+    def costs(self) -> pd.DataFrame | None:
+        """The scores, negated if higher is better."""
+        if self.scores is None:
+            return None
+        return 0 - self.scores if self.higher_is_better else self.scores.copy()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,6 +10,7 @@ import pandas as pd
 from rankabstain._core.memory import require_memory
 from rankabstain._core.types import Array
 from rankabstain._core.validation import RowError
+from rankabstain.io._aslib import holds_runs
 from rankabstain.io._orders import found_labels
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Sheet
@@ -17,13 +18,6 @@ from rankabstain.io._source import check_label_count
 from rankabstain.rankings import from_preferences
 
 REPEATS = ("mean", "median", "min", "max")
-
-
-def aslib_columns(sheet: Sheet) -> list[str] | None:
-    """(instance, label, score) of an ASlib run table with one measure."""
-    keys = ["instance_id", "repetition", "algorithm"]
-    rest = [name for name in sheet.cells if name not in (*keys, "runstatus")]
-    return [keys[0], keys[2], *rest] if {*keys} <= {*sheet.cells} and len(rest) == 1 else None
 
 
 def join_instances(
@@ -47,7 +41,7 @@ def join_instances(
                 raise sheet.fault(
                     "the value differs from its instance's first line.", changes[column][0], column
                 )
-        outcome = ("repetition", "runstatus") if aslib_columns(sheet) else ()
+        outcome = ("repetition", "runstatus") if holds_runs(sheet) else ()
         ignored = [c for c in others if (len(changes[c]) or c in outcome) and c not in named]
         taken = [*columns, *ignored]
     else:
@@ -96,14 +90,13 @@ def read_scores(
     n: int,
     labels: list[str] | None,
     repeats: str | None,
+    scores: Array,
 ) -> pd.DataFrame:
-    """The (n, m) table of scores."""
-    instance, label, score = columns
+    """The (n, m) table of the lines' `scores`."""
+    instance, label, _ = columns
     labels = labels_in(sheet, [label], labels)
     require_memory(24.0 * n * len(labels), "The table of scores")
-    long = pd.DataFrame(
-        {"row": codes, "label": sheet.cells[label], "score": sheet.numbers(score, finite=False)}
-    )
+    long = pd.DataFrame({"row": codes, "label": sheet.cells[label], "score": scores})
     again = np.flatnonzero(long.duplicated(["row", "label"]))
     if len(again) and repeats is None:
         k = again[0]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.validation import check_choice
-from rankabstain.io import _long
+from rankabstain.io import _aslib, _long
 from rankabstain.io._data import RankingData
 from rankabstain.io._matches import battle_columns, read_matches
 from rankabstain.io._open import File
@@ -52,7 +52,7 @@ def read_rankings(
     Parameters
     ----------
     path : path
-        The file to read.
+        The file to read, or the folder of an ASlib scenario.
     ranks, scores : columns, optional
         One for each label.
     order : column, optional
@@ -73,7 +73,7 @@ def read_rankings(
     unranked : {"missing", "last"}
         What it means that a row gives a label no rank or score.
     higher_is_better : bool, optional
-        For scores. True by default, but False for ASlib's run times.
+        For scores. True by default, but for ASlib as its description says.
     tolerance : float
         Scores this close are tied, as in `rankings.from_scores`.
     repeats : {"mean", "median", "min", "max"}, optional
@@ -113,6 +113,7 @@ def read_rankings(
     )
     # A command that uses no features must not be stopped by a fault in one.
     roles = Roles(id, group, weight, drop, text, format.pop("_skip_features", None))
+    path = _aslib.runs_file(path)
     file = File(path, **format)
     special = {
         "features": features,
@@ -125,6 +126,9 @@ def read_rankings(
         _refuse_unused(path, "PrefLib", {**given, **vars(roles), **special, "skip_features": None})
         return read_preflib(path, file.text, unranked)
     sheet = file.table()
+    scenario = _aslib.Scenario.of(sheet) if _aslib.holds_runs(sheet) else None
+    if not given and scenario and (runs := scenario.columns()):
+        given = {"long": runs}
     layout, wanted = next(iter(given.items())) if given else _detect(sheet, roles, features)
     columns = sheet.select([wanted] if layout == "order" else wanted, layout)  # type: ignore[list-item]
     _refuse_unused(path, layout, {k: v for k, v in special.items() if k not in _OPTIONS[layout]})
@@ -136,6 +140,8 @@ def read_rankings(
     if layout in ("long", "pairs"):
         if len(columns) != 3:
             raise sheet.fault(f"`{layout}` takes three columns, got {listing(columns)}.")
+        if scenario and layout == "long":
+            features = features or _aslib.beside(path, "feature_values.arff")
         table = (
             None
             if features is None
@@ -150,9 +156,15 @@ def read_rankings(
             return RankingData(
                 Y=_long.read_pairs(sheet, columns, codes, len(fields["X"]), names), **fields
             )
-        values = _long.read_scores(sheet, columns, codes, len(fields["X"]), names, repeats)
-        if higher_is_better is None and _long.aslib_columns(sheet) == columns:
-            higher_is_better = _aslib_direction(sheet, columns[2])
+        if scenario:
+            if higher_is_better is None:
+                higher_is_better = scenario.higher_is_better(columns[2])
+            results = scenario.results(columns[2], higher_is_better)
+            fields["folds"] = scenario.folds(fields["ids"])
+            repeats = repeats or ("mean" if scenario.description else None)
+        else:
+            results = sheet.numbers(columns[2], finite=False)
+        values = _long.read_scores(sheet, columns, codes, len(fields["X"]), names, repeats, results)
     else:
         values = (
             read_orders(sheet, columns[0], names, unranked)
@@ -187,8 +199,6 @@ def _refuse_unused(path: FilePath, layout: str, options: dict[str, Any]) -> None
 
 
 def _detect(sheet: Sheet, roles: Roles, features: FilePath | None) -> tuple[str, Any]:
-    if aslib := _long.aslib_columns(sheet):
-        return "long", aslib
     named = [] if features else roles.named(sheet) + sheet.select(roles.text, "text")
     free = [column for column in sheet.cells if column not in named]
     orders = list(sheet.order_labels) or [
@@ -216,14 +226,6 @@ def _detect(sheet: Sheet, roles: Roles, features: FilePath | None) -> tuple[str,
             f"{kind} columns: {listing(columns)}." for kind, columns in found.items() if columns
         )
     )
-
-
-def _aslib_direction(sheet: Sheet, measure: str) -> bool:
-    if not re.fullmatch(r"(run|cpu|wall)?_?time|par\d+", measure, re.I):
-        raise sheet.fault(
-            "say which way this measure points, with the option `higher_is_better`.", None, measure
-        )
-    return False
 
 
 def _wide(sheet: Sheet, columns: list[str], layout: str) -> pd.DataFrame:
