@@ -1,6 +1,6 @@
 """Trees whose leaves weight the training rows."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._tuning import descend, rows_to_score
 
+# Each tree is grown on its own random choice of pairs, so its cost does not rise with the labels.
+_PAIRS_PER_TREE = 24
 _LEAF_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)
 _DEFAULT_PRIOR = 0.1
 _PRIOR_FACTORS = (1, 3, 9, 27, 81, 243, 729, 2187)
@@ -130,7 +132,8 @@ class ForestRanker(Ranker):
             "min_samples_leaf": 1 if automatic else self.min_samples_leaf,
         }
         units = unit_codes(more.get("groups"), len(targets))
-        self._forest = Forest(X, targets, weights, units, streams, settings, self.n_jobs)
+        outputs = partial(_outputs, targets, np.array(np.triu_indices(targets.m, 1)))
+        self._forest = Forest(X, outputs, weights, units, streams, [settings], self.n_jobs)
         self.feature_importances_ = self._forest.importances
         if automatic:
             self.leaf_size_, self.prior_ = self._smoothing(X, targets, weights)
@@ -203,3 +206,14 @@ class ForestRanker(Ranker):
             Features.
         """
         return self._distribution(X)
+
+
+def _outputs(targets: Targets, pairs: Array, rng: np.random.Generator) -> Array:
+    """For some of the (2, k) pairs: who wins and, if ties count, whether anyone does."""
+    i, j = pairs[:, rng.permutation(pairs.shape[1])[:_PAIRS_PER_TREE]]
+    values = targets.signs(i, j)
+    known = values != 0
+    if targets.ties_count:
+        values, known = np.hstack([values, known]), np.tile(known | targets.drawn(i, j), 2)
+    # An unknown comparison stands at its pair's mean, where it pulls no split either way.
+    return np.where(known, values, values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))

@@ -1,5 +1,6 @@
 """A forest as plain arrays, and the votes of the training rows that share a node with a query."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,9 @@ from sklearn.tree import ExtraTreeRegressor
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import kernel, thread_map
 from rankabstain._core.tables import densified
-from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import draw_seed
 
-# Each tree is grown on its own random choice of pairs, so its cost does not rise with the labels.
-_PAIRS_PER_TREE = 24
 # A sample of this size stands for a larger node, so a query's cost does not rise with n.
 _ROWS_PER_NODE = 32
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -36,16 +34,19 @@ class _Tree(NamedTuple):
 
 
 class Forest:
-    """Trees that predict the pairwise comparisons, each from a bootstrap sample of the `units`."""
+    """Regression trees, each from a bootstrap sample of the `units`.
+
+    A tree draws its (n, k) `outputs` with its own stream. The trees take turns with the `settings`.
+    """
 
     def __init__(
         self,
         X: Features,
-        targets: Targets,
+        outputs: Callable[[np.random.Generator], Array],
         weights: Array,
         units: Array,
         streams: list[np.random.Generator],
-        settings: dict[str, Any],
+        settings: Sequence[dict[str, Any]],
         n_jobs: int | None,
     ) -> None:
         self.weights = weights.copy()
@@ -61,17 +62,20 @@ class Forest:
         else:
             by_row = self._single_precision(X)
             by_column = np.asfortranarray(by_row)
-        (i, j), n_units = np.triu_indices(targets.m, 1), units.max() + 1
+        n_units = units.max() + 1
 
-        def grow(rng: np.random.Generator) -> tuple[_Tree, Array]:
-            chosen = rng.permutation(len(i))[:_PAIRS_PER_TREE]
+        def grow(number: int) -> tuple[_Tree, Array]:
+            rng = streams[number]
+            values = outputs(rng)
             counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
-            tree = ExtraTreeRegressor(**settings, random_state=draw_seed(rng))
-            tree.fit(by_column, _outputs(targets, i[chosen], j[chosen]), counts * weights)
+            tree = ExtraTreeRegressor(
+                **settings[number % len(settings)], random_state=draw_seed(rng)
+            )
+            tree.fit(by_column, values, counts * weights)
             drawn = rng.permutation(np.flatnonzero(counts))
             return _packed(tree, by_row, drawn, counts), tree.feature_importances_
 
-        trees, importances = zip(*thread_map(grow, streams, n_jobs), strict=True)
+        trees, importances = zip(*thread_map(grow, range(len(streams)), n_jobs), strict=True)
         self.trees = _Tree(*map(np.concatenate, zip(*trees, strict=True)))
         # Where each tree's nodes and rows begin in the joined arrays.
         self.bases = np.cumsum([(0, 0), *((len(t.nodes), len(t.rows)) for t in trees)], axis=0)
@@ -100,16 +104,6 @@ class Forest:
         nodes, cuts, rows, counts = self.trees
         spans = _descend(nodes, cuts, self.bases, self._single_precision(X), skip, leaf_size)
         return Votes(*_collect(spans, rows, counts, self.weights))
-
-
-def _outputs(targets: Targets, i: Array, j: Array) -> Array:
-    """What a tree learns of these pairs: who wins and, if ties count, whether anyone does."""
-    values = targets.signs(i, j)
-    known = values != 0
-    if targets.ties_count:
-        values, known = np.hstack([values, known]), np.tile(known | targets.drawn(i, j), 2)
-    # An unknown comparison stands at its pair's mean, where it pulls no split either way.
-    return np.where(known, values, values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
 
 
 def _packed(tree: ExtraTreeRegressor, X: Features, drawn: Array, counts: Array) -> _Tree:
