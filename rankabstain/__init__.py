@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rankabstain.orders import PartialOrder, PartialOrders
     from rankabstain.rankers import (
         ConsensusRanker,
+        CostRanker,
         ForestRanker,
         KNeighborsRanker,
         LinearRanker,
@@ -38,6 +39,7 @@ _HOMES = {
     "orders": ("PartialOrder", "PartialOrders"),
     "rankers": (
         "ConsensusRanker",
+        "CostRanker",
         "ForestRanker",
         "KNeighborsRanker",
         "LinearRanker",
@@ -52,6 +54,7 @@ __all__ = [
     "BaggingRanker",
     "CalibratedRanker",
     "ConsensusRanker",
+    "CostRanker",
     "ForestRanker",
     "KNeighborsRanker",
     "LVPCClassifier",

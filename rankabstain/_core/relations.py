@@ -34,7 +34,7 @@ class Relations(ABC):
         np.greater(self._block(rows), q, out=out)
 
     def _own_rankings(self) -> Array | None:
-        """Ranks (n, m) that agree with ``P > q`` for every q >= 1/2, if they need no search."""
+        """Ranks (n, m) that need no search. A model's agree with ``P > q`` for every q >= 1/2."""
         return None
 
     def _chunks(self) -> list[slice]:
@@ -95,6 +95,9 @@ class Given(Relations):
 class Computed(Relations):
     """Values that a function computes on request."""
 
+    # Gives the complete rankings, if those do not follow from the values.
+    rankings: Callable[[], Array] | None = None
+
     def __init__(self, compute: Callable[[slice], Array], parts: list[slice], labels: Labels):
         self._compute, self._parts, self.labels = compute, parts, labels
         self._n = parts[-1].stop
@@ -104,6 +107,9 @@ class Computed(Relations):
 
     def _chunks(self) -> list[slice]:
         return self._parts
+
+    def _own_rankings(self) -> Array | None:
+        return None if self.rankings is None else self.rankings()
 
 
 class Masked(Relations):

@@ -50,6 +50,8 @@ class Targets(ABC):
     ranks: Array
     chains: Chains
     ties_count = False
+    # Whether the values are costs, whose sizes count as well as their order.
+    sizes_count = False
 
     def __init__(self, n_rows: int, labels: Labels) -> None:
         self._n, self.labels, self.m = n_rows, labels, len(labels)

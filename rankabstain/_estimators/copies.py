@@ -70,7 +70,7 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
         return copies
     # Only rows that share their profile can share a cell.
     shared, answers = np.bincount(profiles)[profiles] > 1, np.zeros(len(rows), np.int64)
-    answers[shared] = pd.factorize(fingerprints.of_answers(targets.take(rows[shared]).chains))[0]
+    answers[shared] = pd.factorize(_fingerprints(targets.take(rows[shared])))[0]
     cells = pd.factorize(profiles * (answers.max() + 1) + answers)[0]
     if cells.max() == len(rows) - 1:
         return copies
@@ -85,6 +85,13 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
             stacklevel=4,
         )
     return copies
+
+
+def _fingerprints(targets: Targets) -> Array:
+    if targets.sizes_count:
+        # NaN has many bit patterns.
+        return fingerprints.of_features(np.nan_to_num(targets.values, nan=np.inf))
+    return fingerprints.of_answers(targets.chains)
 
 
 def _originals(grid: Grid, targets: Targets, profiles: Array, cells: Array) -> Array:

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, QuantileTransformer, StandardScaler
 from sklearn.utils import get_tags
 
 from rankabstain._core.tables import as_pandas, column_names
@@ -26,6 +26,10 @@ class Preparer(TransformerMixin, BaseEstimator):
     """Standardise numbers and times, impute and mark missing ones, and one-hot encode text."""
 
     _columns: list[Hashable] | None
+    _largest = LARGEST_FEATURE
+
+    def _scaler(self, n_rows: int) -> Any:
+        return StandardScaler()
 
     def fit(self, X: Table, y: Column | None = None) -> Self:
         X = as_pandas(match_columns(self, X, reset=True))
@@ -37,7 +41,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         frame = pd.DataFrame(fill_mask(X))
         self.kinds_ = np.array([kind_of(column) for _, column in frame.items()], str)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        scaling = make_pipeline(imputer, StandardScaler()).set_output(transform="default")
+        scaling = make_pipeline(imputer, self._scaler(len(frame))).set_output(transform="default")
         self.numbers_ = scaling.fit(self._numbers(frame))
         for j in np.flatnonzero(self.kinds_ == "text").tolist():
             self.categories_[j] = Categories(frame.iloc[:, j])
@@ -56,8 +60,8 @@ class Preparer(TransformerMixin, BaseEstimator):
         numbers[:, plain] = frame.iloc[:, plain].to_numpy(float)
         for j in np.flatnonzero(wanted & ~plain):
             numbers[:, j] = as_numbers(frame.iloc[:, j], self.kinds_[j])
-        rule = f"NaN or below {LARGEST_FEATURE}, not inf"
-        require(~(abs(numbers) >= LARGEST_FEATURE), numbers, "X", rule)
+        rule = f"NaN or below {self._largest}, not inf"
+        require(~(abs(numbers) >= self._largest), numbers, "X", rule)
         return numbers[:, wanted] if wanted.any() else np.zeros((len(frame), 1))
 
     def transform(self, X: Table) -> Features:
@@ -72,6 +76,15 @@ class Preparer(TransformerMixin, BaseEstimator):
         return np.hstack(
             [numbers, *(c.encode(frame.iloc[:, j]) for j, c in self.categories_.items())]
         )
+
+
+class QuantilePreparer(Preparer):
+    """Gives each number's quantile instead. Beside one enormous value, the others stay apart."""
+
+    _largest = 1e307
+
+    def _scaler(self, n_rows: int) -> Any:
+        return QuantileTransformer(n_quantiles=min(n_rows, 1000), subsample=None)
 
 
 def has_own_preparation(estimator: Any) -> bool:

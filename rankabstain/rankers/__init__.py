@@ -2,7 +2,7 @@
 
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._consensus import ConsensusRanker
-from rankabstain.rankers._forest import ForestRanker
+from rankabstain.rankers._forest import CostRanker, ForestRanker
 from rankabstain.rankers._linear import LinearRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
 from rankabstain.rankers._pairwise import PairwiseRanker
@@ -10,6 +10,7 @@ from rankabstain.rankers._stacking import StackingRanker
 
 __all__ = [
     "ConsensusRanker",
+    "CostRanker",
     "ForestRanker",
     "KNeighborsRanker",
     "LinearRanker",

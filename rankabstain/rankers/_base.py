@@ -81,6 +81,9 @@ class Ranker(Estimator):
         """False for a plain likelihood fit, in which a repeated row is the same as a weight."""
         return True
 
+    def _check_targets(self, Y: Table) -> Targets:
+        return check_targets(Y).reading(self._ties)
+
     def _check_features(self, X: Table, reset: bool) -> Table:
         return check_features(self, X, reset)
 
@@ -112,7 +115,7 @@ class Ranker(Estimator):
         """
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
         self._ties = self.ties if self._takes_ties else "unknown"
-        targets = check_targets(Y).reading(self._ties)
+        targets = self._check_targets(Y)
         X, n = self._check_features(X, reset=True), len(targets)
         check_same_rows(X=count_rows(X), Y=n, **({} if groups is None else {"groups": len(groups)}))
         weights = check_weights(sample_weight, n)

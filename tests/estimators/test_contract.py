@@ -28,6 +28,7 @@ ESTIMATORS = {
     "linear": (ra.LinearRanker(alpha=1.0), EXACT),
     "pairwise": (ra.PairwiseRanker(), EXACT),
     "forest": (ra.ForestRanker(12, random_state=0), RANDOM),
+    "cost": (ra.CostRanker(random_state=0, n_estimators=12), RANDOM),
     "lvpc": (ra.LVPCRanker(**PERCEPTRONS), RANDOM),
     "stack": (ra.StackingRanker([ra.KNeighborsRanker(5)], cv=2, random_state=0), RANDOM),
     "default stack": (ra.StackingRanker(cv=2, random_state=0), RANDOM),

@@ -1,16 +1,14 @@
 """Trees whose leaves weight the training rows."""
 
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankabstain._core.best_ranking import rank_by
 from rankabstain._core.buckets import bucket_by
-from rankabstain._core.chains import Votes
-from rankabstain._core.jit import chunks, thread_map
+from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Computed
-from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Seed, Table
 from rankabstain._core.validation import check_count, check_number, generator
@@ -19,15 +17,12 @@ from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._forest._smoothing import DEFAULT_PRIOR, choose_smoothing
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
-from rankabstain.rankers._tuning import descend, rows_to_score
 
 # Each tree is grown on its own random choice of pairs, so its cost does not rise with the labels.
 _PAIRS_PER_TREE = 24
-_LEAF_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)
-_DEFAULT_PRIOR = 0.1
-_PRIOR_FACTORS = (1, 3, 9, 27, 81, 243, 729, 2187)
 
 
 class ForestRanker(Ranker):
@@ -122,7 +117,7 @@ class ForestRanker(Ranker):
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         automatic = self.min_samples_leaf == "auto"
-        prior = _DEFAULT_PRIOR if self.prior is None else self.prior
+        prior = DEFAULT_PRIOR if self.prior is None else self.prior
         self.leaf_size_, self.prior_ = 1, check_number(prior, "prior", strict=True)
         self._local = local_model(self.model, self.distance, self.ties, targets, weights)
         streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
@@ -136,7 +131,9 @@ class ForestRanker(Ranker):
         self._forest = Forest(X, outputs, weights, units, streams, [settings], self.n_jobs)
         self.feature_importances_ = self._forest.importances
         if automatic:
-            self.leaf_size_, self.prior_ = self._smoothing(X, targets, weights)
+            self.leaf_size_, self.prior_ = choose_smoothing(
+                self._forest, self._local, X, targets, self.prior, self.n_jobs
+            )
         for name in ("oob_score_", "oob_pairwise_"):
             self.__dict__.pop(name, None)
         if self.oob_score:
@@ -150,30 +147,6 @@ class ForestRanker(Ranker):
             by_row = np.full((len(self._used), targets.m, targets.m), np.nan)
             by_row[self._used] = values
             self.oob_pairwise_ = by_row[self._original]
-
-    def _smoothing(self, X: Features, targets: Targets, weights: Array) -> tuple[int, float]:
-        """The leaf size and the prior with the least Brier score out of bag."""
-        n, count, in_bag = len(targets), rows_to_score(targets), self._forest.in_bag()
-        sample = np.arange(count) * n // count
-        parts = [sample[k] for k in chunks(count, self._cells_per_query(), self._queries_per_chunk)]
-
-        @lru_cache(maxsize=5)
-        def votes(size: int) -> list[Votes]:
-            return thread_map(
-                lambda rows: self._forest.votes(X[rows], size, in_bag[rows]), parts, self.n_jobs
-            )
-
-        def loss(size: int, prior: float) -> float:
-            def part(item: tuple[Array, Votes]) -> float:
-                rows, own = item
-                return squared_error(self._local.pairwise(own, prior), targets, rows, weights)
-
-            return sum(thread_map(part, list(zip(parts, votes(size), strict=True)), self.n_jobs))
-
-        priors = [
-            self.prior_ * factor for factor in (_PRIOR_FACTORS if self.prior is None else [1])
-        ]
-        return descend(loss, [size for size in _LEAF_SIZES if size <= n], priors, (1, self.prior_))
 
     def _has_distribution(self) -> bool:
         return self.model != "vote" and self.ties != "equal"

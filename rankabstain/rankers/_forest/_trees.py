@@ -93,16 +93,19 @@ class Forest:
             drawn[own, tree] = True
         return drawn
 
-    def votes(self, X: Features, leaf_size: int, skip: Array | None = None) -> Votes:
+    def votes(
+        self, X: Features, leaf_size: int | Sequence[int], skip: Array | None = None
+    ) -> Votes:
         """The rows that vote for each query, without the trees that `skip`, (n, trees), marks.
 
         A query stops before it would enter a node with fewer than `leaf_size` rows. So one forest
-        serves for every size of leaf.
+        serves for every size of leaf. With several sizes, each tree votes once for each.
         """
         if skip is None:
             skip = np.zeros((X.shape[0], len(self.bases) - 1), bool)
         nodes, cuts, rows, counts = self.trees
-        spans = _descend(nodes, cuts, self.bases, self._single_precision(X), skip, leaf_size)
+        given = nodes, cuts, self.bases, self._single_precision(X), skip
+        spans = np.hstack([_descend(*given, size) for size in np.atleast_1d(leaf_size).tolist()])
         return Votes(*_collect(spans, rows, counts, self.weights))
 
 

@@ -1,0 +1,208 @@
+"""A forest that chooses by expected cost."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.utils.validation import check_is_fitted
+
+from rankabstain._core.chains import Votes
+from rankabstain._core.costs import check_costs, levels
+from rankabstain._core.jit import thread_map
+from rankabstain._core.relations import Relations
+from rankabstain._core.targets import Targets, positions_of
+from rankabstain._core.types import Array, Seed, Table
+from rankabstain._core.validation import check_count, generator
+from rankabstain._estimators.features import check_table
+from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.prepare import QuantilePreparer
+from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._forest import _decisions
+from rankabstain.rankers._forest._smoothing import choose_smoothing
+from rankabstain.rankers._forest._trees import Forest
+from rankabstain.rankers._local import local_model
+
+# Each tree is grown on its own random choice of labels, so its cost does not rise with them.
+_LABELS_PER_TREE = 32
+_SETTINGS = [
+    {"splitter": "best", "max_features": 1 / 3},
+    {"splitter": "random", "max_features": 1.0},
+]
+# The weight of a label's usual cost beside the votes, which add up to their effective number.
+_PRIOR = 0.1
+_LEAF_FACTORS = (1, 2, 5)
+# The spread of the ranks among the outputs, beside that of the regrets.
+_RANK_WEIGHT = 2.0
+
+
+class CostRanker(Ranker):
+    """Choose labels by their expected cost, such as a run time or a negated yield.
+
+    Other rankers see only the order of a row, so that losing by a second weighs as much as a
+    time-out. Here Y holds costs: lower is better, and NaN is not measured. X is a raw table, with
+    numbers of any size, text, dates and missing values.
+
+    A forest is grown on the regrets and the ranks together. The training rows that share a leaf
+    with a query stand for what may happen to it. `predict_pairwise` and `predict_order` say which
+    label more often wins there, so `predict`, which goes by expected cost, may contradict them.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        Threads; -1 uses every core.
+    random_state : int or generator, optional
+        The seed of every random choice.
+    n_estimators : int
+        The number of trees.
+
+    References
+    ----------
+    Bischl and others, "ASlib: a benchmark library for algorithm selection", 2016.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> seconds = pd.DataFrame({"quick": [1] * 9 + [500], "steady": 3})
+    >>> ranker = CostRanker(random_state=0).fit([[0]] * 10, seconds)
+    >>> ranker.predict_best([[0]]).tolist()
+    ['steady']
+    >>> print(ranker.predict_order([[0]])[0])
+    quick > steady
+    """
+
+    _holds_rows_out = True
+    _queries_per_chunk = 1024
+
+    def __init__(
+        self, n_jobs: int | None = None, random_state: Seed = None, *, n_estimators: int = 200
+    ) -> None:
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.n_estimators = n_estimators
+
+    def _check_targets(self, Y: Table) -> Targets:
+        return check_costs(Y)
+
+    def _check_features(self, X: Table, reset: bool) -> Table:
+        return check_table(self, X, reset)
+
+    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+        streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
+        if not targets.informative.any():
+            raise ValueError("Y holds no measured cost.")
+        self._levels, usual = levels(targets.values, weights)
+        # Nothing speaks for a label that was never measured, so it comes after all others.
+        self._unmeasured = np.isnan(usual)
+        self._usual = np.where(self._unmeasured, np.nanmax(usual), usual)
+        self._excess = targets.values - self._levels[:, None]
+        self._preparer = QuantilePreparer().fit(X)
+        features, units = self._preparer.transform(X), unit_codes(more.get("groups"), len(targets))
+        outputs = _outputs(np.where(np.isnan(self._excess), self._usual, self._excess))
+        self._forest = Forest(features, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
+        self._local = local_model("vote", "kendall", "unknown", targets, weights)
+        self._smoothing = choose_smoothing(
+            self._forest, self._local, features, targets, None, self.n_jobs
+        )
+
+    def _predict_block(self, X: Table) -> Array:
+        leaf_size, prior = self._smoothing
+        return self._local.pairwise(
+            self._forest.votes(self._preparer.transform(X), leaf_size), prior
+        )
+
+    def _unmasked(self, X: Table) -> Relations:
+        relations: Any = super()._unmasked(X)
+        relations.rankings = lambda: self.predict(X)
+        return relations
+
+    def _by_chunk(self, X: Table, result: Callable[[Votes, Array], Array]) -> Array:
+        """Join the results for chunks of X, which come from their votes and expected excess."""
+        select, parts = self._queries(X)
+        # One failure among a few rows moves a mean cost a lot, so several depths are averaged.
+        sizes = [max(1, self._smoothing[0] // 2) * factor for factor in _LEAF_FACTORS]
+
+        def compute(rows: slice) -> Array:
+            votes = self._forest.votes(self._preparer.transform(select(rows)), sizes)
+            expected = _decisions.expected_excess(
+                *votes, self._excess, self._usual, _PRIOR * self._forest.weights.mean()
+            )
+            return result(votes, np.where(self._unmeasured, np.inf, expected))
+
+        return np.concatenate(thread_map(compute, parts, self.n_jobs))
+
+    def predict_costs(self, X: Table) -> Array:
+        """The expected costs, of shape (n, m). A label that was never measured has NaN.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
+
+        def costs(votes: Votes, expected: Array) -> Array:
+            level = votes._replace(weights=votes.weights * self._levels[votes.rows]).totals()
+            return np.where(self._unmeasured, np.nan, expected + (level / votes.totals())[:, None])
+
+        return self._by_chunk(X, costs)
+
+    def predict(self, X: Table) -> Array:
+        """Ranks 1..m of shape (n, m), by expected cost.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
+        return self._by_chunk(X, lambda _, expected: positions_of(expected) + 1)
+
+    def predict_best(self, X: Table) -> Array:
+        """The label of least expected cost, of shape (n,).
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
+        return self.shortlist(X, 1)[:, 0]
+
+    def shortlist(self, X: Table, k: int) -> Array:
+        """The k labels to try, of shape (n, k), if the best of them is what counts.
+
+        The first is `predict_best`. Each further one most lowers the expected least cost, so it is
+        good where those before it are bad. A twin of the first is not worth trying.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        k : int
+            From 1 to m.
+        """
+        check_is_fitted(self)
+        k = check_count(k, "k", 1, len(self._labels))
+
+        def choose(votes: Votes, expected: Array) -> Array:
+            order = np.argsort(expected, axis=1, kind="stable")
+            return _decisions.shortlists(*votes, self._excess, expected, order, k)
+
+        # Numbered labels stay integers, so that they can index the costs.
+        numbered = all(type(label) is int for label in self._labels)
+        return (np.array(self._labels) if numbered else self.labels_)[self._by_chunk(X, choose)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _outputs(costs: Array) -> Callable[[np.random.Generator], Array]:
+    """What the trees learn: the regrets, in which failures stand out, and the steadier ranks."""
+    parts = [costs - costs.min(axis=1, keepdims=True), rankdata(costs, axis=1)]
+    regrets, ranks = (part / (np.sqrt(part.var(axis=0).mean()) or 1) for part in parts)
+
+    def draw(rng: np.random.Generator) -> Array:
+        chosen = rng.permutation(costs.shape[1])[:_LABELS_PER_TREE]
+        return np.hstack([regrets[:, chosen], _RANK_WEIGHT * ranks[:, chosen]])
+
+    return draw
