@@ -3,21 +3,27 @@
 import math
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._core.closure import path_strengths
 from rankabstain._core.relations import Relations
-from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Column, Seed, Table
-from rankabstain._core.validation import check_choice, check_number
+from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.abstention import _bounds
+from rankabstain.abstention._errors import by_unit, counts, scored
 from rankabstain.abstention._wrapper import Abstainer, Training
 
-GUARANTEES = ("pairs", "order", "estimate")
+_WITHOUT_PROOF = ("cautious", "estimate")
+GUARANTEES = ("pairs", "order", *_WITHOUT_PROOF)
+_USUAL_SHARE = 0.3
+# Sizes of the calibration set, as the wrong rows that the target would allow in it. Up to the
+# first, more calibration rows gain more than training rows would. Beyond the second, the fixed
+# starts cost so little that a pilot is not worth its fits.
+_ENOUGH_ERRORS, _AMPLE_ERRORS = 15, 75
 
 
 class RiskControlledRanker(Abstainer):
@@ -34,16 +40,20 @@ class RiskControlledRanker(Abstainer):
         With a `FrozenEstimator`, all the rows given to `fit` calibrate; it must not have seen them.
     max_error : float
         The error rate to stay below. `guarantee` says of what.
-    guarantee : {"pairs", "order", "estimate"}
+    guarantee : {"pairs", "order", "cautious", "estimate"}
         "pairs": with probability `confidence`, at most `max_error` of the asserted pairs are wrong
         in the long run. "order": a new order has any wrong pair with probability at most
         `max_error`. "estimate": the cross-validated share of wrong pairs is `max_error`; no proof.
+        "cautious": that share is below `max_error` even with one more row that is all wrong. It has
+        no proof either, and is for tables that are too small for one.
     confidence : float
         How sure "pairs" must be of its promise.
-    calibration_size : float
-        The share of the rows, or groups, that is held out for "pairs" and "order".
+    calibration_size : float, optional
+        The share of the rows, or groups, that is held out for "pairs" and "order". By default 0.3,
+        but for "pairs" up to half of a small table.
     cv : int
-        The folds of "estimate", after which the ranker is fitted to all rows.
+        The folds of "cautious" and "estimate", after which the ranker is fitted to all rows. With
+        few calibration rows, "pairs" plans its test by such folds of the training rows.
     random_state : int or generator, optional
         The seed of every random choice.
 
@@ -77,7 +87,7 @@ class RiskControlledRanker(Abstainer):
         guarantee: str = "pairs",
         confidence: float = 0.9,
         *,
-        calibration_size: float = 0.3,
+        calibration_size: float | None = None,
         cv: int = 5,
         random_state: Seed = 0,
     ) -> None:
@@ -100,26 +110,31 @@ class RiskControlledRanker(Abstainer):
         X, Y
             As for any ranker.
         sample_weight : array of shape (n,), optional
-            For the ranker and for "estimate". The guarantees count each row once, unless it has
+            For the ranker and for "estimate". The other rules count each row once, unless it has
             weight 0.
         groups : array of shape (n,), optional
             Rows that depend on each other. No group is split, and groups become the units.
         """
-        for name in ("max_error", "confidence", "calibration_size"):
+        for name in ("max_error", "confidence"):
             check_number(getattr(self, name), name, 0, 1, strict=True)
+        if self.calibration_size is not None:
+            check_number(self.calibration_size, "calibration_size", 0, 1, strict=True)
         check_choice(self.guarantee, "guarantee", GUARANTEES)
+        check_count(self.cv, "cv", 2)
         data = Training(self, X, Y, sample_weight, groups)
-        usable = data.targets.informative & (data.weights > 0)
-        if self.guarantee == "estimate":
-            fitted, rows = data.fit(), np.flatnonzero(usable)
-            q = self._estimate(data)
+        if self.guarantee in _WITHOUT_PROOF:
+            fitted, rows = data.fit(), np.flatnonzero(data.usable)
+            q = self._estimate(data) if self.guarantee == "estimate" else self._cautious(data)
         else:
             held = self._held_units(data)[data.units]
-            fitted, rows = data.fit(np.flatnonzero(~held)), np.flatnonzero(held & usable)
-            rows = rows[np.argsort(data.units[rows], kind="stable")]
-            choose = self._certify_pairs if self.guarantee == "pairs" else self._certify_order
-            units = np.unique(data.units[rows], return_inverse=True)[1]
-            q = choose(*data.predict(fitted, rows), units) if len(rows) else None
+            fitted, rows = data.fit(np.flatnonzero(~held)), data.by_unit(np.flatnonzero(held))
+            if not len(rows):
+                q = None
+            elif self.guarantee == "pairs":
+                q = self._certify_pairs(data, fitted, rows, np.flatnonzero(~held))
+            else:
+                units = np.unique(data.units[rows], return_inverse=True)[1]
+                q = self._certify_order(*data.predict(fitted, rows), units)
         self._keep(fitted, data)
         self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
         if q is None:
@@ -137,27 +152,50 @@ class RiskControlledRanker(Abstainer):
         count = data.units.max() + 1
         if data.frozen:
             return np.ones(count, bool)
-        return data.rng.permutation(count) < min(
-            math.ceil(count * self.calibration_size), count - 1
-        )
+        size = count * (self.calibration_size or _USUAL_SHARE)
+        # A small table gives up to half of its rows, unless even those could prove nothing.
+        helps = count / 2 > _bounds.units_for_plan(self.max_error, self.confidence) - 1
+        if self.calibration_size is None and self.guarantee == "pairs" and helps:
+            size = max(size, min(count / 2, _ENOUGH_ERRORS / self.max_error))
+        return data.rng.permutation(count) < min(math.ceil(size), count - 1)
 
-    def _certify_pairs(self, relations: Relations, truth: Targets, units: Array) -> float | None:
-        sizes, wealth = np.bincount(units), np.zeros(())
-        unfinished = np.zeros(len(_bounds.GRID))
-        for rows, wrong, asserted in _counts(relations, truth):
-            excess = (wrong - self.max_error * asserted) / math.comb(truth.m, 2)
-            # The rows come sorted by unit, so only a chunk's last unit can go on in the next.
-            own = units[rows]
-            means = np.add.reduceat(excess / sizes[own, None], np.unique(own, return_index=True)[1])
-            means[0] += unfinished
-            goes_on = rows.stop < len(units) and units[rows.stop] == own[-1]
-            unfinished = means[-1] * goes_on
-            wealth = wealth + _bounds.log_wealth(means[: len(means) - goes_on], self.max_error)
+    def _certify_pairs(
+        self, data: Training, fitted: Any, rows: Array, train: Array
+    ) -> float | None:
+        alpha, count = self.max_error, len(np.unique(data.units[rows]))
+        fewest, plan = _bounds.units_for_plan(alpha, self.confidence), None
+        if not data.frozen and fewest <= count < _AMPLE_ERRORS / alpha:
+            # The ranker may refuse even fewer rows. The fixed starts need no pilot.
+            with suppress(ValueError):
+                wrong, asserted = np.hstack(list(self._cross_validated(data, train)))
+                plan = _bounds.Plan.from_pilot(
+                    wrong - alpha * asserted, count, alpha, self.confidence
+                )
+        shares = by_unit(*data.predict(fitted, rows), data.units[rows])
+        parts = (wrong - alpha * asserted for wrong, asserted in shares)
+        if plan is not None:
+            return plan.test(data.rng.permutation(np.vstack(list(parts))), alpha, self.confidence)
+        wealth = sum((_bounds.log_wealth(excess, alpha) for excess in parts), np.zeros(()))
         return _bounds.learn_then_test(wealth, self.confidence)
+
+    def _cross_validated(self, data: Training, rows: Array) -> Iterator[Array]:
+        """`by_unit` for these rows, each from a fit to the others among them."""
+        for train, test in data.folds(self.cv, rows):
+            if len(test := data.by_unit(test)):
+                yield from by_unit(*data.predict(data.fit(train), test), data.units[test])
+
+    def _cautious(self, data: Training) -> float | None:
+        excess, most = np.zeros((2, len(_bounds.GRID)))
+        for wrong, asserted in self._cross_validated(data, np.arange(len(data.units))):
+            excess += (wrong - self.max_error * asserted).sum(axis=0)
+            most = np.maximum(most, asserted.max(axis=0, initial=0))
+        # The target must survive one more unit that asserts as much as any, and is all wrong.
+        met = (most > 0) & (excess + (1 - self.max_error) * most <= 1e-12)
+        return float(_bounds.GRID[met][0]) if met.any() else None
 
     def _certify_order(self, relations: Relations, truth: Targets, units: Array) -> float | None:
         scores, strongest = np.zeros(units[-1] + 1), 0.0
-        for rows, _, false, strengths in _scored(relations, truth):
+        for rows, _, false, strengths in scored(relations, truth):
             np.maximum.at(scores, units[rows], (strengths * false).max(axis=(1, 2)))
             strongest = max(strongest, strengths.max())
         q = _bounds.conformal(scores, self.max_error)
@@ -166,7 +204,7 @@ class RiskControlledRanker(Abstainer):
     def _estimate(self, data: Training) -> float | None:
         totals = np.zeros((2, len(_bounds.GRID)))
         for held, relations, truth in data.held_out(self.cv):
-            for rows, wrong, asserted in _counts(relations, truth):
+            for rows, wrong, asserted in counts(relations, truth):
                 totals += [
                     (data.weights[held[rows], None] * c).sum(axis=0) for c in (wrong, asserted)
                 ]
@@ -174,37 +212,29 @@ class RiskControlledRanker(Abstainer):
         return float(_bounds.GRID[met][0]) if met.any() else None
 
     def _advice(self, count: int, data: Training) -> str:
-        unit = "rows" if data.groups is None else "groups"
-        text = f"max_error={self.max_error} cannot be met on {count} calibration {unit}, "
+        unit, alpha = "rows" if data.groups is None else "groups", self.max_error
+        text = f"max_error={alpha} cannot be met on {count} calibration {unit}, "
         text += "so every order is empty. "
-        for_order = _bounds.units_for_order(self.max_error)
-        if self.guarantee == "estimate" or (self.guarantee == "order" and count >= for_order):
-            return (
-                text
-                + "Even the ranker's surest pairs are wrong too often: "
-                + "raise max_error, or improve the ranker."
-            )
+        for_order = _bounds.units_for_order(alpha)
+        if self.guarantee == "cautious" and count < for_order:
+            text += f"guarantee='cautious' needs at least {for_order} {unit}. "
+            return text + "guarantee='estimate' needs no minimum, but is often too bold."
+        if self.guarantee in _WITHOUT_PROOF or (self.guarantee == "order" and count >= for_order):
+            text += "Even the ranker's surest pairs are wrong too often, or are too few: "
+            return text + "raise max_error, or improve the ranker."
         if self.guarantee == "order":
             text += f"guarantee='order' needs at least {for_order} calibration {unit}. "
         else:
-            needed = _bounds.units_for_pairs(self.max_error, self.confidence)
-            text += (
-                f"guarantee='pairs' needs at least {needed} calibration {unit} for a faultless "
-                "ranker, and more the less it can assert. "
+            needed = (_bounds.units_for_pairs if data.frozen else _bounds.units_for_plan)(
+                alpha, self.confidence
             )
+            in_all = math.ceil(needed / (self.calibration_size or 0.5))
+            text += f"guarantee='pairs' needs at least {needed} calibration {unit}"
+            text += "" if data.frozen else f", so {in_all} in all,"
+            text += " for a faultless ranker, and more the less it can assert. "
             if count >= for_order:
                 text += "There are enough for guarantee='order'. "
-        return text + "guarantee='estimate' needs no minimum, but proves nothing."
-
-
-def _scored(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array, Array]]:
-    """Chunks of rows, their true and false pairs, and up to what threshold each is asserted."""
-    for rows, true, false, values in blocks(truth, relations, len(_bounds.GRID)):
-        yield rows, true, false, path_strengths(values)
-
-
-def _counts(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
-    """Chunks of rows with their wrong and their asserted known pairs, (rows, grid) each."""
-    for rows, true, false, strengths in _scored(relations, truth):
-        wrong = counts_above(strengths, false, _bounds.GRID)
-        yield rows, wrong, wrong + counts_above(strengths, true, _bounds.GRID)
+        return text + (
+            "guarantee='cautious' uses every row and suits small tables, but like 'estimate' it "
+            "proves nothing."
+        )

@@ -1,6 +1,7 @@
 """What the wrappers share: a ranker inside, and its predictions for rows that it has not seen."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -77,13 +78,27 @@ class Training:
         relations = relations_of(fitted, take_rows(self.X, rows), self.targets.labels)
         return relations, check_targets(self.targets.take(rows), relations.labels)
 
+    @cached_property
+    def usable(self) -> Array:
+        """Boolean (n,): the row has weight, and something to score."""
+        return self.targets.informative & (self.weights > 0)
+
+    def by_unit(self, rows: Array) -> Array:
+        """Those of the rows that are `usable`, sorted by their unit."""
+        rows = rows[self.usable[rows]]
+        return rows[np.argsort(self.units[rows], kind="stable")]
+
+    def folds(self, cv: int, rows: Array) -> list[tuple[Array, Array]]:
+        """These rows as (train, test) folds. A frozen ranker is tested on them all."""
+        if self.frozen:
+            return [(rows, rows)]
+        if not (folds := split(np.unique(self.units[rows], return_inverse=True)[1], cv, self.rng)):
+            raise ValueError("Cross-validation needs two rows, or two groups, but got one sample.")
+        return [(rows[train], rows[test]) for train, test in folds]
+
     def held_out(self, cv: int, stride: int = 1) -> Iterator[tuple[Array, Relations, Targets]]:
         """Every `stride`-th row, with its truth and a prediction by a fit that lacks it."""
-        everything = np.arange(len(self.targets))
-        folds = [(everything, everything)] if self.frozen else split(self.units, cv, self.rng)
-        if not folds:
-            raise ValueError("Cross-validation needs two rows, or two groups, but got one sample.")
-        for train, test in folds:
+        for train, test in self.folds(cv, np.arange(len(self.targets))):
             yield test[::stride], *self.predict(self.fit(train), test[::stride])
 
 

@@ -125,3 +125,60 @@ def test_groups_reach_every_split(guarantee):
     )
     assert len(Spy.seen) > 20
     assert all((np.unique(seen, return_counts=True)[1] == 4).all() for seen in Spy.seen)
+
+
+@pytest.mark.filterwarnings("ignore:max_error")
+@pytest.mark.parametrize("boldness", [1, 10])
+@pytest.mark.parametrize("n", [120, 300])
+def test_a_planned_test_keeps_the_promise_with_few_rows(n, boldness):
+    ranker = ra.RiskControlledRanker(Known(boldness), 0.12, cv=2)
+    levels = [ranker.set_params(random_state=s).fit(*draw(n, s)).threshold_ for s in range(150)]
+    u, _ = draw(20_000, 999)
+    P, chance_wrong = ranker.predict_pairwise(u), 1 - ra.PlackettLuce.from_log_worths(u).pairwise()
+    risks = np.array([chance_wrong[q < P].mean() if q < P.max() else 0 for q in levels])
+    assert (risks > 0.12).mean() <= 0.1
+    assert (risks > 0).mean() > (0.7 if n == 300 else 0.1)
+
+
+def test_the_best_wealth_so_far_is_valid_evidence():
+    rng, size = np.random.default_rng(0), len(_bounds.GRID)
+    plan = _bounds.Plan.from_pilot(np.full((50, size), -0.05), 150, 0.05, 0.9)
+    draws = ((rng.random((150, 1)) < 0.0501) - 0.05 for _ in range(400))
+    passed = [plan.test(np.repeat(excess, size, 1), 0.05, 0.9) is not None for excess in draws]
+    assert 0.05 < np.mean(passed) < 0.13
+
+
+def test_the_warning_names_the_rows_that_then_suffice():
+    u = np.tile([90.0, 60, 30, 0], (92, 1))
+    ranker = ra.RiskControlledRanker(Known(), 0.05)
+    with pytest.warns(UserWarning, match="at least 46 calibration rows, so 92 in all.*'cautious'"):
+        assert not ranker.fit(u[:60], -u[:60]).certified_
+    assert metrics.completeness_score(ranker.fit(u, -u).predict(u)) == 1
+
+
+@pytest.mark.filterwarnings("ignore:max_error")
+@pytest.mark.parametrize(
+    ("n", "size", "trained"),
+    [(200, None, 100), (200, 0.3, 140), (800, None, 500), (2000, None, 1400)],
+)
+def test_the_calibration_share_follows_the_rows_unless_given(n, size, trained):
+    Spy.seen.clear()
+    ra.RiskControlledRanker(Spy(), calibration_size=size).fit(np.arange(n)[:, None], draw(n, 0)[1])
+    assert len(Spy.seen[0]) == trained
+    assert all(np.isin(pilot, Spy.seen[0]).all() for pilot in Spy.seen)
+
+
+def test_cautious_is_the_lowest_threshold_that_survives_one_bad_row():
+    u, Y = draw(60, 0)
+    ranker = ra.RiskControlledRanker(Known(), 0.1, "cautious").fit(u, Y)
+    P, wrong = ranker.predict_pairwise(u), oracles.pairs_of(-Y)
+
+    def survives(q):
+        asserted = ra.threshold(P, q).matrix
+        most = asserted.sum(axis=(1, 2)).max()
+        return most and (asserted & wrong).sum() + most <= 0.1 * (asserted.sum() + most) + 1e-9
+
+    assert ranker.threshold_ == next(filter(survives, _bounds.GRID))
+    assert ranker.threshold_ > ranker.set_params(guarantee="estimate").fit(u, Y).threshold_
+    with pytest.warns(UserWarning, match="'cautious' needs at least 9 rows"):
+        ranker.set_params(guarantee="cautious").fit(u[:8], Y[:8])
