@@ -77,7 +77,10 @@ def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Rela
 
 def ties_of(estimator: Any) -> str:
     """How the ranker at the centre of any wrappers reads equal ranks: "equal" or "unknown"."""
+    return "equal" if getattr(centre_of(estimator), "ties", None) == "equal" else "unknown"
+
+
+def centre_of(estimator: Any) -> Any:
+    """The ranker inside any wrappers, Pipelines and searches."""
     final = final_step(estimator)
-    if hasattr(final, "ranker"):
-        return ties_of(getattr(final, "ranker_", final.ranker))
-    return "equal" if getattr(final, "ties", None) == "equal" else "unknown"
+    return centre_of(getattr(final, "ranker_", final.ranker)) if hasattr(final, "ranker") else final

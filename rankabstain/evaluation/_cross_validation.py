@@ -12,11 +12,12 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain import metrics, thresholding
 from rankabstain._core.best_ranking import ranks_from
+from rankabstain._core.costs import check_costs
 from rankabstain._core.relations import Stored
 from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array, Column, Table
+from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     check_count,
     check_number,
@@ -29,10 +30,11 @@ from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import Preparer, has_own_preparation, prepared
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.state import fit_scope
-from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
+from rankabstain._estimators.unwrap import centre_of, relations_of, ties_of, unwrap
+from rankabstain.evaluation._gap import gap_closed, gaps
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.orders import PartialOrders
-from rankabstain.rankers import ConsensusRanker, StackingRanker
+from rankabstain.rankers import ConsensusRanker, CostRanker, StackingRanker
 from rankabstain.rankings import erase_labels
 
 _THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
@@ -49,8 +51,11 @@ class Evaluation:
     ----------
     folds : DataFrame
         A row for each ranker and fold: tau, area, brier, calibration_error, and at the threshold
-        gamma, completeness and the share of orders that were ``repaired``; top_1, regret if there
-        were scores, and seconds. With ties, tau_x is added, and tau is that of a ranking without
+        gamma, completeness and the share of orders that were ``repaired``; top_1, and seconds. With
+        scores there are also the regret of the first label, and ``gap_closed``: the share of the
+        way from the training rows' best single label to the best for each row. A fold's saving is
+        divided by the mean of all folds' gaps, so that their mean is the share over all rows.
+        With ties, tau_x is added, and tau is that of a ranking without
         ties on the pairs that are not tied.
     curves : DataFrame
         For each ranker, completeness and pooled gamma over all folds, as the threshold rises.
@@ -122,7 +127,8 @@ def cross_validate(
     sample_weight : array of shape (n,), optional
         For training. Each test row counts once, unless its weight is 0.
     scores, higher_is_better
-        Real outcomes of shape (n, m), for `metrics.regret_score`.
+        Real outcomes of shape (n, m). They add regret and gap_closed, and a `CostRanker` is fitted
+        to them instead of Y.
     threshold : float
         For gamma and completeness. An abstaining ranker uses its own.
     missing : float
@@ -182,8 +188,7 @@ def cross_validate(
         targets.public(),
         weights,
         None if groups is None else units,
-        scores,
-        higher_is_better,
+        None if scores is None else _as_costs(scores, higher_is_better, targets.labels),
         ties,
     )
     keys = [(name, fold) for name in chosen for fold in range(cv) if len(folds[fold][1])]
@@ -207,8 +212,13 @@ def cross_validate(
     bins = stacked("bins").drop(columns="fold").groupby(["ranker", "bin"]).sum()
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].div(bins.pairs, axis=0)
     first = keys[0][1]
+    table = stacked("scores")
+    if scores is not None:
+        saved = np.array([result["gaps"] for result in results])
+        closed = [gap_closed(saved[table.ranker == name]) for name in chosen]
+        table.insert(table.shape[1] - 1, "gap_closed", np.concatenate(closed))
     return Evaluation(
-        stacked("scores"),
+        table,
         curves.drop_duplicates(["ranker", "completeness"], keep="last", ignore_index=True),
         bins.droplevel("bin").reset_index(),
         {
@@ -247,6 +257,12 @@ def evaluate(
     return cross_validate(X, Y, rankers, **options).summary()
 
 
+def _as_costs(scores: Table, higher_is_better: bool, labels: Labels) -> Table:
+    """The scores with lower better, and with the labels of Y."""
+    costs = check_costs(scores, "scores").aligned(labels, "scores").values
+    return Ranks(0 - costs if higher_is_better else costs, labels).public()
+
+
 def _gets_prepared(ranker: Any) -> bool:
     return not has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker)
 
@@ -261,15 +277,17 @@ def _run_fold(
     missing: float,
     seed: Any,
 ) -> dict[str, Any]:
-    X, Y, weights, groups, scores, higher_is_better, ties = data
+    X, Y, weights, groups, costs, ties = data
     started = time.perf_counter()
-    known = erase_labels(take_rows(Y, train), missing, np.random.default_rng(seed))
+    learnt = costs if costs is not None and isinstance(centre_of(ranker), CostRanker) else Y
+    known = erase_labels(take_rows(learnt, train), missing, np.random.default_rng(seed))
     fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
     final, queries = unwrap(fitted, take_rows(X, test))
     relations = relations_of(final, queries, check_targets(known).labels)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
     P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
-    ranks = Ranks(ranks_from(relations if relations._immutable else P), P.labels).public()
+    own = relations._own_rankings()
+    ranks = Ranks(ranks_from(P) if own is None else own, P.labels).public()
     seconds = time.perf_counter() - started
     orders = thresholding.threshold(P, q, keep_values=False)
     measures = {
@@ -284,10 +302,11 @@ def _run_fold(
     }
     if ties == "equal":
         measures = {"tau_x": metrics.get_scorer("tau_x")(final, queries, truth), **measures}
-    if scores is not None:
-        measures["regret"] = metrics.regret_score(
-            take_rows(scores, test), ranks, 1, higher_is_better
-        )
+    saved = None
+    if costs is not None:
+        measures["regret"] = metrics.regret_score(take_rows(costs, test), ranks, 1, False)
+        table = check_costs(costs).aligned(P.labels, "scores").values
+        saved = gaps(table, weights, train, test, np.argmin(np.asarray(ranks), axis=1))
     bins = metrics.reliability_curve(truth, P, ties=ties)
     bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
@@ -295,5 +314,6 @@ def _run_fold(
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
         "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties),
         "bins": bins,
+        "gaps": saved,
         "orders": thresholding.threshold(P.values[:_EXAMPLES], q, P.labels),
     }

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
@@ -54,3 +55,24 @@ def test_all_rankers_are_measured_with_ties_if_one_predicts_them():
             assert table[name][key] == pytest.approx(expected, abs=1e-3, nan_ok=True)
     assert result.reliability.groupby("ranker").pairs.sum().tolist() == [200 * 6] * 3
     assert "tau_x" not in ra.evaluate(features, ranks, rankers, cv=2, ties="unknown")
+
+
+def test_a_cost_ranker_learns_the_scores_and_closes_the_gap():
+    rng = np.random.default_rng(0)
+    x, lot = rng.uniform(-1, 1, 300), rng.random(300)
+    # Where x > 0, "risky" usually wins by a little, and otherwise loses a lot.
+    yields = pd.DataFrame(
+        {"risky": np.where((x > 0) & (lot < 0.3), 0, 91 + 9 * (x < 0)), "safe": 90}
+    )
+    rankers = {
+        "cost": ra.CostRanker(n_estimators=30),
+        "wrapped": ra.AbstainingRanker(ra.CostRanker(n_estimators=30)),
+        "ranks": ra.LinearRanker(),
+    }
+    table = ra.evaluate(
+        x[:, None], ra.rankings.from_scores(yields), rankers, cv=3, scores=yields[["safe", "risky"]]
+    )
+    assert table.gap_closed["cost"] == table.gap_closed["wrapped"] > 0.3
+    assert max(table.gap_closed[["constant", "ranks"]]) < 0
+    single = (yields.max(axis=1) - yields.safe).mean()
+    assert table.gap_closed.tolist() == pytest.approx((1 - table.regret / single).tolist())
