@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from rankabstain.cli._parser import build_parser
+from rankabstain.cli._parser import build_parser, check_arguments
 
 __all__ = ["main"]
 
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the console cannot show is spelled in escapes.
         sys.stdout.reconfigure(errors="backslashreplace")
-    args = build_parser().parse_args(argv)
+    args = check_arguments(parser := build_parser(), parser.parse_args(argv))
     said: set[str] = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:

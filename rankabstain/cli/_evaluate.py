@@ -3,9 +3,10 @@
 from argparse import Namespace
 
 from rankabstain._core.files import write_files
-from rankabstain.cli._inputs import blaming, make_ranker, note, read_rankings
+from rankabstain.cli._inputs import blaming, costs_of, make_ranker, note, read_rankings
 from rankabstain.cli._outputs import check_destinations, csv_bytes, require_pictures
 from rankabstain.cli._report import readable, report
+from rankabstain.cli._verdict import verdict
 from rankabstain.evaluation import cross_validate
 
 
@@ -16,6 +17,8 @@ def run(args: Namespace) -> None:
     rankers = {name: make_ranker(name, args) for name in args.rankers}
     data = read_rankings(args, args.file)
     with blaming(args.file):
+        if "cost" in rankers:
+            costs_of(data, args)
         evaluation = cross_validate(
             data.X,
             data.Y,
@@ -45,4 +48,5 @@ def run(args: Namespace) -> None:
         f"Mean ± standard error of {args.folds} folds; "
         f"gamma and completeness at threshold {args.threshold}."
     )
+    note(verdict(evaluation))
     note(f"Wrote {table_path} and {report_path}")

@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from rankabstain import io, rankers
+from rankabstain._core.costs import check_costs
 from rankabstain._core.matches import Matches
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
@@ -114,6 +115,15 @@ def read_rankings(
     return data
 
 
+def costs_of(data: io.RankingData, args: Namespace) -> Table:
+    """What the ranker cost learns."""
+    if (costs := data.costs) is None:
+        raise ValueError("the ranker cost needs measured values: use --scores or --long.")
+    if args.unranked == "last" and costs.isna().any(axis=None):
+        raise ValueError("the ranker cost needs a value for what --unranked last puts last.")
+    return check_costs(costs, "scores").public()
+
+
 def read_classes(args: Namespace) -> io.ClassData:
     with _as_flags():
         return io.read_classes(args.train, **_options(args, "target", *_FORMAT, *_COLUMNS))
@@ -130,6 +140,7 @@ def make_ranker(name: str, args: Namespace) -> Any:
     kinds: dict[str, Any] = {
         "stacking": rankers.StackingRanker,
         "forest": rankers.ForestRanker,
+        "cost": rankers.CostRanker,
         "knn": rankers.KNeighborsRanker,
         "linear": rankers.LinearRanker,
         "pairwise": rankers.PairwiseRanker,
@@ -138,8 +149,10 @@ def make_ranker(name: str, args: Namespace) -> Any:
     }
     options = {"model": family, "distance": args.distance} if family else {}
     if args.ties == "equal":
-        if kind == "lvpc":
-            raise ValueError("The ranker lvpc cannot predict ties. For --ties equal, pairwise can.")
+        if kind in ("lvpc", "cost"):
+            raise ValueError(
+                f"The ranker {kind} cannot predict ties. For --ties equal, forest can."
+            )
         if family:
             check_family_has_ties(family, args, f"the ranker {kind}")
         options["ties"] = "equal"

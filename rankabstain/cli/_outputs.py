@@ -111,6 +111,7 @@ def check_destinations(outputs: Iterable[Path], args: Namespace) -> None:
     inputs = [
         path for name in ("file", "train", "new", "features") if (path := getattr(args, name, None))
     ]
+    inputs += [file for path in inputs if path.is_dir() for file in path.glob("*.arff")]
     for output in outputs:
         check_writable(output)
         if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):

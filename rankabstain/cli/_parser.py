@@ -11,6 +11,7 @@ from rankabstain._version import __version__
 RANKERS = (
     "stacking",
     "forest",
+    "cost",
     "knn",
     *(f"knn-{family}" for family in FAMILIES[1:]),
     "linear",
@@ -29,6 +30,7 @@ _EXAMPLES = {
     "predict": [
         "predict old.xlsx new.xlsx --scores Pd..Cu --id substrate --max-error 0.1",
         "predict old.csv new.csv --threshold 0.9 --out orders.jsonl --graphs png",
+        "predict old.csv new.csv --scores Pd..Cu --ranker cost --top 3",
     ],
     "consensus": [
         "consensus election.soi --unranked last --threshold 0.6",
@@ -65,6 +67,7 @@ _SHARE = _ranged(float, lambda x: 0 <= x <= 1, "a number from 0 to 1")
 _RATE = _ranged(float, lambda x: 0 < x < 1, "a number between 0 and 1")
 _SEED = _ranged(int, lambda x: 0 <= x < 2**32, "an integer from 0 to 2^32 - 1")
 _JOBS = _ranged(int, bool, "an integer other than 0")
+_COUNT = _ranged(int, lambda x: x >= 1, "an integer of at least 1")
 _FOLDS = _ranged(int, lambda x: x >= 2, "an integer of at least 2")
 _NAMES = _ranged(
     lambda text: text.split(","),
@@ -228,16 +231,17 @@ def build_parser() -> argparse.ArgumentParser:
     add("--no-cache", action="store_true", help="neither read nor keep finished folds")
 
     sub = command("predict", "predict a partial order for each new row", "train", "new")
-    add = sub.add_mutually_exclusive_group(required=True).add_argument
+    add = sub.add_mutually_exclusive_group().add_argument
     add("--threshold", type=_SHARE, metavar="Q", help="assert what is more probable than Q")
     add("--max-error", type=_RATE, metavar="A", help="assert as much as keeps the error below A")
     add = sub.add_argument
     add(
         "--guarantee",
-        choices=("pairs", "order", "estimate"),
+        choices=("pairs", "order", "cautious", "estimate"),
         help="of --max-error (default: pairs)",
     )
     add("--confidence", type=_RATE, help="of the guarantee 'pairs' (default: 0.9)")
+    add("--top", type=_COUNT, metavar="K", help="also list K labels to try")
     add(
         "--explain",
         action="store_true",
@@ -273,3 +277,15 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", type=Path, metavar="FILE", help="a .csv or .jsonl file (default: print)")
     add("--format", choices=("csv", "jsonl"), help="default: by the ending of --out")
     return parser
+
+
+def check_arguments(
+    parser: argparse.ArgumentParser, args: argparse.Namespace
+) -> argparse.Namespace:
+    """Apply the rules that the parser cannot express."""
+    if args.command == "predict" and args.threshold is None and args.max_error is None:
+        if args.top is None:
+            parser.prog += " predict"
+            parser.error("one of the arguments --threshold --max-error --top is required")
+        args.threshold = 0.8
+    return args

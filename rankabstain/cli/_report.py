@@ -12,6 +12,7 @@ import pandas as pd
 from rankabstain._core.targets import check_targets
 from rankabstain._core.versions import versions
 from rankabstain.cli._outputs import curves_bytes, graph_bytes
+from rankabstain.cli._verdict import verdict
 from rankabstain.evaluation import Evaluation
 from rankabstain.io import RankingData
 from rankabstain.rankings import to_orders, to_preferences
@@ -26,6 +27,7 @@ _MEASURES = {
     "completeness": "The share of all pairs that are asserted at the threshold.",
     "top_1": "How often the label ranked first is truly best.",
     "regret": "How much score the label ranked first loses against the best. Lower is better.",
+    "gap_closed": "How much of the way from the best single label to each row's best it goes.",
 }
 _WITH_TIES = (
     " Tied labels count as equal: to assert an order between them is wrong, the probabilities are"
@@ -133,6 +135,7 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
 <p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in {args.folds}
 folds{split}. The highest {measure} is that of <b>{best}</b>. The baseline, <b>constant</b>, ignores
 the features. Figures are means over the folds, with standard errors.{ties}</p>
+<p>{escape(verdict(evaluation))}</p>
 <div class="wide">{table.to_html(border=0, justify="left")}</div>
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
 <h2>Example orders</h2>

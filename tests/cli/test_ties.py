@@ -87,7 +87,7 @@ def test_many_ties_are_explained_once_unless_the_user_has_chosen(command, capsys
     [
         (["consensus", "train.csv", *SCORES, "--model", "mallows"], "--model plackett_luce"),
         ([*PREDICT, "--threshold", "0.8", "--ranker", "knn-mallows"], "use the ranker knn."),
-        (["evaluate", "train.csv", *SCORES, "--rankers", "lvpc"], "pairwise can"),
+        (["evaluate", "train.csv", *SCORES, "--rankers", "lvpc"], "forest can"),
     ],
 )
 def test_a_ranker_without_ties_names_one_with(command, cure, capsys):
