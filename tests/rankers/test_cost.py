@@ -131,3 +131,12 @@ def test_what_is_no_cost_is_named(costs, message):
 def test_a_shortlist_cannot_be_longer_than_the_labels():
     with pytest.raises(ValueError, match="k must be an integer from 1 to 4"):
         ranker().fit(*solvers(9, 0)).shortlist([[0, 0, 0]], 5)
+
+
+@pytest.mark.parametrize(("n", "best"), [(10, 0), (1000, 1)])
+def test_places_decide_a_close_call_only_while_rows_are_few(n, best):
+    costs = np.tile([[1, 3]] * 9 + [[30, 3]], (n // 10, 1))
+    fitted = ranker().fit(np.zeros((n, 1)), costs)
+    assert fitted.predict_best([[0]]).tolist() == [best]
+    assert fitted.predict_costs([[0]]).argmin() == best
+    assert_allclose(fitted.predict_costs([[0]]), [[3.45, 3.45] if n == 10 else [3.9, 3]], atol=0.5)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.stats import rankdata
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,7 +12,7 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.costs import check_costs, levels
 from rankabstain._core.jit import thread_map
 from rankabstain._core.relations import Relations
-from rankabstain._core.targets import Targets, positions_of
+from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
 from rankabstain._core.validation import check_count, generator
 from rankabstain._estimators.features import check_table
@@ -25,13 +26,15 @@ from rankabstain.rankers._local import local_model
 
 # Each tree is grown on its own random choice of labels, so its cost does not rise with them.
 _LABELS_PER_TREE = 32
-_SETTINGS = [
-    {"splitter": "best", "max_features": 1 / 3},
-    {"splitter": "random", "max_features": 1.0},
+_SETTINGS: list[dict[str, Any]] = [
+    {"splitter": "best", "max_features": "sqrt"},
+    {"splitter": "random", "max_features": 1 / 3},
 ]
 # The weight of a label's usual cost beside the votes, which add up to their effective number.
 _PRIOR = 0.1
-_LEAF_FACTORS = (1, 2, 5)
+_LEAF_FACTORS = (1, 3)
+# With this many votes, the labels' mean places count half as much as their mean costs.
+_VOTES_FOR_HALF = 40
 # The spread of the ranks among the outputs, beside that of the regrets.
 _RANK_WEIGHT = 2.0
 
@@ -46,6 +49,8 @@ class CostRanker(Ranker):
     A forest is grown on the regrets and the ranks together. The training rows that share a leaf
     with a query stand for what may happen to it. `predict_pairwise` and `predict_order` say which
     label more often wins there, so `predict`, which goes by expected cost, may contradict them.
+    Where few rows stand for a query, one failure can sway a mean cost. So close calls go to the
+    label with the better mean place, and `predict_costs` gives those labels their common mean.
 
     Parameters
     ----------
@@ -75,7 +80,7 @@ class CostRanker(Ranker):
     _queries_per_chunk = 1024
 
     def __init__(
-        self, n_jobs: int | None = None, random_state: Seed = None, *, n_estimators: int = 200
+        self, n_jobs: int | None = None, random_state: Seed = None, *, n_estimators: int = 300
     ) -> None:
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -98,7 +103,13 @@ class CostRanker(Ranker):
         self._excess = targets.values - self._levels[:, None]
         self._preparer = QuantilePreparer().fit(X)
         features, units = self._preparer.transform(X), unit_codes(more.get("groups"), len(targets))
-        outputs = _outputs(np.where(np.isnan(self._excess), self._usual, self._excess))
+        filled = np.where(np.isnan(self._excess), self._usual, self._excess)
+        self._places, outputs = rankdata(filled, axis=1), _outputs(filled)
+        # How far apart each row's costs lie, and how far its places.
+        self._spreads = [
+            abs(part - part.mean(axis=1, keepdims=True)).mean(axis=1)
+            for part in (filled, self._places)
+        ]
         self._forest = Forest(features, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
         self._local = local_model("vote", "kendall", "unknown", targets, weights)
         self._smoothing = choose_smoothing(
@@ -116,18 +127,25 @@ class CostRanker(Ranker):
         relations.rankings = lambda: self.predict(X)
         return relations
 
-    def _by_chunk(self, X: Table, result: Callable[[Votes, Array], Array]) -> Array:
-        """Join the results for chunks of X, which come from their votes and expected excess."""
+    def _by_chunk(self, X: Table, result: Callable[[Votes, Array, Array], Array]) -> Array:
+        """Join the results for chunks of X, from their votes, mean excess and labels in order."""
         select, parts = self._queries(X)
         # One failure among a few rows moves a mean cost a lot, so several depths are averaged.
-        sizes = [max(1, self._smoothing[0] // 2) * factor for factor in _LEAF_FACTORS]
+        sizes = [max(1, self._smoothing[0] // 4) * factor for factor in _LEAF_FACTORS]
+        unit = self._forest.weights.mean()
 
         def compute(rows: slice) -> Array:
             votes = self._forest.votes(self._preparer.transform(select(rows)), sizes)
-            expected = _decisions.expected_excess(
-                *votes, self._excess, self._usual, _PRIOR * self._forest.weights.mean()
+            excess = _decisions.expected_excess(*votes, self._excess, self._usual, _PRIOR * unit)
+            excess[:, self._unmeasured] = np.inf
+            places = _decisions.expected_excess(
+                *votes, self._places, np.zeros(excess.shape[1]), 0.0
             )
-            return result(votes, np.where(self._unmeasured, np.inf, expected))
+            in_costs, in_places = (_mean(votes, spread) for spread in self._spreads)
+            cost_of_a_place = in_costs / np.where(in_places > 0, in_places, 1)
+            doubt = _VOTES_FOR_HALF / (_VOTES_FOR_HALF + votes.totals() / unit)
+            steadied = excess + (doubt * cost_of_a_place)[:, None] * places
+            return result(votes, excess, np.argsort(steadied, axis=1, kind="stable"))
 
         return np.concatenate(thread_map(compute, parts, self.n_jobs))
 
@@ -140,9 +158,16 @@ class CostRanker(Ranker):
             Features.
         """
 
-        def costs(votes: Votes, expected: Array) -> Array:
-            level = votes._replace(weights=votes.weights * self._levels[votes.rows]).totals()
-            return np.where(self._unmeasured, np.nan, expected + (level / votes.totals())[:, None])
+        def costs(votes: Votes, excess: Array, order: Array) -> Array:
+            measured = order[:, : (~self._unmeasured).sum()]
+            rising = np.take_along_axis(excess, measured, 1) + _mean(votes, self._levels)[:, None]
+            for k in np.flatnonzero((np.diff(rising) < 0).any(axis=1)):
+                rising[k] = isotonic_regression(rising[k]).x
+                # Steps too small to matter keep the labels that share a mean in their order.
+                rising[k] += 1e-13 * abs(rising[k]).max() * np.arange(rising.shape[1])
+            result = np.full(excess.shape, np.nan)
+            np.put_along_axis(result, measured, rising, 1)
+            return result
 
         return self._by_chunk(X, costs)
 
@@ -154,7 +179,7 @@ class CostRanker(Ranker):
         X : table of shape (n, d)
             Features.
         """
-        return self._by_chunk(X, lambda _, expected: positions_of(expected) + 1)
+        return self._by_chunk(X, lambda votes, excess, order: order.argsort(axis=1) + 1)
 
     def predict_best(self, X: Table) -> Array:
         """The label of least expected cost, of shape (n,).
@@ -182,8 +207,7 @@ class CostRanker(Ranker):
         check_is_fitted(self)
         k = check_count(k, "k", 1, len(self._labels))
 
-        def choose(votes: Votes, expected: Array) -> Array:
-            order = np.argsort(expected, axis=1, kind="stable")
+        def choose(votes: Votes, expected: Array, order: Array) -> Array:
             return _decisions.shortlists(*votes, self._excess, expected, order, k)
 
         # Numbered labels stay integers, so that they can index the costs.
@@ -194,6 +218,11 @@ class CostRanker(Ranker):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _mean(votes: Votes, values: Array) -> Array:
+    """(sets,): the weighted mean of a value that each training row has."""
+    return votes._replace(weights=votes.weights * values[votes.rows]).totals() / votes.totals()
 
 
 def _outputs(costs: Array) -> Callable[[np.random.Generator], Array]:

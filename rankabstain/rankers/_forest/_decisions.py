@@ -35,7 +35,7 @@ def shortlists(
 ) -> Array:
     """(sets, k): after the best label, always the one that most lowers the expected least cost.
 
-    `order` lists each set's labels by their `expected` excess, which also stands in for a cost that
+    `order` lists each set's labels, best first. The `expected` excess stands in for a cost that
     was not measured. Of labels that gain the same, the earlier in that order is taken.
     """
     sets, m = expected.shape
