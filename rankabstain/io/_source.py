@@ -1,15 +1,20 @@
 """A file's bytes and text, and errors that say where in it a fault lies."""
 
-import codecs
+import logging
 import os
 import unicodedata
 from pathlib import Path
 from typing import TypeAlias
 
+from bs4 import UnicodeDammit
+
 FilePath: TypeAlias = str | os.PathLike[str]
 
 MOST_BYTES = 500_000_000
 MOST_LABELS = 1000
+
+# The decoder would report undecodable bytes on standard error, before our own message does.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def fault(
@@ -54,17 +59,22 @@ def tidy(text: str) -> str:
 
 
 def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
-    """Text with plain newlines: UTF-16 by its BOM, else UTF-8, else Windows-1252."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for name in [encoding] if encoding else ["utf-16"] if wide else ["utf-8", "cp1252"]:
-        try:
-            text = content.decode(name)
-        except LookupError:
-            raise fault(path, f"there is no encoding called {name!r}.") from None
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            return tidy(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-    raise fault(
-        path, "this is not text in a known encoding. If it is text, set the option `encoding`."
-    )
+    """Text with plain newlines."""
+    try:
+        text = (
+            content.decode(encoding)
+            if encoding
+            else UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        )
+    except LookupError:
+        raise fault(path, f"there is no encoding called {encoding!r}.") from None
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise fault(path, f"this is not {encoding}; correct the option `encoding`.", line) from None
+    # Whoever names the encoding vouches that a replacement character is really in the text.
+    for sign in "\0" if encoding else "\0\ufffd":
+        if sign in text:
+            cause = "this is not text in a known encoding. If the file is packed, unpack it. "
+            line = text.count("\n", 0, text.index(sign)) + 1
+            raise fault(path, cause + "If it is text, set the option `encoding`.", line)
+    return tidy(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))

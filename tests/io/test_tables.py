@@ -214,3 +214,14 @@ def test_classes():
 def test_an_instance_has_one_weight_and_one_group(role, spelling):
     with pytest.raises(ValueError, match="line 3, column 'w': the value differs"):
         read("id,label,score,w\nx,a,1,1\nx,b,2,5\n", long="id,label,score", **{role: spelling})
+
+
+def test_a_given_encoding_is_obeyed_and_lost_characters_are_refused():
+    polish = "town,L1,L2\nŁódź,1,2\n"
+    assert read(polish.encode("cp1250"), encoding="cp1250").X.town[0] == "Łódź"
+    with pytest.raises(ValueError, match="line 2: this is not utf-8"):
+        read(polish.encode("cp1250"), encoding="utf-8")
+    for lost in (b"\x81", "\ufffd".encode(), b"\0"):
+        with pytest.raises(ValueError, match="line 2: .*`encoding`"):
+            read(b"town,L1,L2\nL" + lost + b"dz,1,2\n")
+    assert read("town,L1,L2\n\ufffd,1,2\n", encoding="utf-8").X.town[0] == "\ufffd"
