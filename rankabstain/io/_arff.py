@@ -5,6 +5,9 @@ scipy's reader takes neither those nor string attributes, and scikit-learn's is 
 
 import re
 
+import numpy as np
+
+from rankabstain.io._cells import Cells
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault
 
@@ -36,7 +39,9 @@ def _values(path: FilePath, text: str, line: int) -> list[str]:
 
 
 def read_arff(path: FilePath, text: str) -> Sheet:
-    sheet = Sheet(path, {}, [], decimal=".")
+    sheet = Sheet(path, {}, np.zeros(0, int), decimal=".")
+    columns: dict[str, list[str]] = {}
+    numbers = []
     stripped = ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1))
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     nested, inside = None, False
@@ -50,12 +55,12 @@ def read_arff(path: FilePath, text: str) -> Sheet:
         if not (match := _ATTRIBUTE.fullmatch(line)):
             raise fault(path, f"expected @attribute or @data, found {line[:40]!r}.", number)
         name, kind = _unquoted(match[1]), match[2].lower()
-        if name in sheet.cells:
+        if name in columns:
             raise fault(path, f"the attribute {name!r} is declared twice.", number)
         if kind == "relational" and nested is None:
-            nested, inside = len(sheet.cells), True
+            nested, inside = len(columns), True
             continue
-        sheet.cells[name] = []
+        columns[name] = []
         if inside:
             sheet.rank_columns.append(name)
         elif ranking := re.fullmatch(r"ranking\s*\{(.*)\}", match[2], re.I):
@@ -75,13 +80,15 @@ def read_arff(path: FilePath, text: str) -> Sheet:
             values[nested : nested + 1] = (
                 unknown if values[nested] == "?" else _values(path, values[nested], number)
             )
-        if len(values) != len(sheet.cells):
+        if len(values) != len(columns):
             raise fault(
-                path, f"there are {len(values)} values for {len(sheet.cells)} attributes.", number
+                path, f"there are {len(values)} values for {len(columns)} attributes.", number
             )
-        for column, value in zip(sheet.cells.values(), values, strict=True):
+        for column, value in zip(columns.values(), values, strict=True):
             column.append(value)
-        sheet.lines.append(number)
-    if not sheet.lines:
+        numbers.append(number)
+    if not numbers:
         raise fault(path, "there are no rows after @data.")
+    sheet.cells = {name: Cells.of(cells) for name, cells in columns.items()}
+    sheet.lines = np.array(numbers)
     return sheet

@@ -108,8 +108,9 @@ class Scenario:
     def results(self, measure: str, higher_is_better: bool) -> Array:
         """Each run's score. The runs that failed get one that is worse than any other."""
         values = self.sheet.numbers(measure, finite=False)
-        statuses = self.sheet.cells.get("runstatus", ["ok"] * len(values))
-        failed = np.array([status.lower() not in ("ok", "?", "") for status in statuses])
+        failed = np.zeros(len(values), bool)
+        if "runstatus" in self.sheet.cells:
+            failed = self.sheet.cells["runstatus"].map(lambda s: s.lower() not in ("ok", "?", ""))
         kind = self._of_measure("performance_type", measure)
         is_time = kind == "runtime" if kind else _TIME.fullmatch(measure)
         finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
@@ -130,7 +131,7 @@ class Scenario:
         numbers = table.numbers(fold)
         if len(odd := np.flatnonzero(numbers % 1 > 0)):
             raise table.fault("a fold must be a whole number.", odd[0], fold)
-        folds = pd.Series(numbers, table.cells[instance], name="fold")
+        folds = pd.Series(numbers, table.cells[instance].array(), name="fold")
         if "repetition" in table.cells:
             folds = folds.iloc[np.argsort(table.numbers("repetition"), kind="stable")]
         return folds[~folds.index.duplicated()].reindex(ids).astype("Int64").reset_index(drop=True)

@@ -29,11 +29,9 @@ def join_instances(
     firsts = np.unique(codes, return_index=True)[1]
     others = [name for name in sheet.cells if name not in columns]
     if features is None:
-        table, named = sheet.take(firsts.tolist()), roles.named(sheet)
+        table, named = sheet.take(firsts), roles.named(sheet)
         changes = {
-            c: np.flatnonzero(
-                np.array(table.cells[c], object)[codes] != np.array(sheet.cells[c], object)
-            )
+            c: np.flatnonzero(sheet.cells[c].codes[firsts][codes] != sheet.cells[c].codes)
             for c in others
         }
         for column in (sheet.one(roles.group, "group"), sheet.one(roles.weight, "weight")):
@@ -62,7 +60,7 @@ def join_instances(
                 f"{instances[lost]!r} has no row in {features.path}.", firsts[lost], columns[0]
             )
         # Instances that have features but no result stay, as rows without evidence.
-        table = features.take([*rows, *np.setdiff1d(np.arange(len(listed)), rows)])
+        table = features.take(np.r_[rows, np.setdiff1d(np.arange(len(listed)), rows)])
         taken = ["repetition"] if key == "instance_id" and "repetition" in table.cells else []
         ignored = list(dict.fromkeys([*others, *taken]))
     fields = replace(roles, id=roles.id or key).read(table, taken)
@@ -96,7 +94,7 @@ def read_scores(
     instance, label, _ = columns
     labels = labels_in(sheet, [label], labels)
     require_memory(24.0 * n * len(labels), "The table of scores")
-    long = pd.DataFrame({"row": codes, "label": sheet.cells[label], "score": scores})
+    long = pd.DataFrame({"row": codes, "label": sheet.cells[label].array(), "score": scores})
     again = np.flatnonzero(long.duplicated(["row", "label"]))
     if len(again) and repeats is None:
         k = again[0]

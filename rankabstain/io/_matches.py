@@ -48,7 +48,9 @@ def read_matches(
         ranks = from_scores(scores, higher_is_better is not False, tolerance)
         outcome = (1 + ranks[:, 1] - ranks[:, 0]) / 2
     try:
-        return from_matches(sheet.cells[columns[0]], sheet.cells[columns[1]], outcome, labels)
+        return from_matches(
+            sheet.cells[columns[0]].array(), sheet.cells[columns[1]].array(), outcome, labels
+        )
     except RowError as error:
         raise sheet.fault(f"the match {error.cause}", error.row, columns[1]) from None
 
@@ -63,7 +65,7 @@ def _key(cell: str) -> str:
 
 def _outcomes(sheet: Sheet, columns: list[str], labels: list[str]) -> Array:
     """1, 0.5 or 0 for the first side; NaN without a result."""
-    codes, cells = pd.factorize(np.array(sheet.cells[columns[2]], object))
+    codes, cells = sheet.cells[columns[2]].codes, sheet.cells[columns[2]].distinct
     first, second = _words(columns[0]), _words(columns[1])
     # A word that only one side's column has, such as "a" in model_a or "home" in home_team.
     sides = dict.fromkeys(first - second, 1.0) | dict.fromkeys(second - first, 0.0)
@@ -76,7 +78,9 @@ def _outcomes(sheet: Sheet, columns: list[str], labels: list[str]) -> Array:
     draws = np.array([cell.lower().startswith(("tie", "draw")) for cell in cells]) & (named < 0)
     meant = np.where(draws, 0.5, [spelled.get(_key(cell), np.nan) for cell in cells])[codes]
     won, lost = (
-        pd.Index(labels).get_indexer(sheet.cells[side]) == named[codes] for side in columns[:2]
+        pd.Index(labels).get_indexer(sheet.cells[side].distinct)[sheet.cells[side].codes]
+        == named[codes]
+        for side in columns[:2]
     )
     outcome = np.select([won, lost], [1.0, 0.0], meant)
     if len(unclear := np.flatnonzero(abs(outcome - meant) > 0)):

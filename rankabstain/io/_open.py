@@ -4,10 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from rankabstain.io._arff import is_arff, read_arff
-from rankabstain.io._grid import read_delimited, read_workbook
+from rankabstain.io._delimited import read_delimited
+from rankabstain.io._header import find_header
 from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, decode, fault, read_bytes
+from rankabstain.io._table import table
+from rankabstain.io._workbook import read_workbook
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -49,13 +52,14 @@ class File:
         if is_json(self.text):
             return read_json(self.path, self.text)
         if self._is_workbook:
-            sheet = read_workbook(self.path, self._content, self._sheet, header)
+            grid, delimiter = read_workbook(self.path, self._content, self._sheet), None
             if self._decimal == ",":
                 raise fault(
                     self.path,
                     "`decimal` cannot be ',' in a workbook; store its text cells as numbers.",
                 )
         else:
-            sheet = read_delimited(self.path, self.text, self._delimiter, header)
-        sheet.decimal = self._decimal
+            grid, delimiter = read_delimited(self.path, self.text, self._delimiter)
+        sheet = table(self.path, grid, *find_header(self.path, grid, header))
+        sheet.decimal, sheet.delimiter = self._decimal, delimiter
         return sheet

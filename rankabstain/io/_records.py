@@ -3,13 +3,13 @@
 import json
 import re
 from io import BytesIO, StringIO
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankabstain.io._cells import Cells, numbered
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import FilePath, check_size, fault, tidy
+from rankabstain.io._source import FilePath, as_text, check_size, fault, tidy
 
 PARQUET = b"PAR1"
 # One record on each line, or a single list of them.
@@ -65,17 +65,13 @@ def _sheet(path: FilePath, table: pd.DataFrame, lines: list[int] | None) -> Shee
     cells = {tidy(str(name)).strip(): _cells(column) for name, column in table.items()}
     if len(cells) < table.shape[1]:
         raise fault(path, "two columns have the same name.")
-    return Sheet(path, cells, lines or list(range(1, len(table) + 1)), decimal=".")
+    return Sheet(path, cells, np.array(lines or range(1, len(table) + 1)), decimal=".")
 
 
-def _cells(column: pd.Series) -> list[str]:
-    def text(value: Any) -> str:
-        return (
-            str(value).removesuffix(".0") if isinstance(value, float) else tidy(str(value)).strip()
-        )
-
+def _cells(column: pd.Series) -> Cells:
     if column.dtype == object:  # It may hold lists and records, which cannot be counted.
-        column = column.map(text, na_action="ignore")
+        column = column.map(as_text, na_action="ignore")
     codes, distinct = pd.factorize(column)
     # A missing cell has the code -1.
-    return np.array([*map(text, distinct.tolist()), ""], object)[codes].tolist()
+    merged, texts = numbered([*map(as_text, distinct.tolist()), ""])
+    return Cells.picked(np.array(texts, object), merged[codes])

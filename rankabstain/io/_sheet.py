@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankabstain._core.cells import BLANK, MISSING, NUMBER
 from rankabstain._core.types import Array
+from rankabstain.io._cells import LONGEST_VALUE, Cells
 from rankabstain.io._source import FilePath, fault
 
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?", re.I | re.A)
@@ -27,7 +28,9 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d\S*)?")
 
 
 def is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
+    return len(cell) <= LONGEST_VALUE and bool(
+        NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell)
+    )
 
 
 def listing(names: Iterable[str], most: int = 60) -> str:
@@ -42,8 +45,8 @@ class Sheet:
     """Stripped cells by column name, with the line of each row."""
 
     path: FilePath
-    cells: dict[str, list[str]]
-    lines: list[int]
+    cells: dict[str, Cells]
+    lines: Array
     decimal: str | None = None
     delimiter: str | None = None
     headless: bool = False
@@ -85,9 +88,9 @@ class Sheet:
 
     def names(self, column: str) -> pd.Series:
         """A column that must name something in every row."""
-        if "" in self.cells[column]:
+        if "" in self.cells[column].distinct:
             raise self.fault("the cell is empty.", self.cells[column].index(""), column)
-        return pd.Series(self.cells[column], name=column)
+        return pd.Series(self.cells[column].array(), name=column)
 
     @cached_property
     def _commas_are_decimal(self) -> bool:
@@ -153,7 +156,7 @@ class Sheet:
         )
 
     def _dates(self, column: str) -> pd.Series:
-        cells = pd.Series(self.cells[column])
+        cells = pd.Series(self.cells[column].array())
         dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         wrong = np.flatnonzero(dates.isna() & ~cells.str.lower().isin(MISSING))
         if len(wrong):
@@ -178,6 +181,6 @@ class Sheet:
                 )
         return pd.DataFrame(table, index=range(len(self.lines)))
 
-    def take(self, rows: Sequence[int]) -> "Sheet":
-        cells = {name: [column[k] for k in rows] for name, column in self.cells.items()}
-        return replace(self, cells=cells, lines=[self.lines[k] for k in rows])
+    def take(self, rows: Array) -> "Sheet":
+        cells = {name: column.take(rows) for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[rows])

@@ -12,6 +12,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 MOST_BYTES = 500_000_000
 MOST_LABELS = 1000
+MOST_CHARACTERS = 10_000_000
+TOO_LONG = f"a cell has more than {MOST_CHARACTERS:,} characters, which is the limit."
 
 # The decoder would report undecodable bytes on standard error, before our own message does.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -56,6 +58,11 @@ def read_bytes(path: FilePath) -> bytes:
 def tidy(text: str) -> str:
     """One spelling for text that looks the same."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def as_text(value: object) -> str:
+    """The value of a typed cell, as a CSV file would spell it."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else tidy(str(value)).strip()
 
 
 def decode(path: FilePath, content: bytes, encoding: str | None) -> str:

@@ -225,3 +225,15 @@ def test_a_given_encoding_is_obeyed_and_lost_characters_are_refused():
         with pytest.raises(ValueError, match="line 2: .*`encoding`"):
             read(b"town,L1,L2\nL" + lost + b"dz,1,2\n")
     assert read("town,L1,L2\n\ufffd,1,2\n", encoding="utf-8").X.town[0] == "\ufffd"
+
+
+def test_long_cells_and_quotation_marks_within_cells():
+    cells = ["a,b\nc,d\ne", '5" disk', "x" * 200_000]
+    data = read(f'note,L1,L2\n"{cells[0]}" ,1,2\n{cells[1]},2,1\n{cells[2]},1,2\n')
+    assert data.X.note.tolist() == cells
+    with pytest.raises(ValueError, match="line 5, column 'L2'"):
+        read(f'note,L1,L2\n"{cells[0]}",1,2\nb,1,x\n')
+    with pytest.raises(ValueError, match="line 2: a quotation mark is never closed"):
+        read('note,L1,L2\n"a,1,2\n5" disk,2,1\nb,1,2\n')
+    with pytest.raises(ValueError, match="line 2: a cell has more than 10,000,000"):
+        read("note,L1,L2\n" + "x" * (_source.MOST_CHARACTERS + 1) + ",1,2\n")

@@ -1,0 +1,65 @@
+"""From the rows of a grid to named columns."""
+
+import re
+
+import numpy as np
+
+from rankabstain._core.types import Array
+from rankabstain.io._cells import Cells
+from rankabstain.io._grid import Grid
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import FilePath, fault
+
+# The name of a first column that has none, as in the files of pandas and R.
+ROW_NAMES = "id"
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.I)
+_KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}
+
+
+def _check_summary(path: FilePath, grid: Grid, body: Array) -> None:
+    name = grid.row(body[-1])[0]
+    if len(body) > 2 and SUMMARY.fullmatch(name):
+        codes = grid.column(0, body)
+        if (codes == codes[-1]).sum() == 1:
+            cause = f"{name!r} looks like a summary. Delete it, or move it up if it is data."
+            raise fault(path, cause, grid.lines[body[-1]])
+
+
+def _check_lengths(path: FilePath, grid: Grid, body: Array, wrong: Array, expected: str) -> None:
+    if wrong.any():
+        k = body[wrong.argmax()]
+        cause = f"there are {grid.widths[k]} cells, but {expected}. Check the quotation marks, "
+        raise fault(path, cause + "or set the option `delimiter` or `header`.", grid.lines[k])
+
+
+def table(path: FilePath, grid: Grid, top: int, headless: bool) -> Sheet:
+    """The table that starts in row `top`, which holds the names unless it is `headless`."""
+    line, names, body = grid.lines[top], grid.row(top), np.arange(top + (not headless), len(grid))
+    if len(body) and sum(c in _KEBI_TYPES for c in grid.row(body[0])) >= max(2, len(names) / 2):
+        body = body[1:]
+    if not len(body):
+        raise fault(path, "there are no rows below the header.", line)
+    _check_summary(path, grid, body)
+    reaches = grid.reaches[body]
+    width = max(grid.reaches[top], reaches[reaches <= len(names)].max(initial=0))
+    wrong = (grid.widths[body] < width) | (reaches > width)
+    _check_lengths(path, grid, body, wrong, f"line {line} has {width}")
+    sheet = Sheet(path, {}, grid.lines[body], headless=headless)
+    is_first = True
+    for j, name in enumerate(names[:width]):
+        cells = Cells.picked(grid.texts, grid.column(j, body))
+        if not name and cells.distinct == [""]:
+            continue
+        unnamed_first, is_first = is_first and not name, False
+        if headless:
+            name = f"A{len(sheet.cells) + 1}"
+        elif unnamed_first:
+            if ROW_NAMES in names:
+                continue
+            name = sheet.row_names = ROW_NAMES
+        if not name or name in sheet.cells:
+            cause = f"repeats the name {name!r}" if name else "has values but no name"
+            cure = "If this line is not the header, set the option `header`."
+            raise fault(path, f"column {j + 1} {cause}. {cure}", line)
+        sheet.cells[name] = cells
+    return sheet
