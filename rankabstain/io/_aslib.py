@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 from rankabstain._core.types import Array
+from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault
@@ -107,7 +108,7 @@ class Scenario:
 
     def results(self, measure: str, higher_is_better: bool) -> Array:
         """Each run's score. The runs that failed get one that is worse than any other."""
-        values = self.sheet.numbers(measure, finite=False)
+        values = numbers(self.sheet, measure, finite=False)
         failed = np.zeros(len(values), bool)
         if "runstatus" in self.sheet.cells:
             failed = self.sheet.cells["runstatus"].map(lambda s: s.lower() not in ("ok", "?", ""))
@@ -128,10 +129,10 @@ class Scenario:
             return None
         table = File(path).table()
         instance, fold = table.select(["instance_id", "fold"], "cv.arff")
-        numbers = table.numbers(fold)
-        if len(odd := np.flatnonzero(numbers % 1 > 0)):
+        values = numbers(table, fold)
+        if len(odd := np.flatnonzero(values % 1 > 0)):
             raise table.fault("a fold must be a whole number.", odd[0], fold)
-        folds = pd.Series(numbers, table.cells[instance].array(), name="fold")
+        folds = pd.Series(values, table.cells[instance].array(), name="fold")
         if "repetition" in table.cells:
-            folds = folds.iloc[np.argsort(table.numbers("repetition"), kind="stable")]
+            folds = folds.iloc[np.argsort(numbers(table, "repetition"), kind="stable")]
         return folds[~folds.index.duplicated()].reindex(ids).astype("Int64").reset_index(drop=True)

@@ -11,9 +11,9 @@ from rankabstain._core.cells import BLANK
 from rankabstain._core.types import Array, Sparse
 from rankabstain.io._data import ClassData
 from rankabstain.io._open import File
-from rankabstain.io._roles import Columns, Roles
-from rankabstain.io._sheet import listing
-from rankabstain.io._source import FilePath, fault
+from rankabstain.io._roles import Roles
+from rankabstain.io._sheet import Columns
+from rankabstain.io._source import FilePath, fault, listing
 
 _LIBSVM = re.compile(
     r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M

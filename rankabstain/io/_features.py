@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._core.types import Sparse
+from rankabstain.io import _kinds
 from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._open import File
-from rankabstain.io._sheet import listing
-from rankabstain.io._source import FilePath, fault
+from rankabstain.io._source import FilePath, fault, listing
 
 
 def read_features(
@@ -61,6 +61,7 @@ def read_features(
         raise sheet.fault(
             "without a header, its columns must stand where the training file's do.", 0
         )
-    X = sheet.features(kinds)
+    sheet.habits["day_first"] = layout.get("day_first")
+    X = _kinds.features(sheet, kinds)
     key = layout.get("id") if layout.get("id") in sheet.cells else sheet.row_names
     return X if key is None else X.set_axis(pd.Index(sheet.names(key)))

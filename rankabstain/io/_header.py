@@ -4,7 +4,7 @@ from collections import Counter
 
 from rankabstain._core.cells import MISSING
 from rankabstain.io._grid import Grid
-from rankabstain.io._sheet import is_number
+from rankabstain.io._numbers import is_number
 from rankabstain.io._source import FilePath, fault
 
 _SEARCHED_ROWS = 50

@@ -10,7 +10,9 @@ from rankabstain._core.matches import Matches
 from rankabstain._core.types import Array
 from rankabstain._core.validation import RowError
 from rankabstain.io._long import labels_in
-from rankabstain.io._sheet import Sheet, listing
+from rankabstain.io._numbers import numbers
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import listing
 from rankabstain.rankings import from_matches, from_scores
 
 # The columns in which model arenas publish their battles.
@@ -44,7 +46,7 @@ def read_matches(
     elif len(columns) == 3:
         outcome = _outcomes(sheet, columns, labels)
     else:
-        scores = np.column_stack([sheet.numbers(column, finite=False) for column in columns[2:]])
+        scores = np.column_stack([numbers(sheet, column, finite=False) for column in columns[2:]])
         ranks = from_scores(scores, higher_is_better is not False, tolerance)
         outcome = (1 + ranks[:, 1] - ranks[:, 0]) / 2
     try:

@@ -27,12 +27,15 @@ class File:
         delimiter: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
+        day_first: bool | None = None,
     ) -> None:
         if decimal not in (None, ".", ","):
             raise fault(path, f"the option `decimal` must be '.' or ',', got {decimal!r}.")
+        if day_first not in (None, True, False):
+            raise fault(path, f"the option `day_first` must be True or False, got {day_first!r}.")
         self.path, self._content = path, read_bytes(path)
         self._sheet, self._header, self._delimiter = sheet, header, delimiter
-        self._decimal, self._encoding = decimal, encoding
+        self._decimal, self._encoding, self._day_first = decimal, encoding, day_first
         self._is_workbook = self._content.startswith(_WORKBOOKS)
         # A table may begin with a column named PAR10, but Parquet's next bytes are not text.
         self._is_parquet = self._content.startswith(PARQUET) and b"\0" in self._content[:1000]
@@ -44,7 +47,11 @@ class File:
         return "" if binary else decode(self.path, self._content, self._encoding)
 
     def table(self, header: Any = None) -> Sheet:
-        header = self._header if header is None else header
+        sheet = self._parse(self._header if header is None else header)
+        sheet.day_first = self._day_first
+        return sheet
+
+    def _parse(self, header: Any) -> Sheet:
         if is_arff(self.text):
             return read_arff(self.path, self.text)
         if self._is_parquet:

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.validation import check_choice
-from rankabstain.io import _aslib, _long
+from rankabstain.io import _aslib, _kinds, _long
 from rankabstain.io._data import RankingData
 from rankabstain.io._matches import battle_columns, read_matches
+from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
 from rankabstain.io._orders import holds_orders, read_orders, same_ranking
 from rankabstain.io._preflib import is_preflib, read_preflib
-from rankabstain.io._roles import Columns, Roles
-from rankabstain.io._sheet import Sheet, listing
-from rankabstain.io._source import FilePath, check_label_count, fault
+from rankabstain.io._roles import Roles
+from rankabstain.io._sheet import Columns, Sheet
+from rankabstain.io._source import FilePath, check_label_count, fault, listing
 from rankabstain.rankings import from_scores
 
 
@@ -146,7 +147,8 @@ def read_rankings(
             None
             if features is None
             else File(
-                features, encoding=format.get("encoding"), decimal=format.get("decimal")
+                features,
+                **{name: format.get(name) for name in ("encoding", "decimal", "day_first")},
             ).table()
         )
         codes, fields = _long.join_instances(sheet, columns, table, roles)
@@ -163,7 +165,7 @@ def read_rankings(
             fields["folds"] = scenario.folds(fields["ids"])
             repeats = repeats or ("mean" if scenario.description else None)
         else:
-            results = sheet.numbers(columns[2], finite=False)
+            results = numbers(sheet, columns[2], finite=False)
         values = _long.read_scores(sheet, columns, codes, len(fields["X"]), names, repeats, results)
     else:
         values = (
@@ -213,7 +215,7 @@ def _detect(sheet: Sheet, roles: Roles, features: FilePath | None) -> tuple[str,
         return "ranks", numbered
     if not orders and (battles := battle_columns(sheet)):
         return "matches", battles
-    numeric = [column for column in free if sheet.kind(column) == "number"]
+    numeric = [column for column in free if _kinds.kind(sheet, column) == "number"]
     found = {
         "Order": orders,
         "Number": numeric,
@@ -231,7 +233,7 @@ def _detect(sheet: Sheet, roles: Roles, features: FilePath | None) -> tuple[str,
 def _wide(sheet: Sheet, columns: list[str], layout: str) -> pd.DataFrame:
     check_label_count(sheet.path, len(columns))
     table = pd.DataFrame(
-        {column: sheet.numbers(column, finite=layout == "ranks") for column in columns}
+        {column: numbers(sheet, column, finite=layout == "ranks") for column in columns}
     )
     if layout == "ranks":
         # One 0 in each row is counting from 0. Otherwise 0 and -1 may be codes for "not ranked".
@@ -252,8 +254,8 @@ def _copies(sheet: Sheet, target: pd.DataFrame, taken: list[str], explicit: bool
         list(target),
         [],
     )
-    if all(label in free and sheet.kind(label) == "number" for label in labels):
-        if same_ranking(target, pd.DataFrame({label: sheet.numbers(label) for label in labels})):
+    if all(label in free and _kinds.kind(sheet, label) == "number" for label in labels):
+        if same_ranking(target, pd.DataFrame({label: numbers(sheet, label) for label in labels})):
             copies += labels
         elif not explicit:
             raise sheet.fault(

@@ -1,14 +1,14 @@
 """The columns that are not the target: ids, groups, weights and features."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from rankabstain.io._sheet import Sheet
-
-Columns: TypeAlias = str | Sequence[str] | None
+from rankabstain.io import _kinds
+from rankabstain.io._numbers import numbers
+from rankabstain.io._sheet import Columns, Sheet
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,21 @@ class Roles:
         skipped, texts = {*taken, *self.named(sheet)}, sheet.select(self.text, "text")
         skipped |= set(sheet.cells if self.skip_features else ())
         kinds = {
-            c: "text" if c in texts else sheet.kind(c) for c in sheet.cells if c not in skipped
+            c: "text" if c in texts else _kinds.kind(sheet, c)
+            for c in sheet.cells
+            if c not in skipped
         }
+        for column in kinds:
+            if kinds[column] == "text" and column not in texts and column not in sheet.kinds:
+                _kinds.warn_of_units(sheet, column)
         ids, group = sheet.one(self.id, "id") or sheet.row_names, sheet.one(self.group, "group")
         weights = None
         if weight := sheet.one(self.weight, "weight"):
-            weights = sheet.numbers(weight)
+            weights = numbers(sheet, weight)
             if len(wrong := np.flatnonzero(~(weights >= 0))):
                 raise sheet.fault("a weight must be a number of at least 0.", wrong[0], weight)
         return {
-            "X": sheet.features(kinds),
+            "X": _kinds.features(sheet, kinds),
             "sample_weight": weights,
             "ids": None if ids is None else sheet.names(ids),
             "groups": None if group is None else sheet.names(group),
@@ -50,5 +55,6 @@ class Roles:
                 "id": ids,
                 "headless": sheet.headless,
                 "width": len(sheet.cells),
+                "day_first": sheet.habits.get("day_first", sheet.day_first),
             },
         }

@@ -3,6 +3,8 @@
 import logging
 import os
 import unicodedata
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -27,6 +29,31 @@ def fault(
     place += [] if line is None else [f"line {line}"]
     place += [] if column is None else [f"column {column!r}"]
     return ValueError(f"{', '.join(place)}: {cause}")
+
+
+def warn(path: FilePath, text: str, column: str | None = None) -> None:
+    warnings.warn(str(fault(path, text, None, column)), stacklevel=3)
+
+
+def spelled(**options: object) -> str:
+    """Options with their values, ready to paste. The command line turns them into flags."""
+    return "`" + ", ".join(f"{name}={value!r}" for name, value in options.items()) + "`"
+
+
+def shown(cell: str) -> str:
+    """A cell for a message: quoted, on one line, and not too long."""
+    return repr(cell) if len(cell) <= 80 else f"{cell[:60]!r}..."
+
+
+def listing(names: Iterable[str], most: int = 60) -> str:
+    names = list(names)
+    if len(names) <= most:
+        return ", ".join(map(shown, names))
+    return f"{listing(names[: most // 2])}, ..., {listing(names[-most // 2 :])}"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
 
 
 def check_size(path: FilePath, size: int) -> None:

@@ -4,8 +4,7 @@ import zipfile
 from io import BytesIO
 
 from rankabstain.io._grid import Grid
-from rankabstain.io._sheet import listing
-from rankabstain.io._source import FilePath, as_text, check_size, fault
+from rankabstain.io._source import FilePath, as_text, check_size, fault, listing
 
 
 def read_workbook(path: FilePath, content: bytes, name: str | None) -> Grid:

@@ -172,7 +172,6 @@ def test_pairwise_tables():
         ("x,o\n1,a>b\n2,a<b\n", {}, "line 3, column 'o'"),
         ("x,o\n1,tea>rum\n2,Rum>tea\n", {}, "line 2, column 'o'.*may be one label"),
         ("x,L1,L2\na,1,2\nb,2,1\nTotal,3,3\n", {}, "line 4.*summary"),
-        ("x,L1,L2\n14 Mar 2020,1,2\n", {}, "line 2, column 'x'.*`text`"),
         ("x,o\n1,c>ab\n", {}, "line 2, column 'o'.*`labels`"),
         ("o,a,b\na>b,1,2\nb>a,1,2\n", {}, "they differ"),
         (LONG + "j1,5,b,3,ok\n", {"long": "job,solver,time"}, "line 5.*`repeats`"),

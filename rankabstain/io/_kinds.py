@@ -1,0 +1,80 @@
+"""What a column of features holds: numbers, dates, durations or text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._core.cells import BLANK, MISSING
+from rankabstain.io._cells import Cells
+from rankabstain.io._numbers import NUMBER_LIKE, WITH_SPREAD, is_number, numbers
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import shown, spelled, warn
+from rankabstain.io._times import DATE, DURATION, dates, durations
+
+_ADVICE = "Correct it, or name the column in the option `text` or `drop`."
+# What a spreadsheet shows in the place of a number that it could not compute or fit.
+_ERROR = re.compile(r"#[a-zü/_0]+[!?]|#{3,}|err:000")
+_INFINITE = re.compile(r"[-+−]?(inf|infinity|∞)")
+_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d([^\W\d]{0,4}|°[cf]?)")
+
+
+def kind(sheet: Sheet, column: str) -> str:
+    """The kind of at least half of the filled cells: "date", "duration", "number" or else "text".
+
+    So a stray cell among numbers is an error when they are read, and does not turn them into text.
+    """
+    if column in sheet.kinds:
+        return sheet.kinds[column]
+    cells = sheet.cells[column]
+    filled = {shape: rows for shape, rows in cells.shapes.items() if shape not in MISSING}
+    if not filled:
+        return "text" if len(set(cells.distinct) - BLANK) > 1 else "number"
+    with_digits = {shape: rows for shape, rows in filled.items() if "0" in shape or "#" in shape}
+
+    def share(shapes: dict[str, int], *forms: re.Pattern[str]) -> float:
+        matching = (rows for s, rows in shapes.items() if any(f.fullmatch(s) for f in forms))
+        return sum(matching) / sum(filled.values())
+
+    for name, form in [("date", DATE), ("duration", DURATION)]:
+        if share(with_digits, form) >= 0.5:
+            return name
+    numeric = share(with_digits, NUMBER_LIKE, WITH_SPREAD, _ERROR, DATE)
+    infinite = share(filled, _INFINITE)
+    # Among other words alone, "Inf" is a word too.
+    return "number" if infinite == 1 or (numeric and numeric + infinite >= 0.5) else "text"
+
+
+def warn_of_units(sheet: Sheet, column: str) -> None:
+    """Cells such as 5kg look like codes such as 3D. They stay categories, but not in silence."""
+    cells = sheet.cells[column]
+    units = {s: found[1] for s in cells.shapes if "0" in s and (found := _WITH_UNIT.fullmatch(s))}
+    filled = sum(rows for shape, rows in cells.shapes.items() if shape not in MISSING)
+    kinds = set(units.values()) - {"", "st", "nd", "rd", "th"}
+    if 0 < len(kinds) <= 3 and 2 * sum(cells.shapes[shape] for shape in units) >= filled:
+        cell = next(c for c in cells.distinct if c[-1:].isalpha() or c.endswith("°"))
+        text = f"cells such as {shown(cell)} are read as categories. If they are numbers, "
+        warn(sheet.path, text + f"remove the units; if not, set {spelled(text=column)}.", column)
+
+
+def _text(cells: Cells, blank: frozenset[str]) -> pd.Series:
+    values = np.array([None if cell in blank else cell for cell in cells.distinct], object)
+    filled = {shape: rows for shape, rows in cells.shapes.items() if shape not in MISSING}
+    # As plain text, numbers that are meant as codes would be read as numbers again.
+    codes = 2 * sum(rows for shape, rows in filled.items() if is_number(shape)) > sum(
+        filled.values()
+    )
+    return pd.Series(values[cells.codes].tolist(), dtype="category" if codes else object)
+
+
+def features(sheet: Sheet, kinds: dict[str, str]) -> pd.DataFrame:
+    """These columns, each read as its kind."""
+    table = {}
+    for column, wanted in kinds.items():
+        if wanted == "text":
+            table[column] = _text(sheet.cells[column], BLANK)
+        elif wanted == "number":
+            table[column] = numbers(sheet, column, lambda cell: _ADVICE)
+        else:
+            table[column] = (dates if wanted == "date" else durations)(sheet, column, _ADVICE)
+    return pd.DataFrame(table, index=range(len(sheet.lines)))

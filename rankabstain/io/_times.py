@@ -1,0 +1,129 @@
+"""Columns of dates and durations.
+
+pandas reads them. What is decided here is whether the day or the month comes first, which pandas
+would guess for each cell.
+"""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from rankabstain._core.cells import MISSING
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import spelled
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d",
+    r"\d\d?(st|nd|rd|th|\.)?[ -][^\W\d]{3,9}[.,]?[ -]\d{4}",
+    r"[^\W\d]{3,9}\.? \d\d?(st|nd|rd|th)?,?[ -]\d{4}",
+    rf"\d\d?[ -]{_MONTH}[ -]\d\d",
+)
+# These two patterns are for the shapes of cells, which are in lower case.
+DATE = re.compile(
+    rf"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({'|'.join(_DAYS)})"
+    r"((,? |t| at )\d\d?:\d\d[\d:.,]*(\s?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[+-][\d:]+)?)?"
+)
+DURATION = re.compile(r"(-?\d+ days?,? \+?|-)?\d+:\d\d(:\d\d)?([.,]\d+)?")
+
+# These three patterns are for a column's joined cells.
+_YEAR_LAST = re.compile(r"(?<![^\0 ])(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
+_NO_MONTH = re.compile(r"(?<![^\0 ])\d{4}[-/.](1[3-9]|[2-9]\d|00?\D)")
+# A zone's name, such as EST, does not fix its offset. After GMT or UTC an offset may follow.
+_ZONE = re.compile(r"(?<=[\dM]) ?(?:GMT|UTC)(?=[+-])|(?<=[\dMm]) [A-Z]{3,5}(?![^\0])")
+
+
+def _orders_shown(joined: str) -> set[bool]:
+    """True if some day must come first, and False if some month must."""
+    pairs = {(int(a), int(b)) for a, b, _ in set(_YEAR_LAST.findall(joined))}
+    return {a > 12 for a, b in pairs if max(a, b) > 12 >= min(a, b)}
+
+
+def _day_first(sheet: Sheet, column: str) -> bool:
+    """By the option, this column, the other columns or the training file, in that order."""
+    cells = sheet.cells[column]
+    if sheet.day_first is not None:
+        return sheet.day_first
+    if len(found := _orders_shown(cells.joined)) != 1:
+        others = (c for c in sheet.cells.values() if any(map(DATE.fullmatch, c.shapes)))
+        found = found or set().union(*(_orders_shown(other.joined) for other in others))
+        found = found or {sheet.habits.get("day_first")} - {None}  # type: ignore[assignment]
+    if len(found) == 1:
+        sheet.habits["day_first"] = first = found.pop()
+        return first
+    for cell in cells.distinct:
+        if (parts := _YEAR_LAST.search(cell)) and int(parts[1]) != int(parts[2]):
+            cure = f"{spelled(day_first=True)} or {spelled(day_first=False)}"
+            cause = "the column has dates of both kinds" if found else "the file does not show it"
+            raise sheet.cell_fault(
+                column,
+                cell,
+                f"may have its day or its month first, and {cause}. Set {cure}, or name the "
+                "column in the option `drop`.",
+            )
+    return False
+
+
+def _year_first(sheet: Sheet, column: str) -> list[str]:
+    """The distinct cells, spelled so that pandas has nothing to guess."""
+    joined = _ZONE.sub("", sheet.cells[column].joined).replace("\u202f", " ")
+    if _YEAR_LAST.search(joined):
+        day, month = (1, 2) if _day_first(sheet, column) else (2, 1)
+
+        def turned(parts: re.Match[str]) -> str:
+            century = "" if len(parts[3]) == 4 else "20" if parts[3] < "69" else "19"
+            return f"{century}{parts[3]}-{parts[month]}-{parts[day]}"
+
+        joined = _YEAR_LAST.sub(turned, joined)
+    return _NO_MONTH.sub("no month ", joined).split("\0")
+
+
+def _check_shapes(sheet: Sheet, column: str, form: re.Pattern[str], cause: str) -> None:
+    cells = sheet.cells[column]
+    if wrong := {shape for shape in cells.shapes.keys() - MISSING if not form.fullmatch(shape)}:
+        cell = next(
+            c for c in cells.distinct if len(c) > 99 or re.sub(r"\d", "0", c.lower()) in wrong
+        )
+        raise sheet.cell_fault(column, cell, cause)
+
+
+def dates(sheet: Sheet, column: str, advice: str) -> pd.Series:
+    """In UTC. A time without an offset is taken as it stands."""
+    cells, cause = sheet.cells[column], f"is not a date. {advice}"
+    _check_shapes(sheet, column, DATE, cause)
+    left = pd.Series(_year_first(sheet, column), dtype=object)
+    left, parts = left[[cell.lower() not in MISSING for cell in cells.distinct]], []
+    # From the fastest way to the slowest, which reads each cell on its own.
+    for form in ("ISO8601", None, "mixed"):
+        with warnings.catch_warnings(action="ignore"):
+            form = form or guess_datetime_format(left.iloc[0]) or "mixed"
+            found = pd.to_datetime(left, format=form, errors="coerce", utc=True)
+        parts.append(found.dropna().dt.as_unit("us"))
+        if (left := left[found.isna()]).empty:
+            return pd.concat(parts).reindex(cells.codes).reset_index(drop=True)
+    raise sheet.cell_fault(column, cells.distinct[left.index[0]], cause)
+
+
+def durations(sheet: Sheet, column: str, advice: str) -> pd.Series:
+    """As in a spreadsheet, 1:30 is hours and minutes, and 1:30.5 is minutes and seconds."""
+    cells = sheet.cells[column]
+    _check_shapes(sheet, column, DURATION, f"is not a duration. {advice}")
+    texts = ["NaT" if cell.lower() in MISSING else cell for cell in cells.distinct]
+    short = [text for text in texts if re.search(r"(?<![:\d])\d+:\d\d$", text)]
+    if short and len(short) < len(texts) - texts.count("NaT"):
+        cause = f"may be hours and minutes, or minutes and seconds. {advice}"
+        raise sheet.cell_fault(column, short[0], cause)
+    texts = [_with_hours(text + ":00" * bool(short and text != "NaT")) for text in texts]
+    found = pd.Series(pd.to_timedelta(texts, errors="coerce"))
+    if len(wrong := np.flatnonzero(found.isna() & (np.array(texts) != "NaT"))):
+        raise sheet.cell_fault(column, cells.distinct[wrong[0]], f"is not a duration. {advice}")
+    return found.iloc[cells.codes].reset_index(drop=True)
+
+
+def _with_hours(text: str) -> str:
+    text = re.sub(r",(?=\d)", ".", text)
+    return re.sub(r"(\d+:)", r"0:\1", text) if text.count(":") == 1 else text
