@@ -7,6 +7,11 @@ BLANK = frozenset({"", "?"})
 # Among numbers and dates, all of these are missing, in any letter case.
 MISSING = BLANK | {"-", "–", "—", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
 
+# What stands for a workbook's formula that has no stored value.
+UNCOMPUTED = "#UNCOMPUTED!"
+# What a spreadsheet shows in the place of a value that it could not compute or fit.
+ERROR = re.compile(r"#(?:[a-zü/_]{3,12}0?[!?])|#{3,}|err:\d\d\d", re.I)
+
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
 
 

@@ -1,6 +1,7 @@
 """Which row of a grid names the columns."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from rankabstain._core.cells import MISSING
 from rankabstain.io._grid import Grid
@@ -8,6 +9,12 @@ from rankabstain.io._numbers import is_number
 from rankabstain.io._source import FilePath, fault
 
 _SEARCHED_ROWS = 50
+
+
+class Hints(NamedTuple):
+    """What the options say about the table."""
+
+    header: int | None = None
 
 
 def _is_title(cells: list[str], width: int, fields: int) -> bool:
@@ -22,11 +29,11 @@ def _is_title(cells: list[str], width: int, fields: int) -> bool:
     return 2 * len(words) <= width or (len(cells) < fields and len(words) < width - 1)
 
 
-def find_header(path: FilePath, grid: Grid, header: int | None) -> tuple[int, bool]:
+def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
     """The table's first row, and whether it holds data rather than names."""
     if not len(grid):
         raise fault(path, "the file is empty.")
-    if header == 0:
+    if (header := hints.header) == 0:
         return 0, True
     if header is not None:
         if header not in grid.lines:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import BLANK, MISSING
+from rankabstain._core.cells import BLANK, ERROR, MISSING
 from rankabstain.io._cells import Cells
 from rankabstain.io._numbers import NUMBER_LIKE, WITH_SPREAD, is_number, numbers
 from rankabstain.io._sheet import Sheet
@@ -13,8 +13,6 @@ from rankabstain.io._source import shown, spelled, warn
 from rankabstain.io._times import DATE, DURATION, dates, durations
 
 _ADVICE = "Correct it, or name the column in the option `text` or `drop`."
-# What a spreadsheet shows in the place of a number that it could not compute or fit.
-_ERROR = re.compile(r"#[a-zü/_0]+[!?]|#{3,}|err:000")
 _INFINITE = re.compile(r"[-+−]?(inf|infinity|∞)")
 _WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d([^\W\d]{0,4}|°[cf]?)")
 
@@ -39,7 +37,7 @@ def kind(sheet: Sheet, column: str) -> str:
     for name, form in [("date", DATE), ("duration", DURATION)]:
         if share(with_digits, form) >= 0.5:
             return name
-    numeric = share(with_digits, NUMBER_LIKE, WITH_SPREAD, _ERROR, DATE)
+    numeric = share(with_digits, NUMBER_LIKE, WITH_SPREAD, ERROR, DATE)
     infinite = share(filled, _INFINITE)
     # Among other words alone, "Inf" is a word too.
     return "number" if infinite == 1 or (numeric and numeric + infinite >= 0.5) else "text"

@@ -5,7 +5,7 @@ from typing import Any
 
 from rankabstain.io._arff import is_arff, read_arff
 from rankabstain.io._delimited import read_delimited
-from rankabstain.io._header import find_header
+from rankabstain.io._header import Hints, find_header
 from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, decode, fault, read_bytes
@@ -47,11 +47,11 @@ class File:
         return "" if binary else decode(self.path, self._content, self._encoding)
 
     def table(self, header: Any = None) -> Sheet:
-        sheet = self._parse(self._header if header is None else header)
+        sheet = self._parse(Hints(self._header if header is None else header))
         sheet.day_first = self._day_first
         return sheet
 
-    def _parse(self, header: Any) -> Sheet:
+    def _parse(self, hints: Hints) -> Sheet:
         if is_arff(self.text):
             return read_arff(self.path, self.text)
         if self._is_parquet:
@@ -59,14 +59,13 @@ class File:
         if is_json(self.text):
             return read_json(self.path, self.text)
         if self._is_workbook:
-            grid, delimiter = read_workbook(self.path, self._content, self._sheet), None
             if self._decimal == ",":
-                raise fault(
-                    self.path,
-                    "`decimal` cannot be ',' in a workbook; store its text cells as numbers.",
-                )
+                cause = "`decimal` cannot be ',' in a workbook; store its text cells as numbers."
+                raise fault(self.path, cause)
+            sheet = read_workbook(self.path, self._content, self._sheet, hints)
         else:
             grid, delimiter = read_delimited(self.path, self.text, self._delimiter)
-        sheet = table(self.path, grid, *find_header(self.path, grid, header))
-        sheet.decimal, sheet.delimiter = self._decimal, delimiter
+            sheet = table(self.path, grid, *find_header(self.path, grid, hints), hints)
+            sheet.delimiter = delimiter
+        sheet.decimal = self._decimal
         return sheet

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from rankabstain._core.cells import UNCOMPUTED
 from rankabstain._core.types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
@@ -40,6 +41,8 @@ class Sheet:
 
     def cell_fault(self, column: str, cell: str, cause: str) -> ValueError:
         """An error that quotes the cell, at the first row that holds it."""
+        if cell == UNCOMPUTED:
+            cause = "is a formula without a value. Open the workbook in a spreadsheet, and save it."
         return self.fault(f"{shown(cell)} {cause}", self.cells[column].index(cell), column)
 
     def note(self, text: str) -> None:
@@ -88,6 +91,8 @@ class Sheet:
         """A column that must name something in every row."""
         if "" in self.cells[column].distinct:
             raise self.fault("the cell is empty.", self.cells[column].index(""), column)
+        if UNCOMPUTED in self.cells[column].distinct:
+            raise self.cell_fault(column, UNCOMPUTED, "")
         return self.cells[column]
 
     def names(self, column: str) -> pd.Series:

@@ -56,11 +56,11 @@ def counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'s' * (count != 1)}"
 
 
-def check_size(path: FilePath, size: int) -> None:
+def check_size(path: FilePath, size: int, why: str = "") -> None:
     if size > MOST_BYTES:
         raise fault(
             path,
-            f"it holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. "
+            f"{why}it holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. "
             "Load it with pandas and pass the arrays.",
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 from rankabstain._core.types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._grid import Grid
+from rankabstain.io._header import Hints
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault
 
@@ -32,7 +33,7 @@ def _check_lengths(path: FilePath, grid: Grid, body: Array, wrong: Array, expect
         raise fault(path, cause + "or set the option `delimiter` or `header`.", grid.lines[k])
 
 
-def table(path: FilePath, grid: Grid, top: int, headless: bool) -> Sheet:
+def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) -> Sheet:
     """The table that starts in row `top`, which holds the names unless it is `headless`."""
     line, names, body = grid.lines[top], grid.row(top), np.arange(top + (not headless), len(grid))
     if len(body) and sum(c in _KEBI_TYPES for c in grid.row(body[0])) >= max(2, len(names) / 2):

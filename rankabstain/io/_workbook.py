@@ -1,37 +1,78 @@
 """Spreadsheets, which calamine reads."""
 
 import zipfile
+import zlib
 from io import BytesIO
+from typing import Any
 
 from rankabstain.io._grid import Grid
-from rankabstain.io._source import FilePath, as_text, check_size, fault, listing
+from rankabstain.io._header import Hints, find_header
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import FilePath, as_text, fault, listing, warn
+from rankabstain.io._table import table
+from rankabstain.io._workbook_xml import with_errors_as_text
 
 
-def read_workbook(path: FilePath, content: bytes, name: str | None) -> Grid:
+def _choose_sheet(path: FilePath, content: bytes, name: str | None) -> tuple[Any, bool]:
+    """The sheet, and whether its error cells show."""
     try:
-        from python_calamine import CalamineError, CalamineWorkbook
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError:
         raise ImportError(
             f"{path}: reading a workbook needs `pip install python-calamine`."
         ) from None
     try:
+        errors_show = False
         if content.startswith(b"PK"):
-            check_size(
-                path, sum(part.file_size for part in zipfile.ZipFile(BytesIO(content)).infolist())
-            )
+            content, errors_show = with_errors_as_text(path, content)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
-        sheets = {
-            title: book.get_sheet_by_name(title)
-            for title in book.sheet_names
-            if name in (None, title)
-        }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise fault(path, f"this is not a workbook that can be read ({error}).") from None
-    filled = [sheet for sheet in sheets.values() if sheet.height]
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        named = [title for title in book.sheet_names if title.casefold() == str(name).casefold()]
+        sheets = (book.get_sheet_by_name(title) for title in (visible if name is None else named))
+        filled = [sheet for sheet in sheets if sheet.height]
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        cause = (
+            f"this is not a workbook that can be read ({error}). If it is an archive, unpack it."
+        )
+        raise fault(path, cause) from None
     if len(filled) != 1:
         raise fault(
-            path,
-            f"the option `sheet` must name a sheet with data, among {listing(book.sheet_names)}.",
+            path, f"the option `sheet` must name a sheet with data, among {listing(visible)}."
         )
-    rows = ([*map(as_text, row)] for row in filled[0].to_python(skip_empty_area=False))
-    return Grid.of(rows, breaks_are_lines=False)
+    return filled[0], errors_show
+
+
+def _fill_merged(rows: list[list[str]], merged: list[Any], first_line: int, headless: bool) -> int:
+    """Copy each merged cell's value to its whole range, from `first_line` on. Returns how many."""
+    count = 0
+    for (top, left), (bottom, right) in merged:
+        if top >= len(rows) or bottom + 1 < first_line or not "".join(rows[top][left : left + 1]):
+            continue
+        value, row = rows[top][left], rows[top]
+        # A heading or a footnote that runs across the table is no value of its columns.
+        if top == bottom and len(row) - row.count("") == 1:
+            continue
+        count += 1
+        # Within the header, a name that fills several columns would repeat.
+        right = left if top < first_line and not headless else right
+        for row in rows[max(top, first_line - 1) : bottom + 1]:
+            row[left : right + 1] = [value] * len(row[left : right + 1])
+    return count
+
+
+def read_workbook(path: FilePath, content: bytes, name: str | None, hints: Hints) -> Sheet:
+    chosen, errors_show = _choose_sheet(path, content, name)
+    rows = [[*map(as_text, row)] for row in chosen.to_python(skip_empty_area=False)]
+    # The header is found first, since a title that fills its merged range would look like one.
+    grid = Grid.of(rows, breaks_are_lines=False)
+    top, headless = find_header(path, grid, hints)
+    if filled := _fill_merged(rows, chosen.merged_cell_ranges or [], grid.lines[top], headless):
+        grid = Grid.of(rows, breaks_are_lines=False)
+    sheet = table(path, grid, top, headless, hints)
+    sheet.notes.insert(0, f"sheet {chosen.name!r}")
+    if filled:
+        sheet.note(f"merged cells were filled with their value: {filled}")
+    if not errors_show and any("" in cells.distinct for cells in sheet.cells.values()):
+        text = "in this format a cell with an error, such as #DIV/0!, reads as empty. "
+        warn(path, text + "Save the workbook as .xlsx to have its empty cells checked.")
+    return sheet

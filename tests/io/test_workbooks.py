@@ -1,0 +1,107 @@
+import zipfile
+from datetime import datetime, timedelta
+
+import openpyxl
+import pytest
+
+from rankabstain.io import read_classes, read_rankings
+
+
+def book(*rows):
+    made = openpyxl.Workbook()
+    for row in rows:
+        made.active.append(row)
+    return made
+
+
+def read(made, **options):
+    made.save("t.xlsx")
+    return read_rankings("t.xlsx", **options)
+
+
+def rewrite(old, new):
+    with zipfile.ZipFile("t.xlsx") as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    assert old in parts["xl/worksheets/sheet1.xml"]
+    with zipfile.ZipFile("t.xlsx", "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part.replace(old, new))
+
+
+HEAD = ["x", "L1", "L2"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (["#DIV/0!", 1, 2], "line 3, column 'x': '#DIV/0!' is not a number"),
+        ([1, 1, "#REF!"], "line 3, column 'L2': '#REF!' is not a number"),
+        ([1, "=1+1", 1], "line 3, column 'L1'.*a formula without a value"),
+    ],
+)
+def test_errors_and_bare_formulas_are_not_gaps(row, message):
+    with pytest.raises(ValueError, match=message):
+        read(book(HEAD, [1, 1, 2], row))
+    assert read(book(HEAD, ["#N/A", 1, 2])).X.x.isna().all()
+
+
+def test_a_formula_gives_its_stored_value_unless_that_is_a_placeholder():
+    for stored, expected in [(b"<v>2</v>", 2), (b"<v>0</v>", None)]:
+        book(["x", "class"], ["=1+1", "c"]).save("t.xlsx")
+        with zipfile.ZipFile("t.xlsx") as archive:
+            empty = b"<v />" if b"<v />" in archive.read("xl/worksheets/sheet1.xml") else b"<v></v>"
+        rewrite(empty, stored)
+        if expected:
+            assert read_classes("t.xlsx").X.x[0] == expected
+        else:
+            with pytest.raises(ValueError, match="a formula without a value"):
+                read_classes("t.xlsx")
+
+
+def test_an_error_cell_of_an_open_document():
+    def row(*cells):
+        tagged = (
+            f"<table:table-cell {a}><text:p>{t}</text:p></table:table-cell>" for a, t in cells
+        )
+        return f"<table:table-row>{''.join(tagged)}</table:table-row>"
+
+    text, one = 'office:value-type="string"', 'office:value-type="float" office:value="1"'
+    error = f'{text} office:string-value="" calcext:value-type="error"'
+    rows = row((text, "L1"), (text, "L2")) + row((one, 1), (error, "#DIV/0!"))
+    with zipfile.ZipFile("t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<a><table:table table:name="s">{rows}</table:table></a>')
+    with pytest.raises(ValueError, match="line 2, column 'L2': '#DIV/0!'"):
+        read_rankings("t.ods")
+
+
+def test_a_merged_value_fills_its_range_but_a_title_stays_a_title():
+    made = book(["Trial"], ["site", "L1", "L2", "L3"], ["N", 1, None, 2], [None, 2, 1, 3])
+    for cells in ("A1:D1", "A3:A4", "B3:C3"):
+        made.active.merge_cells(cells)
+    data = read(made)
+    assert data.X.site.tolist() == ["N", "N"]
+    assert data.Y.to_numpy().tolist() == [[1, 1, 2], [2, 1, 3]]
+
+
+def test_a_hidden_sheet_is_read_only_by_name():
+    made = book(HEAD, [1, 1, 2])
+    hidden = made.create_sheet("Old")
+    hidden.sheet_state = "hidden"
+    for row in (HEAD, [7, 2, 1]):
+        hidden.append(row)
+    assert (read(made).X.x[0], read(made, sheet="old").X.x[0]) == (1, 7)
+
+
+def test_dates_and_long_durations():
+    day, spans = datetime(2024, 3, 4, 9, 15), [timedelta(hours=50, seconds=1), timedelta(hours=2)]
+    X = read(book(["day", *HEAD], *([day, span, 1, 2] for span in spans))).X
+    assert (X.day[0].tz_localize(None), X.x.tolist()) == (day, spans)
+
+
+def test_a_stray_value_in_a_far_corner_is_refused_unread():
+    made = book(HEAD, [1, 1, 2])
+    made.active["XFD1000000"] = 1
+    with pytest.raises(ValueError, match="reaches to cell XFD1000000.*the limit is 500 MB"):
+        read(made)
