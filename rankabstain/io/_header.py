@@ -1,14 +1,17 @@
 """Which row of a grid names the columns."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 from rankabstain._core.cells import MISSING
 from rankabstain.io._grid import Grid
 from rankabstain.io._numbers import is_number
-from rankabstain.io._source import FilePath, fault
+from rankabstain.io._source import FilePath, fault, shown
 
 _SEARCHED_ROWS = 50
+# Below a title, the one column of a file may have one of these names.
+_ORDER_NAME = re.compile(r"(order|ranking|ballot|preference)s?", re.I)
 
 
 class Hints(NamedTuple):
@@ -29,6 +32,26 @@ def _is_title(cells: list[str], width: int, fields: int) -> bool:
     return 2 * len(words) <= width or (len(cells) < fields and len(words) < width - 1)
 
 
+def _is_an_order(cell: str, below: list[str]) -> bool:
+    if ">" in cell[1:]:
+        return not below or any(">" in other[1:] for other in below)
+    if "=" not in cell[1:]:
+        return False
+    # With ties alone, only its labels tell an order from a name such as "1=best".
+    labels = {name.strip() for other in below for name in re.split("[>=]", other)}
+    return all(name.strip() in labels for name in cell.split("="))
+
+
+def _looks_like_data(first: list[str], below: list[list[str]]) -> str | None:
+    if all(is_number(cell) or cell.lower() in MISSING for cell in first):
+        return "there are only numbers here"
+    words = [j for j, cell in enumerate(first) if cell and not is_number(cell)]
+    again = [j for j in words if any(cells[j : j + 1] == [first[j]] for cells in below)]
+    if len(again) > 1 or (again and any(map(is_number, first))):
+        return f"these cells look like data, since {shown(first[again[0]])} recurs in its column"
+    return None
+
+
 def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
     """The table's first row, and whether it holds data rather than names."""
     if not len(grid):
@@ -44,17 +67,15 @@ def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
     width = max(len(cells) - cells.count("") for cells in rows)
     fields = Counter(map(len, rows)).most_common(1)[0][0]
     top = next((k for k, cells in enumerate(rows) if not _is_title(cells, width, fields)), 0)
+    if width == 1 and len(rows) > 2 and _ORDER_NAME.fullmatch("".join(rows[1])):
+        top = 1
     first, below, line = rows[top], rows[top + 1 :], grid.lines[top]
-    for j, cell in enumerate(first):
-        if ">" in cell[1:] and (
-            not below or any(">" in "".join(cells[j : j + 1])[1:] for cells in below)
-        ):
-            return top, True
-    if all(is_number(cell) or cell.lower() in MISSING for cell in first):
-        raise fault(
-            path,
-            f"there are only numbers here. Set the option `header` to {line} if they are the "
-            "columns' names, or to 0 if there are no names.",
-            line,
+    columns = (["".join(cells[j : j + 1]) for cells in below] for j in range(len(first)))
+    if any(map(_is_an_order, first, columns)):
+        return top, True
+    if cause := _looks_like_data(first, [cells for cells in below if cells != first]):
+        cure = (
+            f"Set the option `header` to {line} if they are the columns' names, or to 0 if there "
         )
+        raise fault(path, f"{cause}. {cure}are no names.", line)
     return top, False

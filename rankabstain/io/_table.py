@@ -9,7 +9,7 @@ from rankabstain.io._cells import Cells
 from rankabstain.io._grid import Grid
 from rankabstain.io._header import Hints
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import FilePath, fault
+from rankabstain.io._source import FilePath, counted, fault
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"
@@ -33,11 +33,31 @@ def _check_lengths(path: FilePath, grid: Grid, body: Array, wrong: Array, expect
         raise fault(path, cause + "or set the option `delimiter` or `header`.", grid.lines[k])
 
 
+def _repeats_of(grid: Grid, top: int, rows: Array) -> Array:
+    """Those rows that repeat the header, as files that were joined do."""
+    for j in range(grid.reaches[top]):
+        if len(rows):
+            rows = rows[grid.column(j, rows) == grid.codes[grid.starts[top] + j]]
+    return rows
+
+
+def _note_skipped(sheet: Sheet, grid: Grid, top: int, repeats: int) -> None:
+    empty = int((grid.lines[top + 1 :] - grid.last_lines[top:-1] - 1).sum())
+    skipped = {"title row": top, "empty row": empty, "repeated header": repeats}
+    if any(skipped.values()):
+        parts = (counted(count, thing) for thing, count in skipped.items() if count)
+        sheet.note(f"skipped {', '.join(parts)}")
+    if sheet.headless:
+        sheet.note("no header, so the columns are A1, A2 and so on")
+
+
 def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) -> Sheet:
     """The table that starts in row `top`, which holds the names unless it is `headless`."""
     line, names, body = grid.lines[top], grid.row(top), np.arange(top + (not headless), len(grid))
     if len(body) and sum(c in _KEBI_TYPES for c in grid.row(body[0])) >= max(2, len(names) / 2):
         body = body[1:]
+    again = body[:0] if headless else _repeats_of(grid, top, body)
+    body = np.setdiff1d(body, again, assume_unique=True) if len(again) else body
     if not len(body):
         raise fault(path, "there are no rows below the header.", line)
     _check_summary(path, grid, body)
@@ -46,6 +66,7 @@ def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) ->
     wrong = (grid.widths[body] < width) | (reaches > width)
     _check_lengths(path, grid, body, wrong, f"line {line} has {width}")
     sheet = Sheet(path, {}, grid.lines[body], headless=headless)
+    _note_skipped(sheet, grid, top, len(again))
     is_first = True
     for j, name in enumerate(names[:width]):
         cells = Cells.picked(grid.texts, grid.column(j, body))

@@ -236,3 +236,18 @@ def test_long_cells_and_quotation_marks_within_cells():
         read('note,L1,L2\n"a,1,2\n5" disk,2,1\nb,1,2\n')
     with pytest.raises(ValueError, match="line 2: a cell has more than 10,000,000"):
         read("note,L1,L2\n" + "x" * (_source.MOST_CHARACTERS + 1) + ",1,2\n")
+
+
+def test_a_first_row_of_data_is_never_taken_for_names():
+    assert len(read("0.5,red,a=b\n1.5,blue,a>b\n2,green,b>a\n3,red,a>b\n").Y) == 4
+    assert list(read("x,1=best\n5,a>b\n").X) == ["x"]
+    with pytest.raises(ValueError, match="line 1: .*'red' recurs.*`header`"):
+        read("0.5,red,a\n1.5,blue,a>b\n3,red,a>b\n")
+    with pytest.raises(ValueError, match="line 1: .*'cat' recurs.*`header`"):
+        read_classes(write("4,cat\n30,dog\n5,cat\n"), "cat")
+
+
+def test_a_repeated_header_and_a_title_above_one_column():
+    for content in ["w,l\na,b\nw,l\nb,a\n", "Poll\norder\na>b\nb>a\n"]:
+        data = read(content, **({"matches": "w,l"} if "," in content else {}))
+        assert rankings.to_orders(data.Y) == [["a", "b"], ["b", "a"]]
