@@ -83,7 +83,9 @@ class Cells:
 
         A million different numbers or dates have only a few shapes.
         """
-        codes, shapes = numbered(self.joined.lower().encode().translate(_ZEROS).split(b"\0"))
+        codes, shapes = numbered(
+            self.joined.lower().encode(errors="replace").translate(_ZEROS).split(b"\0")
+        )
         found: dict[str, int] = defaultdict(int)
         for shape, rows in zip(shapes, np.bincount(codes, self.counts).tolist(), strict=True):
             found[shape.decode() if len(shape) <= LONGEST_VALUE else "long text"] += int(rows)

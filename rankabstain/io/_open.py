@@ -8,7 +8,7 @@ from rankabstain.io._delimited import read_delimited
 from rankabstain.io._header import Hints, find_header
 from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import FilePath, decode, fault, read_bytes
+from rankabstain.io._source import MOST_CHARACTERS, TOO_LONG, FilePath, decode, fault, read_bytes
 from rankabstain.io._table import table
 from rankabstain.io._workbook import read_workbook
 
@@ -49,6 +49,15 @@ class File:
     def table(self, header: Any = None) -> Sheet:
         sheet = self._parse(Hints(self._header if header is None else header))
         sheet.day_first = self._day_first
+        for column, cells in sheet.cells.items():
+            if len(cells.joined) > MOST_CHARACTERS:
+                longest = max(cells.distinct, key=len)
+                if len(longest) > MOST_CHARACTERS:
+                    raise sheet.fault(TOO_LONG, cells.index(longest), column)
+            # Only JSON and Parquet can bring one in.
+            if cells.joined.count("\0") >= len(cells.distinct):
+                cell = next(cell for cell in cells.distinct if "\0" in cell)
+                raise sheet.cell_fault(column, cell, "holds a NUL character, so it is not text.")
         return sheet
 
     def _parse(self, hints: Hints) -> Sheet:

@@ -56,3 +56,30 @@ def test_a_cut_or_enormous_parquet_file_is_refused(monkeypatch):
     monkeypatch.setattr("rankabstain.io._source.MOST_BYTES", 1_000_000)
     with pytest.raises(ValueError, match="the limit is 1 MB"):
         read_rankings("t")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"L1": 1}\n{"L1": ' + "[" * 100 + "]" * 100 + "}", "line 2: JSON may be nested 100 deep"),
+        ('[{"L1": ' + "[" * 5000 + "]" * 5000 + "}]", "JSON may be nested 100 deep"),
+        ('{"L1": 1, "x": "a\\u0000b"}', "line 1, column 'x'.*NUL"),
+        ('{"L1": 1, "x": "' + "a" * 1001 + '"}', "line 1, column 'x': a cell has more than"),
+        ("".join(f'{{"k{k}": 1}}\n' for k in range(500)), "as a table, it holds 2 MB"),
+        ("[" + ",".join(f'{{"k{k}": 1}}' for k in range(2000)) + "]", "as a table, it holds"),
+    ],
+    ids=range(6),
+)
+def test_limits(text, message, monkeypatch):
+    monkeypatch.setattr("rankabstain.io._source.MOST_BYTES", 1_000_000)
+    monkeypatch.setattr("rankabstain.io._open.MOST_CHARACTERS", 1000)
+    Path("t").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_rankings("t")
+
+
+def test_brackets_in_text_are_no_nesting_and_many_records_keep_their_lines():
+    record = '{"L1": 1, "L2": 2, "x": "\\"' + "[" * 200 + '"}\n'
+    Path("t").write_text(record * 5000 + '{"L1": "x"}')
+    with pytest.raises(ValueError, match="line 5001, column 'L1'"):
+        read_rankings("t")
