@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from rankabstain._core.cells import BLANK
+from rankabstain._core.cells import ERROR
 from rankabstain._core.types import Array, Sparse
 from rankabstain.io._data import ClassData
 from rankabstain.io._open import File
@@ -102,7 +102,10 @@ def read_classes(
             f"name the classes' column in the option `target`, among {listing(sheet.cells)}."
         )
     cells = sheet.cells[column]
-    if blank := [k for k, cell in enumerate(cells) if cell in BLANK]:
-        raise sheet.fault("the row has no class.", blank[0], column)
-    classes = np.array([re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in cells])
+    for cell in cells.distinct:
+        if cell in sheet.blank:
+            raise sheet.fault("the row has no class.", cells.index(cell), column)
+        if ERROR.fullmatch(cell):
+            raise sheet.cell_fault(column, cell, "is a spreadsheet's error, and not a class.")
+    classes = cells.map(lambda cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell))
     return ClassData(y=classes, **roles.read(sheet, [column]))

@@ -70,7 +70,7 @@ def features(sheet: Sheet, kinds: dict[str, str]) -> pd.DataFrame:
     table = {}
     for column, wanted in kinds.items():
         if wanted == "text":
-            table[column] = _text(sheet.cells[column], BLANK)
+            table[column] = _text(sheet.cells[column], sheet.blank)
         elif wanted == "number":
             table[column] = numbers(sheet, column, lambda cell: _ADVICE)
         else:

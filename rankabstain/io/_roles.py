@@ -40,7 +40,7 @@ class Roles:
             if kinds[column] == "text" and column not in texts and column not in sheet.kinds:
                 _kinds.warn_of_units(sheet, column)
         ids, group = sheet.one(self.id, "id") or sheet.row_names, sheet.one(self.group, "group")
-        weights = None
+        weights = sheet.weights
         if weight := sheet.one(self.weight, "weight"):
             weights = numbers(sheet, weight)
             if len(wrong := np.flatnonzero(~(weights >= 0))):

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from rankabstain._core.cells import UNCOMPUTED
+from rankabstain._core.cells import BLANK, UNCOMPUTED
 from rankabstain._core.types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
@@ -27,10 +27,13 @@ class Sheet:
     delimiter: str | None = None
     headless: bool = False
     row_names: str | None = None
-    # What a self-describing format says: "number" or "text" by column, and where the target is.
+    # What a self-describing format says: each column's kind, where the target is, the rows' weights
+    # and how a missing text is spelled.
     kinds: dict[str, str] = field(default_factory=dict)
     rank_columns: list[str] = field(default_factory=list)
     order_labels: dict[str, list[str]] = field(default_factory=dict)
+    weights: Array | None = None
+    blank: frozenset[str] = BLANK
     # What some columns have shown about the spelling of numbers and dates, for the unclear ones.
     habits: dict[str, Any] = field(default_factory=dict)
     # What was skipped, merged or assumed, for the user.
@@ -100,4 +103,5 @@ class Sheet:
 
     def take(self, rows: Array) -> "Sheet":
         cells = {name: column.take(rows) for name, column in self.cells.items()}
-        return replace(self, cells=cells, lines=self.lines[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, cells=cells, lines=self.lines[rows], weights=weights)
