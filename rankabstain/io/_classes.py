@@ -10,22 +10,22 @@ from sklearn.datasets import load_svmlight_file
 from rankabstain._core.cells import ERROR
 from rankabstain._core.types import Array, Sparse
 from rankabstain.io._data import ClassData
+from rankabstain.io._numbers import is_number
 from rankabstain.io._open import File
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Columns
 from rankabstain.io._source import FilePath, fault, listing
 
 _LIBSVM = re.compile(
-    r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M
+    r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M | re.I
 )
 _MOST_INDEX = 1_000_000
 
 
 def is_libsvm(text: str) -> bool:
-    first = next(
-        (line for line in text[:10_000].split("\n") if line.strip() and line[0] != "#"), ""
-    )
-    return bool(_LIBSVM.search(text, 0, 100_000)) and bool(re.match(r"\s*[-+]?[\d.]+(\s|$)", first))
+    lines = (line.split() for line in text[:10_000].split("\n"))
+    first = next((words[0] for words in lines if words and words[0][0] != "#"), "")
+    return is_number(first) and "," not in first and bool(_LIBSVM.search(text, 0, 100_000))
 
 
 def read_libsvm(file: File) -> tuple[Sparse, Array]:

@@ -16,18 +16,18 @@ from rankabstain.io._source import FilePath, check_label_count, fault
 from rankabstain.rankings import from_orders
 
 _GROUP = r"\d{1,9}|\{(?:\d{1,9}(?:,\d{1,9})*)?\}"
-_ORDER = re.compile(rf"(\d+)[:,]((?:{_GROUP})(?:,(?:{_GROUP}))*)?", re.A)
+_ORDER = re.compile(rf"(\d+)[:,]((?:{_GROUP})(?:,(?:{_GROUP}))*)?,?", re.A)
 _NAME = re.compile(r"#\s*ALTERNATIVE NAME (\d{1,9})\s*:(.*)", re.A)
 _TOTAL = re.compile(r"#\s*NUMBER (ALTERNATIVES|VOTERS)\s*:\s*(\d{1,30})", re.A)
+_KIND = re.compile(r"^#\s*DATA TYPE\s*:\s*(\w+)", re.M)
 _MOST_COUNT = 2**53
 
 Lines = list[tuple[int, str]]
 
 
 def is_preflib(path: FilePath, text: str) -> bool:
-    return Path(path).suffix.lower() in (".soc", ".soi", ".toc", ".toi") or bool(
-        _NAME.search(text, 0, 10_000)
-    )
+    named = text.lstrip().startswith("#") and _NAME.search(text, 0, 10_000)
+    return Path(path).suffix.lower() in (".soc", ".soi", ".toc", ".toi") or bool(named)
 
 
 def _header(path: FilePath, lines: Lines) -> tuple[dict[int, str], dict[str, int], Lines]:
@@ -59,6 +59,8 @@ def read_preflib(path: FilePath, text: str, unranked: str) -> RankingData:
         (number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()
     ]
     names, totals, lines = _header(path, filled)
+    if (kind := _KIND.search(text, 0, 10_000)) and kind[1].lower() in ("cat", "wmd"):
+        raise fault(path, f"PrefLib's data type {kind[1]} is not read; soc, soi, toc and toi are.")
     check_label_count(path, totals.get("ALTERNATIVES", len(names)))
     if len(names) != totals.get("ALTERNATIVES", len(names)):
         raise fault(

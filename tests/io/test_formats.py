@@ -158,6 +158,23 @@ def test_a_cut_preflib_file_is_noticed():
         read_rankings("cut.soc")
 
 
+def test_a_preflib_line_may_end_in_a_comma_and_other_data_types_are_named():
+    Path("t.soi").write_text("2\n1,a\n2,b\n3,3,2\n2,1,2,\n1,2,\n")
+    assert rankings.to_orders(read_rankings("t.soi").Y) == [["a", "b"], ["b"]]
+    Path("t.wmd").write_text("# DATA TYPE: wmd\n# ALTERNATIVE NAME 1: a\n1,2,1\n")
+    with pytest.raises(ValueError, match="data type wmd is not read"):
+        read_rankings("t.wmd")
+
+
+@pytest.mark.parametrize(
+    "text", ["1 1:1E-3\n", "1.000000e+00 1:1e-3\n", "# a\n+1 qid:3 1:.001 # b\n"]
+)
+def test_libsvm_numbers_in_any_notation(text):
+    Path("t").write_text(text)
+    data = read_classes("t")
+    assert (data.X.toarray().tolist(), data.y.tolist()) == ([[0.001]], [1])
+
+
 def test_aslib_run_times_point_down():
     head = "@relation r\n" + "".join(
         f"@attribute {a} string\n" for a in ("instance_id", "repetition", "algorithm")
