@@ -1,10 +1,55 @@
-"""The names that `model`, `distance` and `ties` accept.
+"""The names that `model`, `distance` and `ties` accept, and the layouts of a table of rankings.
 
 The command line reads them without importing numpy.
 """
+
+from typing import NamedTuple
 
 # Each is a folder of `distributions` that offers a `_Family`. The first is the default.
 FAMILIES = ["plackett_luce", "mallows"]
 DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming")
 # What two equal ranks mean: that their order is not known, or that the labels are equally good.
 TIES = ("unknown", "equal")
+
+
+class Layout(NamedTuple):
+    """A way to write rankings in a table.
+
+    `columns` is how `--help` shows the value of its option, and `width` the least and the most
+    columns that it takes, if that is limited. Of the options that suit only some layouts, it allows
+    `options`.
+    """
+
+    columns: str
+    help: str
+    width: tuple[int, int] | None
+    options: tuple[str, ...]
+
+
+_SCORE_OPTIONS = ("higher_is_better", "tolerance")
+# Each is an option of the readers, and a file of `io._layouts`. Detection tries them in this order.
+LAYOUTS = {
+    "order": Layout("COL", "a column of orders such as a>b=c", (1, 1), ("labels", "unranked")),
+    "ranks": Layout("COLS", "a rank column for each label; lower is better", None, ("unranked",)),
+    "matches": Layout(
+        "COLS",
+        "one match on each line: WINNER,LOSER or A,B,OUTCOME or A,B,SCORE_A,SCORE_B",
+        (2, 4),
+        ("labels", *_SCORE_OPTIONS),
+    ),
+    "long": Layout(
+        "INSTANCE,LABEL,SCORE",
+        "one score on each line",
+        (3, 3),
+        ("features", "repeats", "labels", "unranked", *_SCORE_OPTIONS),
+    ),
+    "pairs": Layout(
+        "INSTANCE,WINNER,LOSER",
+        "an instance's comparisons, one a line",
+        (3, 3),
+        ("features", "labels"),
+    ),
+    "scores": Layout("COLS", "a score column for each label", None, ("unranked", *_SCORE_OPTIONS)),
+}
+# The options that suit only some layouts.
+LAYOUT_OPTIONS = tuple(dict.fromkeys(name for each in LAYOUTS.values() for name in each.options))

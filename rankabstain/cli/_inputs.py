@@ -1,7 +1,6 @@
 """From arguments to data and rankers."""
 
 import sys
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,30 +10,20 @@ from typing import Any
 from tqdm import tqdm
 
 from rankabstain import io, rankers
+from rankabstain._catalog import LAYOUT_OPTIONS, LAYOUTS
 from rankabstain._core.costs import check_costs
 from rankabstain._core.matches import Matches
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
 from rankabstain.cli import _ties
+from rankabstain.cli._flags import as_flags
 from rankabstain.distributions import _get_family
 from rankabstain.lvpc import LVPCRanker
 
-_FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding")
+_FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding", "day_first")
 _COLUMNS = ("id", "group", "weight", "drop", "text")
-_TARGET = (
-    "ranks",
-    "scores",
-    "order",
-    "long",
-    "pairs",
-    "matches",
-    "features",
-    "labels",
-    "unranked",
-    "higher_is_better",
-    "tolerance",
-    "repeats",
-)
+_TARGET = (*LAYOUTS, *LAYOUT_OPTIONS)
+_OPTIONS = (*_FORMAT, *_COLUMNS, *_TARGET, "target")
 
 
 def note(text: str) -> None:
@@ -56,25 +45,6 @@ def blaming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-def _with_flags(text: str) -> str:
-    """The readers name an option as `name`; here it is a flag."""
-    text = text.replace("`higher_is_better`", "--higher-is-better or --lower-is-better")
-    for name in (*_FORMAT, *_COLUMNS, *_TARGET, "target"):
-        text = text.replace(f"`{name}`", f"--{name}")
-    return text
-
-
-@contextmanager
-def _as_flags() -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            yield
-    except ValueError as error:
-        raise ValueError(_with_flags(str(error))) from error
-    for each in caught:
-        warnings.warn(_with_flags(str(each.message)), each.category, stacklevel=3)
-
-
 def _options(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names}
 
@@ -86,7 +56,7 @@ def read_rankings(
 
     `draws_count` says that the command takes drawn matches for ties unless the user objects.
     """
-    with _as_flags():
+    with as_flags(_OPTIONS):
         options = _options(args, *_FORMAT, *_COLUMNS, *_TARGET)
         data = io.read_rankings(path, **options, _skip_features=not need_features)
     ties = args.ties or ("equal" if draws_count and isinstance(data.Y, Matches) else None)
@@ -125,12 +95,12 @@ def costs_of(data: io.RankingData, args: Namespace) -> Table:
 
 
 def read_classes(args: Namespace) -> io.ClassData:
-    with _as_flags():
+    with as_flags(_OPTIONS):
         return io.read_classes(args.train, **_options(args, "target", *_FORMAT, *_COLUMNS))
 
 
 def read_new(args: Namespace, like: io.RankingData | io.ClassData) -> Table:
-    with _as_flags():
+    with as_flags(_OPTIONS):
         return io.read_features(args.new, like, **_options(args, *_FORMAT))
 
 

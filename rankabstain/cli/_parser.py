@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rankabstain._catalog import DISTANCES, FAMILIES, TIES
+from rankabstain._catalog import DISTANCES, FAMILIES, LAYOUTS, TIES
 from rankabstain._version import __version__
 
 RANKERS = (
@@ -82,19 +82,16 @@ def _examples(*commands: str) -> str:
     )
 
 
+def _suits(option: str) -> str:
+    names = (name for name, layout in LAYOUTS.items() if option in layout.options)
+    return f", for --{', --'.join(names).replace('_', '-')}"
+
+
 def _add_target(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("where the rankings are (COLS is a,b,c or a range a..c)")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--ranks", metavar="COLS", help="a rank column for each label; lower is better")
-    add("--scores", metavar="COLS", help="a score column for each label")
-    add("--order", metavar="COL", help="a column of orders such as a>b=c")
-    add("--long", metavar="INSTANCE,LABEL,SCORE", help="one score on each line")
-    add("--pairs", metavar="INSTANCE,WINNER,LOSER", help="an instance's comparisons, one a line")
-    add(
-        "--matches",
-        metavar="COLS",
-        help="one match on each line: WINNER,LOSER or A,B,OUTCOME or A,B,SCORE_A,SCORE_B",
-    )
+    for name, layout in LAYOUTS.items():
+        add(f"--{name.replace('_', '-')}", metavar=layout.columns, help=layout.help)
     add = group.add_mutually_exclusive_group().add_argument
     for word, value in [("higher", True), ("lower", False)]:
         text = f"{word} scores come first" + " (the default)" * value
@@ -108,8 +105,8 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--tolerance", type=float, default=0, metavar="T", help="scores this close are tied")
     add("--repeats", choices=("mean", "median", "min", "max"), help="combine repeated scores")
-    add("--features", type=Path, metavar="FILE", help="a feature table for --long or --pairs")
-    add("--labels", metavar="A,B,C", help="all labels, for --order, --long, --pairs or --matches")
+    add("--features", type=Path, metavar="FILE", help=f"a table of features{_suits('features')}")
+    add("--labels", metavar="A,B,C", help=f"all labels{_suits('labels')}")
     add(
         "--unranked",
         choices=("missing", "last"),
@@ -131,12 +128,22 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
     add("--weight", metavar="COL", help="how much each row counts; not a feature")
     add("--drop", metavar="COLS", help="not features")
     add("--text", metavar="COLS", help="features to read as categories")
-    add = parser.add_argument_group("how the file is written (detected if not given)").add_argument
+    group = parser.add_argument_group("how the file is written (detected if not given)")
+    add = group.add_argument
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--header", type=int, metavar="LINE", help="the line of the column names, or 0 for none")
     add("--delimiter", metavar="CHAR", help="one character, or 'tab'")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
     add("--encoding", metavar="NAME", help="such as cp1250")
+    add = group.add_mutually_exclusive_group().add_argument
+    for word, value, day in [("day", True, "3 April"), ("month", False, "4 March")]:
+        add(
+            f"--{word}-first",
+            dest="day_first",
+            action="store_const",
+            const=value,
+            help=f"3/4/2024 is {day}",
+        )
 
 
 def _add_orders(parser: argparse.ArgumentParser) -> None:

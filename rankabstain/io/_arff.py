@@ -137,7 +137,8 @@ def _read_header(sheet: Sheet, lines: Lines) -> _Header:
 
 def _rows(sheet: Sheet, header: _Header, lines: Lines) -> Iterator[str]:
     """Every value, row after row. Afterward the sheet has the rows' lines and weights."""
-    numbers, weights, ranks = [], {}, len(sheet.rank_columns)
+    numbers: list[int] = []
+    weights, ranks = {}, len(sheet.rank_columns)
     count = len(header.names) - (0 if header.nested is None else ranks - 1)
     for number, line in lines:
         if line.startswith("{"):

@@ -88,7 +88,7 @@ def read_classes(
     """
     file, roles = File(path, **format), Roles(id, group, weight, drop, text)
     if is_libsvm(file.text):
-        if target or any(vars(roles).values()):
+        if target or roles.given():
             raise fault(path, "a LIBSVM file has no named columns for the options to choose.")
         X, y = read_libsvm(file)
         first = int(not (X.indices == 0).any())
@@ -108,4 +108,6 @@ def read_classes(
         if ERROR.fullmatch(cell):
             raise sheet.cell_fault(column, cell, "is a spreadsheet's error, and not a class.")
     classes = cells.map(lambda cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell))
-    return ClassData(y=classes, **roles.read(sheet, [column]))
+    fields = roles.read(sheet, [column])
+    fields["_layout"] |= {"name": "target", "columns": [column]}
+    return ClassData(y=classes, notes=tuple(sheet.notes), **fields)

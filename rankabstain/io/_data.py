@@ -16,6 +16,7 @@ class _Data:
     ids: pd.Series | None = None
     groups: pd.Series | None = None
     ignored: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     # How the file was laid out, for reading new rows in the same way.
     _layout: dict[str, Any] = field(default_factory=dict, repr=False)
 
@@ -41,6 +42,8 @@ class RankingData(_Data):
         How the scores were read.
     ignored : tuple of str
         Columns that the reader kept out of X by itself, such as a second copy of the ranking.
+    notes : tuple of str
+        What the reader skipped, merged or assumed.
 
     Examples
     --------
@@ -73,7 +76,7 @@ class ClassData(_Data):
     ----------
     X : DataFrame, or a sparse matrix from a LIBSVM file, of shape (n, d)
     y : ndarray of shape (n,)
-    sample_weight, ids, groups
+    sample_weight, ids, groups, notes
         As in `RankingData`.
 
     Examples

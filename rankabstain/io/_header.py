@@ -73,9 +73,9 @@ def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
     columns = (["".join(cells[j : j + 1]) for cells in below] for j in range(len(first)))
     if any(map(_is_an_order, first, columns)):
         return top, True
-    if cause := _looks_like_data(first, [cells for cells in below if cells != first]):
+    if sign := _looks_like_data(first, [cells for cells in below if cells != first]):
         cure = (
             f"Set the option `header` to {line} if they are the columns' names, or to 0 if there "
         )
-        raise fault(path, f"{cause}. {cure}are no names.", line)
+        raise fault(path, f"{sign}. {cure}are no names.", line)
     return top, False

@@ -1,44 +1,20 @@
 """Columns of orders such as ``a > b = c``."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
-import numpy as np
 import pandas as pd
 
 from rankabstain._core.cells import BLANK, MISSING
 from rankabstain._core.validation import RowError
+from rankabstain.io._labels import labels_among
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import check_label_count
 from rankabstain.rankings import from_orders
 
 Order = list[list[str]]
 
 _CHAIN = re.compile(r"[^\s>-]\s*>\s*[^\s>=]")
 _MARKUP = re.compile(r"</?\w+>")
-
-
-def natural(names: Iterable[str]) -> list[str]:
-    """Distinct names, sorted with L2 before L10."""
-    return sorted(
-        set(names), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name)
-    )
-
-
-def found_labels(sheet: Sheet, columns: list[str], names: Iterable[str]) -> list[str]:
-    """The labels that occur in these columns, unless two look like spellings of one."""
-    labels, seen = natural(names), dict[str, str]()
-    for label in labels:
-        other = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-        if other != label:
-            places = (
-                (k, c) for c in columns for k, cell in enumerate(sheet.cells[c]) if label in cell
-            )
-            cause = f"{label!r} and {other!r} may be one label. Spell them alike, or "
-            raise sheet.fault(cause + "list all labels in the option `labels`.", *next(places))
-    return labels
 
 
 def holds_orders(sheet: Sheet, column: str) -> bool:
@@ -69,9 +45,7 @@ def _letters_run_together(sheet: Sheet, column: str, orders: list[Order]) -> boo
     return False
 
 
-def read_orders(
-    sheet: Sheet, column: str, labels: Sequence[str] | None, unranked: str
-) -> pd.DataFrame:
+def read_orders(sheet: Sheet, column: str, labels: list[str] | None, unranked: str) -> pd.DataFrame:
     """Ranks from an order column."""
     cells = sheet.cells[column]
     orders = [
@@ -98,22 +72,8 @@ def read_orders(
             [[part for name in group for part in parts(name)] for group in order]
             for order in orders
         ]
-    names = list(
-        labels
-        or found_labels(
-            sheet, [column], (name for order in orders for group in order for name in group)
-        )
-    )
-    check_label_count(sheet.path, len(names), column=column)
+    names = labels_among(sheet, [column], [n for o in orders for g in o for n in g], labels)
     try:
         return from_orders(orders, names, unranked)
     except RowError as error:
         raise sheet.fault(f"the order {error.cause}", error.row, column) from None
-
-
-def same_ranking(a: pd.DataFrame, b: pd.DataFrame) -> bool:
-    """Whether two tables with the same labels order each row alike, or each row in reverse."""
-    b = b[list(a)]
-    a, b = a.where(b.notna()), b.where(a.notna())
-    ranks = a.rank(axis=1)
-    return any(np.array_equal(ranks, (sign * b).rank(axis=1), equal_nan=True) for sign in (1, -1))

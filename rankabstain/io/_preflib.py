@@ -95,4 +95,10 @@ def read_preflib(path: FilePath, text: str, unranked: str) -> RankingData:
         name if name and given.count(name) == 1 else f"{name} ({k})".strip()
         for k, name in names.items()
     ]
-    return RankingData(X=pd.DataFrame(index=Y.index), Y=Y, sample_weight=np.array(counts, float))
+    return RankingData(
+        X=pd.DataFrame(index=Y.index),
+        Y=Y,
+        sample_weight=np.array(counts, float),
+        notes=(f"the rows count {sum(counts)} voters",),
+        _layout={"name": "PrefLib"},
+    )

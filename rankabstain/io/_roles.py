@@ -13,12 +13,17 @@ from rankabstain.io._sheet import Columns, Sheet
 
 @dataclass(frozen=True)
 class Roles:
-    id: str | None
-    group: str | None
-    weight: str | None
-    drop: Columns
-    text: Columns
-    skip_features: bool | None = None
+    id: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    drop: Columns = None
+    text: Columns = None
+    skip_features: bool = False
+
+    def given(self) -> list[str]:
+        return [
+            n for n in ("id", "group", "weight", "drop", "text") if getattr(self, n) is not None
+        ]
 
     def named(self, sheet: Sheet) -> list[str]:
         """The columns that these options keep out of both the features and the target."""

@@ -52,7 +52,7 @@ class Sheet:
         if text not in self.notes:
             self.notes.append(text)
 
-    def _find(self, name: str) -> str | None:
+    def find(self, name: str) -> str | None:
         name = tidy(name).strip()
         if name in self.cells:
             return name
@@ -61,11 +61,11 @@ class Sheet:
 
     def _span(self, item: str) -> list[str]:
         """One column or a range of them, which may run backward. Empty if there is none."""
-        if (name := self._find(item)) is not None:
+        if (name := self.find(item)) is not None:
             return [name]
         names = list(self.cells)
         for dots in re.finditer(r"(?=\.\.)", item):
-            first, last = self._find(item[: dots.start()]), self._find(item[dots.start() + 2 :])
+            first, last = self.find(item[: dots.start()]), self.find(item[dots.start() + 2 :])
             if first is not None and last is not None:
                 a, b = names.index(first), names.index(last)
                 return names[a : b + 1] or names[b : a + 1][::-1]

@@ -121,7 +121,7 @@ def test_classify():
     ("argv", "message"),
     [
         (["evaluate", "absent.csv"], "absent.csv: No such file"),
-        (["evaluate", "train.csv"], "--ranks, --scores"),
+        (["evaluate", "train.csv"], "options --order, "),
         (["evaluate", "train.csv", "--ranks", "x,kind"], "train.csv, line 2, column 'kind'"),
         ([*EVALUATE, "--folds", "9"], "train.csv: cv is 9, but there are only 6 groups"),
         ([*EVALUATE, "--out", "new.csv"], "not a writable folder"),

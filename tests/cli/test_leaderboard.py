@@ -59,7 +59,7 @@ def test_consensus_says_how_its_question_differs(capsys):
 def test_merged_pairs_point_to_the_flag(capsys):
     Path("p.csv").write_text("judge,w,l\n" + "j,Tea,Milk\n" * 9)
     assert main(["leaderboard", "p.csv", "--pairs", "judge,w,l"]) == 0
-    assert "use --matches w,l with --group judge" in capsys.readouterr().err
+    assert "use --matches w,l --group judge" in capsys.readouterr().err
 
 
 def test_matches_with_features_can_be_evaluated():

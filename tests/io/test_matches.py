@@ -64,7 +64,7 @@ def test_scores_may_be_times_and_a_match_may_be_unplayed():
         ("Tiernan,q,w", ["Tiernan", "q", "tie"], {}, "line 2.*can also mean another outcome"),
         ("p,q,w", ["p"] * 3, {"labels": "ant,cat"}, "line 2, column 'q': 'Tiernan' is not in"),
         ("p,q,w", ["p"] * 3, {"higher_is_better": False}, "with two scores"),
-        ("p,q,w", ["p"] * 3, {"unranked": "last"}, "does not apply to matches"),
+        ("p,q,w", ["p"] * 3, {"unranked": "last"}, "does not apply to a file read as matches"),
         ("p,q,s,t", ["1,2", "1,x", "1,2"], {}, "line 3, column 't': 'x' is not a number"),
     ],
 )
@@ -81,10 +81,8 @@ def test_a_match_against_itself_is_named():
 
 def test_pairs_point_to_matches_where_lines_repeat_or_contradict():
     Path("p.csv").write_text("judge,w,l\n" + "j,Tea,Milk\n" * 9)
-    with pytest.warns(
-        UserWarning, match="8 lines .* were merged.*`matches` w,l with `group` judge"
-    ):
+    with pytest.warns(UserWarning, match="8 lines .* were merged.*`matches='w,l', group='judge'`"):
         read_rankings("p.csv", pairs="judge,w,l")
     Path("p.csv").write_text("judge,w,l\nj,Tea,Milk\nj,Milk,Tea\n")
-    with pytest.raises(ValueError, match="has a cycle.*To count each line, use `matches`"):
+    with pytest.raises(ValueError, match="has a cycle.*To count each line, use `matches="):
         read_rankings("p.csv", pairs="judge,w,l")

@@ -3,58 +3,45 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from rankabstain._core.cells import MISSING
 from rankabstain._core.matches import Matches
 from rankabstain._core.types import Array
-from rankabstain._core.validation import RowError
-from rankabstain.io._long import labels_in
+from rankabstain.io._data import RankingData
+from rankabstain.io._labels import label_columns
 from rankabstain.io._numbers import numbers
+from rankabstain.io._options import Options
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import listing
-from rankabstain.rankings import from_matches, from_scores
+from rankabstain.rankings import from_scores
 
 # The columns in which model arenas publish their battles.
 _BATTLES = ("model_a", "model_b", "winner")
 _CHESS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5, "½-½": 0.5}
 
 
-def battle_columns(sheet: Sheet) -> list[str] | None:
+def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
     names = {name.casefold(): name for name in sheet.cells}
     return [names[key] for key in _BATTLES] if names.keys() >= set(_BATTLES) else None
 
 
-def read_matches(
-    sheet: Sheet,
-    columns: list[str],
-    labels: list[str] | None,
-    higher_is_better: bool | None,
-    tolerance: float,
-) -> Matches:
+def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     """From (winner, loser), (first, second, outcome), or two sides and their two scores."""
-    if not 2 <= len(columns) <= 4:
-        raise sheet.fault(
-            "`matches` takes the winner and the loser, two sides and the outcome, or two sides and "
-            f"their two scores; got {listing(columns)}."
-        )
-    if len(columns) < 4 and (higher_is_better is not None or tolerance):
+    if len(columns) < 4 and (options.higher_is_better is not None or options.tolerance):
         raise sheet.fault("`higher_is_better` and `tolerance` need `matches` with two scores.")
-    labels = labels_in(sheet, columns[:2], labels)
+    labels, sides = label_columns(sheet, columns[:2], options.labels)
+    if len(same := np.flatnonzero(sides[0] == sides[1])):
+        cause = f"the match sets {labels[sides[0][same[0]]]!r} against itself."
+        raise sheet.fault(cause, same[0], columns[1])
     if len(columns) == 2:
         outcome = np.ones(len(sheet.lines))
     elif len(columns) == 3:
-        outcome = _outcomes(sheet, columns, labels)
+        outcome = _outcomes(sheet, columns, labels, sides)
     else:
         scores = np.column_stack([numbers(sheet, column, finite=False) for column in columns[2:]])
-        ranks = from_scores(scores, higher_is_better is not False, tolerance)
+        ranks = from_scores(scores, options.higher_is_better is not False, options.tolerance)
         outcome = (1 + ranks[:, 1] - ranks[:, 0]) / 2
-    try:
-        return from_matches(
-            sheet.cells[columns[0]].array(), sheet.cells[columns[1]].array(), outcome, labels
-        )
-    except RowError as error:
-        raise sheet.fault(f"the match {error.cause}", error.row, columns[1]) from None
+    Y = Matches(sides[0], sides[1], outcome, tuple(labels))
+    return RankingData(Y=Y, **options.roles.read(sheet, columns))
 
 
 def _words(name: str) -> set[str]:
@@ -65,7 +52,7 @@ def _key(cell: str) -> str:
     return re.sub(r"[\s_]+", " ", cell.casefold())
 
 
-def _outcomes(sheet: Sheet, columns: list[str], labels: list[str]) -> Array:
+def _outcomes(sheet: Sheet, columns: list[str], labels: list[str], places: list[Array]) -> Array:
     """1, 0.5 or 0 for the first side; NaN without a result."""
     codes, cells = sheet.cells[columns[2]].codes, sheet.cells[columns[2]].distinct
     first, second = _words(columns[0]), _words(columns[1])
@@ -79,11 +66,7 @@ def _outcomes(sheet: Sheet, columns: list[str], labels: list[str]) -> Array:
     named = np.array([place.get(cell, place.get(cell.casefold(), -1)) for cell in cells])
     draws = np.array([cell.lower().startswith(("tie", "draw")) for cell in cells]) & (named < 0)
     meant = np.where(draws, 0.5, [spelled.get(_key(cell), np.nan) for cell in cells])[codes]
-    won, lost = (
-        pd.Index(labels).get_indexer(sheet.cells[side].distinct)[sheet.cells[side].codes]
-        == named[codes]
-        for side in columns[:2]
-    )
+    won, lost = (side == named[codes] for side in places)
     outcome = np.select([won, lost], [1.0, 0.0], meant)
     if len(unclear := np.flatnonzero(abs(outcome - meant) > 0)):
         cell = cells[codes[unclear[0]]]

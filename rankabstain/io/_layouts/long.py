@@ -1,0 +1,63 @@
+"""One score on each line: an instance, a label and its score. ASlib's runs are such a table."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._core.memory import require_memory
+from rankabstain._core.types import Array
+from rankabstain.io import _aslib
+from rankabstain.io._data import RankingData
+from rankabstain.io._instances import instances_of
+from rankabstain.io._labels import label_columns
+from rankabstain.io._numbers import numbers
+from rankabstain.io._options import REPEATS, Options
+from rankabstain.io._results import scored
+from rankabstain.io._sheet import Sheet
+
+
+def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
+    return _aslib.Scenario.of(sheet).columns() if _aslib.holds_runs(sheet) else None
+
+
+def _wide(
+    sheet: Sheet, columns: list[str], rows: Array, n: int, scores: Array, options: Options
+) -> pd.DataFrame:
+    """The (n, m) table of the lines' `scores`."""
+    labels, (places,) = label_columns(sheet, columns[1:2], options.labels)
+    require_memory(24.0 * n * len(labels), "The table of scores")
+    keys, table = rows.astype(np.int64) * len(labels) + places, np.full((n, len(labels)), np.nan)
+    again = np.flatnonzero(pd.Series(keys).duplicated())
+    if not len(again):
+        table.flat[keys] = scores
+    elif options.repeats is None:
+        instance, label = (sheet.cells[column][again[0]] for column in columns[:2])
+        cure = f"Set the option `repeats` to one of {', '.join(REPEATS)}."
+        cause = f"{instance!r} has a second score for {label!r}. {cure}"
+        raise sheet.fault(cause, again[0], columns[1])
+    else:
+        combined = pd.Series(scores).groupby(keys).agg(options.repeats)
+        table.flat[combined.index] = combined.to_numpy()
+        sheet.note(f"{len(again)} repeated scores were combined by their {options.repeats}")
+    return pd.DataFrame(table, columns=labels)
+
+
+def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
+    scenario = _aslib.Scenario.of(sheet) if _aslib.holds_runs(sheet) else None
+    if scenario:
+        higher = options.higher_is_better
+        options = replace(
+            options,
+            features=options.features or _aslib.beside(sheet.path, "feature_values.arff"),
+            higher_is_better=scenario.higher_is_better(columns[2]) if higher is None else higher,
+            repeats=options.repeats or ("mean" if scenario.description else None),
+        )
+    rows, fields = instances_of(sheet, columns, options)
+    if scenario:
+        scores = scenario.results(columns[2], bool(options.higher_is_better))
+        fields["folds"] = scenario.folds(fields["ids"])
+    else:
+        scores = numbers(sheet, columns[2], finite=False)
+    table = _wide(sheet, columns, rows, len(fields["X"]), scores, options)
+    return RankingData(**scored(table, options), **fields)

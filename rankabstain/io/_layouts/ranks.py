@@ -1,0 +1,39 @@
+"""A column for each label, whose cells are its places."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._core.types import Array
+from rankabstain.io._data import RankingData
+from rankabstain.io._numbers import numbers
+from rankabstain.io._options import Options
+from rankabstain.io._results import beside, with_unranked
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import check_label_count
+
+
+def detect(sheet: Sheet, free: list[str]) -> list[str]:
+    numbered = [column for column in free if re.fullmatch(r"[Ll]\d+", column)]
+    return sheet.rank_columns or (numbered if len(numbered) > 1 else [])
+
+
+def _check_codes(sheet: Sheet, columns: list[str], ranks: Array) -> None:
+    """One 0 in each row is counting from 0. Otherwise 0 and -1 may be codes for "not ranked"."""
+    if not (ranks <= 0).any():
+        return
+    without_zero = (ranks > 0).all(axis=1).any()
+    if (coded := (ranks < 0) | ((ranks == 0) & without_zero)).any():
+        row, j = np.argwhere(coded)[0]
+        cell = sheet.cells[columns[j]][row]
+        cause = "may be a rank or mean 'not ranked'. Empty such cells, or use the option `scores`."
+        raise sheet.cell_fault(columns[j], cell, cause)
+
+
+def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
+    check_label_count(sheet.path, len(columns))
+    ranks = np.array([numbers(sheet, column) for column in columns]).T
+    _check_codes(sheet, columns, ranks)
+    Y = pd.DataFrame(ranks, columns=columns)
+    return RankingData(Y=with_unranked(Y, options), **beside(sheet, columns, Y, options))

@@ -1,0 +1,16 @@
+"""A column for each label, whose cells are measurements."""
+
+import pandas as pd
+
+from rankabstain.io._data import RankingData
+from rankabstain.io._numbers import numbers
+from rankabstain.io._options import Options
+from rankabstain.io._results import beside, scored
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import check_label_count
+
+
+def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
+    check_label_count(sheet.path, len(columns))
+    scores = pd.DataFrame({column: numbers(sheet, column, finite=False) for column in columns})
+    return RankingData(**scored(scores, options), **beside(sheet, columns, scores, options))

@@ -1,0 +1,66 @@
+"""What the layouts share in making their result: ranks from scores, and the other columns."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankabstain.io import _kinds
+from rankabstain.io._numbers import numbers
+from rankabstain.io._options import Options
+from rankabstain.io._orders import holds_orders, read_orders
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import listing
+from rankabstain.rankings import from_scores
+
+
+def with_unranked(ranks: pd.DataFrame, options: Options) -> pd.DataFrame:
+    if options.unranked != "last":
+        return ranks
+    values = ranks.to_numpy()
+    behind = np.fmax.reduce(values, axis=1, keepdims=True) + 1
+    return pd.DataFrame(np.where(np.isnan(values), behind, values), columns=ranks.columns)
+
+
+def scored(scores: pd.DataFrame, options: Options) -> dict[str, Any]:
+    """The fields of a result whose rankings come from scores."""
+    higher = options.higher_is_better is not False
+    Y = with_unranked(from_scores(scores, higher, options.tolerance), options)
+    return {"Y": Y, "scores": scores, "higher_is_better": higher}
+
+
+def _same_ranking(a: pd.DataFrame, b: pd.DataFrame) -> bool:
+    """Whether two tables with the same labels order each row alike, or each row in reverse."""
+    b = b[list(a)]
+    a, b = a.where(b.notna()), b.where(a.notna())
+    ranks = a.rank(axis=1)
+    return any(np.array_equal(ranks, (sign * b).rank(axis=1), equal_nan=True) for sign in (1, -1))
+
+
+def _copies(sheet: Sheet, target: pd.DataFrame, columns: list[str], options: Options) -> list[str]:
+    """Columns that hold the target a second time, and would give it away as features."""
+    taken, labels, copies = {*columns, *options.roles.named(sheet)}, list(target), []
+    free = [column for column in sheet.cells if column not in taken]
+    if {*labels} <= {*free} and all(_kinds.kind(sheet, label) == "number" for label in labels):
+        if _same_ranking(target, pd.DataFrame({label: numbers(sheet, label) for label in labels})):
+            copies += labels
+        elif options.detected:
+            raise sheet.fault(
+                f"both {columns[0]!r} and the columns {listing(labels)} may hold the rankings, and "
+                "they differ. Choose with the option `order`, `ranks` or `scores`."
+            )
+    for column in free:
+        if holds_orders(sheet, column):
+            with suppress(ValueError):
+                if _same_ranking(target, read_orders(sheet, column, labels, "missing")):
+                    copies.append(column)
+    return copies
+
+
+def beside(sheet: Sheet, columns: list[str], target: Any, options: Options) -> dict[str, Any]:
+    """The fields from the other columns of a table that has one ranking in each row."""
+    matters = options.detected or not options.roles.skip_features
+    searched = matters and isinstance(target, pd.DataFrame)
+    copies = _copies(sheet, target, columns, options) if searched else []
+    return {**options.roles.read(sheet, [*columns, *copies]), "ignored": tuple(copies)}
