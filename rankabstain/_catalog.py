@@ -30,7 +30,16 @@ _SCORE_OPTIONS = ("higher_is_better", "tolerance")
 # Each is an option of the readers, and a file of `io._layouts`. Detection tries them in this order.
 LAYOUTS = {
     "order": Layout("COL", "a column of orders such as a>b=c", (1, 1), ("labels", "unranked")),
-    "ranks": Layout("COLS", "a rank column for each label; lower is better", None, ("unranked",)),
+    "ranks": Layout(
+        "COLS",
+        "a rank column for each label; lower is better",
+        None,
+        (
+            "marks",
+            "last",
+            "unranked",
+        ),
+    ),
     "matches": Layout(
         "COLS",
         "one match on each line: WINNER,LOSER or A,B,OUTCOME or A,B,SCORE_A,SCORE_B",
@@ -41,7 +50,7 @@ LAYOUTS = {
         "INSTANCE,LABEL,SCORE",
         "one score on each line",
         (3, 3),
-        ("features", "repeats", "labels", "unranked", *_SCORE_OPTIONS),
+        ("features", "repeats", "labels", "marks", "last", "unranked", *_SCORE_OPTIONS),
     ),
     "pairs": Layout(
         "INSTANCE,WINNER,LOSER",
@@ -49,7 +58,12 @@ LAYOUTS = {
         (3, 3),
         ("features", "labels"),
     ),
-    "scores": Layout("COLS", "a score column for each label", None, ("unranked", *_SCORE_OPTIONS)),
+    "scores": Layout(
+        "COLS",
+        "a score column for each label",
+        None,
+        ("marks", "last", "unranked", *_SCORE_OPTIONS),
+    ),
 }
 # The options that suit only some layouts.
 LAYOUT_OPTIONS = tuple(dict.fromkeys(name for each in LAYOUTS.values() for name in each.options))

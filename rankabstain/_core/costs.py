@@ -42,6 +42,13 @@ def check_costs(Y: Table | Targets, name: str = "Y") -> Costs:
     return Costs(values, check_labels(names_of(table), values.shape[1], name))
 
 
+def beyond(scores: Array, higher_is_better: bool) -> float:
+    """A score for a failure: worse than the worst finite one, by the range of them all."""
+    finite = scores[np.isfinite(scores)] if np.isfinite(scores).any() else np.zeros(1)
+    margin = np.ptp(finite) or max(abs(finite[0]), 1)
+    return float(finite.min() - margin if higher_is_better else finite.max() + margin)
+
+
 def levels(costs: Array, weights: Array) -> tuple[Array, Array]:
     """Each cost as the sum of its row's level, (n,), and its label's, (m,), by least squares.
 

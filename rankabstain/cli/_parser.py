@@ -108,6 +108,12 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     add("--features", type=Path, metavar="FILE", help=f"a table of features{_suits('features')}")
     add("--labels", metavar="A,B,C", help=f"all labels{_suits('labels')}")
     add(
+        "--marks",
+        metavar="WORDS",
+        help="cells that mean 'nothing here' (default: skipped,undervote,overvote)",
+    )
+    add("--last", metavar="WORDS", help=f"cells such as DNF that tie for last{_suits('last')}")
+    add(
         "--unranked",
         choices=("missing", "last"),
         default="missing",

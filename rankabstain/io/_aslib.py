@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from rankabstain._core.costs import beyond
 from rankabstain._core.types import Array
 from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
@@ -114,13 +115,14 @@ class Scenario:
             failed = self.sheet.cells["runstatus"].map(lambda s: s.lower() not in ("ok", "?", ""))
         kind = self._of_measure("performance_type", measure)
         is_time = kind == "runtime" if kind else _TIME.fullmatch(measure)
-        finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         if is_time and not higher_is_better:
             # Without a cutoff the longest time stands in for it, since a time-out records it.
-            cutoff = self._cutoff() or max(finite.max(), 0) or 1
-            return np.where(failed | (values > cutoff), _PENALTY * cutoff, values)
-        margin = np.ptp(finite) or max(abs(finite[0]), 1)
-        worst = finite.min() - margin if higher_is_better else finite.max() + margin
+            cutoff = self._cutoff() or values[np.isfinite(values)].max(initial=0) or 1
+            failed, worst = failed | (values > cutoff), _PENALTY * cutoff
+        else:
+            worst = beyond(values, higher_is_better)
+        if failed.any():
+            self.sheet.note(f"{failed.sum()} failed runs tie for last, at {worst:g}")
         return np.where(failed, worst, values)
 
     def folds(self, ids: pd.Series) -> pd.Series | None:

@@ -1,7 +1,7 @@
 """A column of text, stored so that work on it grows with its distinct cells and not its rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -63,6 +63,10 @@ class Cells:
     def rewritten(self, function: Callable[[str], str]) -> "Cells":
         codes, distinct = numbered(map(function, self.distinct))
         return Cells(codes[self.codes], distinct)
+
+    def without(self, cells: Collection[str]) -> "Cells":
+        """With an empty cell in the place of each of these."""
+        return self.rewritten(lambda cell: "" if cell in cells else cell)
 
     def take(self, rows: Array | Sequence[int]) -> "Cells":
         return Cells.picked(np.array(self.distinct, object), self.codes[rows])

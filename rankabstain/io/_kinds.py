@@ -1,6 +1,7 @@
 """What a column of features holds: numbers, dates, durations or text."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from rankabstain.io._source import shown, spelled, warn
 from rankabstain.io._times import DATE, DURATION, dates, durations
 
 _ADVICE = "Correct it, or name the column in the option `text` or `drop`."
+_READERS: dict[str, Any] = {"number": numbers, "date": dates, "duration": durations}
 _INFINITE = re.compile(r"[-+−]?(inf|infinity|∞)")
 _WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d([^\W\d]{0,4}|°[cf]?)")
 
@@ -71,8 +73,6 @@ def features(sheet: Sheet, kinds: dict[str, str]) -> pd.DataFrame:
     for column, wanted in kinds.items():
         if wanted == "text":
             table[column] = _text(sheet.cells[column], sheet.blank)
-        elif wanted == "number":
-            table[column] = numbers(sheet, column, lambda cell: _ADVICE)
         else:
-            table[column] = (dates if wanted == "date" else durations)(sheet, column, _ADVICE)
+            table[column] = _READERS[wanted](sheet, column, lambda cell: _ADVICE)
     return pd.DataFrame(table, index=range(len(sheet.lines)))

@@ -1,14 +1,14 @@
 """A column as numbers, however its decimals and thousands are marked."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 
 from rankabstain._core.cells import MISSING, NUMBER
 from rankabstain._core.types import Array
 from rankabstain.io._cells import LONGEST_VALUE
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._sheet import Advice, Sheet
 
 _PLAIN = {".": NUMBER, ",": re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?", re.I | re.A)}
 # By the decimal mark: a number whose thousands are set off, all by the same sign.
@@ -78,7 +78,7 @@ def _decimal_mark(sheet: Sheet, column: str, texts: list[str]) -> str:
     raise sheet.cell_fault(column, sheet.cells[column].distinct[texts.index(rarer)], cause)
 
 
-def _plain(sheet: Sheet, column: str, texts: list[str], advice: Callable[[str], str]) -> list[str]:
+def _plain(sheet: Sheet, column: str, texts: list[str], advice: Advice) -> list[str]:
     """The `texts` as Python spells numbers."""
     texts = [text.replace("−", "-") if len(text) <= LONGEST_VALUE else "long" for text in texts]
     means = [match[1] if (match := WITH_SPREAD.fullmatch(text)) else text for text in texts]
@@ -98,20 +98,19 @@ def _plain(sheet: Sheet, column: str, texts: list[str], advice: Callable[[str], 
 def numbers(
     sheet: Sheet,
     column: str,
-    advice: Callable[[str], str] = lambda cell: "",
+    advice: Advice = lambda cell: "",
     finite: bool = True,
-    skip: Collection[str] = (),
     rewrite: Callable[[str], str] | None = None,
 ) -> Array:
-    """A column as floats, with NaN for a missing cell and for those in `skip`.
+    """A column as floats, with NaN for a missing cell.
 
     If not all cells are plain numbers, `rewrite` sees each first. `advice` says what to do about a
     cell that is no number.
     """
     cells = sheet.cells[column]
     texts, shapes = cells.distinct, cells.shapes.keys() - MISSING
-    if skip or len(shapes) < len(cells.shapes):
-        texts = ["nan" if cell in skip or cell.lower() in MISSING else cell for cell in texts]
+    if len(shapes) < len(cells.shapes):
+        texts = ["nan" if cell.lower() in MISSING else cell for cell in texts]
     if sheet.decimal == "," or not all(map(NUMBER.fullmatch, shapes)):
         texts = _plain(sheet, column, list(map(rewrite or str, texts)), advice)
     elif not sheet.decimal and "." in cells.joined and _points_may_mark_thousands(sheet, texts):

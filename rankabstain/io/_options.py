@@ -32,6 +32,8 @@ class Options:
     tolerance: float = 0
     repeats: str | None = None
     features: FilePath | None = None
+    marks: list[str] | None = None
+    last: list[str] | None = None
 
     def refuse_all_but(self, path: FilePath, allowed: tuple[str, ...], layout: str) -> None:
         """An option without an effect is a misunderstanding."""

@@ -36,6 +36,8 @@ def read_rankings(
     higher_is_better: bool | None = None,
     tolerance: float = 0,
     repeats: str | None = None,
+    marks: Columns = None,
+    last: Columns = None,
     **format: Any,
 ) -> RankingData:
     r"""Read features and rankings from text, a workbook, JSON Lines, Parquet, ARFF or PrefLib.
@@ -73,6 +75,11 @@ def read_rankings(
         Scores this close are tied, as in `rankings.from_scores`.
     repeats : {"mean", "median", "min", "max"}, optional
         How to combine a long table's repeated measurements.
+    marks : words, optional
+        Cells that mean "nothing here", in any letter case. By default skipped, undervote and
+        overvote.
+    last : words, optional
+        Cells such as DNF among ranks or scores. Their labels tie for last.
     **format
         ``sheet``, ``header`` (its line, or 0 for none), ``delimiter``, ``decimal`` and
         ``encoding``. Each is detected if it is not given.
@@ -109,6 +116,8 @@ def read_rankings(
         tolerance=tolerance,
         repeats=repeats,
         features=features,
+        last=words(last),
+        marks=words(marks),
     )
     path = _aslib.runs_file(path)
     file = File(path, **format)

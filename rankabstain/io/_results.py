@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankabstain._core.costs import beyond
+from rankabstain._core.types import Array
 from rankabstain.io import _kinds
+from rankabstain.io._measures import Measures
 from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
 from rankabstain.io._orders import holds_orders, read_orders
@@ -23,10 +26,19 @@ def with_unranked(ranks: pd.DataFrame, options: Options) -> pd.DataFrame:
     return pd.DataFrame(np.where(np.isnan(values), behind, values), columns=ranks.columns)
 
 
+def at_the_worst(measures: Measures, options: Options) -> Array:
+    """The scores, with an infinitely bad one for each cell that is marked as last."""
+    worst = np.inf if options.higher_is_better is False else -np.inf
+    return np.where(measures.last, worst, measures.values)
+
+
 def scored(scores: pd.DataFrame, options: Options) -> dict[str, Any]:
     """The fields of a result whose rankings come from scores."""
     higher = options.higher_is_better is not False
     Y = with_unranked(from_scores(scores, higher, options.tolerance), options)
+    if options.last:
+        # Costs and regrets must be finite.
+        scores = scores.replace(-np.inf if higher else np.inf, beyond(scores.to_numpy(), higher))
     return {"Y": Y, "scores": scores, "higher_is_better": higher}
 
 

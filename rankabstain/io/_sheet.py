@@ -1,7 +1,7 @@
 """A table of text cells, and the choice of its columns by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -13,6 +13,8 @@ from rankabstain.io._cells import Cells
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
 
 Columns: TypeAlias = str | Sequence[str] | None
+# What to do about a cell that cannot be read.
+Advice: TypeAlias = Callable[[str], str]
 
 
 @dataclass

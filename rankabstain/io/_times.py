@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from rankabstain._core.cells import MISSING
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._sheet import Advice, Sheet
 from rankabstain.io._source import spelled
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -82,19 +82,21 @@ def _year_first(sheet: Sheet, column: str) -> list[str]:
     return _NO_MONTH.sub("no month ", joined).split("\0")
 
 
-def _check_shapes(sheet: Sheet, column: str, form: re.Pattern[str], cause: str) -> None:
+def _check_shapes(
+    sheet: Sheet, column: str, form: re.Pattern[str], cause: str, advice: Advice
+) -> None:
     cells = sheet.cells[column]
     if wrong := {shape for shape in cells.shapes.keys() - MISSING if not form.fullmatch(shape)}:
         cell = next(
             c for c in cells.distinct if len(c) > 99 or re.sub(r"\d", "0", c.lower()) in wrong
         )
-        raise sheet.cell_fault(column, cell, cause)
+        raise sheet.cell_fault(column, cell, f"{cause} {advice(cell)}")
 
 
-def dates(sheet: Sheet, column: str, advice: str) -> pd.Series:
+def dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     """In UTC. A time without an offset is taken as it stands."""
-    cells, cause = sheet.cells[column], f"is not a date. {advice}"
-    _check_shapes(sheet, column, DATE, cause)
+    cells, cause = sheet.cells[column], "is not a date."
+    _check_shapes(sheet, column, DATE, cause, advice)
     left = pd.Series(_year_first(sheet, column), dtype=object)
     left, parts = left[[cell.lower() not in MISSING for cell in cells.distinct]], []
     # From the fastest way to the slowest, which reads each cell on its own.
@@ -105,22 +107,24 @@ def dates(sheet: Sheet, column: str, advice: str) -> pd.Series:
         parts.append(found.dropna().dt.as_unit("us"))
         if (left := left[found.isna()]).empty:
             return pd.concat(parts).reindex(cells.codes).reset_index(drop=True)
-    raise sheet.cell_fault(column, cells.distinct[left.index[0]], cause)
+    cell = cells.distinct[left.index[0]]
+    raise sheet.cell_fault(column, cell, f"{cause} {advice(cell)}")
 
 
-def durations(sheet: Sheet, column: str, advice: str) -> pd.Series:
+def durations(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     """As in a spreadsheet, 1:30 is hours and minutes, and 1:30.5 is minutes and seconds."""
     cells = sheet.cells[column]
-    _check_shapes(sheet, column, DURATION, f"is not a duration. {advice}")
+    _check_shapes(sheet, column, DURATION, "is not a duration.", advice)
     texts = ["NaT" if cell.lower() in MISSING else cell for cell in cells.distinct]
     short = [text for text in texts if re.search(r"(?<![:\d])\d+:\d\d$", text)]
     if short and len(short) < len(texts) - texts.count("NaT"):
-        cause = f"may be hours and minutes, or minutes and seconds. {advice}"
+        cause = f"may be hours and minutes, or minutes and seconds. {advice(short[0])}"
         raise sheet.cell_fault(column, short[0], cause)
     texts = [_with_hours(text + ":00" * bool(short and text != "NaT")) for text in texts]
     found = pd.Series(pd.to_timedelta(texts, errors="coerce"))
     if len(wrong := np.flatnonzero(found.isna() & (np.array(texts) != "NaT"))):
-        raise sheet.cell_fault(column, cells.distinct[wrong[0]], f"is not a duration. {advice}")
+        cell = cells.distinct[wrong[0]]
+        raise sheet.cell_fault(column, cell, f"is not a duration. {advice(cell)}")
     return found.iloc[cells.codes].reset_index(drop=True)
 
 

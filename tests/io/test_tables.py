@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,18 +6,10 @@ from pandas.testing import assert_frame_equal
 
 from rankabstain import rankings
 from rankabstain.io import _source, read_classes, read_features, read_rankings
+from tests.io.files import read, write
 
 CLEAN = "size,kind,L1,L2,L3\n1.5,café,1,2,3\n2.25,NA,2,,1\n,None,1,1,2\n"
 _ = np.nan
-
-
-def write(content, name="t.csv"):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
-
-
-def read(content, **options):
-    return read_rankings(write(content), **options)
 
 
 def assert_clean(data):
@@ -159,7 +149,7 @@ def test_pairwise_tables():
         ("x,L1,L2\n1,1,2\n\n1,2\n", {}, "line 4: there are 2 cells"),
         ("x,L1,L2\n1,1,2\n1,5,2,1\n", {}, "line 3: there are 4 cells"),
         ('L1,L2,x\n1,2,"a\n2,1,b\n2,1,c\n', {}, "line 2: a quotation mark"),
-        ("x,L1,L2\n1,1,2\n2,first,2\n", {}, "line 3, column 'L1': 'first' is not a number"),
+        ("x,L1,L2\n1,1,2\n2,fist,2\n", {}, "line 3, column 'L1': 'fist' is not a number"),
         ("x,L1,L2\n1,1,2\n2,1,-1\n", {}, "line 3, column 'L2'.*not ranked"),
         ("x,L1,L2\n1,1,2\n2,1,0\n", {}, "line 3, column 'L2'.*not ranked"),
         ("x,L1,L2\n1,1,2\n2,1,2\n1O,1,2\n", {}, "line 4, column 'x': '1O'.*`text`"),

@@ -1,5 +1,6 @@
 """One score on each line: an instance, a label and its score. ASlib's runs are such a table."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +8,16 @@ import pandas as pd
 
 from rankabstain._core.memory import require_memory
 from rankabstain._core.types import Array
-from rankabstain.io import _aslib
+from rankabstain.io import _aslib, _measures
 from rankabstain.io._data import RankingData
 from rankabstain.io._instances import instances_of
 from rankabstain.io._labels import label_columns
-from rankabstain.io._numbers import numbers
 from rankabstain.io._options import REPEATS, Options
-from rankabstain.io._results import scored
+from rankabstain.io._results import at_the_worst, scored
 from rankabstain.io._sheet import Sheet
+
+# In a column of one of these names, the lowest number is the best.
+_PLACES = re.compile(r"(final|finish(ing)?)?[ _]?(rank|place|placing|pos\.?|position)", re.I)
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
@@ -57,7 +60,10 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     if scenario:
         scores = scenario.results(columns[2], bool(options.higher_is_better))
         fields["folds"] = scenario.folds(fields["ids"])
+    elif _PLACES.fullmatch(columns[2]) and not options.higher_is_better:
+        options = replace(options, higher_is_better=False)
+        scores = at_the_worst(_measures.ranks(sheet, columns[2:], options), options)[:, 0]
     else:
-        scores = numbers(sheet, columns[2], finite=False)
+        scores = at_the_worst(_measures.scores(sheet, columns[2:], options), options)[:, 0]
     table = _wide(sheet, columns, rows, len(fields["X"]), scores, options)
     return RankingData(**scored(table, options), **fields)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.types import Array
+from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
-from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
 from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import check_label_count
+from rankabstain.io._source import check_label_count, spelled
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:
@@ -27,13 +27,15 @@ def _check_codes(sheet: Sheet, columns: list[str], ranks: Array) -> None:
     if (coded := (ranks < 0) | ((ranks == 0) & without_zero)).any():
         row, j = np.argwhere(coded)[0]
         cell = sheet.cells[columns[j]][row]
-        cause = "may be a rank or mean 'not ranked'. Empty such cells, or use the option `scores`."
-        raise sheet.cell_fault(columns[j], cell, cause)
+        cause = f"may be a rank or mean 'not ranked'. For that, set {spelled(marks=cell)}; "
+        raise sheet.cell_fault(columns[j], cell, cause + "otherwise use the option `scores`.")
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     check_label_count(sheet.path, len(columns))
-    ranks = np.array([numbers(sheet, column) for column in columns]).T
+    ranks, last = _measures.ranks(sheet, columns, options)
     _check_codes(sheet, columns, ranks)
+    if last.any():
+        ranks = np.where(last, np.fmax.reduce(ranks, axis=1, initial=0, keepdims=True) + 1, ranks)
     Y = pd.DataFrame(ranks, columns=columns)
     return RankingData(Y=with_unranked(Y, options), **beside(sheet, columns, Y, options))

@@ -2,15 +2,16 @@
 
 import pandas as pd
 
+from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
-from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
-from rankabstain.io._results import beside, scored
+from rankabstain.io._results import at_the_worst, beside, scored
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     check_label_count(sheet.path, len(columns))
-    scores = pd.DataFrame({column: numbers(sheet, column, finite=False) for column in columns})
+    values = at_the_worst(_measures.scores(sheet, columns, options), options)
+    scores = pd.DataFrame(values, columns=columns)
     return RankingData(**scored(scores, options), **beside(sheet, columns, scores, options))
