@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from rankabstain.io import _kinds
+from rankabstain.io._labels import two_spellings
 from rankabstain.io._numbers import numbers
 from rankabstain.io._sheet import Columns, Sheet
+from rankabstain.io._source import listing, warn
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Roles:
             if kinds[column] == "text" and column not in texts and column not in sheet.kinds:
                 _kinds.warn_of_units(sheet, column)
         ids, group = sheet.one(self.id, "id") or sheet.row_names, sheet.one(self.group, "group")
+        if group and group not in texts and (alike := two_spellings(sheet.cells[group].distinct)):
+            warn(sheet.path, f"{listing(alike)} are two groups; if not, spell them alike.", group)
         weights = sheet.weights
         if weight := sheet.one(self.weight, "weight"):
             weights = numbers(sheet, weight)

@@ -1,7 +1,11 @@
 """One score on each line: an instance, a label and its score. ASlib's runs are such a table."""
 
 import re
+import statistics
+from collections import defaultdict
 from dataclasses import replace
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +28,22 @@ def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
     return _aslib.Scenario.of(sheet).columns() if _aslib.holds_runs(sheet) else None
 
 
+def _settle_near_ties(table: Array, keys: Array, scores: Array, combine: Any) -> None:
+    """Combine again, in exact decimals, where only rounding may separate two of a row's scores."""
+    finite, m = np.where(np.isfinite(table), table, np.nan), table.shape[1]
+    sizes = np.zeros((len(table), 1))
+    np.maximum.at(sizes[:, 0], keys // m, np.nan_to_num(abs(scores), posinf=0))
+    gaps = np.diff(np.sort(finite, axis=1), axis=1)
+    doubtful = ((gaps > 0) & (gaps <= 1e-12 * sizes)).any(axis=1)
+    lines = doubtful[keys // m] & np.isfinite(scores) & np.isfinite(table.flat[keys])
+    exact = defaultdict(list)
+    for key, score in zip(keys[lines].tolist(), scores[lines].tolist(), strict=True):
+        exact[key].append(Fraction(repr(score)))
+    # A median may pass over an infinite score, and the exact one must not move because of that.
+    for key in exact.keys() - set(keys[np.isinf(scores)].tolist()):
+        table.flat[key] = float(combine(exact[key]))
+
+
 def _wide(
     sheet: Sheet, columns: list[str], rows: Array, n: int, scores: Array, options: Options
 ) -> pd.DataFrame:
@@ -42,6 +62,8 @@ def _wide(
     else:
         combined = pd.Series(scores).groupby(keys).agg(options.repeats)
         table.flat[combined.index] = combined.to_numpy()
+        if options.repeats in ("mean", "median"):
+            _settle_near_ties(table, keys, scores, getattr(statistics, options.repeats))
         sheet.note(f"{len(again)} repeated scores were combined by their {options.repeats}")
     return pd.DataFrame(table, columns=labels)
 

@@ -1,0 +1,40 @@
+import pytest
+
+from tests.io.files import orders, read, write
+
+LONG = {"long": "set,model,score"}
+
+
+def table(*lines):
+    return "\n".join(["set,model,score", *lines])
+
+
+@pytest.mark.parametrize("repeats", ["mean", "median"])
+def test_rounding_does_not_break_a_tie_of_combined_scores(repeats):
+    content = table("d,a,0.1", "d,a,0.2", "d,b,0.15", "d,c,0.1500000000001")
+    assert orders(content, repeats=repeats, **LONG) == ["c>a=b"]
+
+
+def test_a_mean_of_scores_that_cancel_is_zero():
+    content = table("d,a,0.1", "d,a,0.2", "d,a,-0.3", "d,b,0")
+    assert orders(content, repeats="mean", **LONG) == ["a=b"]
+
+
+def test_an_instance_does_not_split_over_its_letter_case():
+    split = table("alpha,a,1", "ALPHA,b,2", "beta,a,1", "beta,b,2")
+    with pytest.raises(ValueError, match="line 3, column 'set': 'ALPHA' and 'alpha' may be one"):
+        read(split, **LONG)
+    assert len(read(split, text="set", **LONG).Y) == 3
+    # In a full table they can be two, as benzene and cyclohexane are in SMILES.
+    full = table("c1ccccc1,a,1", "c1ccccc1,b,2", "C1CCCCC1,a,2", "C1CCCCC1,b,1")
+    with pytest.warns(UserWarning, match="may be one instance"):
+        assert orders(full, **LONG) == ["b>a", "a>b"]
+    with pytest.warns(UserWarning, match="'JO', 'jo' are two groups"):
+        read("who,L1,L2\njo,1,2\nJO,2,1\n", group="who")
+
+
+@pytest.mark.parametrize(("repeats", "size"), [(None, 3), ("max", 5)])
+def test_repeated_features_of_a_scenario_are_combined(repeats, size):
+    features = write("instance_id,repetition,size\ni,1,1\nj,1,?\ni,2,5\nj,2,7\n", "f.csv")
+    runs = "instance_id,repetition,algorithm,runtime\ni,1,a,1\ni,1,b,2\nj,1,a,2\nj,1,b,1\n"
+    assert read(runs, features=features, repeats=repeats).X.to_dict("list") == {"size": [size, 7]}
