@@ -29,7 +29,12 @@ class Layout(NamedTuple):
 _SCORE_OPTIONS = ("higher_is_better", "tolerance")
 # Each is an option of the readers, and a file of `io._layouts`. Detection tries them in this order.
 LAYOUTS = {
-    "order": Layout("COL", "a column of orders such as a>b=c", (1, 1), ("labels", "unranked")),
+    "order": Layout(
+        "COL",
+        "a column of orders such as a>b=c or a;b;c",
+        (1, 1),
+        ("labels", "separator", "marks", "unranked"),
+    ),
     "ranks": Layout(
         "COLS",
         "a rank column for each label; lower is better",

@@ -113,6 +113,7 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
         help="cells that mean 'nothing here' (default: skipped,undervote,overvote)",
     )
     add("--last", metavar="WORDS", help=f"cells such as DNF that tie for last{_suits('last')}")
+    add("--separator", metavar="TEXT", help=f"between two labels, if unclear{_suits('separator')}")
     add(
         "--unranked",
         choices=("missing", "last"),

@@ -15,9 +15,19 @@ _ORDER_NAME = re.compile(r"(order|ranking|ballot|preference)s?", re.I)
 
 
 class Hints(NamedTuple):
-    """What the options say about the table."""
+    """What the options say about the table: the line of its header, and its column of orders."""
 
     header: int | None = None
+    order: str | None = None
+
+
+def row_that_names(grid: Grid, column: str | None) -> int | None:
+    """The widest of the first rows that hold this name. A title that repeats it is narrower."""
+    rows = grid.head(_SEARCHED_ROWS) if column else []
+    found = [
+        k for k, cells in enumerate(rows) if str(column).casefold() in map(str.casefold, cells)
+    ]
+    return max(found, key=lambda k: (grid.reaches[k], -k), default=None)
 
 
 def _is_title(cells: list[str], width: int, fields: int) -> bool:
@@ -63,6 +73,8 @@ def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
             cause = f"the option `header` must be 0 or the number of a filled line, got {header!r}."
             raise fault(path, cause)
         return int(grid.lines.searchsorted(header)), False
+    if (named := row_that_names(grid, hints.order)) is not None:
+        return named, False
     rows = grid.head(_SEARCHED_ROWS)
     width = max(len(cells) - cells.count("") for cells in rows)
     fields = Counter(map(len, rows)).most_common(1)[0][0]

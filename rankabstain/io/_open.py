@@ -5,7 +5,7 @@ from typing import Any
 
 from rankabstain.io._arff import is_arff, read_arff
 from rankabstain.io._delimited import read_delimited
-from rankabstain.io._header import Hints, find_header
+from rankabstain.io._header import Hints, find_header, row_that_names
 from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import MOST_CHARACTERS, TOO_LONG, FilePath, decode, fault, read_bytes
@@ -46,8 +46,8 @@ class File:
         binary = self._is_workbook or self._is_parquet
         return "" if binary else decode(self.path, self._content, self._encoding)
 
-    def table(self, header: Any = None) -> Sheet:
-        sheet = self._parse(Hints(self._header if header is None else header))
+    def table(self, header: Any = None, order: str | None = None) -> Sheet:
+        sheet = self._parse(Hints(self._header if header is None else header, order))
         sheet.day_first = self._day_first
         for column, cells in sheet.cells.items():
             if len(cells.joined) > MOST_CHARACTERS:
@@ -74,6 +74,10 @@ class File:
             sheet = read_workbook(self.path, self._content, self._sheet, hints)
         else:
             grid, delimiter = read_delimited(self.path, self.text, self._delimiter)
+            named = None if self._delimiter else row_that_names(grid, hints.order)
+            if named is not None and grid.widths[named] == 1 and delimiter != "\t":
+                # The file has one column, so what looked like a delimiter separates the labels.
+                grid, delimiter = read_delimited(self.path, self.text, "\t")
             sheet = table(self.path, grid, *find_header(self.path, grid, hints), hints)
             sheet.delimiter = delimiter
         sheet.decimal = self._decimal

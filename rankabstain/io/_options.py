@@ -34,6 +34,7 @@ class Options:
     features: FilePath | None = None
     marks: list[str] | None = None
     last: list[str] | None = None
+    separator: str | None = None
 
     def refuse_all_but(self, path: FilePath, allowed: tuple[str, ...], layout: str) -> None:
         """An option without an effect is a misunderstanding."""

@@ -38,6 +38,7 @@ def read_rankings(
     repeats: str | None = None,
     marks: Columns = None,
     last: Columns = None,
+    separator: str | None = None,
     **format: Any,
 ) -> RankingData:
     r"""Read features and rankings from text, a workbook, JSON Lines, Parquet, ARFF or PrefLib.
@@ -80,6 +81,8 @@ def read_rankings(
         overvote.
     last : words, optional
         Cells such as DNF among ranks or scores. Their labels tie for last.
+    separator : str, optional
+        What stands between the labels of an order, if that is unclear.
     **format
         ``sheet``, ``header`` (its line, or 0 for none), ``delimiter``, ``decimal`` and
         ``encoding``. Each is detected if it is not given.
@@ -116,6 +119,7 @@ def read_rankings(
         tolerance=tolerance,
         repeats=repeats,
         features=features,
+        separator=separator,
         last=words(last),
         marks=words(marks),
     )
@@ -126,7 +130,7 @@ def read_rankings(
         if unused := [*given, *roles.given()]:
             raise fault(path, f"the option `{unused[0]}` does not apply to a file read as PrefLib.")
         return read_preflib(path, file.text, unranked)
-    sheet = file.table()
+    sheet = file.table(order=order)
     if given:
         return _layouts.read(sheet, *given.popitem(), options)
     return _layouts.read(sheet, *_layouts.detect(sheet, options), replace(options, detected=True))

@@ -1,6 +1,7 @@
 """What the layouts share in making their result: ranks from scores, and the other columns."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,30 @@ from rankabstain.io import _kinds
 from rankabstain.io._measures import Measures
 from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
-from rankabstain.io._orders import holds_orders, read_orders
+from rankabstain.io._orders import read_orders
+from rankabstain.io._roles import Roles
+from rankabstain.io._separators import holds_orders
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import listing
 from rankabstain.rankings import from_scores
 
 
 def with_unranked(ranks: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """For ranks of any size. A row without any stays unobserved."""
     if options.unranked != "last":
         return ranks
     values = ranks.to_numpy()
     behind = np.fmax.reduce(values, axis=1, keepdims=True) + 1
     return pd.DataFrame(np.where(np.isnan(values), behind, values), columns=ranks.columns)
+
+
+def with_unlisted(ranks: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """For the places in a list. With ``unranked='last'``, the others take the next place."""
+    if options.unranked != "last":
+        return ranks
+    unlisted = ranks.isna().to_numpy()
+    behind = (~unlisted).sum(axis=1, keepdims=True) + 1
+    return pd.DataFrame(np.where(unlisted, behind, ranks), columns=ranks.columns)
 
 
 def at_the_worst(measures: Measures, options: Options) -> Array:
@@ -63,9 +76,16 @@ def _copies(sheet: Sheet, target: pd.DataFrame, columns: list[str], options: Opt
                 "they differ. Choose with the option `order`, `ranks` or `scores`."
             )
     for column in free:
-        if holds_orders(sheet, column):
+        text = sheet.cells[column].joined
+        if holds_orders(sheet, column) or all(label in text for label in labels):
             with suppress(ValueError):
-                if _same_ranking(target, read_orders(sheet, column, labels, "missing")):
+                other = read_orders(
+                    replace(sheet, notes=[]), column, Options(Roles(), labels=labels)
+                )
+                ranked = isinstance(other, pd.DataFrame) and (
+                    other.max(axis=None) > 1 or ">" in text
+                )
+                if ranked and _same_ranking(target, other):
                     copies.append(column)
     return copies
 

@@ -1,9 +1,12 @@
 """One column whose cells list the labels, best first."""
 
+import pandas as pd
+
 from rankabstain.io._data import RankingData
 from rankabstain.io._options import Options
-from rankabstain.io._orders import holds_orders, read_orders
-from rankabstain.io._results import beside
+from rankabstain.io._orders import read_orders
+from rankabstain.io._results import beside, with_unlisted
+from rankabstain.io._separators import holds_orders
 from rankabstain.io._sheet import Sheet
 
 
@@ -14,5 +17,11 @@ def detect(sheet: Sheet, free: list[str]) -> list[str]:
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
-    Y = read_orders(sheet, columns[0], options.labels, options.unranked)
+    if options.separator == "":
+        raise sheet.fault("the option `separator` is empty.")
+    Y = read_orders(sheet, columns[0], options)
+    if isinstance(Y, pd.DataFrame):
+        Y = with_unlisted(Y, options)
+    elif options.unranked == "last":
+        raise sheet.fault("`unranked` does not apply to orders that have several chains.")
     return RankingData(Y=Y, **beside(sheet, columns, Y, options))
