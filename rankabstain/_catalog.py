@@ -35,6 +35,12 @@ LAYOUTS = {
         (1, 1),
         ("labels", "separator", "marks", "unranked"),
     ),
+    "choices": Layout(
+        "COLS",
+        "a column for each place, best first, whose cells are labels",
+        None,
+        ("labels", "marks", "unranked"),
+    ),
     "ranks": Layout(
         "COLS",
         "a rank column for each label; lower is better",

@@ -25,7 +25,7 @@ def numbered(texts: Iterable[Any], *first: Any) -> tuple[Array, list[Any]]:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Row k holds ``distinct[codes[k]]``. The distinct cells stand in the order of their rows."""
+    """Row k holds ``distinct[codes[k]]``. A column's cells are numbered as they come."""
 
     codes: Array
     distinct: list[str]

@@ -10,6 +10,7 @@ from sklearn.datasets import load_svmlight_file
 from rankabstain._core.cells import ERROR
 from rankabstain._core.types import Array, Sparse
 from rankabstain.io._data import ClassData
+from rankabstain.io._labels import as_label
 from rankabstain.io._numbers import is_number
 from rankabstain.io._open import File
 from rankabstain.io._roles import Roles
@@ -107,7 +108,7 @@ def read_classes(
             raise sheet.fault("the row has no class.", cells.index(cell), column)
         if ERROR.fullmatch(cell):
             raise sheet.cell_fault(column, cell, "is a spreadsheet's error, and not a class.")
-    classes = cells.map(lambda cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell))
+    classes = cells.map(as_label)
     fields = roles.read(sheet, [column])
     fields["_layout"] |= {"name": "target", "columns": [column]}
     return ClassData(y=classes, notes=tuple(sheet.notes), **fields)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rankabstain._core.cells import MISSING
 from rankabstain.io._grid import Grid
 from rankabstain.io._numbers import is_number
+from rankabstain.io._sheet import Columns
 from rankabstain.io._source import FilePath, fault, shown
 
 _SEARCHED_ROWS = 50
@@ -15,15 +16,17 @@ _ORDER_NAME = re.compile(r"(order|ranking|ballot|preference)s?", re.I)
 
 
 class Hints(NamedTuple):
-    """What the options say about the table: the line of its header, and its column of orders."""
+    """What the options say about the table: its header's line, and where the rankings are."""
 
     header: int | None = None
     order: str | None = None
+    choices: Columns = None
 
 
 def row_that_names(grid: Grid, column: str | None) -> int | None:
     """The widest of the first rows that hold this name. A title that repeats it is narrower."""
-    rows = grid.head(_SEARCHED_ROWS) if column else []
+    # The columns of a file without a header are A1, A2 and so on, and a cell may be called so too.
+    rows = grid.head(_SEARCHED_ROWS) if column and not re.fullmatch(r"[Aa]\d+", str(column)) else []
     found = [
         k for k, cells in enumerate(rows) if str(column).casefold() in map(str.casefold, cells)
     ]

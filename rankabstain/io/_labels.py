@@ -18,6 +18,11 @@ def _natural(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
 
+def as_label(cell: str) -> str:
+    """A program that keeps codes as floats writes 3.0 for the label 3."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
+
+
 def two_spellings(names: Iterable[str]) -> tuple[str, str] | None:
     """The first of these distinct names that looks like an earlier one, and that one."""
     seen: dict[str, str] = {}

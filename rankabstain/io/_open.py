@@ -7,7 +7,7 @@ from rankabstain.io._arff import is_arff, read_arff
 from rankabstain.io._delimited import read_delimited
 from rankabstain.io._header import Hints, find_header, row_that_names
 from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._sheet import Columns, Sheet
 from rankabstain.io._source import MOST_CHARACTERS, TOO_LONG, FilePath, decode, fault, read_bytes
 from rankabstain.io._table import table
 from rankabstain.io._workbook import read_workbook
@@ -46,8 +46,8 @@ class File:
         binary = self._is_workbook or self._is_parquet
         return "" if binary else decode(self.path, self._content, self._encoding)
 
-    def table(self, header: Any = None, order: str | None = None) -> Sheet:
-        sheet = self._parse(Hints(self._header if header is None else header, order))
+    def table(self, header: Any = None, order: str | None = None, choices: Columns = None) -> Sheet:
+        sheet = self._parse(Hints(self._header if header is None else header, order, choices))
         sheet.day_first = self._day_first
         for column, cells in sheet.cells.items():
             if len(cells.joined) > MOST_CHARACTERS:

@@ -25,6 +25,7 @@ def read_rankings(
     long: Columns = None,
     pairs: Columns = None,
     matches: Columns = None,
+    choices: Columns = None,
     features: FilePath | None = None,
     id: str | None = None,
     group: str | None = None,
@@ -60,6 +61,8 @@ def read_rankings(
     matches : two, three or four columns, optional
         One match on each line: (winner, loser), (first, second, outcome), or (first, second, and
         their two scores). An outcome names a side or its column, or starts with "tie" or "draw".
+    choices : columns, optional
+        One for each place, best first. The cells are labels.
     features : path, optional
         A table with one row for each instance of a long or pairwise table.
     id, group, weight : column, optional
@@ -130,7 +133,7 @@ def read_rankings(
         if unused := [*given, *roles.given()]:
             raise fault(path, f"the option `{unused[0]}` does not apply to a file read as PrefLib.")
         return read_preflib(path, file.text, unranked)
-    sheet = file.table(order=order)
+    sheet = file.table(order=order, choices=choices)
     if given:
         return _layouts.read(sheet, *given.popitem(), options)
     return _layouts.read(sheet, *_layouts.detect(sheet, options), replace(options, detected=True))

@@ -89,6 +89,12 @@ class Sheet:
             raise self.fault(f"`{option}` names a column twice.")
         return chosen
 
+    def spelling(self, columns: list[str]) -> str:
+        """Text that selects these columns."""
+        span, listed = f"{columns[0]}..{columns[-1]}", ",".join(columns)
+        shorter = len(columns) > 2 or listed.count(",") >= len(columns)
+        return span if len(columns) > 1 and shorter and self._span(span) == columns else listed
+
     def one(self, wanted: str | None, option: str) -> str | None:
         return None if wanted is None else self.select([wanted], option)[0]
 

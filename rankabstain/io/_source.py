@@ -53,7 +53,7 @@ def listing(names: Iterable[str], most: int = 60) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count != 1)}"
+    return f"{count} {thing}{'' if count == 1 else 's'}"
 
 
 def check_size(path: FilePath, size: int, why: str = "") -> None:

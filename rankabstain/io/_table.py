@@ -9,7 +9,7 @@ from rankabstain.io._cells import Cells
 from rankabstain.io._grid import Grid
 from rankabstain.io._header import Hints
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import FilePath, counted, fault
+from rankabstain.io._source import FilePath, check_size, counted, fault
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"
@@ -63,8 +63,16 @@ def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) ->
     _check_summary(path, grid, body)
     reaches = grid.reaches[body]
     width = max(grid.reaches[top], reaches[reaches <= len(names)].max(initial=0))
-    wrong = (grid.widths[body] < width) | (reaches > width)
+    # A ballot may end after its last choice.
+    choices = (
+        Sheet(path, dict.fromkeys(names, Cells.of([])), body).select(hints.choices, "choices")
+        if not headless
+        else []
+    )
+    needed = max((j + 1 for j in range(width) if names[j] not in choices), default=0)
+    wrong = (grid.widths[body] < (0 if headless and hints.choices else needed)) | (reaches > width)
     _check_lengths(path, grid, body, wrong, f"line {line} has {width}")
+    check_size(path, 4 * len(body) * int(width), "as a table, ")
     sheet = Sheet(path, {}, grid.lines[body], headless=headless)
     _note_skipped(sheet, grid, top, len(again))
     is_first = True

@@ -34,7 +34,7 @@ def _settle_near_ties(table: Array, keys: Array, scores: Array, combine: Any) ->
     sizes = np.zeros((len(table), 1))
     np.maximum.at(sizes[:, 0], keys // m, np.nan_to_num(abs(scores), posinf=0))
     gaps = np.diff(np.sort(finite, axis=1), axis=1)
-    doubtful = ((gaps > 0) & (gaps <= 1e-12 * sizes)).any(axis=1)
+    doubtful = np.asarray(((gaps > 0) & (gaps <= 1e-12 * sizes)).any(axis=1))
     lines = doubtful[keys // m] & np.isfinite(scores) & np.isfinite(table.flat[keys])
     exact = defaultdict(list)
     for key, score in zip(keys[lines].tolist(), scores[lines].tolist(), strict=True):

@@ -9,9 +9,10 @@ from rankabstain._core.types import Array
 from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
 from rankabstain.io._options import Options
+from rankabstain.io._ordinals import places_named
 from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import check_label_count, spelled
+from rankabstain.io._source import check_label_count, spelled, warn
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:
@@ -33,8 +34,17 @@ def _check_codes(sheet: Sheet, columns: list[str], ranks: Array) -> None:
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     check_label_count(sheet.path, len(columns))
+    if places_named(columns) and _measures.stray_words(sheet, columns[:1], options)[1:]:
+        cure = spelled(choices=sheet.spelling(columns))
+        raise sheet.fault(f"the cells are labels and not ranks. Use {cure}.", None, columns[0])
     ranks, last = _measures.ranks(sheet, columns, options)
     _check_codes(sheet, columns, ranks)
+    if places_named(columns):
+        warn(
+            sheet.path,
+            "the columns are named like places, but were read as labels whose ranks they hold. If "
+            f"each holds the label of its place, use {spelled(choices=sheet.spelling(columns))}.",
+        )
     if last.any():
         ranks = np.where(last, np.fmax.reduce(ranks, axis=1, initial=0, keepdims=True) + 1, ranks)
     Y = pd.DataFrame(ranks, columns=columns)

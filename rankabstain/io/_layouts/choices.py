@@ -1,0 +1,55 @@
+"""A column for each place, whose cells are labels: the choices on a ballot."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rankabstain._core.cells import MISSING
+from rankabstain.io import _marks
+from rankabstain.io._cells import Cells, numbered
+from rankabstain.io._data import RankingData
+from rankabstain.io._labels import as_label, labels_among
+from rankabstain.io._lists import Lists, tied_where_known
+from rankabstain.io._options import Options
+from rankabstain.io._ordinals import places_named
+from rankabstain.io._results import beside, with_unlisted
+from rankabstain.io._sheet import Sheet
+from rankabstain.io._source import counted, spelled, warn
+
+
+def _lists(sheet: Sheet, columns: list[str], labels: list[str] | None) -> Lists:
+    cells = [sheet.cells[column].rewritten(as_label) for column in columns]
+    merged, texts = numbered(cell for own in cells for cell in own.distinct)
+    firsts = np.cumsum([0, *(len(own.distinct) for own in cells)])
+    codes = np.column_stack([merged[k:][own.codes] for k, own in zip(firsts, cells, strict=False)])
+    # A record of an overvote may list all the labels that were marked for one place.
+    groups = tied_where_known([*texts, *(labels or ())], "=|;")[: len(texts)]
+    return Lists(Cells(codes.ravel(), texts), np.arange(len(codes) + 1) * len(columns), groups)
+
+
+def _check_codes(sheet: Sheet, columns: list[str], labels: list[str], repeats: np.ndarray) -> None:
+    """Among numbers, a negative one or a 0 that fills several places may mean "no choice"."""
+    for label, again in zip(labels, repeats, strict=True):
+        if re.fullmatch(r"-\d+", label) or (label == "0" and again):
+            column = next(c for c in columns if label in map(as_label, sheet.cells[c].distinct))
+            cell = next(c for c in sheet.cells[column].distinct if as_label(c) == label)
+            cure = f"For that, set {spelled(marks=label)}; otherwise list it in `labels`."
+            raise sheet.cell_fault(column, cell, f"may be a label or mean 'no choice'. {cure}")
+
+
+def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
+    if (places := places_named(columns)) and places != sorted(places):
+        columns = [column for _, column in sorted(zip(places, columns, strict=True))]
+        warn(sheet.path, "the choices were taken in the order of the numbers in their names.")
+    marks = (_marks.empty_marks(options) | MISSING) - _marks.keys(options.labels)
+    lists = _lists(sheet, columns, options.labels).without_marks(sheet, marks)
+    labels = labels_among(sheet, columns, lists.names(), options.labels)
+    ranks, again = lists.ranks(labels)
+    repeats = again.sum(axis=0)
+    if not options.labels:
+        _check_codes(sheet, columns, labels, repeats)
+    if repeats.any():
+        sheet.note(f"skipped {counted(repeats.sum(), 'later repeat')} of a label in its row")
+    Y = pd.DataFrame(ranks, columns=labels, copy=False)
+    return RankingData(Y=with_unlisted(Y, options), **beside(sheet, columns, Y, options))
