@@ -51,6 +51,12 @@ LAYOUTS = {
             "unranked",
         ),
     ),
+    "best_worst": Layout(
+        "BEST,WORST",
+        "the best and the worst of the labels that were shown",
+        (2, 2),
+        ("shown", "labels", "marks"),
+    ),
     "matches": Layout(
         "COLS",
         "one match on each line: WINNER,LOSER or A,B,OUTCOME or A,B,SCORE_A,SCORE_B",

@@ -59,6 +59,9 @@ def read_rankings(
     with as_flags(_OPTIONS):
         options = _options(args, *_FORMAT, *_COLUMNS, *_TARGET)
         data = io.read_rankings(path, **options, _skip_features=not need_features)
+    # The labels between the best and the worst share a rank only because their order is unknown.
+    if args.best_worst and args.ties == "equal":
+        raise ValueError("--ties equal does not apply to --best-worst, which records no ties.")
     ties = args.ties or ("equal" if draws_count and isinstance(data.Y, Matches) else None)
     with blaming(path):
         targets = check_targets(data.Y).reading(ties or "unknown")
@@ -80,7 +83,11 @@ def read_rankings(
     if data.ignored and need_features:
         parts.append(f"not used as features: {', '.join(data.ignored)}")
     note(f"{path}: {'; '.join(parts)}")
-    if ties is None and (advice := _ties.advice(targets, data.sample_weight)):
+    if (
+        ties is None
+        and not args.best_worst
+        and (advice := _ties.advice(targets, data.sample_weight))
+    ):
         note(advice)
     return data
 

@@ -114,6 +114,7 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     )
     add("--last", metavar="WORDS", help=f"cells such as DNF that tie for last{_suits('last')}")
     add("--separator", metavar="TEXT", help=f"between two labels, if unclear{_suits('separator')}")
+    add("--shown", metavar="COLS", help=f"the labels that each row offered{_suits('shown')}")
     add(
         "--unranked",
         choices=("missing", "last"),

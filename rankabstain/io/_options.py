@@ -35,6 +35,7 @@ class Options:
     marks: list[str] | None = None
     last: list[str] | None = None
     separator: str | None = None
+    shown: Columns = None
 
     def refuse_all_but(self, path: FilePath, allowed: tuple[str, ...], layout: str) -> None:
         """An option without an effect is a misunderstanding."""

@@ -26,6 +26,7 @@ def read_rankings(
     pairs: Columns = None,
     matches: Columns = None,
     choices: Columns = None,
+    best_worst: Columns = None,
     features: FilePath | None = None,
     id: str | None = None,
     group: str | None = None,
@@ -40,6 +41,7 @@ def read_rankings(
     marks: Columns = None,
     last: Columns = None,
     separator: str | None = None,
+    shown: Columns = None,
     **format: Any,
 ) -> RankingData:
     r"""Read features and rankings from text, a workbook, JSON Lines, Parquet, ARFF or PrefLib.
@@ -63,6 +65,9 @@ def read_rankings(
         their two scores). An outcome names a side or its column, or starts with "tie" or "draw".
     choices : columns, optional
         One for each place, best first. The cells are labels.
+    best_worst : two columns, optional
+        The best and the worst of the labels `shown`, by name or by a letter for the place (A is the
+        first). The others that were shown tie between them.
     features : path, optional
         A table with one row for each instance of a long or pairwise table.
     id, group, weight : column, optional
@@ -86,6 +91,8 @@ def read_rankings(
         Cells such as DNF among ranks or scores. Their labels tie for last.
     separator : str, optional
         What stands between the labels of an order, if that is unclear.
+    shown : columns, optional
+        The labels that each row of `best_worst` offered. Without it, every row offered `labels`.
     **format
         ``sheet``, ``header`` (its line, or 0 for none), ``delimiter``, ``decimal`` and
         ``encoding``. Each is detected if it is not given.
@@ -122,6 +129,7 @@ def read_rankings(
         tolerance=tolerance,
         repeats=repeats,
         features=features,
+        shown=shown,
         separator=separator,
         last=words(last),
         marks=words(marks),
