@@ -9,6 +9,7 @@ from rankabstain.io._grid import Grid
 from rankabstain.io._numbers import is_number
 from rankabstain.io._sheet import Columns
 from rankabstain.io._source import FilePath, fault, shown
+from rankabstain.io._surveys import starts_survey
 
 _SEARCHED_ROWS = 50
 # Below a title, the one column of a file may have one of these names.
@@ -38,7 +39,7 @@ def _is_title(cells: list[str], width: int, fields: int) -> bool:
     words = [cell for cell in cells if cell]
     if words[0].startswith("#") and len(cells) != fields:
         return True
-    if is_number(words[0]) or (">" in words[-1] and len(cells) >= fields):
+    if starts_survey(cells) or is_number(words[0]) or (">" in words[-1] and len(cells) >= fields):
         return False
     if len(words) == 1:
         return width > 2 or (width == 2 and bool(cells[0]))

@@ -1,5 +1,6 @@
 """What the layouts share in making their result: ranks from scores, and the other columns."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,7 @@ from rankabstain.io._roles import Roles
 from rankabstain.io._separators import holds_orders
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import listing
+from rankabstain.io._surveys import grid_labels
 from rankabstain.rankings import from_scores
 
 
@@ -90,9 +92,24 @@ def _copies(sheet: Sheet, target: pd.DataFrame, columns: list[str], options: Opt
     return copies
 
 
+def _unreadable_timestamp(sheet: Sheet, options: Options) -> list[str]:
+    """A form adds this column by itself, and a few days rarely show how it spells dates."""
+    column, roles = sheet.find("Timestamp"), options.roles
+    if column is None or column in roles.named(sheet) + sheet.select(roles.text, "text"):
+        return []
+    try:
+        _kinds.features(sheet, {column: _kinds.kind(sheet, column)})
+    except ValueError as error:
+        warnings.warn(f"{error} Until then it is not a feature.", stacklevel=2)
+        return [column]
+    return []
+
+
 def beside(sheet: Sheet, columns: list[str], target: Any, options: Options) -> dict[str, Any]:
     """The fields from the other columns of a table that has one ranking in each row."""
     matters = options.detected or not options.roles.skip_features
     searched = matters and isinstance(target, pd.DataFrame)
     copies = _copies(sheet, target, columns, options) if searched else []
+    if grid_labels(columns) and not options.roles.skip_features:
+        copies += _unreadable_timestamp(sheet, options)
     return {**options.roles.read(sheet, [*columns, *copies]), "ignored": tuple(copies)}

@@ -29,6 +29,8 @@ class Sheet:
     delimiter: str | None = None
     headless: bool = False
     row_names: str | None = None
+    # A survey's longer text for a column's name.
+    captions: dict[str, str] = field(default_factory=dict)
     # What a self-describing format says: each column's kind, where the target is, the rows' weights
     # and how a missing text is spelled.
     kinds: dict[str, str] = field(default_factory=dict)
@@ -55,11 +57,20 @@ class Sheet:
             self.notes.append(text)
 
     def find(self, name: str) -> str | None:
+        """The column of this name in any letter case, or else the one that a survey has for it."""
         name = tidy(name).strip()
         if name in self.cells:
             return name
         alike = [column for column in self.cells if column.casefold() == name.casefold()]
+        alike = alike or [
+            column for column in self.cells if self._is_about(column, name.casefold())
+        ]
         return alike[0] if len(alike) == 1 else None
+
+    def _is_about(self, column: str, label: str) -> bool:
+        caption = self.captions.get(column, "").casefold()
+        in_caption = bool(caption) and (caption == label or caption.endswith(f" - {label}"))
+        return in_caption or column.casefold().endswith(f"[{label}]")
 
     def _span(self, item: str) -> list[str]:
         """One column or a range of them, which may run backward. Empty if there is none."""

@@ -1,6 +1,7 @@
 """From the rows of a grid to named columns."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from rankabstain.io._grid import Grid
 from rankabstain.io._header import Hints
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, check_size, counted, fault
+from rankabstain.io._surveys import Header, header_at
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.I)
+# A survey records these, and they look like numbers.
+_ADDRESSES = ("ipaddress", "ip address")
 _KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}
 
 
@@ -51,9 +55,21 @@ def _note_skipped(sheet: Sheet, grid: Grid, top: int, repeats: int) -> None:
         sheet.note("no header, so the columns are A1, A2 and so on")
 
 
+def _needed_cells(path: FilePath, names: list[str], headless: bool, hints: Hints) -> int:
+    """How many cells a row must have. A ballot may end after its last choice."""
+    if headless:
+        names = [f"A{j + 1}" for j in range(len(names))]
+    columns = Sheet(path, dict.fromkeys(names, Cells.of([])), np.zeros(0))
+    with suppress(ValueError):  # The choices may be named by their captions.
+        choices = columns.select(hints.choices, "choices")
+        return max((j + 1 for j, name in enumerate(names) if name not in choices), default=0)
+    return len(names)
+
+
 def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) -> Sheet:
     """The table that starts in row `top`, which holds the names unless it is `headless`."""
-    line, names, body = grid.lines[top], grid.row(top), np.arange(top + (not headless), len(grid))
+    header = Header(grid.row(top), 0, {}) if headless else header_at(grid, top)
+    line, names, body = grid.lines[top], header.names, np.arange(top + header.rows, len(grid))
     if len(body) and sum(c in _KEBI_TYPES for c in grid.row(body[0])) >= max(2, len(names) / 2):
         body = body[1:]
     again = body[:0] if headless else _repeats_of(grid, top, body)
@@ -63,17 +79,15 @@ def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) ->
     _check_summary(path, grid, body)
     reaches = grid.reaches[body]
     width = max(grid.reaches[top], reaches[reaches <= len(names)].max(initial=0))
-    # A ballot may end after its last choice.
-    choices = (
-        Sheet(path, dict.fromkeys(names, Cells.of([])), body).select(hints.choices, "choices")
-        if not headless
-        else []
-    )
-    needed = max((j + 1 for j in range(width) if names[j] not in choices), default=0)
-    wrong = (grid.widths[body] < (0 if headless and hints.choices else needed)) | (reaches > width)
+    needed = _needed_cells(path, names[:width], headless, hints)
+    wrong = (grid.widths[body] < needed) | (reaches > width)
     _check_lengths(path, grid, body, wrong, f"line {line} has {width}")
     check_size(path, 4 * len(body) * int(width), "as a table, ")
     sheet = Sheet(path, {}, grid.lines[body], headless=headless)
+    sheet.captions, sheet.row_names = header.captions, header.id
+    if header.rows > 1:
+        sheet.note(f"a survey's header of {header.rows} rows")
+        sheet.kinds = {name: "text" for name in names if name.casefold() in _ADDRESSES}
     _note_skipped(sheet, grid, top, len(again))
     is_first = True
     for j, name in enumerate(names[:width]):

@@ -13,6 +13,7 @@ from rankabstain.io._ordinals import places_named
 from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, spelled, warn
+from rankabstain.io._surveys import label_names
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:
@@ -34,12 +35,14 @@ def _check_codes(sheet: Sheet, columns: list[str], ranks: Array) -> None:
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     check_label_count(sheet.path, len(columns))
-    if places_named(columns) and _measures.stray_words(sheet, columns[:1], options)[1:]:
+    labels = label_names(sheet, columns, grids=True)
+    like_places = places_named(labels)
+    if like_places and _measures.stray_words(sheet, columns[:1], options)[1:]:
         cure = spelled(choices=sheet.spelling(columns))
         raise sheet.fault(f"the cells are labels and not ranks. Use {cure}.", None, columns[0])
     ranks, last = _measures.ranks(sheet, columns, options)
     _check_codes(sheet, columns, ranks)
-    if places_named(columns):
+    if like_places:
         warn(
             sheet.path,
             "the columns are named like places, but were read as labels whose ranks they hold. If "
@@ -47,5 +50,5 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
         )
     if last.any():
         ranks = np.where(last, np.fmax.reduce(ranks, axis=1, initial=0, keepdims=True) + 1, ranks)
-    Y = pd.DataFrame(ranks, columns=columns)
+    Y = pd.DataFrame(ranks, columns=labels)
     return RankingData(Y=with_unranked(Y, options), **beside(sheet, columns, Y, options))
