@@ -48,6 +48,7 @@ LAYOUTS = {
         (
             "marks",
             "last",
+            "transpose",
             "unranked",
         ),
     ),
@@ -79,7 +80,7 @@ LAYOUTS = {
         "COLS",
         "a score column for each label",
         None,
-        ("marks", "last", "unranked", *_SCORE_OPTIONS),
+        ("marks", "last", "transpose", "unranked", *_SCORE_OPTIONS),
     ),
 }
 # The options that suit only some layouts.

@@ -115,6 +115,7 @@ def _add_target(parser: argparse.ArgumentParser) -> None:
     add("--last", metavar="WORDS", help=f"cells such as DNF that tie for last{_suits('last')}")
     add("--separator", metavar="TEXT", help=f"between two labels, if unclear{_suits('separator')}")
     add("--shown", metavar="COLS", help=f"the labels that each row offered{_suits('shown')}")
+    add("--transpose", action="store_true", help=f"the labels are the rows{_suits('transpose')}")
     add(
         "--unranked",
         choices=("missing", "last"),

@@ -10,6 +10,7 @@ from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._open import File
 from rankabstain.io._source import FilePath, fault, listing
+from rankabstain.io._transpose import name_column, turned
 
 
 def read_features(
@@ -52,6 +53,11 @@ def read_features(
         return X[:, layout["first_index"] :]
     kinds = layout.get("kinds", {})
     sheet = file.table(0 if layout.get("headless") and format.get("header") is None else None)
+    if layout.get("transposed"):
+        names = name_column(sheet, sheet.find(layout["id"]))
+        sheet = turned(sheet, names, [column for column in sheet.cells if column != names])
+    # As in the options, a name may differ in letter case.
+    sheet.cells |= {name: sheet.cells[own] for name in kinds if (own := sheet.find(name))}
     if absent := [column for column in kinds if column not in sheet.cells]:
         raise sheet.fault(
             f"the training features {listing(absent)} are not among its columns, "
@@ -63,5 +69,5 @@ def read_features(
         )
     sheet.habits["day_first"] = layout.get("day_first")
     X = _kinds.features(sheet, kinds)
-    key = layout.get("id") if layout.get("id") in sheet.cells else sheet.row_names
+    key = sheet.find(layout.get("id") or "") or sheet.row_names
     return X if key is None else X.set_axis(pd.Index(sheet.names(key)))

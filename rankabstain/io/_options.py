@@ -36,6 +36,7 @@ class Options:
     last: list[str] | None = None
     separator: str | None = None
     shown: Columns = None
+    transpose: bool = False
 
     def refuse_all_but(self, path: FilePath, allowed: tuple[str, ...], layout: str) -> None:
         """An option without an effect is a misunderstanding."""

@@ -42,6 +42,7 @@ def read_rankings(
     last: Columns = None,
     separator: str | None = None,
     shown: Columns = None,
+    transpose: bool = False,
     **format: Any,
 ) -> RankingData:
     r"""Read features and rankings from text, a workbook, JSON Lines, Parquet, ARFF or PrefLib.
@@ -93,6 +94,9 @@ def read_rankings(
         What stands between the labels of an order, if that is unclear.
     shown : columns, optional
         The labels that each row of `best_worst` offered. Without it, every row offered `labels`.
+    transpose : bool
+        The labels are the rows, named by `id` or the first column. `ranks` or `scores` may name
+        rows or columns; without them, all the numbers are scores.
     **format
         ``sheet``, ``header`` (its line, or 0 for none), ``delimiter``, ``decimal`` and
         ``encoding``. Each is detected if it is not given.
@@ -129,6 +133,7 @@ def read_rankings(
         tolerance=tolerance,
         repeats=repeats,
         features=features,
+        transpose=transpose,
         shown=shown,
         separator=separator,
         last=words(last),
@@ -142,6 +147,8 @@ def read_rankings(
             raise fault(path, f"the option `{unused[0]}` does not apply to a file read as PrefLib.")
         return read_preflib(path, file.text, unranked)
     sheet = file.table(order=order, choices=choices)
+    if transpose and not given:
+        given["scores"] = None
     if given:
         return _layouts.read(sheet, *given.popitem(), options)
     return _layouts.read(sheet, *_layouts.detect(sheet, options), replace(options, detected=True))

@@ -15,7 +15,7 @@ from rankabstain.io._surveys import Header, header_at
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"
-SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.I)
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg\.?):?", re.I)
 # A survey records these, and they look like numbers.
 _ADDRESSES = ("ipaddress", "ip address")
 _KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}

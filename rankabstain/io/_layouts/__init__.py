@@ -14,6 +14,7 @@ from rankabstain.io._data import RankingData
 from rankabstain.io._options import Options
 from rankabstain.io._sheet import Columns, Sheet
 from rankabstain.io._source import counted, listing
+from rankabstain.io._transpose import transposed
 
 
 def _module(name: str) -> Any:
@@ -24,13 +25,17 @@ def read(sheet: Sheet, name: str, wanted: Columns, options: Options) -> RankingD
     """Read the table in the layout of this name, whose option names the `wanted` columns."""
     layout = LAYOUTS[name]
     options.refuse_all_but(sheet.path, layout.options, name)
+    if options.transpose:
+        sheet, wanted, options = transposed(sheet, wanted, name, options)
     columns = sheet.select(wanted, name)
     if layout.width and not layout.width[0] <= len(columns) <= layout.width[1]:
         got = f"{counted(len(columns), 'column')}: {listing(columns)}"
         raise sheet.fault(f"`{name}` takes {layout.columns} ({layout.help}), but got {got}.")
     data: RankingData = _module(name).read(sheet, columns, options)
     return replace(
-        data, notes=tuple(sheet.notes), _layout={**data._layout, "name": name, "columns": columns}
+        data,
+        notes=tuple(sheet.notes),
+        _layout={**data._layout, "name": name, "columns": columns, "transposed": options.transpose},
     )
 
 

@@ -1,0 +1,95 @@
+"""Tables whose rows are the labels, such as models, and whose columns are the instances."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from rankabstain.io import _kinds
+from rankabstain.io._cells import Cells
+from rankabstain.io._numbers import is_number
+from rankabstain.io._options import Options, words
+from rankabstain.io._ordinals import place
+from rankabstain.io._sheet import Columns, Sheet
+from rankabstain.io._source import MOST_LABELS, check_label_count, fault, listing
+from rankabstain.io._table import SUMMARY
+
+# Rows that are not labels are features.
+_MOST_ROWS = 10 * MOST_LABELS
+
+
+@dataclass
+class _Turned(Sheet):
+    """Its errors name the line and the column as the file has them."""
+
+    line_of: dict[str, int] = field(default_factory=dict)
+
+    def fault(self, cause: str, row: int | None = None, column: str | None = None) -> ValueError:
+        own = None if row is None else self.cells[str(self.row_names)][row]
+        return fault(self.path, cause, self.line_of.get(str(column)), own)
+
+
+def name_column(sheet: Sheet, id: str | None) -> str:
+    return sheet.one(id, "id") or sheet.row_names or next(iter(sheet.cells))
+
+
+def turned(sheet: Sheet, key: str, columns: list[str]) -> Sheet:
+    """A column for each row, named by its cell of `key`, and a row for each of the `columns`."""
+    names = sheet.filled(key)
+    if len(names) > _MOST_ROWS:
+        check_label_count(sheet.path, len(names), column=key)
+    if len(again := np.flatnonzero(pd.Series([key, *names]).duplicated())):
+        cure = "With `transpose`, the option `id` names the column of the labels."
+        raise sheet.fault(f"{names[again[0] - 1]!r} repeats. {cure}", again[0] - 1, key)
+    if not columns:
+        raise sheet.fault("there is no column of numbers to transpose.")
+    rows = np.column_stack([sheet.cells[column].array() for column in columns])
+    return _Turned(
+        sheet.path,
+        {key: Cells.of(columns), **dict(zip(names, map(Cells.of, rows), strict=True))},
+        np.arange(len(columns)),
+        sheet.decimal,
+        sheet.day_first,
+        sheet.delimiter,
+        row_names=key,
+        notes=sheet.notes,
+        line_of=dict(zip(names, sheet.lines.tolist(), strict=True)),
+    )
+
+
+def _is_measured(sheet: Sheet, column: str) -> bool:
+    cells = sheet.cells[column].distinct
+    kind = _kinds.kind(sheet, column)
+    return kind in ("number", "duration") or any(is_number(c) or place(c) for c in cells)
+
+
+def transposed(
+    sheet: Sheet, wanted: Columns, option: str, options: Options
+) -> tuple[Sheet, list[str], Options]:
+    """The turned table, its columns of labels, and the options that are left for it."""
+    key = name_column(sheet, options.roles.id)
+    columns, dropped_rows = [column for column in sheet.cells if column != key], []
+    for item in words(options.roles.drop) or []:
+        try:
+            dropped = sheet.select([item], "drop")
+        except ValueError:
+            dropped_rows.append(item)
+        else:
+            columns = [column for column in columns if column not in dropped]
+    roles = replace(options.roles, id=key, drop=dropped_rows)
+    whole = turned(sheet, key, columns)
+    named = roles.named(whole)
+    labels = [name for name in whole.cells if name not in named]
+    if wanted is not None:
+        with suppress(ValueError):  # If they are not rows, they are columns.
+            labels, wanted = whole.select(wanted, option), None
+    if wanted is not None:
+        chosen = sheet.select(wanted, option)
+    else:
+        own = sheet.take(pd.Index(list(sheet.cells[key])).get_indexer(labels))
+        chosen = [c for c in columns if _is_measured(own, c) and not SUMMARY.fullmatch(c)]
+    sheet.note(f"transposed, so the instances are {listing(chosen, 10)}")
+    if unused := [column for column in columns if column not in chosen]:
+        sheet.note(f"columns that are not used: {listing(unused, 10)}")
+    return turned(sheet, key, chosen), labels, replace(options, roles=roles)

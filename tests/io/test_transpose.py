@@ -1,0 +1,35 @@
+import pytest
+
+from rankabstain.io import read_features
+from tests.io.files import orders, read, write
+
+RESULTS = "Model,Licence,code,maths,Average\nant,MIT,0.5,70 ± 1,35\nbee,none,0.9,60,30\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"scores": "code..maths"}, {"scores": "ant,bee"}, {"id": "model", "drop": "Average"}],
+)
+def test_the_rows_are_the_labels(options):
+    assert orders(RESULTS, transpose=True, **options) == ["bee>ant", "ant>bee"]
+    data = read(RESULTS, transpose=True, **options)
+    assert (list(data.ids), data.X.shape) == (["code", "maths"], (2, 0))
+    assert "not used: 'Licence'" in data.notes[1]
+
+
+def test_other_rows_are_features():
+    data = read(",d1,d2\nsize,10,20\nsvm,1st,2nd\nknn,2nd,1st\n", transpose=True, ranks="svm..knn")
+    assert data.X.join(data.Y).to_numpy().tolist() == [[10, 1, 2], [20, 2, 1]]
+    assert read_features(write(",d3\nSize,30\n"), data).to_dict() == {"size": {"d3": 30}}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (RESULTS.replace("60", "6O"), "line 3, column 'maths': '6O' is not a number"),
+        (RESULTS.replace("bee", "ant"), "line 3, column 'Model': 'ant' repeats"),
+    ],
+)
+def test_a_fault_is_placed_as_the_file_has_it(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, transpose=True)
