@@ -75,12 +75,12 @@ class Scenario:
             measure.lower()
         )
 
-    def _measures(self) -> list[str]:
+    def measures(self) -> list[str]:
         return [name for name in self.sheet.cells if name not in (*_KEYS, "runstatus")]
 
     def columns(self) -> list[str] | None:
         """(instance, label, score), if there is one measure or the description puts one first."""
-        measures = self._measures()
+        measures = self.measures()
         if len(measures) > 1:
             measures = [
                 m for m in measures if [m.lower()] == self._listed("performance_measures")[:1]
@@ -91,7 +91,7 @@ class Scenario:
         said = self._of_measure("maximize", measure)
         if said in ("true", "yes", "false", "no"):
             return said in ("true", "yes")
-        if said is None and (_TIME.fullmatch(measure) or len(self._measures()) > 1):
+        if said is None and (_TIME.fullmatch(measure) or len(self.measures()) > 1):
             return not _TIME.fullmatch(measure)
         cause = "say which way this measure points, with the option `higher_is_better`."
         raise self.sheet.fault(cause, None, measure)

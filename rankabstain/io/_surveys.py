@@ -1,7 +1,6 @@
 """The headers that survey tools write: several rows, or a question in front of every label."""
 
 import re
-from os.path import commonprefix
 from typing import NamedTuple
 
 from rankabstain.io._grid import Grid
@@ -68,7 +67,8 @@ def label_names(sheet: Sheet, columns: list[str], grids: bool) -> list[str]:
     """The labels that these columns stand for, without the question that they share."""
     labels = grid_labels(columns) if grids else []
     if all(sheet.captions.get(column) for column in columns):
-        texts = [sheet.captions[column] for column in columns]
-        question, dash, _ = commonprefix(texts).rpartition(" - ")
-        labels = [text[len(question + dash) :].strip() for text in texts]
+        parts = [sheet.captions[column].split(" - ") for column in columns]
+        while all(len(own) > 1 and own[0] == parts[0][0] for own in parts):
+            parts = [own[1:] for own in parts]
+        labels = [" - ".join(own).strip() for own in parts]
     return labels if all(labels) and len(set(labels)) == len(columns) else columns

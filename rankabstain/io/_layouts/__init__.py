@@ -1,20 +1,30 @@
 """One file for each of the `LAYOUTS`.
 
 Each has ``read(sheet, columns, options)``. One that cannot be mistaken also has
-``detect(sheet, free)``, which gives its columns among the `free` ones, or none.
+``detect(sheet, free)``, which gives its columns among the `free` ones, or none. For the
+message that says what would work, ``guess(sheet, free)`` yields options that are worth a try.
 """
 
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from rankabstain._catalog import LAYOUTS
 from rankabstain.io import _kinds
 from rankabstain.io._data import RankingData
-from rankabstain.io._options import Options
+from rankabstain.io._options import Options, words
 from rankabstain.io._sheet import Columns, Sheet
-from rankabstain.io._source import counted, listing
+from rankabstain.io._source import counted, listing, spelled
 from rankabstain.io._transpose import transposed
+
+_SAMPLED_ROWS = 2000
+_MOST_GUESSES = 100
 
 
 def _module(name: str) -> Any:
@@ -49,9 +59,33 @@ def detect(sheet: Sheet, options: Options) -> tuple[str, list[str]]:
             if layout.width and len(columns) > layout.width[1]:
                 break
             return name, columns
-    numeric = [column for column in free if _kinds.kind(sheet, column) == "number"]
-    found = {"Number": numeric, "Other": [column for column in free if column not in {*numeric}]}
+    sample = sheet.take(np.arange(min(len(sheet.lines), _SAMPLED_ROWS)))
+    numeric = dict.fromkeys(column for column in free if _kinds.kind(sample, column) == "number")
+    found = {"Number": numeric, "Other": [column for column in free if column not in numeric]}
+    working = " or ".join(spelled(**own) for own in _working(sample, free, options))
     raise sheet.fault(
         f"say where the rankings are, with one of the options `{'`, `'.join(LAYOUTS)}`. "
         + " ".join(f"{kind} columns: {listing(own)}." for kind, own in found.items() if own)
+        + (f" If it says what you mean, this would work: {working}" if working else "")
     )
+
+
+def _working(sample: Sheet, free: list[str], options: Options) -> list[dict[str, Any]]:
+    """The layouts' guesses that do read the sample."""
+    roles = replace(options.roles, skip_features=True)
+
+    def works(name: str, guess: dict[str, Any]) -> bool:
+        more: dict[str, Any] = {
+            k: words(v) if k == "last" else v for k, v in guess.items() if k != name
+        }
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            return bool(read(sample, name, guess.get(name), replace(options, roles=roles, **more)))
+        return False
+
+    found: list[dict[str, Any]] = []
+    for name in LAYOUTS:
+        guesses = islice(_module(name).guess(sample, free), _MOST_GUESSES)
+        # Any numbers can be read as scores, so those are the last resort.
+        if name != "scores" or not found:
+            found += islice((guess for guess in guesses if works(name, guess)), 2)
+    return found[:3]

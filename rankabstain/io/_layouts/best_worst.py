@@ -1,5 +1,6 @@
 """The best and the worst of a few labels that were shown: MaxDiff surveys and tricot trials."""
 
+from itertools import product
 from string import ascii_lowercase
 
 import numpy as np
@@ -10,6 +11,8 @@ from rankabstain._core.memory import allocate
 from rankabstain._core.types import Array
 from rankabstain.io import _marks
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, filled, named
+from rankabstain.io._kinds import kind
 from rankabstain.io._labels import as_label, labels_among
 from rankabstain.io._options import Options
 from rankabstain.io._sheet import Sheet
@@ -84,6 +87,19 @@ def _picks(
         cure = "Correct it, or name it in the option `marks`."
         raise sheet.fault(f"{cell[:80]!r} {cause} among {offered}. {cure}", row, columns[side])
     return np.where(empty, _NOBODY, picks)
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    for picks in product(named(free, "best|most|_pos$")[:3], named(free, "worst|least|_neg$")[:3]):
+        # The columns that were shown share their labels with each other.
+        cells = {column: filled(sheet, column) for column in free[:100] if column not in picks}
+        for wanted in ("text", "number"):
+            own = {
+                column: names for column, names in cells.items() if kind(sheet, column) == wanted
+            }
+            shown = [c for c in own if sum(bool(own[c] & other) for other in own.values()) > 1]
+            if len(shown) > 1:
+                yield {"best_worst": ",".join(picks), "shown": sheet.spelling(shown)}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

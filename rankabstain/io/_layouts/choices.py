@@ -9,10 +9,12 @@ from rankabstain._core.cells import MISSING
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells, numbered
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, filled, named, runs
+from rankabstain.io._kinds import kind
 from rankabstain.io._labels import as_label, labels_among
 from rankabstain.io._lists import Lists, tied_where_known
 from rankabstain.io._options import Options
-from rankabstain.io._ordinals import places_named
+from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unlisted
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import counted, spelled, warn
@@ -36,6 +38,25 @@ def _check_codes(sheet: Sheet, columns: list[str], labels: list[str], repeats: n
             cell = next(c for c in sheet.cells[column].distinct if as_label(c) == label)
             cure = f"For that, set {spelled(marks=label)}; otherwise list it in `labels`."
             raise sheet.cell_fault(column, cell, f"may be a label or mean 'no choice'. {cure}")
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    for run in runs(free, lambda column: bool(places_named([column]))):
+        yield {"choices": sheet.spelling(run)}
+
+    def holds_names(column: str) -> bool:
+        is_other = places_named([column]) or any(map(place, filled(sheet, column)))
+        return kind(sheet, column) == "text" and not is_other
+
+    # Other columns that draw on the same few names.
+    for run in runs(free, holds_names):
+        run = run[:50]
+        names = [filled(sheet, column) for column in run]
+        run = [
+            c for c, own in zip(run, names, strict=True) if sum(bool(own & o) for o in names) > 2
+        ]
+        if len(run) > 2 and not named(free, "best|worst|winner"):
+            yield {"choices": sheet.spelling(run)}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

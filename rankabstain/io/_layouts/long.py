@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from dataclasses import replace
 from fractions import Fraction
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from rankabstain._core.memory import require_memory
 from rankabstain._core.types import Array
 from rankabstain.io import _aslib, _measures
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, failures, filled, is_measured
 from rankabstain.io._instances import instances_of
+from rankabstain.io._kinds import kind
 from rankabstain.io._labels import label_columns
 from rankabstain.io._options import REPEATS, Options
 from rankabstain.io._results import at_the_worst, scored
@@ -66,6 +69,25 @@ def _wide(
             _settle_near_ties(table, keys, scores, getattr(statistics, options.repeats))
         sheet.note(f"{len(again)} repeated scores were combined by their {options.repeats}")
     return pd.DataFrame(table, columns=labels)
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    if _aslib.holds_runs(sheet):
+        for measure in _aslib.Scenario.of(sheet).measures():
+            yield {"long": f"instance_id,algorithm,{measure}"}
+        return
+    scores = [column for column in free if is_measured(sheet, column)]
+    keys = [
+        c for c in free[:8] if c not in scores[-1:] and len(filled(sheet, c)) < len(sheet.lines)
+    ]
+    for instance, label in combinations(keys if scores else [], 2):
+        if kind(sheet, label) == "text" and not filled(sheet, instance) & filled(sheet, label):
+            own = {"long": f"{instance},{label},{scores[-1]}", **failures(sheet, scores[-1:])}
+            pairs = set(zip(sheet.cells[instance], sheet.cells[label], strict=True))
+            if len(pairs) == len(sheet.lines):
+                yield own
+            elif len(free) <= 4:
+                yield {**own, "repeats": "mean"}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

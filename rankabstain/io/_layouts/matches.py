@@ -1,6 +1,7 @@
 """Tables with one match on each line."""
 
 import re
+from itertools import combinations, product
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from rankabstain._core.cells import MISSING
 from rankabstain._core.matches import Matches
 from rankabstain._core.types import Array
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, filled, named
+from rankabstain.io._kinds import kind
 from rankabstain.io._labels import label_columns
 from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
@@ -22,6 +25,21 @@ _CHESS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5, "½-½": 0.5}
 def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
     names = {name.casefold(): name for name in sheet.cells}
     return [names[key] for key in _BATTLES] if names.keys() >= set(_BATTLES) else None
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    for columns in product(named(free, "^w[io]n")[:3], named(free, "^los")[:3]):
+        yield {"matches": ",".join(columns)}
+    texts = {column: filled(sheet, column) for column in free[:50] if kind(sheet, column) == "text"}
+    for first, second in combinations(texts, 2):
+        if not texts[first] & texts[second]:
+            continue
+        others = [column for column in free if column not in (first, second)]
+        for outcome in named(others, "win|won|result|outcome|verdict|prefer|cho[io]"):
+            yield {"matches": f"{first},{second},{outcome}"}
+        scores = named(others, "score|goal|point|pts")
+        if len(scores) == 2:
+            yield {"matches": ",".join([first, second, *scores])}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

@@ -3,10 +3,12 @@
 import pandas as pd
 
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses
+from rankabstain.io._kinds import kind
 from rankabstain.io._options import Options
 from rankabstain.io._orders import read_orders
 from rankabstain.io._results import beside, with_unlisted
-from rankabstain.io._separators import holds_orders
+from rankabstain.io._separators import holds_lists, holds_orders
 from rankabstain.io._sheet import Sheet
 
 
@@ -14,6 +16,14 @@ def detect(sheet: Sheet, free: list[str]) -> list[str]:
     return list(sheet.order_labels) or [
         column for column in free if column not in sheet.kinds and holds_orders(sheet, column)
     ]
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    for column in free:
+        if holds_orders(sheet, column) or (
+            kind(sheet, column) == "text" and holds_lists(sheet, column)
+        ):
+            yield {"order": column}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

@@ -6,11 +6,18 @@ from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic
 from rankabstain._core.validation import RowError
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, named
 from rankabstain.io._instances import instances_of
 from rankabstain.io._labels import label_columns
 from rankabstain.io._options import Options
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import spelled, warn
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    sides = [*named(free, "^w[io]n")[:1], *named(free, "^los")[:1]]
+    if len(sides) == 2 and free[0] not in sides:
+        yield {"pairs": ",".join([free[0], *sides])}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

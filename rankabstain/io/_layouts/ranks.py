@@ -1,6 +1,7 @@
 """A column for each label, whose cells are its places."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,10 @@ import pandas as pd
 from rankabstain._core.types import Array
 from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, failures, runs
+from rankabstain.io._labels import as_label
 from rankabstain.io._options import Options
-from rankabstain.io._ordinals import places_named
+from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, spelled, warn
@@ -31,6 +34,26 @@ def _check_codes(sheet: Sheet, columns: list[str], ranks: Array) -> None:
         cell = sheet.cells[columns[j]][row]
         cause = f"may be a rank or mean 'not ranked'. For that, set {spelled(marks=cell)}; "
         raise sheet.cell_fault(columns[j], cell, cause + "otherwise use the option `scores`.")
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    def places(column: str) -> Array:
+        return sheet.cells[column].map(lambda cell: place(as_label(cell)), float)
+
+    def fits(column: str) -> bool:
+        found = places(column)
+        return bool(np.isfinite(found).mean() >= 0.2 and np.nanmax(found) <= len(free))
+
+    for run in runs(free, fits):
+        table = np.array([places(column) for column in run]).T
+        # A column of small numbers may stand beside the ranks, so a few are left out in turn.
+        for left, right in sorted(product(range(3), repeat=2), key=sum):
+            own = np.sort(table[:, left : len(run) - right], axis=1)
+            tied = (np.diff(own, axis=1) == 0).any(axis=1)
+            if own.shape[1] > 1 and np.nanmax(own) <= own.shape[1] and tied.mean() <= 0.5:
+                columns = run[left : len(run) - right]
+                yield {"ranks": sheet.spelling(columns), **failures(sheet, columns)}
+                break
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

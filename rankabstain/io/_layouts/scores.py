@@ -4,11 +4,20 @@ import pandas as pd
 
 from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
+from rankabstain.io._guesses import Guesses, failures, is_measured, runs
+from rankabstain.io._kinds import kind
 from rankabstain.io._options import Options
 from rankabstain.io._results import at_the_worst, beside, scored
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count
 from rankabstain.io._surveys import label_names
+
+
+def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    for run in runs(free, lambda column: is_measured(sheet, column))[:1]:
+        yield {"scores": sheet.spelling(run), **failures(sheet, run)}
+        if run == free[1:] and len(sheet.lines) <= 200 and kind(sheet, free[0]) == "text":
+            yield {"transpose": True}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
