@@ -10,7 +10,7 @@ from sklearn.preprocessing import MaxAbsScaler
 from rankabstain._estimators.prepare import Preparer
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.unwrap import unwrap
-from rankabstain.cli._inputs import blaming, note, read_classes, read_new, steps
+from rankabstain.cli._inputs import blaming, read_classes, read_new, steps
 from rankabstain.cli._outputs import deliver, row_ids, table_format
 from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
 
@@ -19,9 +19,6 @@ def run(args: Namespace) -> None:
     form = table_format(args)
     data = read_classes(args)
     new = read_new(args, data)
-    note(
-        f"{args.train}: {len(data.y)} rows, {data.X.shape[1]} features, {len(set(data.y))} classes"
-    )
     model = make_pipeline(Preparer(), MaxAbsScaler(), LVPCClassifier(random_state=args.seed))
     if args.accuracy is not None:
         model = RejectingClassifier(model, args.accuracy, random_state=args.seed)

@@ -15,7 +15,7 @@ from rankabstain._core.costs import check_costs
 from rankabstain._core.matches import Matches
 from rankabstain._core.targets import check_targets
 from rankabstain._core.types import Table
-from rankabstain.cli import _ties
+from rankabstain.cli import _reading, _ties
 from rankabstain.cli._flags import as_flags
 from rankabstain.distributions import _get_family
 from rankabstain.lvpc import LVPCRanker
@@ -74,15 +74,7 @@ def read_rankings(
             raise ValueError(
                 "it has no features. Give a long table --features, or use 'rankabstain consensus'."
             )
-    features = f"{data.X.shape[1]} features, " * need_features
-    parts = [f"{len(targets)} rows, {features}{targets.m} labels"]
-    if data.scores is not None:
-        parts.append(f"{'higher' if data.higher_is_better else 'lower'} scores are better")
-    if silent := int((~targets.informative).sum()):
-        parts.append(f"{silent} rows compare nothing")
-    if data.ignored and need_features:
-        parts.append(f"not used as features: {', '.join(data.ignored)}")
-    note(f"{path}: {'; '.join(parts)}")
+    note(_reading.of_rankings(path, data, targets, need_features))
     if (
         ties is None
         and not args.best_worst
@@ -103,12 +95,16 @@ def costs_of(data: io.RankingData, args: Namespace) -> Table:
 
 def read_classes(args: Namespace) -> io.ClassData:
     with as_flags(_OPTIONS):
-        return io.read_classes(args.train, **_options(args, "target", *_FORMAT, *_COLUMNS))
+        data = io.read_classes(args.train, **_options(args, "target", *_FORMAT, *_COLUMNS))
+    note(_reading.of_classes(args.train, data))
+    return data
 
 
 def read_new(args: Namespace, like: io.RankingData | io.ClassData) -> Table:
     with as_flags(_OPTIONS):
-        return io.read_features(args.new, like, **_options(args, *_FORMAT))
+        X = io.read_features(args.new, like, **_options(args, *_FORMAT))
+    note(_reading.of_new_rows(args.new, X))
+    return X
 
 
 def make_ranker(name: str, args: Namespace) -> Any:

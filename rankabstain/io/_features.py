@@ -33,6 +33,7 @@ def read_features(
     -------
     DataFrame of shape (n, d)
         Indexed by the id column if the file has it. A sparse matrix for a LIBSVM file.
+        ``attrs["notes"]`` says what the reader skipped or assumed.
 
     Examples
     --------
@@ -69,5 +70,6 @@ def read_features(
         )
     sheet.habits["day_first"] = layout.get("day_first")
     X = _kinds.features(sheet, kinds)
+    X.attrs["notes"] = tuple(sheet.notes)
     key = sheet.find(layout.get("id") or "") or sheet.row_names
     return X if key is None else X.set_axis(pd.Index(sheet.names(key)))

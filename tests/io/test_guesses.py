@@ -15,7 +15,7 @@ from tests.io.files import orders, read
         ("x,p,q,r\n1,b,a,c\n2,a,c,b\n3,c,b,a\n", "b>a>c"),
         ("kids,a,b,c,age\n2,2,1,3,40\n1,1,2,3,31\n3,3,2,1,5\n", "b>a>c"),
         ('"Rank, now [a]","Rank, now [b]"\n2nd,1st\n1st,2nd\n', "b>a"),
-        ("v1,v2,v3,Best,Worst\na,b,c,B,C\nb,c,a,A,B\n", "b>a>c"),
+        ("v1,v2,v3,Best,Worst\na,b,c,b,c\nb,c,d,d,b\n", "b>a>c"),
         ("Won,Lost\nb,a\na,b\n", "b>a"),
         ("id,verdict,p,q\n1,q,a,b\n2,tie,b,a\n", "b>a"),
         ("home,away,home goals,away goals\na,b,0,2\nb,a,1,1\n", "b>a"),

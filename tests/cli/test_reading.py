@@ -1,0 +1,76 @@
+"""Every command says how it read its files, and names a cure as a flag."""
+
+import csv
+import json
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import networkx as nx
+import pytest
+
+from rankabstain.cli import main
+
+BALLOTS = "Election\nage,rank1,rank2\n" + "30,Ash,Elm\n\n41,Elm,skipped\n52,Elm,Ash\n63,Ash,Ash\n"
+PREDICT = ["predict", "t.csv", "t.csv", "--threshold", "0.6", "--ranker", "constant"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["consensus", "t.csv"],
+        ["leaderboard", "t.csv"],
+        ["evaluate", "t.csv", "--rankers", "constant", "--folds", "2", "--jobs", "1"],
+        PREDICT,
+    ],
+)
+def test_the_layout_and_what_was_skipped(command, capsys):
+    Path("t.csv").write_text(BALLOTS)
+    assert main([*command, "--choices", "rank1..rank2"]) == 0
+    said = capsys.readouterr().err
+    for part in [
+        "4 rows",
+        "read as choices from rank1, rank2",
+        "labels: Ash, Elm",
+        "1 × 'skipped'",
+    ]:
+        assert part in said
+    assert "skipped 1 title row, 1 empty row" in said
+    assert "skipped 1 later repeat" in said
+    assert ("features: age" in said) == (command[0] in ("evaluate", "predict"))
+    assert ("new rows" in said) == (command[0] == "predict")
+
+
+def test_classify_says_it_too(capsys):
+    Path("t.csv").write_text("x,class\n1,a\n\n2,b\n")
+    assert main(["classify", "t.csv", "t.csv"]) == 0
+    assert "classes: a, b; features: x; skipped 1 empty row" in capsys.readouterr().err
+
+
+def test_a_suggestion_can_be_pasted_into_a_shell(capsys):
+    Path("t.csv").write_text("When,-it's [Tea],-it's [Rum]\n3/4/2024,1st,2nd\n3/5/2024,1st,2nd\n")
+    assert main(["consensus", "t.csv"]) == 2
+    flags = shlex.split(capsys.readouterr().err.partition("would work:")[2])
+    assert main(["consensus", "t.csv", *flags]) == 0
+    assert "Tea > Rum" in capsys.readouterr().out
+    assert main([*PREDICT, *flags]) == 2
+    assert "Set --day-first or --month-first" in capsys.readouterr().err
+    assert main([*PREDICT, *flags, "--month-first"]) == 0
+
+
+def test_labels_from_cells_stay_text_in_every_output():
+    labels = ["=1+1", "<b>$x^$</b>", '@"q"']
+    with open("t.csv", "w", newline="") as file:
+        rows = ([f"=A{k}", k, *labels] for k in range(40))
+        csv.writer(file).writerows([["id", "x", "p", "q", "r"], *rows])
+    options = ["--choices", "p..r", "--id", "id", "--graphs", "graphml", "--graphs", "svg"]
+    for command in (["consensus", "t.csv"], ["leaderboard", "t.csv"]):
+        assert main([*command, *options, "--out", "o.csv", "--graph-dir", "."]) == 0
+        with open("o.csv", newline="") as file:
+            assert not [cell for row in csv.reader(file) for cell in row if cell[:1] in ("=", "@")]
+        assert set(nx.read_graphml(f"{command[0]}.graphml")) == set(labels)
+        assert not ElementTree.parse(f"{command[0]}.svg").findall(".//{*}b")
+    assert main([*PREDICT, *options[:4], "--top", "2", "--out", "o.csv"]) == 0
+    assert Path("o.csv").read_text().splitlines()[1].startswith("'=A0,\"'=1+1")
+    assert main([*PREDICT, *options[:4], "--out", "o.jsonl"]) == 0
+    assert json.loads(Path("o.jsonl").read_text().splitlines()[0])["may_be_best"] == ["=1+1"]
