@@ -1,14 +1,13 @@
 """The rows of delimited text or of a workbook, before it is known which of them are the table."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, repeat
-from operator import add
 
 import numpy as np
 
+from rankabstain._core.jit import kernel
 from rankabstain._core.types import Array
 from rankabstain.io._cells import numbered
+from rankabstain.io._cut import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +27,21 @@ class Grid:
     last_lines: Array
 
     @classmethod
-    def of(cls, rows: Iterable[list[str]], breaks_are_lines: bool) -> "Grid":
-        """`breaks_are_lines` says that a line break within a cell counts as a line of the file."""
-        # None ends each row. Built from these iterators, the loop over the cells runs in C.
-        codes, texts = numbered(chain.from_iterable(map(add, rows, repeat([None]))), None, "")
-        ends, texts[0] = np.flatnonzero(codes == 0), ""
-        starts = np.r_[0, ends + 1][:-1]
-        heights = np.ones(len(ends), np.int64)
-        if breaks_are_lines and "\n" in "".join(texts):
-            breaks = np.array([text.count("\n") for text in texts], np.int32)
-            heights += np.add.reduceat(breaks[codes], starts)
-        if (stripped := list(map(str.strip, texts))) == texts:
-            codes, texts = np.maximum(codes - 1, 0), texts[1:]
-        else:
+    def of(cls, rows: Rows) -> "Grid":
+        texts, codes, ends = rows.texts, rows.codes, rows.ends
+        if (stripped := list(map(str.strip, texts))) != texts:
             merged, texts = numbered(stripped)
             codes = merged[codes]
-        places = np.arange(1, len(codes) + 1, dtype=np.int32) * (codes > 0)
-        reaches, last_lines = np.maximum.reduceat(places, starts) - starts, heights.cumsum()
-        by_row = starts, ends - starts, reaches, last_lines - heights + 1, last_lines
-        kept = reaches > 0
-        return cls(np.array(texts, object), codes, *(values[kept] for values in by_row))
+        starts = np.r_[0, ends + 1][:-1]
+        reaches = _reaches(codes, starts, ends)
+        by_row = starts, ends - starts, reaches, rows.lines[:-1], rows.lines[1:] - 1
+        return cls(np.array(texts, object), codes, *(values[reaches > 0] for values in by_row))
+
+    @classmethod
+    def of_lists(cls, rows: list[list[str]]) -> "Grid":
+        codes, texts = numbered((cell for row in rows for cell in [*row, ""]), "")
+        ends = np.cumsum([len(row) + 1 for row in rows], dtype=np.int64) - 1
+        return cls.of(Rows(texts, codes, ends, np.arange(len(rows) + 1) + 1))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -62,3 +56,14 @@ class Grid:
         """The codes of cell j of these rows. A row that is too short gives an empty cell."""
         # The code that ends a row is that of the empty cell.
         return self.codes[self.starts[rows] + np.minimum(self.widths[rows], j)]
+
+
+@kernel
+def _reaches(codes: Array, starts: Array, ends: Array) -> Array:
+    reaches = np.empty(len(starts), np.int64)
+    for k in range(len(starts)):
+        end = ends[k]
+        while end > starts[k] and codes[end - 1] == 0:
+            end -= 1
+        reaches[k] = end - starts[k]
+    return reaches

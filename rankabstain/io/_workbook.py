@@ -64,10 +64,10 @@ def read_workbook(path: FilePath, content: bytes, name: str | None, hints: Hints
     chosen, errors_show = _choose_sheet(path, content, name)
     rows = [[*map(as_text, row)] for row in chosen.to_python(skip_empty_area=False)]
     # The header is found first, since a title that fills its merged range would look like one.
-    grid = Grid.of(rows, breaks_are_lines=False)
+    grid = Grid.of_lists(rows)
     top, headless = find_header(path, grid, hints)
     if filled := _fill_merged(rows, chosen.merged_cell_ranges or [], grid.lines[top], headless):
-        grid = Grid.of(rows, breaks_are_lines=False)
+        grid = Grid.of_lists(rows)
     sheet = table(path, grid, top, headless, hints)
     sheet.notes.insert(0, f"sheet {chosen.name!r}")
     if filled:

@@ -224,7 +224,7 @@ def test_long_cells_and_quotation_marks_within_cells():
         read(f'note,L1,L2\n"{cells[0]}",1,2\nb,1,x\n')
     with pytest.raises(ValueError, match="line 2: a quotation mark is never closed"):
         read('note,L1,L2\n"a,1,2\n5" disk,2,1\nb,1,2\n')
-    with pytest.raises(ValueError, match="line 2: a cell has more than 10,000,000"):
+    with pytest.raises(ValueError, match="line 2, column 'note': a cell has more than 10,"):
         read("note,L1,L2\n" + "x" * (_source.MOST_CHARACTERS + 1) + ",1,2\n")
 
 
