@@ -8,9 +8,10 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from rankabstain._core.jit import kernel
 from rankabstain._core.types import Array
+from rankabstain.io._cut import cut
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # No number or date is longer, and patterns can be slow on a long cell.
@@ -37,8 +38,15 @@ class Cells:
     @classmethod
     def picked(cls, texts: Array, codes: Array) -> "Cells":
         """The cells ``texts[codes]``, for an array of distinct texts."""
-        codes, used = pd.factorize(codes)
-        return cls(codes.astype(np.int32), texts[used].tolist())
+        codes, used = _renumbered(codes, np.zeros(len(texts), np.int32))
+        return cls(codes, texts[used].tolist())
+
+    @classmethod
+    def split(cls, texts: list[str], sign: str) -> tuple["Cells", Array]:
+        """The pieces of all texts between the signs, and where each text's pieces begin."""
+        rows = cut("\0".join(texts), sign, as_csv=False)
+        pieces = cls.picked(np.array(rows.texts, object), np.delete(rows.codes, rows.ends))
+        return pieces, np.r_[0, rows.ends - np.arange(len(rows.ends))]
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -87,10 +95,23 @@ class Cells:
 
         A million different numbers or dates have only a few shapes.
         """
-        codes, shapes = numbered(
-            self.joined.lower().encode(errors="replace").translate(_ZEROS).split(b"\0")
-        )
+        text = self.joined.lower().encode(errors="replace").translate(_ZEROS).decode()
+        shapes = cut(text, "\0", as_csv=False)
+        counts = np.bincount(shapes.codes[::2][: len(self.counts)], self.counts)
         found: dict[str, int] = defaultdict(int)
-        for shape, rows in zip(shapes, np.bincount(codes, self.counts).tolist(), strict=True):
-            found[shape.decode() if len(shape) <= LONGEST_VALUE else "long text"] += int(rows)
+        for k in np.flatnonzero(counts).tolist():
+            shape = shapes.texts[k]
+            found[shape if len(shape) <= LONGEST_VALUE else "long text"] += int(counts[k])
         return dict(found)
+
+
+@kernel
+def _renumbered(codes: Array, seen: Array) -> tuple[Array, Array]:
+    """Codes from 0 in the order that they come, and the old code of each. `seen` starts at 0."""
+    new, old, count = np.empty(len(codes), np.int32), np.empty(len(codes), np.int32), 0
+    for k in range(len(codes)):
+        if not seen[codes[k]]:
+            seen[codes[k]], old[count] = count + 1, codes[k]
+            count += 1
+        new[k] = seen[codes[k]] - 1
+    return new, old[:count]

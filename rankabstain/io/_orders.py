@@ -25,18 +25,12 @@ _OTHER_ARROWS = re.compile(r"<(?!\s*\d)|->|≻")
 _ITEM_NUMBER = re.compile(r"\d{1,4}[.)]\s+")
 # A list as JSON or Python writes it, without lists inside.
 _ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"\[\]](?:[^,\[\]]*[^\s,\[\]])?)""")
+_BETWEEN = "\x1f"
 _NOT_AN_ORDER = "is not an order such as 'a > b = c'."
 
 
-def _split(texts: list[str], sign: str) -> tuple[Cells, Array]:
-    """All the entries, and where each text's begin."""
-    entries = Cells.of(chain.from_iterable(text.split(sign) for text in texts))
-    starts = np.cumsum([0, *(text.count(sign) + 1 for text in texts)])
-    return entries.rewritten(str.strip), starts
-
-
 def _bracketed(sheet: Sheet, column: str) -> list[str] | None:
-    """The cells with NUL between their items, if they are lists such as ``["a", "b"]``."""
+    """The cells with `_BETWEEN` between their items, if they are lists such as ``["a", "b"]``."""
     cells = sheet.cells[column].distinct
     if not all(cell in BLANK or (cell[0], cell[-1]) == ("[", "]") for cell in cells):
         return None
@@ -45,7 +39,7 @@ def _bracketed(sheet: Sheet, column: str) -> list[str] | None:
     for cell in cells:
         if cell not in BLANK and _ITEM.sub("", cell[1:-1]).strip(", \n"):
             raise sheet.cell_fault(column, cell, "is not a flat list. Write ties as 'a > b = c'.")
-    return ["\0".join(map("".join, _ITEM.findall(cell))) for cell in cells]
+    return [_BETWEEN.join(map("".join, _ITEM.findall(cell))) for cell in cells]
 
 
 def _rows(lists: Lists) -> Iterator[list[str]]:
@@ -82,7 +76,8 @@ def _without_gaps(texts: list[str], lists: Lists, labels: list[str] | None) -> L
         inside = np.bincount(lists.entries.codes, np.repeat(lengths > 1, lengths))
         pairs = zip(lists.groups, inside, strict=True)
         named = {name for group, used in pairs if used or len(group) > 1 for name in group}
-    whole = {text for text in texts if len(text) < 5 and text.lower() in MISSING} - named
+    alone = (texts[k] for k in np.flatnonzero(lengths == 1).tolist())
+    whole = {text for text in alone if len(text) < 5 and text.lower() in MISSING} - named
     return lists._replace(groups=[[] if own and own[0] in whole else own for own in lists.groups])
 
 
@@ -90,7 +85,8 @@ def _lists(
     sheet: Sheet, column: str, texts: list[str], sign: str, labels: list[str] | None
 ) -> Lists:
     """Between ``>``, a ``=`` always ties. In other lists it may be part of a name."""
-    entries, starts = _split(texts, sign)
+    entries, starts = Cells.split(texts, sign)
+    entries = entries.rewritten(str.strip)
     known = set(labels or ())
     if sign in (">", "->", "→", "≻"):
         groups = [
@@ -138,7 +134,7 @@ def read_orders(sheet: Sheet, column: str, options: Options) -> pd.DataFrame | A
     """Ranks, with NaN for a label that a row leaves out. Preferences, if a row has two chains."""
     cells, labels = sheet.cells[column], options.labels or sheet.order_labels.get(column)
     items = None if options.separator else _bracketed(sheet, column)
-    sign = "\0" if items else options.separator or separator(sheet, column, labels, options)
+    sign = _BETWEEN if items else options.separator or separator(sheet, column, labels, options)
     texts = ["" if text in BLANK else text for text in items or cells.distinct]
     if sign == ">" and not labels and any(mark in cells.joined for mark in ("<", "->", "≻")):
         for cell in filter(_OTHER_ARROWS.search, texts):

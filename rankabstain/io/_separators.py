@@ -23,7 +23,8 @@ def holds_orders(sheet: Sheet, column: str) -> bool:
     if ">" not in cells.joined:
         return False
     filled = chains = ties = 0
-    for cell, rows in zip(cells.distinct, cells.counts.tolist(), strict=True):
+    spread = slice(None, None, 1 + len(cells.distinct) // (20 * _EXAMINED_CELLS))
+    for cell, rows in zip(cells.distinct[spread], cells.counts[spread].tolist(), strict=True):
         filled += rows * (cell.lower() not in MISSING)
         if ">" not in cell:
             ties += rows * ("=" in cell)

@@ -77,7 +77,8 @@ def check_label_count(
 def read_bytes(path: FilePath) -> bytes:
     check_size(path, Path(path).stat().st_size)
     with open(path, "rb") as file:
-        content = file.read(MOST_BYTES + 1)  # A pipe has no size to check beforehand.
+        # A pipe has no size to check beforehand.
+        content = file.read(-1 if Path(path).is_file() else MOST_BYTES + 1)
     check_size(path, len(content))
     return content
 
@@ -111,4 +112,6 @@ def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
             cause = "this is not text in a known encoding. If the file is packed, unpack it. "
             line = text.count("\n", 0, text.index(sign)) + 1
             raise fault(path, cause + "If it is text, set the option `encoding`.", line)
-    return tidy(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return tidy(text.lstrip("\ufeff"))

@@ -30,7 +30,7 @@ DATE = re.compile(
 )
 DURATION = re.compile(r"(-?\d+ days?,? \+?|-)?\d+:\d\d(:\d\d)?([.,]\d+)?")
 
-# These three patterns are for a column's joined cells.
+# These three patterns also work on a column's joined cells.
 _YEAR_LAST = re.compile(r"(?<![^\0 ])(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 _NO_MONTH = re.compile(r"(?<![^\0 ])\d{4}[-/.](1[3-9]|[2-9]\d|00?\D)")
 # A zone's name, such as EST, does not fix its offset. After GMT or UTC an offset may follow.
@@ -70,8 +70,13 @@ def _day_first(sheet: Sheet, column: str) -> bool:
 
 def _year_first(sheet: Sheet, column: str) -> list[str]:
     """The distinct cells, spelled so that pandas has nothing to guess."""
-    joined = _ZONE.sub("", sheet.cells[column].joined).replace("\u202f", " ")
-    if _YEAR_LAST.search(joined):
+    cells = sheet.cells[column]
+    joined = cells.joined.replace("\u202f", " ")
+    # A search of the few shapes spares most searches of the many cells.
+    shapes = "\0".join(cells.shapes).upper().replace("\u202f", " ")
+    if _ZONE.search(shapes):
+        joined = _ZONE.sub("", joined)
+    if _YEAR_LAST.search(shapes):
         day, month = (1, 2) if _day_first(sheet, column) else (2, 1)
 
         def turned(parts: re.Match[str]) -> str:
@@ -79,7 +84,7 @@ def _year_first(sheet: Sheet, column: str) -> list[str]:
             return f"{century}{parts[3]}-{parts[month]}-{parts[day]}"
 
         joined = _YEAR_LAST.sub(turned, joined)
-    return _NO_MONTH.sub("no month ", joined).split("\0")
+    return joined.split("\0")
 
 
 def _check_shapes(
@@ -97,15 +102,16 @@ def dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     """In UTC. A time without an offset is taken as it stands."""
     cells, cause = sheet.cells[column], "is not a date."
     _check_shapes(sheet, column, DATE, cause, advice)
-    left = pd.Series(_year_first(sheet, column), dtype=object)
-    left, parts = left[[cell.lower() not in MISSING for cell in cells.distinct]], []
+    left, parts = pd.Series(_year_first(sheet, column), dtype=object), []
     # From the fastest way to the slowest, which reads each cell on its own.
     for form in ("ISO8601", None, "mixed"):
         with warnings.catch_warnings(action="ignore"):
             form = form or guess_datetime_format(left.iloc[0]) or "mixed"
             found = pd.to_datetime(left, format=form, errors="coerce", utc=True)
         parts.append(found.dropna().dt.as_unit("us"))
-        if (left := left[found.isna()]).empty:
+        left = left[found.isna()]
+        left = left[~left.str.lower().isin(MISSING)].str.replace(_NO_MONTH, "no month ", regex=True)
+        if left.empty:
             return pd.concat(parts).reindex(cells.codes).reset_index(drop=True)
     cell = cells.distinct[left.index[0]]
     raise sheet.cell_fault(column, cell, f"{cause} {advice(cell)}")
