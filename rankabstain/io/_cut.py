@@ -5,7 +5,7 @@ every cell, which is 20 times slower than pandas. pandas neither keeps line numb
 short row from one with gaps, and is slow too if it must keep the cells as text.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -111,7 +111,7 @@ def _cut(
 
 
 @kernel
-def _hash(pool: Array, start: int, stop: int) -> int:
+def _hash(pool: Array, start: Any, stop: Any) -> int:
     """Fowler, Noll and Vo's, with its well-mixed high bits moved down."""
     value = 0
     for at in range(start, stop):
@@ -120,7 +120,7 @@ def _hash(pool: Array, start: int, stop: int) -> int:
 
 
 @kernel
-def _same(pool: Array, offsets: Array, code: int, start: int, stop: int) -> bool:
+def _same(pool: Array, offsets: Array, code: int, start: Any, stop: Any) -> bool:
     other = offsets[code]
     if offsets[code + 1] - other != stop - start + 1:
         return False

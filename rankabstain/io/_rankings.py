@@ -95,11 +95,11 @@ def read_rankings(
     shown : columns, optional
         The labels that each row of `best_worst` offered. Without it, every row offered `labels`.
     transpose : bool
-        The labels are the rows, named by `id` or the first column. `ranks` or `scores` may name
-        rows or columns; without them, all the numbers are scores.
+        The labels are the rows, named by `id` or the first column of text. `ranks` or `scores` may
+        name rows or columns; without them, all the numbers are scores.
     **format
-        ``sheet``, ``header`` (its line, or 0 for none), ``delimiter``, ``decimal`` and
-        ``encoding``. Each is detected if it is not given.
+        ``sheet``, ``header`` (its line, or 0 for none), ``delimiter``, ``decimal``,
+        ``day_first`` and ``encoding``. Each is detected if it is not given.
 
     Returns
     -------

@@ -31,7 +31,9 @@ class _Turned(Sheet):
 
 
 def name_column(sheet: Sheet, id: str | None) -> str:
-    return sheet.one(id, "id") or sheet.row_names or next(iter(sheet.cells))
+    """By default the first column of text, or the first of all if there is none."""
+    names = (column for column in sheet.cells if _kinds.kind(sheet, column) == "text")
+    return sheet.one(id, "id") or sheet.row_names or next(names, next(iter(sheet.cells)))
 
 
 def turned(sheet: Sheet, key: str, columns: list[str]) -> Sheet:

@@ -33,3 +33,10 @@ def test_other_rows_are_features():
 def test_a_fault_is_placed_as_the_file_has_it(content, message):
     with pytest.raises(ValueError, match=message):
         read(content, transpose=True)
+
+
+def test_the_labels_need_not_be_the_first_column():
+    assert orders("arc,model,gsm\n0.75,ant,0.2\n0.7,bee,0.25\n", transpose=True) == [
+        "ant>bee",
+        "bee>ant",
+    ]
