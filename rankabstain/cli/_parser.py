@@ -35,10 +35,13 @@ _EXAMPLES = {
     "consensus": [
         "consensus election.soi --unranked last --threshold 0.6",
         "consensus games.csv --ties equal",
+        "consensus ballots.csv --choices rank1..rank5 --unranked last",
+        "consensus trial.csv --best-worst best,worst --shown a..c",
     ],
     "leaderboard": [
         "leaderboard battles.csv --matches left,right,winner --group prompt --plot board.png",
         "leaderboard election.soi --unranked last --out board.csv",
+        "leaderboard results.csv --transpose",
     ],
     "classify": ["classify train.csv new.csv --target species --accuracy 0.95"],
 }
