@@ -26,12 +26,13 @@ def test_shell_examples_run():
     assert [main([*shlex.split(command), "--jobs", "1"]) for command in commands] == [0] * 6
 
 
-def test_the_leaderboards_command_runs():
-    page, namespace = (ROOT / "docs/leaderboard.md").read_text("utf-8"), {}
-    for example in doctest.DocTestParser().get_examples(page.split("## Make")[0]):
+@pytest.mark.parametrize("name", ["leaderboard.md", "decisions.md"])
+def test_a_pages_commands_run_on_the_file_that_it_makes(name):
+    page, namespace = (ROOT / "docs" / name).read_text("utf-8"), {}
+    for example in doctest.DocTestParser().get_examples(re.split("## Make|## Do ", page)[0]):
         exec(example.source, namespace)
-    (command,) = re.findall(r"^rankabstain (.*)", page, re.M)
-    assert main(shlex.split(command)) == 0
+    commands = re.findall(r"^rankabstain (.*)", page, re.M)
+    assert {main(shlex.split(command)) for command in commands} == {0}
 
 
 def test_links_lead_somewhere():
@@ -55,3 +56,13 @@ def test_the_papers_experiments_run_on_bundled_data(arguments, result, monkeypat
     )
     assert Path("results", f"{result}.csv").stat().st_size > 1000
     assert Path("results", f"{result}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_file_of_the_formats_page_is_read_by_its_command():
+    page = (ROOT / "docs/formats.md").read_text("utf-8")
+    rows = re.findall(r"^\| [^|]* \| `(.*?)`.*? \| `(.*?)` \| `rankabstain (.*)` \|$", page, re.M)
+    assert len(rows) == 14
+    for header, row, command in rows:
+        other = row.replace("ant,0.9", "bee,0.8").replace("quick,3", "slow,9").replace("u1", "u2")
+        Path("FILE").write_text(f"{header}\n{row}\n{other}\n", "utf-8")
+        assert main(shlex.split(command)) == 0, command
