@@ -104,3 +104,7 @@ def tied_rankings(n, seed, m=4):
     slopes, rng = np.random.default_rng(0).normal(size=(3, m)), np.random.default_rng(seed)
     X = rng.normal(size=(n, 3))
     return X, np.clip(np.round((X @ slopes + rng.normal(size=(n, m)) / 2) / 2), -1, 1) + 2
+
+
+def positions(log_probs, m):
+    return np.tensordot(np.exp(log_probs), all_rankings(m)[:, :, None] == np.arange(1, m + 1), 1)

@@ -80,6 +80,10 @@ class Distribution(Relations):
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
         """Positions from 0, of shape (size, n, m)."""
 
+    def _positions(self, rows: slice) -> Array:
+        """(rows, m, m): the probability that label j is at position k."""
+        raise NotImplementedError
+
     @abstractmethod
     def _sharpness(self) -> Array:
         """(n,): how far each model is from uniform, in the family's own unit."""
@@ -108,6 +112,24 @@ class Distribution(Relations):
     def pairwise(self) -> Array:
         """The probability that label i precedes label j: shape (m, m) or (n, m, m), diagonal 0."""
         return self._shown(self._dense())
+
+    def position_probabilities(self) -> Array:
+        """The probability that label j is at position k: shape (m, m) or (n, m, m).
+
+        Rows are labels, and the first column is the chance of coming first. The values are exact,
+        except for Spearman's distances beyond 20 labels. There they are a seeded estimate, accurate
+        to about 0.01.
+
+        Examples
+        --------
+        >>> import rankabstain as ra
+        >>> ra.PlackettLuce([10, 6, 4]).position_probabilities()[0].round(3)
+        array([0.5  , 0.339, 0.161])
+        """
+        out = self._empty()
+        for rows in self._chunks():
+            out[rows] = self._positions(rows).clip(0, 1)
+        return self._shown(out)
 
     def mode(self) -> Array:
         """A most probable ranking: ranks 1..m of shape (m,) or (n, m); ties go by column."""

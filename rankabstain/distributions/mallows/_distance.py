@@ -54,6 +54,10 @@ class Distance(ABC):
         """(n, cells): P(a before b) for a < b, at the column that `cells` gives."""
 
     @abstractmethod
+    def positions(self, theta: Array) -> Array:
+        """(n, m, m): the chance that label a is at position k. The values of θ are distinct."""
+
+    @abstractmethod
     def log_normaliser(self, theta: Array) -> Array:
         """(n,): good enough to fit with, and fast for many θ."""
 

@@ -30,6 +30,9 @@ class Footrule(Tabulated):
     def compute(self, theta: float) -> Array:
         return 1 - _inversions(theta, self.m) / np.exp(self.log_normaliser(np.array([theta])))
 
+    def positions(self, theta: Array) -> Array:
+        return _positions(theta, self.m)
+
     def log_normaliser(self, theta: Array) -> Array:
         return _log_normaliser(theta, self.m)
 
@@ -65,6 +68,42 @@ def _log_normaliser(thetas: Array, m: int) -> Array:
     out, chances = np.empty(len(thetas)), np.empty((m, m, 2))
     for k, theta in enumerate(thetas):
         out[k] = _sweep_back(theta, chances)
+    return out
+
+
+@kernel
+def _positions(thetas: Array, m: int) -> Array:
+    """Follow each label through the sweep, for as long as it is unmatched.
+
+    Label a is at position t as often as label t is at position a, so later positions are enough.
+    """
+    out, chances = np.zeros((len(thetas), m, m)), np.empty((m, m, 2))
+    for row, theta in enumerate(thetas):
+        _sweep_back(theta, chances)
+        # now[a, k]: the chance that k labels are unmatched, a among them. Row m leaves out a.
+        now = np.zeros((m + 1, m + 2))
+        now[m, 0] = 1.0
+        for t in range(m):
+            after = np.zeros((m + 1, m + 2))
+            for k in range(min(t, m - t) + 1):
+                fall, rise = chances[t, k, 0], chances[t, k, 1]
+                # Each of the 2k + 1 ways to leave k as it is has this chance.
+                way = (1 - fall - rise) / (2 * k + 1)
+                after[m, k + 1] += now[m, k] * rise
+                after[m, k] += now[m, k] * way * (2 * k + 1)
+                after[t, k + 1] += now[m, k] * rise
+                after[t, k] += now[m, k] * way * k
+                out[row, t, t] += now[m, k] * way
+                if k:
+                    after[m, k - 1] += now[m, k] * fall
+                    for a in range(t):
+                        out[row, a, t] += now[a, k] * (fall / k + way)
+                        after[a, k + 1] += now[a, k] * rise
+                        after[a, k] += now[a, k] * way * 2 * k
+                        after[a, k - 1] += now[a, k] * fall * (k - 1) / k
+            for a in range(t):
+                out[row, t, a] = out[row, a, t]
+            now = after
     return out
 
 

@@ -31,6 +31,12 @@ class Hamming(Distance):
     def marginals(self, theta: Array) -> Array:
         return _marginals(_pinned(theta, self.m)[0])
 
+    def positions(self, theta: Array) -> Array:
+        # The shuffle leaves one label in its place on average, beside those that are pinned.
+        m = self.m
+        stays = (_pinned(theta, m)[0] @ np.minimum(np.arange(m + 1) + 1, m) / m)[:, None, None]
+        return np.where(np.eye(m, dtype=bool), stays, (1 - stays) / (m - 1))
+
     def log_normaliser(self, theta: Array) -> Array:
         return _pinned(theta, self.m)[1]
 

@@ -23,6 +23,9 @@ class Kendall(Distance):
     def marginals(self, theta: Array) -> Array:
         return _marginals(theta, self.m)
 
+    def positions(self, theta: Array) -> Array:
+        return _positions(theta, self.m)
+
     def log_normaliser(self, theta: Array) -> Array:
         return _log_normaliser(theta, self.m)
 
@@ -51,6 +54,26 @@ def _marginals(thetas: Array, m: int) -> Array:
                 far = x - theta > 40
                 out[k, size - 2] = 1.0 if far else 0.5 + (rest - previous)
             previous = rest
+    return out
+
+
+@kernel
+def _positions(thetas: Array, m: int) -> Array:
+    """Insert the labels in the centre's order. Each pushes back those that it overtakes."""
+    out, powers, sums = np.zeros((len(thetas), m, m)), np.empty(m), np.zeros(m + 1)
+    for k, theta in enumerate(thetas):
+        for jump in range(m):
+            powers[jump] = math.exp(-theta * jump) if theta * jump < 200 else 0.0
+            sums[jump + 1] = sums[jump] + powers[jump]
+        for b in range(m):
+            for p in range(b + 1):
+                out[k, b, p] = powers[b - p] / sums[b + 1]
+            for a in range(b):
+                for p in range(b - 1, -1, -1):
+                    pushed = out[k, a, p] * powers[b - p] * sums[p + 1] / sums[b + 1]
+                    if pushed > 1e-100:
+                        out[k, a, p + 1] += pushed
+                        out[k, a, p] -= pushed
     return out
 
 

@@ -1,4 +1,4 @@
-"""From marginals in the centre's coordinates to a relation between labels."""
+"""From marginals in the centre's coordinates to those of the labels."""
 
 import numpy as np
 
@@ -48,4 +48,20 @@ def gather(values: Array, cells: Array, ranks: Array, theta: Array) -> Array:
             for j in range(m):
                 out[k, i, j] = table[edge[i], edge[j]]
             out[k, i, i] = 0.0
+    return out
+
+
+@kernel
+def by_label(tables: Array, which: Array, ranks: Array) -> Array:
+    """(n, m, m): the row of table ``which[k]`` for each label. Tied labels get their rows' mean."""
+    n, m = ranks.shape
+    out = np.zeros((n, m, m))
+    for k in range(n):
+        for j in range(m):
+            first, size = int(ranks[k, j]) - 1, 0
+            for i in range(m):
+                size += ranks[k, i] == ranks[k, j]
+            for a in range(first, first + size):
+                for position in range(m):
+                    out[k, j, position] += tables[which[k], a, position] / size
     return out

@@ -18,7 +18,7 @@ from rankabstain.distributions._extensions import log_sum, too_open
 from rankabstain.distributions.mallows._disputes import disputed, undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._fit import Fitter
-from rankabstain.distributions.mallows._marginals import gather
+from rankabstain.distributions.mallows._marginals import by_label, gather
 from rankabstain.distributions.mallows._registry import get_distance
 
 # A greater θ changes no normaliser, marginal or sample, and would overflow in the formulas.
@@ -143,6 +143,11 @@ class Mallows(Distribution):
         if marks.any():
             out[disputed(marks, metric.m)] = 0.5
         return out
+
+    def _positions(self, rows: slice) -> Array:
+        ranks, theta = (values[rows] for values in self._parameters[:2])
+        distinct, which = np.unique(np.minimum(theta, _THETA_CAP), return_inverse=True)
+        return by_label(self._metric.positions(distinct), which, ranks)
 
     def _mode_keys(self) -> Array:
         return self._parameters[3]

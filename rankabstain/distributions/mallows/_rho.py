@@ -7,7 +7,7 @@ converges geometrically, so this grid is exact to rounding.
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -43,12 +43,12 @@ class SpearmanRho(Distance):
     theta_max = 40.0
     between = staticmethod(distances.spearman_rho)
 
-    _squared: Distance
+    _squared: Spearman
 
     @classmethod
     def build(cls, m: int, shared: Callable[[str, int], Distance]) -> Self:
         distance = cls(m)
-        distance._squared = shared(Spearman.name, m)
+        distance._squared = cast(Spearman, shared(Spearman.name, m))
         return distance
 
     @property
@@ -102,6 +102,12 @@ class SpearmanRho(Distance):
     def marginals(self, theta: Array) -> Array:
         parts = (theta[rows] for rows in chunks(len(theta), len(_RATES)))
         return np.vstack([combine(softmax(self._log_shares(t), 1), self._table) for t in parts])
+
+    def positions(self, theta: Array) -> Array:
+        nodes = self._squared.position_weights(_RATES)
+        parts = (theta[rows] for rows in chunks(len(theta), len(_RATES)))
+        weights = [combine(softmax(self._log_shares(t), 1), nodes) for t in parts]
+        return self._squared.blended_positions(np.vstack(weights))
 
     def log_normaliser(self, theta: Array) -> Array:
         parts = (theta[rows] for rows in chunks(len(theta), len(_RATES)))

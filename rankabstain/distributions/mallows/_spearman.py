@@ -10,10 +10,12 @@ from rankabstain import distances
 from rankabstain._core.jit import kernel
 from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._distance import each_distinct
-from rankabstain.distributions.mallows._table import Tabulated
+from rankabstain.distributions.mallows._table import DRAWS, Tabulated, combine
 
 # Rounds of m proposed swaps: from the centre to a fresh ranking, and between counted rankings.
 _BURN_IN, _THINNING = 60, 3
+# For more values of θ than this, a table of positions is worth building.
+_FEW_THETAS = 8
 
 
 class Spearman(Tabulated):
@@ -36,6 +38,39 @@ class Spearman(Tabulated):
     def compute(self, theta: float) -> Array:
         factors = self._factors(theta)
         return _marginals(factors, _completions(factors))
+
+    def positions(self, theta: Array) -> Array:
+        if len(theta) <= _FEW_THETAS:
+            return np.array([self._positions_at(value) for value in theta.tolist()])
+        return self.blended_positions(self.position_weights(theta))
+
+    def _positions_at(self, theta: float) -> Array:
+        m = self.m
+        if self.exact:
+            factors = self._factors(theta)
+            return _positions(factors, _completions(factors))
+        if theta == 0:
+            return np.full((m, m), 1 / m)
+        cells = self.draw(theta, DRAWS, np.random.default_rng(0)) + m * np.arange(m)
+        counts = np.bincount(cells.ravel(), minlength=m * m).reshape(m, m)
+        # Neither a transposition nor a reversal changes the true table, so their mean is closer.
+        counts = counts + counts.T
+        return (counts + counts[::-1, ::-1]) / (4 * DRAWS)
+
+    def position_weights(self, theta: Array) -> Array:
+        """(n, nodes). Estimates are joined by straight lines, which stay between 0 and 1."""
+        if self.exact:
+            return self.node_weights(theta)
+        units = np.eye(len(self.nodes))
+        return np.column_stack([np.interp(self.place(theta), self.nodes, unit) for unit in units])
+
+    @cached_property
+    def _position_table(self) -> Array:
+        return np.array([self._positions_at(t).ravel() for t in self.theta_at(self.nodes).tolist()])
+
+    def blended_positions(self, weights: Array) -> Array:
+        """(n, m, m) from the weights of the nodes."""
+        return combine(weights, self._position_table).reshape(-1, self.m, self.m)
 
     def exact_log_normaliser(self, theta: Array) -> Array:
         out = np.empty(len(theta))
@@ -97,6 +132,28 @@ def _completions(factors: Array) -> Array:
 
 
 @kernel
+def _reach(completions: Array, placed: int, m: int) -> float:
+    """The weight of all ways to fill the first positions with this set, over the normaliser."""
+    # Mirroring labels and positions turns the ways to reach a set into ways to complete one.
+    mirrored = 0
+    for a in range(m):
+        mirrored |= (placed >> a & 1) << (m - 1 - a)
+    return completions[((1 << m) - 1) ^ mirrored] / completions[0]
+
+
+@kernel
+def _positions(factors: Array, completions: Array) -> Array:
+    m = len(factors)
+    out = np.zeros((m, m))
+    for placed in range((1 << m) - 1):
+        reach, t = _reach(completions, placed, m), _size(placed)
+        for a in range(m if reach * completions[placed] > 1e-30 else 0):
+            if not placed >> a & 1:
+                out[a, t] += reach * factors[t, a] * completions[np.uint64(placed | 1 << a)]
+    return out
+
+
+@kernel
 def _marginals(factors: Array, completions: Array) -> Array:
     """Label a precedes b when it is placed after a set without b.
 
@@ -105,13 +162,8 @@ def _marginals(factors: Array, completions: Array) -> Array:
     m = len(factors)
     half = m // 2
     low, high = np.zeros((1 << half, m)), np.zeros((1 << (m - half), m))
-    full = (1 << m) - 1
-    for placed in range(full):
-        # Mirroring labels and positions turns the ways to reach a set into ways to complete one.
-        mirrored = 0
-        for a in range(m):
-            mirrored |= (placed >> a & 1) << (m - 1 - a)
-        reach = completions[full ^ mirrored] / completions[0]
+    for placed in range((1 << m) - 1):
+        reach = _reach(completions, placed, m)
         if reach * completions[placed] > 1e-30:
             t, i, j = _size(placed), placed & ((1 << half) - 1), placed >> half
             for a in range(m):

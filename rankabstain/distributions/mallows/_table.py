@@ -11,7 +11,7 @@ from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._distance import Distance
 
 _EXACT_NODES, _ESTIMATED_NODES = 96, 40
-_DRAWS = 40_000
+DRAWS = 40_000
 
 
 class Tabulated(Distance):
@@ -43,22 +43,26 @@ class Tabulated(Distance):
 
     def _estimate(self, theta: float, rng: np.random.Generator) -> Array:
         counts = np.zeros((self.m, self.m), np.int32)
-        _count_ahead(self.draw(theta, _DRAWS, rng).astype(np.int32), counts)
+        _count_ahead(self.draw(theta, DRAWS, rng).astype(np.int32), counts)
         # Reversing both labels and positions leaves the model as it is, which halves the variance.
-        return (counts + counts[::-1, ::-1].T) / (2 * _DRAWS)
+        return (counts + counts[::-1, ::-1].T) / (2 * DRAWS)
 
     def place(self, theta: Array) -> Array:
         """The inverse of `theta_at`."""
         span = math.log1p(self.theta_max / self.theta_unit)
         return np.minimum(np.log1p(theta / self.theta_unit) / span, 1)
 
-    def interpolate(self, theta: Array, values: Array) -> Array:
-        """The barycentric formula, for values of shape (nodes, columns)."""
+    def node_weights(self, theta: Array) -> Array:
+        """(n, nodes), by the barycentric formula."""
         signs = (-1.0) ** np.arange(len(self.nodes))
         signs[[0, -1]] /= 2
         offsets = self.place(theta)[:, None] - self.nodes
         weights = signs / np.where(abs(offsets) < 1e-100, 1e-100, offsets)
-        return combine(weights / weights.sum(axis=1, keepdims=True), values)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def interpolate(self, theta: Array, values: Array) -> Array:
+        """For values of shape (nodes, columns)."""
+        return combine(self.node_weights(theta), values)
 
     def marginals(self, theta: Array) -> Array:
         return self.interpolate(theta, self.table)

@@ -14,6 +14,7 @@ from rankabstain.distributions._base import Distribution, check_parameters, chec
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals
 from rankabstain.distributions.plackett_luce._fit import fit_log_worths, require_mle
+from rankabstain.distributions.plackett_luce._positions import position_probabilities
 
 # The gaps between neighbouring log-worths at which `_reshaped` may change its slope.
 _GAPS = np.array([0, 0.5, 1.5, 4, 10, 1000])
@@ -122,6 +123,9 @@ class PlackettLuce(Distribution):
         out = np.empty((*u.shape, u.shape[1]))
         _marginals.pairwise(u, out)
         return out
+
+    def _positions(self, rows: slice) -> Array:
+        return position_probabilities(self._parameters[0][rows])
 
     def _above(self, rows: slice, q: float, out: Array) -> None:
         _marginals.above(self._parameters[0][rows], q, out)
