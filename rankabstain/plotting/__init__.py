@@ -5,10 +5,16 @@ Curves that are drawn on the same axes take the next colour and dashes. For Hass
 """
 
 from rankabstain.plotting._curves import plot_accuracy_rejection, plot_reliability, plot_tradeoff
-from rankabstain.plotting._maps import plot_relation, plot_structure, plot_uncertainty_map
+from rankabstain.plotting._maps import (
+    plot_positions,
+    plot_relation,
+    plot_structure,
+    plot_uncertainty_map,
+)
 
 __all__ = [
     "plot_accuracy_rejection",
+    "plot_positions",
     "plot_relation",
     "plot_reliability",
     "plot_structure",

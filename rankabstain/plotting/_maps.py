@@ -1,4 +1,4 @@
-"""Heat maps of relations, and of LVPC's doubt over a plane."""
+"""Heat maps of relations and positions, and of LVPC's doubt over a plane."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -12,6 +12,7 @@ from rankabstain._core.types import Column, Table
 from rankabstain._core.validation import as_floats, check_choice, check_labels
 from rankabstain._drawing.style import COLORS, Axes, axes
 from rankabstain._estimators.unwrap import unwrap
+from rankabstain.distributions import Distribution
 from rankabstain.lvpc import PreferenceStructure
 
 
@@ -55,6 +56,38 @@ def plot_relation(
     names = relations.labels if labels is None else check_labels(labels, len(relations.labels))
     ax = axes(ax, _size(names, 1))
     ax.figure.colorbar(_heat_map(relations._dense()[0], names, ax, "Row precedes column"), ax=ax)
+    return ax
+
+
+def plot_positions(model: Distribution, ax: Axes | None = None) -> Axes:
+    """The chance of each label at each position, as a heat map, with the best label on top.
+
+    Parameters
+    ----------
+    model : a single distribution
+        Such as a `PlackettLuce`, or one model of a batch.
+    ax : matplotlib axes, optional
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> import rankabstain as ra
+    >>> ax = plot_positions(ra.PlackettLuce([1, 3], labels="AB"))
+    >>> [text.get_text() for text in ax.get_yticklabels()]
+    ['B', 'A']
+    """
+    if not isinstance(model, Distribution) or model._n != 1:
+        raise ValueError("model must be one distribution, such as model[k] of a batch.")
+    m = len(model.labels)
+    table = model.position_probabilities().reshape(m, m)
+    order = np.argsort((table @ np.arange(m)).round(9), kind="stable")
+    ax = axes(ax, _size(model.labels, 1))
+    image = ax.imshow(table[order], vmin=0, cmap="Blues")
+    names = [" ".join(str(model.labels[j]).split()) for j in order]
+    ax.set_yticks(range(m), names, parse_math=False, fontsize=8)
+    ax.set_xticks(range(m), map(str, range(1, m + 1)), fontsize=8)
+    ax.set_xlabel("Position")
+    ax.figure.colorbar(image, ax=ax, label="Probability")
     return ax
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from matplotlib import pyplot as plt
 
 import rankabstain as ra
@@ -31,3 +32,13 @@ def test_long_names_fit_beside_the_heat_maps():
     drawn = figure.get_tightbbox()
     assert (drawn.min >= 0).all()
     assert (drawn.max <= figure.get_size_inches()).all()
+
+
+def test_positions_are_drawn_best_label_first():
+    model = ra.PlackettLuce([1, 5, 2], labels=["$a", "b", "c"])
+    ax = ra.plotting.plot_positions(model)
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["b", "c", "$a"]
+    assert (ax.images[0].get_array() == model.position_probabilities()[[1, 2, 0]]).all()
+    with pytest.raises(ValueError, match="one distribution"):
+        ra.plotting.plot_positions(ra.PlackettLuce([[1, 2], [2, 1]]))
