@@ -15,6 +15,7 @@ from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
 from rankabstain.distributions.mallows._disputes import open_disputes
 from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._lists import list_depths, mean_skips
 from rankabstain.distributions.mallows._prior import imaginary_distance
 from rankabstain.distributions.mallows._registry import get_distance
 
@@ -24,7 +25,8 @@ class _Fit(NamedTuple):
 
     `firm` (sets, m, m) holds the pairs that all equally good centres keep.
     `counts` has a column for the weight of the whole rows, if there are any. If there are others,
-    it then has one for the comparisons made in each of the distance's cells.
+    it then has one for the comparisons made in each of the distance's cells. Top-k lists under
+    Kendall's distance have one for each stage instead.
     """
 
     ranks: Array
@@ -38,7 +40,8 @@ class Fitter:
 
     A complete ranking disagrees with the centre by its distance, and any other row by the number of
     its pairs that the centre reverses. θ makes the expected disagreement of all rows equal the
-    observed one. For complete rankings that is the maximum likelihood estimate.
+    observed one. For complete rankings, and for top-k lists under Kendall's distance, that is the
+    maximum likelihood estimate.
 
     The imaginary rows are random or, if `consensus`, like the rows as a whole.
     """
@@ -52,6 +55,8 @@ class Fitter:
         self._any_whole = bool(used.any())
         self._any_pairs = not (self._any_whole and used.all())
         self._pair_weight = distance.per_reversed_pair if self._any_whole else 1.0
+        depths = list_depths(targets) if distance.counts_pairs else np.zeros(0)
+        self._depths = depths if depths.any() else None
         pooled = Votes.pooled(weights * consensus)
         wins = targets.wins(pooled)[0]
         self._prior_wins = (wins + 0.5) / (wins + wins.T + 1) * (1 - np.eye(m))
@@ -68,11 +73,13 @@ class Fitter:
         def excess(value: float) -> float:
             at = np.array([value])
             expected = self._by_column(
-                lambda: distance.mean_distance(at), lambda: 1 - distance.marginals(at)
+                at, lambda: distance.mean_distance(at), lambda: 1 - distance.marginals(at)
             )
             return float(fit.counts[0] @ expected[0] - fit.disagreement[0])
 
-        curves = self._by_column(lambda: distance.grid_distances, lambda: distance.grid_errors)
+        curves = self._by_column(
+            distance.grid, lambda: distance.grid_distances, lambda: distance.grid_errors
+        )
         if prior > 0 and not self._consensus:
             fit.disagreement[:] -= self._surplus(distance, fit, curves[0], votes, prior)
         theta = _invert(fit.counts, curves, fit.disagreement, distance.grid)
@@ -106,8 +113,12 @@ class Fitter:
         if_empty = np.full(len(mass), 0.0 if self._any_pairs else 1.0)
         return np.divide(mass, total, out=if_empty, where=total > 0)
 
-    def _by_column(self, of_whole: Callable[[], Array], of_pairs: Callable[[], Array]) -> Array:
-        """The column for whole rows and those for pairs, for the kinds of row that occur."""
+    def _by_column(
+        self, theta: Array, of_whole: Callable[[], Array], of_pairs: Callable[[], Array]
+    ) -> Array:
+        """The expected disagreement at each θ, in the columns of the kinds of row that occur."""
+        if self._depths is not None:
+            return np.column_stack([of_pairs(), mean_skips(theta, self.targets.m)])
         if not self._any_whole:
             return of_pairs()
         return np.column_stack([of_whole(), of_pairs()] if self._any_pairs else [of_whole()])
@@ -117,7 +128,13 @@ class Fitter:
         wins += prior * self._prior_wins
         if not self._any_whole:
             order, ranks, firm = kemeny(wins)
-            return _Fit(ranks, firm, *_tally(wins, order, distance.cells))
+            counts, against = _tally(wins, order, distance.cells)
+            if self._depths is not None:
+                # Which pairs a list shows depends on the ranking, so they are no fair sample.
+                others = self.targets.wins(votes.restricted(self._depths == 0))
+                counts = _tally(others + prior * self._prior_wins, order, distance.cells)[0]
+                counts = np.column_stack([counts, _stages(self._depths, *votes, distance.m)])
+            return _Fit(ranks, firm, counts, against)
         whole, share = votes.restricted(self._whole), self._whole_share(votes)
         rankings = Rankings(self.targets.positions, whole, self._prior_places, prior * share)
         best, mass = distance.best_centers(rankings), whole.totals() + rankings.priors
@@ -164,6 +181,17 @@ def _tally(wins: Array, order: Array, cells: Array) -> tuple[Array, Array]:
                 counts[k, cells[a, b]] += wins[k, i, j] + wins[k, j, i]
                 against[k] += wins[k, j, i]
     return counts, against
+
+
+@kernel
+def _stages(depths: Array, start: Array, rows: Array, weights: Array, m: int) -> Array:
+    """(sets, m - 1): the weight of the top-k lists that go through each stage."""
+    out = np.zeros((len(start) - 1, m - 1))
+    for q in range(len(out)):
+        for v in range(start[q], start[q + 1]):
+            for stage in range(depths[rows[v]]):
+                out[q, stage] += weights[v]
+    return out
 
 
 @kernel

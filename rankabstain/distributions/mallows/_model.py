@@ -18,6 +18,7 @@ from rankabstain.distributions._extensions import log_sum, too_open
 from rankabstain.distributions.mallows._disputes import disputed, undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._fit import Fitter
+from rankabstain.distributions.mallows._lists import list_depths, list_log_normalisers, skips
 from rankabstain.distributions.mallows._marginals import by_label, gather
 from rankabstain.distributions.mallows._registry import get_distance
 
@@ -92,6 +93,8 @@ class Mallows(Distribution):
         prior: float = 1.0,
     ) -> Self:
         """Fit one model: by maximum likelihood to complete rankings, and to other rows' pairs.
+
+        With Kendall's distance, top-k lists get their exact likelihood too.
 
         Labels that the data does not separate are tied in the centre. If equally good centres
         disagree in a way that no tie can express, `pairwise` is 1/2 for the pairs in dispute.
@@ -174,10 +177,19 @@ class Mallows(Distribution):
         ranks, theta = self._parameters[:2]
         theta = np.where(ranks.max(axis=1) == 1, 0, theta)
         out = -metric.exact_log_normaliser(np.minimum(theta, _THETA_CAP))[model]
-        plain = targets.strict & Ranks(ranks, self.labels).strict[model]
+        untied = Ranks(ranks, self.labels).strict[model]
+        plain = targets.strict & untied
         if plain.any():
             apart = metric.between(targets.ranks[plain], ranks[model[plain]])
             out[plain] -= np.where(apart > 0, theta[model[plain]], 0) * apart
+        depths = list_depths(targets) * untied * metric.counts_pairs
+        if len(lists := np.flatnonzero(depths)):
+            own, plain = model[lists], plain | (depths > 0)
+            apart = skips(targets.take(lists), ranks[own])
+            normalisers = list_log_normalisers(np.minimum(theta, _THETA_CAP), metric.m)
+            out[lists] = (
+                -np.where(apart > 0, theta[own], 0) * apart - normalisers[own, depths[lists]]
+            )
         known: dict[tuple[int, bytes], float] = {}
         for k in np.flatnonzero(~plain & targets.informative).tolist():
             pairs = targets.pairs(slice(k, k + 1))[0]

@@ -11,6 +11,12 @@ from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array, Features
 from rankabstain.distributions.mallows._disputes import undisputed
 from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._lists import (
+    list_depths,
+    list_log_normalisers,
+    mean_skips,
+    skips,
+)
 from rankabstain.distributions.mallows._model import Mallows
 from rankabstain.distributions.mallows._prior import imaginary_distance
 
@@ -68,12 +74,14 @@ class LinearSpread:
 def _losses(
     distance: Distance, theta: Array, centers: Array, targets: Targets, weights: Array
 ) -> Array:
-    """(n, θ): the negative log-likelihood of each complete ranking, or of another row's pairs.
+    """(n, θ): the negative log-likelihood of each row, or of its pairs if that has no closed form.
 
     The rows share one imaginary ranking, which keeps θ finite.
     """
     out, imaginary = np.empty((len(targets), len(theta))), weights / weights.sum()
-    for kind, losses in [(targets.strict, _ranking_losses), (~targets.strict, _pair_losses)]:
+    listed = distance.counts_pairs & (list_depths(targets) > 0)
+    kinds = [targets.strict, listed, ~targets.strict & ~listed]
+    for kind, losses in zip(kinds, [_ranking_losses, _list_losses, _pair_losses], strict=True):
         if len(rows := np.flatnonzero(kind)):
             own = centers[rows], targets.take(rows), weights[rows], imaginary[rows]
             out[rows] = losses(distance, theta, *own)
@@ -88,13 +96,33 @@ def _ranking_losses(
     weights: Array,
     imaginary: Array,
 ) -> Array:
-    observed = weights * distance.between(targets.ranks, centers)
-    uniform, mass = distance.grid_distances[0], weights.sum()
-    share = imaginary_distance(
-        observed.sum() / (mass * uniform), mass / imaginary.sum(), distance.least_share
-    )
-    total = observed + imaginary * share * uniform
+    apart, uniform = distance.between(targets.ranks, centers), distance.grid_distances[0]
+    total = _with_imaginary(apart, uniform, distance.least_share, weights, imaginary)
     return np.outer(total, theta) + np.outer(weights + imaginary, distance.log_normaliser(theta))
+
+
+def _list_losses(
+    distance: Distance,
+    theta: Array,
+    centers: Array,
+    targets: Targets,
+    weights: Array,
+    imaginary: Array,
+) -> Array:
+    depths, m = list_depths(targets), targets.m
+    uniform = mean_skips(np.zeros(1), m)[0].cumsum()[depths - 1]
+    total = _with_imaginary(skips(targets, centers), uniform, 1 / uniform, weights, imaginary)
+    normalisers = list_log_normalisers(theta, m).T[depths]
+    return np.outer(total, theta) + (weights + imaginary)[:, None] * normalisers
+
+
+def _with_imaginary(
+    apart: Array, uniform: Array, swap: Array | float, weights: Array, imaginary: Array
+) -> Array:
+    """(n,): each row's weighted distance, plus that of its share of the imaginary ranking."""
+    observed = weights @ apart / (weights * uniform).sum()
+    share = imaginary_distance(observed, weights.sum() / imaginary.sum(), swap)
+    return weights * apart + imaginary * share * uniform
 
 
 def _pair_losses(
