@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # Each is a folder of `distributions` that offers a `_Family`. The first is the default.
 FAMILIES = ["plackett_luce", "mallows"]
-DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming")
+DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming", "cayley", "ulam")
 # What two equal ranks mean: that their order is not known, or that the labels are equally good.
 TIES = ("unknown", "equal")
 

@@ -27,7 +27,8 @@ def threshold(
     """Keep the comparisons whose value exceeds q, as a strict partial order.
 
     The result is the transitive closure of ``P > q``. Where that has a cycle, q is first raised
-    to `min_threshold`. Plackett-Luce and Mallows models need neither step for q >= 1/2.
+    to `min_threshold`. For q >= 1/2, Plackett-Luce models need neither step, and nor do Mallows
+    models with Kendall's, Spearman's or Hamming's distance or the footrule.
 
     Parameters
     ----------

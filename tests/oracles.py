@@ -1,7 +1,7 @@
 """Slow, literal versions of the formulas, which share no code with the package."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, permutations
 
 import networkx as nx
@@ -19,13 +19,37 @@ DISTANCES = {
 
 
 @cache
+def _steps_from_identity(m, name):
+    """By breadth-first search over swaps, or over moves of one label."""
+    graph = nx.Graph()
+    for order in permutations(range(m)):
+        for a, b in permutations(range(m), 2):
+            other = list(order)
+            if name == "cayley":
+                other[a], other[b] = other[b], other[a]
+            else:
+                other.insert(b, other.pop(a))
+            graph.add_edge(order, tuple(other))
+    return nx.shortest_path_length(graph, tuple(range(m)))
+
+
+def _steps(name, a, b):
+    return _steps_from_identity(len(a), name)[tuple(b[j] - 1 for j in np.argsort(a))]
+
+
+# These claim no guarantee.
+ENUMERATED = {name: partial(_steps, name) for name in ("cayley", "ulam")}
+
+
+@cache
 def all_rankings(m):
     return np.array(list(permutations(range(1, m + 1))))
 
 
 @cache
 def distances_to(center, name):
-    return np.array([DISTANCES[name](r, center) for r in all_rankings(len(center)).tolist()], float)
+    distance = (DISTANCES | ENUMERATED).get(name, name)
+    return np.array([distance(r, center) for r in all_rankings(len(center)).tolist()], float)
 
 
 def pairs_of(Y):

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from rankabstain._catalog import DISTANCES, FAMILIES
+from rankabstain._catalog import FAMILIES
 from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import check_choice
+from rankabstain.distances import _by_name
 from rankabstain.distributions._base import Distribution
 
 # From rows of features and their (rows, m) linear scores to a batch of models.
@@ -59,7 +61,7 @@ class TieModel(LocalModel):
 class Family(ABC):
     """The ways in which one kind of distribution is made. Some kinds ignore the `distance`."""
 
-    def __init__(self, distance: str) -> None:
+    def __init__(self, distance: str | DistanceFunction) -> None:
         self.distance = distance
 
     def check_size(self, m: int) -> None:  # noqa: B027
@@ -98,8 +100,8 @@ class Family(ABC):
         """Describe a single model of this family."""
 
 
-def get_family(model: str, distance: str) -> Family:
+def get_family(model: str, distance: str | DistanceFunction) -> Family:
     """The family that a `model` argument names."""
-    check_choice(distance, "distance", DISTANCES)
+    _by_name(distance)
     folder = import_module(f"rankabstain.distributions.{check_choice(model, 'model', FAMILIES)}")
     return folder._Family(distance)

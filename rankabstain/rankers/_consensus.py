@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankabstain._core.chains import Votes
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.tables import count_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
@@ -22,7 +23,7 @@ class ConsensusRanker(Ranker):
     ----------
     model : {"vote", "plackett_luce", "mallows"}
         "vote" is each pair's smoothed share of the rows, and has no distribution.
-    distance : str
+    distance : str or function
         The Mallows model's distance.
     ties : {"unknown", "equal"}
         What equal ranks in Y mean: that their order is not known, or that the labels are equally
@@ -39,7 +40,7 @@ class ConsensusRanker(Ranker):
     def __init__(
         self,
         model: str = "vote",
-        distance: str = "kendall",
+        distance: str | DistanceFunction = "kendall",
         *,
         ties: str = "unknown",
     ) -> None:

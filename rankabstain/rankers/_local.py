@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from rankabstain._catalog import DISTANCES, FAMILIES
+from rankabstain._catalog import FAMILIES
 from rankabstain._core.chains import Votes
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.relations import from_pairs
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain._core.validation import check_choice
+from rankabstain.distances import _by_name
 from rankabstain.distributions import _get_family, _LocalModel, _TieModel
 
 
@@ -56,21 +58,23 @@ def check_model(model: str) -> str:
     return check_choice(model, "model", (*FAMILIES, "vote"))
 
 
-def tie_model(model: str, distance: str, targets: Targets, weights: Array) -> _TieModel:
+def tie_model(
+    model: str, distance: str | DistanceFunction, targets: Targets, weights: Array
+) -> _TieModel:
     """The local model of that name, with a tie as a third outcome."""
     if check_model(model) == "vote":
-        check_choice(distance, "distance", DISTANCES)
+        _by_name(distance)
         return _VoteWithTies(targets, weights)
     return _get_family(model, distance).with_ties(targets, weights)
 
 
 def local_model(
-    model: str, distance: str, ties: str, targets: Targets, weights: Array
+    model: str, distance: str | DistanceFunction, ties: str, targets: Targets, weights: Array
 ) -> _LocalModel:
     """The local model of that name."""
     if ties == "equal":
         return tie_model(model, distance, targets, weights)
     if check_model(model) == "vote":
-        check_choice(distance, "distance", DISTANCES)
+        _by_name(distance)
         return _Vote(targets, weights)
     return _get_family(model, distance).local(targets, weights)

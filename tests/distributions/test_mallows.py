@@ -147,7 +147,7 @@ def test_log_prob_at_infinite_theta(name):
         (([1, 2], [1, np.nan]), r"theta\[1\]"),
         (([1, np.nan], 1), "center"),
         (([[1, 2]] * 3, [1, 2]), "theta has shape"),
-        (([1, 2], 1, "cayley"), "distance must be one of"),
+        (([1, 2], 1, "euclid"), "distance must be one of"),
     ],
 )
 def test_bad_parameters(arguments, message):
@@ -156,4 +156,8 @@ def test_bad_parameters(arguments, message):
 
 
 def test_the_catalog_lists_every_distance():
-    assert list(_registry.DISTANCES) == list(_catalog.DISTANCES) == list(oracles.DISTANCES)
+    assert (
+        list(_registry.DISTANCES)
+        == list(_catalog.DISTANCES)
+        == [*oracles.DISTANCES, *oracles.ENUMERATED]
+    )

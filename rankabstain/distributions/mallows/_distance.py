@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from rankabstain._core.types import Array
+from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.mallows._center import Centers, Rankings, assign
 
 
@@ -29,6 +30,8 @@ class Distance(ABC):
     by_gap = False
     # The distance counts reversed pairs, so a fit to the pairs is the maximum likelihood fit.
     counts_pairs = False
+    # The marginals are known to grow with the gap, so every threshold gives a partial order.
+    guaranteed = True
 
     def __init__(self, m: int) -> None:
         self.m = m
@@ -98,6 +101,19 @@ class Distance(ABC):
         """Rates t and log-weights w such that exp(-θ d) = Σ exp(w - t · the sum of the steps)."""
         return np.array([theta]), np.zeros(1)
 
+    def log_sum(self, center: Array, pairs: Array, theta: float, row: int) -> float:
+        """Log of Σ exp(-θ d) over the rankings that agree with the boolean (m, m) `pairs`."""
+        rates, log_weights = self.mixture(theta)
+
+        def step(placed: Array, label: Array) -> Array:
+            return -self.step(center, placed, label)[:, None] * rates
+
+        return float(np.logaddexp.reduce(log_sum(pairs, step, row, len(rates)) + log_weights))
+
+    def capped(self, theta: Array) -> Array:
+        """A greater θ changes no normaliser, marginal or sample, and would overflow."""
+        return np.minimum(theta, max(1000.0, 20 * self.theta_max))
+
     def mean_distance(self, theta: Array) -> Array:
         """The expected distance to the centre: minus the slope of the log-normaliser."""
         h = 1e-4 * np.minimum(theta + self.theta_unit, 1)
@@ -149,7 +165,7 @@ class Distance(ABC):
         errors = 1 - self.marginals(np.array([theta]))[0, self.cells[np.triu_indices(m, 1)]]
         # The covariance is the rate at which the expected number of reversed pairs falls with θ.
         covariance = (0.5 - errors).sum() / theta
-        return float(covariance / (m * (m - 1) * (2 * m + 5) / 72))
+        return float(max(covariance, 1e-9 / theta) / (m * (m - 1) * (2 * m + 5) / 72))
 
     def warn_if_estimated(self) -> None:
         if not self.exact and not getattr(self, "_warned", False):

@@ -2,6 +2,7 @@
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array
 from rankabstain.distributions._family import Family, Link, LocalModel, Summary
@@ -22,8 +23,7 @@ class MallowsFamily(Family):
         return _Local(targets, weights, self.distance)
 
     def link(self, design: Design, scores: Array, targets: Targets, weights: Array) -> Link:
-        distance = get_distance(self.distance, targets.m)
-        return LinearSpread(distance, design, scores, targets, weights).predict
+        return LinearSpread(self.distance, design, scores, targets, weights).predict
 
     def from_scores(self, scores: Array, sharpness: float) -> Mallows:
         return Mallows(positions_of(-scores), sharpness, self.distance)
@@ -36,7 +36,7 @@ class MallowsFamily(Family):
 class _Local(LocalModel):
     default_prior = 0.5
 
-    def __init__(self, targets: Targets, weights: Array, distance: str) -> None:
+    def __init__(self, targets: Targets, weights: Array, distance: str | DistanceFunction) -> None:
         self.fitter = Fitter(targets, weights, distance, consensus=True)
 
     def fit(self, votes: Votes, prior: float) -> Mallows:

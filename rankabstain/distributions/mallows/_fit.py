@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from rankabstain._core.chains import Votes
 from rankabstain._core.jit import kernel
 from rankabstain._core.kemeny import kemeny
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
@@ -46,7 +47,9 @@ class Fitter:
     The imaginary rows are random or, if `consensus`, like the rows as a whole.
     """
 
-    def __init__(self, targets: Targets, weights: Array, name: str, consensus: bool) -> None:
+    def __init__(
+        self, targets: Targets, weights: Array, name: str | DistanceFunction, consensus: bool
+    ) -> None:
         distance, m = get_distance(name, targets.m), targets.m
         self.targets, self.name, self._consensus = targets, name, consensus
         # The rows that are measured by their distance. The others are measured by their pairs.

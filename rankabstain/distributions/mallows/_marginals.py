@@ -7,11 +7,11 @@ from rankabstain._core.types import Array
 
 
 @kernel
-def gather(values: Array, cells: Array, ranks: Array, theta: Array) -> Array:
+def gather(values: Array, cells: Array, ranks: Array, theta: Array, monotone: bool) -> Array:
     """(n, m, m) from `values` (n, cells) and centres whose ties share their lowest rank.
 
-    Tied labels get their block's mean. Values are then made to grow with the gap, whatever
-    rounding or sampling did to them: this is what makes every threshold transitive.
+    Tied labels get their block's mean. If the true values are `monotone`, these are made to grow
+    with the gap, whatever rounding or sampling did to them. That makes every threshold transitive.
     """
     n, m = ranks.shape
     out, table = np.empty((n, m, m)), np.empty((m, m))
@@ -40,7 +40,11 @@ def gather(values: Array, cells: Array, ranks: Array, theta: Array) -> Array:
                     mean /= (edge[s + 1] - edge[s]) * (edge[t + 1] - edge[t])
                 if theta[k] == 0 or theta[k] == np.inf:
                     mean = 0.5 if theta[k] == 0 else 1.0
-                table[s, t] = min(1.0, max(mean, table[s, t - 1], table[s + 1, t]))
+                if monotone:
+                    mean = max(mean, table[s, t - 1], table[s + 1, t])
+                elif abs(mean - 0.5) < 1e-13:
+                    mean = 0.5
+                table[s, t] = min(1.0, mean)
                 table[t, s] = 1.0 - table[s, t]
         for j in range(m):
             edge[j] = block[int(ranks[k, j]) - 1]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
-from functools import partial
 from itertools import chain, permutations, product
 from typing import Any, Self
 
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.chains import Votes
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Ranks, Targets, positions_of
 from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import as_floats, check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
-from rankabstain.distributions._extensions import log_sum, too_open
+from rankabstain.distributions._extensions import too_open
 from rankabstain.distributions.mallows._disputes import disputed, undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._fit import Fitter
@@ -22,8 +22,6 @@ from rankabstain.distributions.mallows._lists import list_depths, list_log_norma
 from rankabstain.distributions.mallows._marginals import by_label, gather
 from rankabstain.distributions.mallows._registry import get_distance
 
-# A greater θ changes no normaliser, marginal or sample, and would overflow in the formulas.
-_THETA_CAP = 1000.0
 _MOST_TIE_BREAKS = 5040
 
 
@@ -36,9 +34,12 @@ class Mallows(Distribution):
         Ties stand for the even mixture of all the ways to break them.
     theta : float, or array of shape (n,) for a batch
         From 0 (uniform) to inf (only the centre). It is not scaled by m.
-    distance : {"kendall", "spearman", "spearman_rho", "footrule", "hamming"}
-        Exact for any m with Kendall and Hamming, to 64 labels with the footrule and to 20 with
-        both Spearman forms. Beyond that, and up to 200, marginals are estimated, with a warning.
+    distance : str or function
+        "kendall" and "hamming" are exact for any m, "footrule" to 64 labels, and "spearman" and
+        "spearman_rho" to 20. Beyond that, and up to 200, marginals are estimated, with a warning.
+        "cayley" and "ulam" take up to 10 labels, and a function of your own up to 9. It gets two
+        arrays of ranks from 1, and must be symmetric and treat all labels alike. These three
+        guarantee no partial order, so `threshold` repairs theirs.
     labels : sequence of m names, optional
         By default the names that the input carries, or else 0..m-1.
 
@@ -56,13 +57,12 @@ class Mallows(Distribution):
 
     # `_parameters` holds the centres (n, m), θ (n,), the marks of `open_disputes`, and the (n, m)
     # ranks that give the mode. Not every way to break a fitted centre's ties is optimal.
-    _guaranteed = True
 
     def __init__(
         self,
         center: Table,
         theta: Table,
-        distance: str = "kendall",
+        distance: str | DistanceFunction = "kendall",
         labels: Iterable[Hashable] | None = None,
     ) -> None:
         ranks, names = check_parameters(center, "center", labels)
@@ -79,7 +79,9 @@ class Mallows(Distribution):
         self._set(parameters, names, single=ranks.ndim == 1 and spread.ndim == 0)
 
     @classmethod
-    def _of(cls, parameters: tuple[Array, ...], distance: str, labels: Labels) -> Self:
+    def _of(
+        cls, parameters: tuple[Array, ...], distance: str | DistanceFunction, labels: Labels
+    ) -> Self:
         self = cls.__new__(cls)
         self.distance = distance
         return self._set(parameters, labels)
@@ -89,7 +91,7 @@ class Mallows(Distribution):
         cls,
         Y: Table,
         sample_weight: Column | None = None,
-        distance: str = "kendall",
+        distance: str | DistanceFunction = "kendall",
         prior: float = 1.0,
     ) -> Self:
         """Fit one model: by maximum likelihood to complete rankings, and to other rows' pairs.
@@ -105,7 +107,7 @@ class Mallows(Distribution):
             The rankings or preferences to fit.
         sample_weight : array of shape (n,), optional
             How many times each row counts.
-        distance : str
+        distance : str or function
             As in `Mallows`.
         prior : float
             The weight of an imaginary ranking, which keeps θ finite. It is uniformly random
@@ -136,20 +138,25 @@ class Mallows(Distribution):
     def _metric(self) -> Distance:
         return get_distance(self.distance, len(self.labels))
 
+    @property
+    def _guaranteed(self) -> bool:  # type: ignore[override]
+        return self._metric.guaranteed
+
     def _block(self, rows: slice) -> Array:
         ranks, theta, marks, _ = (values[rows] for values in self._parameters)
-        metric, capped = self._metric, np.minimum(theta, _THETA_CAP)
+        metric = self._metric
+        capped = metric.capped(theta)
         values = (
             metric.single_marginals(capped[0])[None] if self._single else metric.marginals(capped)
         )
-        out = gather(values, metric.cells, ranks, theta)
+        out = gather(values, metric.cells, ranks, theta, metric.guaranteed)
         if marks.any():
             out[disputed(marks, metric.m)] = 0.5
         return out
 
     def _positions(self, rows: slice) -> Array:
         ranks, theta = (values[rows] for values in self._parameters[:2])
-        distinct, which = np.unique(np.minimum(theta, _THETA_CAP), return_inverse=True)
+        distinct, which = np.unique(self._metric.capped(theta), return_inverse=True)
         return by_label(self._metric.positions(distinct), which, ranks)
 
     def _mode_keys(self) -> Array:
@@ -164,7 +171,7 @@ class Mallows(Distribution):
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
         ranks, theta = self._parameters[:2]
         centers = positions_of(ranks + rng.random((size, *ranks.shape)) / 2)
-        moves = self._metric.sample(np.tile(np.minimum(theta, _THETA_CAP), size), rng)
+        moves = self._metric.sample(np.tile(self._metric.capped(theta), size), rng)
         return np.take_along_axis(moves.reshape(centers.shape), centers, axis=2)
 
     def _log_prob(self, targets: Targets, model: Array) -> Array:
@@ -176,7 +183,7 @@ class Mallows(Distribution):
             )
         ranks, theta = self._parameters[:2]
         theta = np.where(ranks.max(axis=1) == 1, 0, theta)
-        out = -metric.exact_log_normaliser(np.minimum(theta, _THETA_CAP))[model]
+        out = -metric.exact_log_normaliser(metric.capped(theta))[model]
         untied = Ranks(ranks, self.labels).strict[model]
         plain = targets.strict & untied
         if plain.any():
@@ -186,7 +193,7 @@ class Mallows(Distribution):
         if len(lists := np.flatnonzero(depths)):
             own, plain = model[lists], plain | (depths > 0)
             apart = skips(targets.take(lists), ranks[own])
-            normalisers = list_log_normalisers(np.minimum(theta, _THETA_CAP), metric.m)
+            normalisers = list_log_normalisers(metric.capped(theta), metric.m)
             out[lists] = (
                 -np.where(apart > 0, theta[own], 0) * apart - normalisers[own, depths[lists]]
             )
@@ -214,7 +221,6 @@ def _tie_breaks(ranks: Array) -> Iterator[Array]:
 
 def _log_weight(metric: Distance, ranks: Array, theta: float, pairs: Array, row: int) -> float:
     """Log of Σ exp(-θ d) over the rankings that agree with `pairs`, averaged over tie-breaks."""
-    rates, log_weights = metric.mixture(min(theta, 1e100))
     count = math.prod(map(math.factorial, np.unique(ranks, return_counts=True)[1]))
     if theta == 0:
         fixed, count = [positions_of(ranks)], 1
@@ -226,9 +232,6 @@ def _log_weight(metric: Distance, ranks: Array, theta: float, pairs: Array, row:
     else:
         raise too_open(row)
 
-    def step(center: Array, placed: Array, label: Array) -> Array:
-        return -metric.step(center, placed, label)[:, None] * rates
-
-    sums = np.array([log_sum(pairs, partial(step, center), row, len(rates)) for center in fixed])
-    total = np.logaddexp.reduce((sums + log_weights).ravel()) - math.log(count)
-    return float(total) if theta < np.inf or total > -_THETA_CAP else -np.inf
+    sums = [metric.log_sum(center, pairs, min(theta, 1e100), row) for center in fixed]
+    total = np.logaddexp.reduce(sums) - math.log(count)
+    return float(total) if theta < np.inf or total > -1000 else -np.inf

@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 
 from rankabstain._core.design import Design
 from rankabstain._core.jit import chunks
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array, Features
 from rankabstain.distributions.mallows._disputes import undisputed
@@ -19,6 +20,7 @@ from rankabstain.distributions.mallows._lists import (
 )
 from rankabstain.distributions.mallows._model import Mallows
 from rankabstain.distributions.mallows._prior import imaginary_distance
+from rankabstain.distributions.mallows._registry import get_distance
 
 _KNOTS = 48
 _FEATURE_PENALTY, _SPREAD_PENALTY = 100.0, 1.0
@@ -35,9 +37,15 @@ class LinearSpread:
     """
 
     def __init__(
-        self, distance: Distance, design: Design, scores: Array, targets: Targets, weights: Array
+        self,
+        name: str | DistanceFunction,
+        design: Design,
+        scores: Array,
+        targets: Targets,
+        weights: Array,
     ) -> None:
-        self._name, self._labels = distance.name, targets.labels
+        self._name, self._labels = name, targets.labels
+        distance = get_distance(name, targets.m)
         self._limits = np.log([distance.theta_unit * 1e-3, distance.theta_max / 2])
         knots = np.linspace(self._limits[0], self._limits[1], _KNOTS)
         losses = _losses(distance, np.exp(knots), positions_of(-scores), targets, weights)

@@ -8,6 +8,7 @@ import numpy as np
 from rankabstain._core.best_ranking import rank_by
 from rankabstain._core.buckets import bucket_by
 from rankabstain._core.jit import chunks
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.relations import Computed
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Seed, Table
@@ -38,7 +39,7 @@ class ForestRanker(Ranker):
     model : {"vote", "plackett_luce", "mallows"}
         What is fitted to the weighted rows. "vote" is each pair's smoothed share of the weight; it
         is usually the most accurate, and has no distribution.
-    distance : str
+    distance : str or function
         The Mallows model's distance.
     min_samples_leaf : int or "auto"
         The fewest rows in a leaf. "auto" grows full trees, and chooses out of bag how far down a
@@ -92,7 +93,7 @@ class ForestRanker(Ranker):
         self,
         n_estimators: int = 100,
         model: str = "vote",
-        distance: str = "kendall",
+        distance: str | DistanceFunction = "kendall",
         *,
         min_samples_leaf: int | str = "auto",
         max_features: Any = 1.0,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rankabstain._core.design import Design
 from rankabstain._core.jit import serial_blas
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_number
@@ -34,7 +35,7 @@ class LinearRanker(Ranker):
     ----------
     model : {"plackett_luce", "mallows"}
         The family of the predicted distributions.
-    distance : str
+    distance : str or function
         The Mallows model's distance.
     alpha : float or "auto"
         The penalty is alpha / 2 times the sum of the squared standardised coefficients. "auto"
@@ -78,7 +79,7 @@ class LinearRanker(Ranker):
     def __init__(
         self,
         model: str = "plackett_luce",
-        distance: str = "kendall",
+        distance: str | DistanceFunction = "kendall",
         *,
         alpha: float | str = "auto",
         likelihood: str = "auto",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankabstain._core.jit import chunks, thread_map
+from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.relations import Computed
 from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
@@ -35,7 +36,7 @@ class KNeighborsRanker(Ranker):
         "auto" chooses it by leave-one-out. Rows as far as the last neighbour share its weight.
     model : {"plackett_luce", "mallows", "vote"}
         "vote" is each pair's smoothed share of the weight, and has no distribution.
-    distance : str
+    distance : str or function
         The Mallows model's distance between rankings.
     weights : {"dudani", "distance", "uniform"}
         Dudani's fall linearly from 1 at the nearest to 0 at the last. "distance" is the inverse
@@ -80,7 +81,7 @@ class KNeighborsRanker(Ranker):
         self,
         n_neighbors: int | str = "auto",
         model: str = "plackett_luce",
-        distance: str = "kendall",
+        distance: str | DistanceFunction = "kendall",
         weights: str = "dudani",
         n_jobs: int | None = None,
         *,
