@@ -13,7 +13,7 @@ if TYPE_CHECKING:
         CalibratedRanker,
         RiskControlledRanker,
     )
-    from rankabstain.distributions import Mallows, PlackettLuce
+    from rankabstain.distributions import Mallows, Mixture, PlackettLuce
     from rankabstain.evaluation import evaluate
     from rankabstain.leaderboards import leaderboard
     from rankabstain.lvpc import LVPCClassifier, LVPCRanker, RejectingClassifier
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line's help need not wait for numba.
 _HOMES = {
     "abstention": ("AbstainingRanker", "BaggingRanker", "CalibratedRanker", "RiskControlledRanker"),
-    "distributions": ("Mallows", "PlackettLuce"),
+    "distributions": ("Mallows", "Mixture", "PlackettLuce"),
     "evaluation": ("evaluate",),
     "leaderboards": ("leaderboard",),
     "lvpc": ("LVPCClassifier", "LVPCRanker", "RejectingClassifier"),
@@ -61,6 +61,7 @@ __all__ = [
     "LVPCRanker",
     "LinearRanker",
     "Mallows",
+    "Mixture",
     "PairwiseRanker",
     "PartialOrder",
     "PartialOrders",

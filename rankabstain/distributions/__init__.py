@@ -5,6 +5,7 @@ from rankabstain.distributions._family import LocalModel as _LocalModel
 from rankabstain.distributions._family import Summary as _Summary
 from rankabstain.distributions._family import TieModel as _TieModel
 from rankabstain.distributions._family import get_family as _get_family
+from rankabstain.distributions._mixture import Mixture
 from rankabstain.distributions.mallows import Mallows
 from rankabstain.distributions.plackett_luce import (
     _LIKELIHOODS,
@@ -15,4 +16,4 @@ from rankabstain.distributions.plackett_luce import (
     _merge_close,
 )
 
-__all__ = ["Distribution", "Mallows", "PlackettLuce"]
+__all__ = ["Distribution", "Mallows", "Mixture", "PlackettLuce"]

@@ -24,7 +24,7 @@ from rankabstain._core.validation import (
 
 
 class Distribution(Relations):
-    """The methods that `PlackettLuce` and `Mallows` share.
+    """The methods that `PlackettLuce`, `Mallows` and `Mixture` share.
 
     An object is one model, or a batch of n models that has a length and can be indexed. For a
     batch, results gain an axis of length n.
@@ -84,13 +84,14 @@ class Distribution(Relations):
         """(rows, m, m): the probability that label j is at position k."""
         raise NotImplementedError
 
-    @abstractmethod
+    # Calibration needs the next two of every distribution that a ranker predicts.
     def _sharpness(self) -> Array:
         """(n,): how far each model is from uniform, in the family's own unit."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _rescaled(self, factor: Array) -> Self:
         """The same family with each model's sharpness multiplied by its factor."""
+        raise NotImplementedError
 
     def _reshaped(self, steps: Array) -> Self:
         """A change of shape, beyond sharpness, for calibration to tune. Zeros change nothing."""

@@ -1,5 +1,6 @@
 """What rankers, data sets and commands need from a family of distributions."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import import_module
@@ -58,6 +59,44 @@ class TieModel(LocalModel):
         raise NotImplementedError
 
 
+class Mixed(NamedTuple):
+    """The `shares` (k,) and the batch of k `components` of a mixture that is being fitted."""
+
+    shares: Array
+    components: Any
+
+
+class Mixer(ABC):
+    """The steps of EM on one set of weighted rows."""
+
+    @abstractmethod
+    def start(self, memberships: Array) -> Mixed:
+        """The M-step for the (n, k) chances that each row belongs to each component."""
+
+    @abstractmethod
+    def step(self, state: Mixed) -> tuple[float, Mixed]:
+        """The log-likelihood of this state, and the state after one more round."""
+
+    @abstractmethod
+    def penalty(self, rows: float) -> float:
+        """What BIC takes from the log-likelihood of that many rows for each component."""
+
+    def finish(self, state: Mixed, rounds: int, gain: float) -> tuple[float, Mixed]:
+        """Go on until a round adds less than `gain`, and give the best state that was met."""
+        best = -math.inf, state
+        for _ in range(rounds):
+            value, following = self.step(state)
+            stalled = value < best[0] + gain
+            best, state = max(best, (value, state), key=lambda pair: pair[0]), following
+            if stalled:
+                break
+        return best
+
+    def polish(self, state: Mixed, gain: float) -> tuple[float, Mixed]:
+        """`finish` for the best of the starts."""
+        return self.finish(state, 500, gain)
+
+
 class Family(ABC):
     """The ways in which one kind of distribution is made. Some kinds ignore the `distance`."""
 
@@ -78,6 +117,10 @@ class Family(ABC):
         """As `local`, with ties as an outcome."""
         self.check_ties()
         raise NotImplementedError
+
+    def mixer(self, targets: Targets, weights: Array) -> Mixer:
+        """EM for a mixture of this family."""
+        raise ValueError("This model has no mixture. model='plackett_luce' has.")
 
     @abstractmethod
     def fit(self, targets: Targets, weights: Array) -> Distribution:

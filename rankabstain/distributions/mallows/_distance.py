@@ -32,6 +32,8 @@ class Distance(ABC):
     counts_pairs = False
     # The marginals are known to grow with the gap, so every threshold gives a partial order.
     guaranteed = True
+    # The distance is the sum of its `step`s, position by position.
+    stepwise = True
 
     def __init__(self, m: int) -> None:
         self.m = m

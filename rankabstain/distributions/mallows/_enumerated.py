@@ -30,7 +30,7 @@ class Enumerated(Distance):
     """Row k of `all_permutations`, read as positions, is at the distance ``table[k]``."""
 
     most_labels = 10
-    guaranteed = False
+    guaranteed = stepwise = False
 
     def __init__(self, m: int, table: Array) -> None:
         super().__init__(m)

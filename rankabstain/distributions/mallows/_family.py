@@ -5,8 +5,9 @@ from rankabstain._core.design import Design
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets, positions_of
 from rankabstain._core.types import Array
-from rankabstain.distributions._family import Family, Link, LocalModel, Summary
+from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary
 from rankabstain.distributions.mallows._fit import Fitter
+from rankabstain.distributions.mallows._mixer import MallowsMixer
 from rankabstain.distributions.mallows._model import Mallows
 from rankabstain.distributions.mallows._registry import get_distance
 from rankabstain.distributions.mallows._spread import LinearSpread
@@ -21,6 +22,9 @@ class MallowsFamily(Family):
 
     def local(self, targets: Targets, weights: Array) -> LocalModel:
         return _Local(targets, weights, self.distance)
+
+    def mixer(self, targets: Targets, weights: Array) -> Mixer:
+        return MallowsMixer(targets, weights, self.distance)
 
     def link(self, design: Design, scores: Array, targets: Targets, weights: Array) -> Link:
         return LinearSpread(self.distance, design, scores, targets, weights).predict

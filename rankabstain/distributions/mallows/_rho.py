@@ -41,6 +41,7 @@ class SpearmanRho(Distance):
     most_exact = Spearman.most_exact
     most_labels = Spearman.most_labels
     theta_max = 40.0
+    stepwise = False
     between = staticmethod(distances.spearman_rho)
 
     _squared: Spearman

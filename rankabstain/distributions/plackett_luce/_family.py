@@ -9,9 +9,10 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Labels
-from rankabstain.distributions._family import Family, Link, LocalModel, Summary, TieModel
+from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary, TieModel
 from rankabstain.distributions.plackett_luce import _davidson
 from rankabstain.distributions.plackett_luce._fit import fit_log_worths
+from rankabstain.distributions.plackett_luce._mixer import PlackettLuceMixer
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 
 
@@ -21,6 +22,9 @@ class PlackettLuceFamily(Family):
 
     def local(self, targets: Targets, weights: Array) -> LocalModel:
         return _Local(targets, weights)
+
+    def mixer(self, targets: Targets, weights: Array) -> Mixer:
+        return PlackettLuceMixer(targets, weights)
 
     def check_ties(self) -> None:
         pass
