@@ -41,6 +41,7 @@ def tradeoff_curve(
     thresholds: Table | None = None,
     average: str = "instances",
     *,
+    sample_weight: Column | None = None,
     ties: str = "unknown",
 ) -> pd.DataFrame:
     """Completeness and gamma of ``threshold(P, q)`` as q rises.
@@ -55,6 +56,8 @@ def tradeoff_curve(
         By default every q at which an order changes, thinned to 200 evenly in completeness.
     average : {"instances", "pairs"}
         As in `gamma_score`.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
     ties : {"unknown", "equal"}
         With "equal", a pair of equal ranks in Y is known, and to assert it is wrong.
 
@@ -79,13 +82,14 @@ def tradeoff_curve(
     require((given >= 0) & (given <= 1), given, "thresholds", "between 0 and 1")
     levels, back = np.unique(given, return_inverse=True)
     asserted, parts = np.zeros(len(levels)), np.zeros((2, len(levels)))
-    for _, true, false, values in blocks(targets, relations, len(levels)):
-        strengths = path_strengths(values)
-        asserted += counts_above(strengths, strengths > 0, levels).sum(axis=0)
+    weights = row_weights(sample_weight, Y, len(targets))
+    for rows, true, false, values in blocks(targets, relations, len(levels)):
+        strengths, own = path_strengths(values), weights[rows, None]
+        asserted += (own * counts_above(strengths, strengths > 0, levels)).sum(axis=0)
         right, wrong = (counts_above(strengths, k, levels) for k in (true, false))
-        parts += gamma_parts(right, wrong, average)
+        parts += gamma_parts(right, wrong, average, own)
     gamma = parts[0] / np.where(parts[1] > 0, parts[1], np.nan)
-    completeness = asserted / (len(targets) * math.comb(targets.m, 2))
+    completeness = asserted / (weights.sum() * math.comb(targets.m, 2))
     return pd.DataFrame(
         {"threshold": given, "completeness": completeness[back], "gamma": gamma[back]}
     )

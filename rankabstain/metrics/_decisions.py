@@ -6,7 +6,7 @@ from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import ratio
 from rankabstain._core.tables import names_of
 from rankabstain._core.targets import check_targets, positions_of
-from rankabstain._core.types import Array, Labels, Table
+from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     alignment,
     as_floats,
@@ -16,7 +16,7 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
-from rankabstain.metrics._inputs import check_orders
+from rankabstain.metrics._inputs import check_orders, row_weights
 
 
 def _shortlists(predicted: Table, k: int) -> tuple[Array, Labels]:
@@ -29,7 +29,9 @@ def _shortlists(predicted: Table, k: int) -> tuple[Array, Labels]:
     return positions_of(ranks.values) < k, ranks.labels
 
 
-def top_k_accuracy_score(Y: Table, predicted: Table, k: int = 1) -> float:
+def top_k_accuracy_score(
+    Y: Table, predicted: Table, k: int = 1, *, sample_weight: Column | None = None
+) -> float:
     """The share of rows in which a truly best label is on the predicted shortlist.
 
     A label is truly best if it is known to precede some label and to follow none. Rows with no
@@ -43,6 +45,8 @@ def top_k_accuracy_score(Y: Table, predicted: Table, k: int = 1) -> float:
         The shortlist is the first k labels, or every label that may be among them.
     k : int
         How many labels are on the shortlist.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
     Examples
     --------
@@ -53,15 +57,20 @@ def top_k_accuracy_score(Y: Table, predicted: Table, k: int = 1) -> float:
     targets = check_targets(Y, labels)
     check_same_rows(Y=len(targets), predicted=len(listed))
     warn_if_reordered(Y=Y, predicted=predicted)
-    hits = 0
+    hits, weights = 0.0, row_weights(sample_weight, Y, len(targets))
     for rows in chunks(len(targets), targets.m**2):
         known = targets.pairs(rows)
-        hits += int((known.any(axis=2) & ~known.any(axis=1) & listed[rows]).any(axis=1).sum())
-    return ratio(hits, targets.informative.sum())
+        hits += weights[rows] @ (known.any(axis=2) & ~known.any(axis=1) & listed[rows]).any(axis=1)
+    return ratio(hits, weights @ targets.informative)
 
 
 def regret_score(
-    scores: Table, predicted: Table, k: int = 1, higher_is_better: bool = True
+    scores: Table,
+    predicted: Table,
+    k: int = 1,
+    higher_is_better: bool = True,
+    *,
+    sample_weight: Column | None = None,
 ) -> float:
     """The mean gap between a row's best score and the best score on its shortlist.
 
@@ -75,6 +84,8 @@ def regret_score(
         How many labels are on the shortlist.
     higher_is_better : bool
         False for costs, such as run times.
+    sample_weight : array of shape (n,), optional
+        How much each row counts.
 
     Examples
     --------
@@ -91,4 +102,5 @@ def regret_score(
     columns = alignment(check_labels(names_of(scores), gains.shape[1], "scores"), labels, "scores")
     gains = gains if columns is None else gains[:, columns]
     gaps = np.fmax.reduce(gains, axis=1) - np.fmax.reduce(np.where(listed, gains, np.nan), axis=1)
-    return ratio(np.nansum(gaps), (~np.isnan(gaps)).sum())
+    weights = row_weights(sample_weight, scores, len(gaps))
+    return ratio(np.nansum(weights * gaps), weights @ ~np.isnan(gaps))

@@ -141,3 +141,16 @@ def test_a_weight_counts_as_repeats_of_the_row(metric):
 def test_orders_keep_their_names_in_every_form(asserted):
     assert ra.metrics.gamma_score(pd.DataFrame({"b": [2], "a": [1]}), asserted) == 1
     assert ra.metrics.gamma_score(pd.DataFrame({"b": [1], "a": [2]}), asserted) == -1
+
+
+def test_a_weight_is_a_repeated_row_in_curves_and_choices():
+    _, Y, truth = ra.datasets.make_rankings(30, random_state=0)
+    Y, P, weights = np.asarray(Y), truth.pairwise(), np.arange(30) % 4
+    rows, ranks = np.repeat(np.arange(30), weights), truth.mode()
+    for metric, predicted in [
+        (lambda *given, **more: ra.metrics.tradeoff_curve(*given, [0.5, 0.8], **more), P),
+        (ra.metrics.top_k_accuracy_score, ranks),
+        (ra.metrics.regret_score, ranks),
+    ]:
+        weighted = metric(Y, predicted, sample_weight=weights)
+        np.testing.assert_allclose(weighted, metric(Y[rows], predicted[rows]))
