@@ -1,6 +1,7 @@
 """Cross-validated comparisons of rankers, on one machine or many."""
 
-from rankabstain.evaluation._cross_validation import Evaluation, cross_validate, evaluate
+from rankabstain.evaluation._cross_validation import cross_validate, evaluate
+from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._grid import run_grid
 
 __all__ = ["Evaluation", "cross_validate", "evaluate", "run_grid"]

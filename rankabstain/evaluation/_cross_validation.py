@@ -1,23 +1,17 @@
-"""The cross-validation protocol, and the tables that it yields."""
+"""The cross-validation protocol."""
 
 import os
-import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
 
-from rankabstain import metrics, thresholding
-from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.costs import check_costs
-from rankabstain._core.relations import Stored
-from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array, Column, Labels, Table
+from rankabstain._core.types import Column, Labels, Table
 from rankabstain._core.validation import (
     check_count,
     check_number,
@@ -28,62 +22,16 @@ from rankabstain._core.validation import (
 from rankabstain._estimators.copies import find_copies
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import Preparer, has_own_preparation, prepared
-from rankabstain._estimators.routing import fit_clone, seeded
-from rankabstain._estimators.state import fit_scope
-from rankabstain._estimators.unwrap import centre_of, relations_of, ties_of, unwrap
-from rankabstain.evaluation._gap import gap_closed, gaps
+from rankabstain._estimators.routing import seeded
+from rankabstain._estimators.unwrap import ties_of
+from rankabstain.evaluation._evaluation import Evaluation
+from rankabstain.evaluation._fold import EXAMPLES, run_fold
+from rankabstain.evaluation._gap import gap_closed
 from rankabstain.evaluation._grid import run_grid
-from rankabstain.orders import PartialOrders
-from rankabstain.rankers import ConsensusRanker, CostRanker, StackingRanker
-from rankabstain.rankings import erase_labels
+from rankabstain.rankers import ConsensusRanker, StackingRanker
 
-_THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
 # Below this completeness, gamma rests on too few pairs to be worth drawing.
 _LEAST_COMPLETENESS = 0.01
-_EXAMPLES = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """The result of `cross_validate`.
-
-    Attributes
-    ----------
-    folds : DataFrame
-        A row for each ranker and fold: tau, area, brier, calibration_error, and at the threshold
-        gamma, completeness and the share of orders that were ``repaired``; top_1, and seconds. With
-        scores there are also the regret of the first label, and ``gap_closed``: the share of the
-        way from the training rows' best single label to the best for each row. A fold's saving is
-        divided by the mean of all folds' gaps, so that their mean is the share over all rows.
-        With ties, tau_x is added, and tau is that of a ranking without
-        ties on the pairs that are not tied.
-    curves : DataFrame
-        For each ranker, completeness and pooled gamma over all folds, as the threshold rises.
-    reliability : DataFrame
-        For each ranker, `metrics.reliability_curve` over all folds.
-    examples : dict of PartialOrders
-        For each ranker, its orders for the held-out rows `example_rows`.
-    example_rows : ndarray of row numbers
-
-    Examples
-    --------
-    >>> import rankabstain as ra
-    >>> result = cross_validate(*ra.datasets.load_iris_ranking(), {}, cv=3)
-    >>> len(result.folds), list(result.summary().index)
-    (3, ['constant'])
-    """
-
-    folds: pd.DataFrame
-    curves: pd.DataFrame
-    reliability: pd.DataFrame
-    examples: dict[str, PartialOrders]
-    example_rows: Array
-
-    def summary(self) -> pd.DataFrame:
-        """A row for each ranker: each measure's mean over the folds, and its standard error."""
-        by_ranker = self.folds.drop(columns=["fold", "seconds"]).groupby("ranker", sort=False)
-        table = by_ranker.agg(["mean", "sem"])
-        return table.set_axis([name + "_se" * (part == "sem") for name, part in table], axis=1)
 
 
 def cross_validate(
@@ -197,7 +145,7 @@ def cross_validate(
         for name, fold in keys
     ]
     results = run_grid(
-        _run_fold, cells, n_jobs=n_jobs, scheduler=scheduler, cache=cache, progress=progress
+        run_fold, cells, n_jobs=n_jobs, scheduler=scheduler, cache=cache, progress=progress
     )
 
     def stacked(part: str) -> pd.DataFrame:
@@ -226,7 +174,7 @@ def cross_validate(
             for (name, fold), result in zip(keys, results, strict=True)
             if fold == first
         },
-        folds[first][1][:_EXAMPLES],
+        folds[first][1][:EXAMPLES],
     )
 
 
@@ -265,55 +213,3 @@ def _as_costs(scores: Table, higher_is_better: bool, labels: Labels) -> Table:
 
 def _gets_prepared(ranker: Any) -> bool:
     return not has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker)
-
-
-@fit_scope(checked=True)
-def _run_fold(
-    ranker: Any,
-    data: tuple[Any, ...],
-    train: Array,
-    test: Array,
-    q: float,
-    missing: float,
-    seed: Any,
-) -> dict[str, Any]:
-    X, Y, weights, groups, costs, ties = data
-    started = time.perf_counter()
-    learnt = costs if costs is not None and isinstance(centre_of(ranker), CostRanker) else Y
-    known = erase_labels(take_rows(learnt, train), missing, np.random.default_rng(seed))
-    fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
-    final, queries = unwrap(fitted, take_rows(X, test))
-    relations = relations_of(final, queries, check_targets(known).labels)
-    q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
-    P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
-    own = relations._own_rankings()
-    ranks = Ranks(ranks_from(P) if own is None else own, P.labels).public()
-    seconds = time.perf_counter() - started
-    orders = thresholding.threshold(P, q, keep_values=False)
-    measures = {
-        "tau": metrics.kendall_tau_score(truth, ranks),
-        "area": metrics.tradeoff_area(truth, P, ties=ties),
-        "brier": metrics.brier_score(truth, P, ties=ties),
-        "calibration_error": metrics.calibration_error(truth, P, ties=ties),
-        "gamma": metrics.gamma_score(truth, orders, ties=ties),
-        "completeness": metrics.completeness_score(orders),
-        "repaired": (orders.matrix != (P.values > q)).any(axis=(1, 2)).mean(),
-        "top_1": metrics.top_k_accuracy_score(truth, ranks),
-    }
-    if ties == "equal":
-        measures = {"tau_x": metrics.get_scorer("tau_x")(final, queries, truth), **measures}
-    saved = None
-    if costs is not None:
-        measures["regret"] = metrics.regret_score(take_rows(costs, test), ranks, 1, False)
-        table = check_costs(costs).aligned(P.labels, "scores").values
-        saved = gaps(table, weights, train, test, np.argmin(np.asarray(ranks), axis=1))
-    bins = metrics.reliability_curve(truth, P, ties=ties)
-    bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
-    bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
-    return {
-        "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
-        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties),
-        "bins": bins,
-        "gaps": saved,
-        "orders": thresholding.threshold(P.values[:_EXAMPLES], q, P.labels),
-    }

@@ -1,0 +1,77 @@
+"""Fit one ranker to one fold, and measure it."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankabstain import metrics, thresholding
+from rankabstain._core.best_ranking import ranks_from
+from rankabstain._core.costs import check_costs
+from rankabstain._core.relations import Stored
+from rankabstain._core.scoring import confidence_bins
+from rankabstain._core.tables import take_rows
+from rankabstain._core.targets import Ranks, check_targets
+from rankabstain._core.types import Array
+from rankabstain._estimators.routing import fit_clone
+from rankabstain._estimators.state import fit_scope
+from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
+from rankabstain.evaluation._gap import gaps
+from rankabstain.rankers import CostRanker
+from rankabstain.rankings import erase_labels
+
+_THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
+EXAMPLES = 3
+
+
+@fit_scope(checked=True)
+def run_fold(
+    ranker: Any,
+    data: tuple[Any, ...],
+    train: Array,
+    test: Array,
+    q: float,
+    missing: float,
+    seed: Any,
+) -> dict[str, Any]:
+    X, Y, weights, groups, costs, ties = data
+    started = time.perf_counter()
+    learnt = costs if costs is not None and isinstance(centre_of(ranker), CostRanker) else Y
+    known = erase_labels(take_rows(learnt, train), missing, np.random.default_rng(seed))
+    fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
+    final, queries = unwrap(fitted, take_rows(X, test))
+    relations = relations_of(final, queries, check_targets(known).labels)
+    q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
+    P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
+    own = relations._own_rankings()
+    ranks = Ranks(ranks_from(P) if own is None else own, P.labels).public()
+    seconds = time.perf_counter() - started
+    orders = thresholding.threshold(P, q, keep_values=False)
+    measures = {
+        "tau": metrics.kendall_tau_score(truth, ranks),
+        "area": metrics.tradeoff_area(truth, P, ties=ties),
+        "brier": metrics.brier_score(truth, P, ties=ties),
+        "calibration_error": metrics.calibration_error(truth, P, ties=ties),
+        "gamma": metrics.gamma_score(truth, orders, ties=ties),
+        "completeness": metrics.completeness_score(orders),
+        "repaired": (orders.matrix != (P.values > q)).any(axis=(1, 2)).mean(),
+        "top_1": metrics.top_k_accuracy_score(truth, ranks),
+    }
+    if ties == "equal":
+        measures = {"tau_x": metrics.get_scorer("tau_x")(final, queries, truth), **measures}
+    saved = None
+    if costs is not None:
+        measures["regret"] = metrics.regret_score(take_rows(costs, test), ranks, 1, False)
+        table = check_costs(costs).aligned(P.labels, "scores").values
+        saved = gaps(table, weights, train, test, np.argmin(np.asarray(ranks), axis=1))
+    bins = metrics.reliability_curve(truth, P, ties=ties)
+    bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
+    bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
+    return {
+        "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
+        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties),
+        "bins": bins,
+        "gaps": saved,
+        "orders": thresholding.threshold(P.values[:EXAMPLES], q, P.labels),
+    }
