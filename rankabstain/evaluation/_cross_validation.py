@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold
 
 from rankabstain._core.costs import check_costs
 from rankabstain._core.tables import count_rows, take_rows
@@ -28,6 +27,7 @@ from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, run_fold
 from rankabstain.evaluation._gap import gap_closed
 from rankabstain.evaluation._grid import run_grid
+from rankabstain.evaluation._splits import Splits, check_counts
 from rankabstain.rankers import ConsensusRanker, StackingRanker
 
 # Below this completeness, gamma rests on too few pairs to be worth drawing.
@@ -39,7 +39,7 @@ def cross_validate(
     Y: Table,
     rankers: Mapping[str, Any] | None = None,
     *,
-    cv: int = 5,
+    cv: Any = 5,
     groups: Column | None = None,
     sample_weight: Column | None = None,
     scores: Table | None = None,
@@ -53,6 +53,8 @@ def cross_validate(
     cache: str | os.PathLike[str] | None = None,
     progress: bool = False,
     ties: str | None = None,
+    repeats: int = 1,
+    counts: Column | None = None,
 ) -> Evaluation:
     """Compare rankers on the same shuffled folds.
 
@@ -67,13 +69,14 @@ def cross_validate(
         The rankings to learn and to score against.
     rankers : dict from name to ranker, optional
         By default a `StackingRanker`.
-    cv : int
-        The number of folds.
+    cv : int, a scikit-learn splitter, or a list of (train, test) row numbers
+        The number of shuffled folds, or how to make them. A stratified splitter goes by each row's
+        first label.
     groups : array of shape (n,), optional
         No group is split, here or inside a ranker. Without groups, copies of a row that chance
         does not explain count once, with a warning.
     sample_weight : array of shape (n,), optional
-        For training. Each test row counts once, unless its weight is 0.
+        For training. Each test row counts once, or `counts` times, unless its weight is 0.
     scores, higher_is_better
         Real outcomes of shape (n, m). They add regret and gap_closed, and a `CostRanker` is fitted
         to them instead of Y.
@@ -90,6 +93,11 @@ def cross_validate(
     ties : {"unknown", "equal"}, optional
         How the measures and the default rankers read equal ranks. By default "equal" if one of
         `rankers` reads them so. All rankers are measured alike, and "equal" adds tau_x.
+    repeats : int
+        How often to cross-validate, each time with other folds.
+    counts : array of shape (n,), optional
+        How many independent voters gave each row. They are split between the folds, as if each
+        had a row of their own, unless `groups` or a list of row numbers keeps the row whole.
 
     Returns
     -------
@@ -110,27 +118,30 @@ def cross_validate(
     check_same_rows(
         X=count_rows(X), Y=len(targets), **({} if scores is None else {"scores": len(scores)})
     )
-    warn_if_reordered(X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores)
+    warn_if_reordered(
+        X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores, counts=counts
+    )
     weights, units = check_weights(sample_weight, len(targets)), unit_codes(groups, len(targets))
-    copies = find_copies(X, targets, weights, groups)
-    weights, kept = copies.merged(weights), np.flatnonzero(copies.kept)
+    if counts is None:
+        copies = find_copies(X, targets, weights, groups)
+        weights, voters = copies.merged(weights), copies.kept.astype(np.int64)
+    else:
+        voters = check_counts(counts, len(targets))
     threshold, seed = (
         check_number(threshold, "threshold", 0, 1),
         check_count(random_state, "random_state", 0, 2**32 - 1),
     )
-    if check_count(cv, "cv", 2) > (count := len(np.unique(units[kept]))):
-        raise ValueError(
-            f"cv is {cv}, but there are only {count} {'rows' if groups is None else 'groups'}."
-        )
+    splits = Splits(X, targets, voters, None if groups is None else units).folds(cv, repeats, seed)
+    folds = [(train.in_pieces(), test.where(weights > 0)) for train, test in splits]
+    if not any(len(test.rows) for _, test in folds):
+        raise ValueError("cv gives no fold that has test rows with weight.")
+    train_size, test_size = np.mean([[part.voters.sum() for part in fold] for fold in splits], 0)
     chosen = {"stacking": StackingRanker(ties=ties)} if rankers is None else dict(rankers)
     if any(map(_gets_prepared, chosen.values())):
         # The folds keep quiet, so that what is wrong with a column is said once.
-        Preparer().fit(take_rows(X, kept))
+        Preparer().fit(take_rows(X, np.flatnonzero(voters)))
     if baseline:
         chosen.setdefault("constant", ConsensusRanker(ties=ties))
-    splitter = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=seed)
-    splits = splitter.split(kept, groups=None if groups is None else units)
-    folds = [(kept[train], kept[test[weights[kept[test]] > 0]]) for train, test in splits]
     data = (
         X,
         targets.public(),
@@ -139,7 +150,9 @@ def cross_validate(
         None if scores is None else _as_costs(scores, higher_is_better, targets.labels),
         ties,
     )
-    keys = [(name, fold) for name in chosen for fold in range(cv) if len(folds[fold][1])]
+    keys = [
+        (name, fold) for name in chosen for fold, (_, test) in enumerate(folds) if len(test.rows)
+    ]
     cells = [
         (seeded(prepared(chosen[name]), seed), data, *folds[fold], threshold, missing, (seed, fold))
         for name, fold in keys
@@ -174,7 +187,9 @@ def cross_validate(
             for (name, fold), result in zip(keys, results, strict=True)
             if fold == first
         },
-        folds[first][1][:EXAMPLES],
+        folds[first][1].rows[:EXAMPLES],
+        test_size / train_size,
+        voters.sum(dtype=float) / test_size,
     )
 
 
@@ -182,6 +197,8 @@ def evaluate(
     X: Table, Y: Table, rankers: Mapping[str, Any] | None = None, **options: Any
 ) -> pd.DataFrame:
     """The summary of `cross_validate`, which takes the same arguments: a row for each ranker.
+
+    The columns gain, gain_low and gain_high compare its tau with the baseline's, fold by fold.
 
     Parameters
     ----------

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from scipy import stats
 
 from rankabstain._core.types import Array
+from rankabstain._core.validation import check_choice, check_number
 from rankabstain.orders import PartialOrders
 
 
@@ -15,13 +18,13 @@ class Evaluation:
     Attributes
     ----------
     folds : DataFrame
-        A row for each ranker and fold: tau, area, brier, calibration_error, and at the threshold
-        gamma, completeness and the share of orders that were ``repaired``; top_1, and seconds. With
-        scores there are also the regret of the first label, and ``gap_closed``: the share of the
-        way from the training rows' best single label to the best for each row. A fold's saving is
-        divided by the mean of all folds' gaps, so that their mean is the share over all rows.
-        With ties, tau_x is added, and tau is that of a ranking without
-        ties on the pairs that are not tied.
+        A row for each ranker and fold; later repeats go on counting the folds. It has tau, area,
+        brier, calibration_error, top_1 and seconds, and at the threshold gamma, completeness and
+        the share of orders that were ``repaired``. With scores there are also the regret of the
+        first label, and ``gap_closed``: the share of the way from the training rows' best single
+        label to the best for each row. A fold's saving is divided by the mean of all folds' gaps,
+        so that their mean is the share over all rows. With ties, tau_x is added, and tau is that
+        of a ranking without ties on the pairs that are not tied.
     curves : DataFrame
         For each ranker, completeness and pooled gamma over all folds, as the threshold rises.
     reliability : DataFrame
@@ -43,9 +46,82 @@ class Evaluation:
     reliability: pd.DataFrame
     examples: dict[str, PartialOrders]
     example_rows: Array
+    # A fold's test rows over its training rows, and how many folds it takes to test every row.
+    _overlap: float = 0.0
+    _folds_per_pass: float = np.inf
 
     def summary(self) -> pd.DataFrame:
-        """A row for each ranker: each measure's mean over the folds, and its standard error."""
+        """A row for each ranker: each measure's mean over the folds, and its standard error.
+
+        If there is a baseline, gain, gain_low and gain_high are those of `compare`.
+        """
         by_ranker = self.folds.drop(columns=["fold", "seconds"]).groupby("ranker", sort=False)
-        table = by_ranker.agg(["mean", "sem"])
-        return table.set_axis([name + "_se" * (part == "sem") for name, part in table], axis=1)
+        # Repeats test the same rows again, so they do not shrink the error.
+        folds = by_ranker.count().clip(upper=max(self._folds_per_pass, 1))
+        means, errors = by_ranker.mean(), (by_ranker.std() / np.sqrt(folds)).add_suffix("_se")
+        table = means.join(errors)[[name + end for name in means for end in ("", "_se")]]
+        if "constant" in table.index:
+            table = table.join(self.compare().drop(columns="p_value"))
+        return table
+
+    def compare(
+        self, baseline: str = "constant", measure: str | None = None, confidence: float = 0.95
+    ) -> pd.DataFrame:
+        """Each ranker's measure less the baseline's, paired fold by fold.
+
+        The folds share rows, so their differences are not independent. The interval and the
+        two-sided p-value are from Nadeau and Bengio's corrected t-test, which allows for that. Each
+        holds for one comparison.
+
+        Parameters
+        ----------
+        baseline : str
+            The name of any ranker.
+        measure : str, optional
+            A column of `folds`. By default tau, or tau_x with ties.
+        confidence : float
+            Of the interval.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ranker: ``gain``, ``gain_low``, ``gain_high`` and ``p_value``.
+
+        References
+        ----------
+        Nadeau and Bengio, "Inference for the generalization error", 2003.
+
+        Examples
+        --------
+        >>> import rankabstain as ra
+        >>> rankers = {"knn": ra.KNeighborsRanker(5)}
+        >>> result = ra.evaluation.cross_validate(*ra.datasets.load_iris_ranking(), rankers)
+        >>> bool(result.compare().gain_low["knn"] > 0)
+        True
+        """
+        measure = check_choice(measure or self._measure, "measure", list(self.folds)[2:])
+        names = list(self.folds.ranker.unique())
+        table = self.folds.pivot(index="fold", columns="ranker", values=measure)[names]
+        base = table[check_choice(baseline, "baseline", names)]
+        return self._tested(table.sub(base, axis=0), confidence)
+
+    @property
+    def _measure(self) -> str:
+        return "tau_x" if "tau_x" in self.folds else "tau"
+
+    def _tested(self, gains: pd.DataFrame, confidence: float) -> pd.DataFrame:
+        """`compare` for a column of each ranker's gains in the folds."""
+        check_number(confidence, "confidence", 0, 1, strict=True)
+        mean, folds = gains.mean(), gains.count()
+        error = gains.std() * np.sqrt(1 / folds + self._overlap)
+        margin = stats.t.ppf((1 + confidence) / 2, folds - 1) * error
+        # Rankers that agree in every fold differ by nothing at all.
+        ratio = (mean.abs() / error).mask((mean == 0) & (error == 0), 0)
+        return pd.DataFrame(
+            {
+                "gain": mean,
+                "gain_low": mean - margin,
+                "gain_high": mean + margin,
+                "p_value": 2 * stats.t.sf(ratio, folds - 1),
+            }
+        )

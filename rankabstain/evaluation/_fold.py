@@ -13,11 +13,11 @@ from rankabstain._core.relations import Stored
 from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
 from rankabstain.evaluation._gap import gaps
+from rankabstain.evaluation._splits import Part
 from rankabstain.rankers import CostRanker
 from rankabstain.rankings import erase_labels
 
@@ -29,17 +29,21 @@ EXAMPLES = 3
 def run_fold(
     ranker: Any,
     data: tuple[Any, ...],
-    train: Array,
-    test: Array,
+    training: Part,
+    testing: Part,
     q: float,
     missing: float,
     seed: Any,
 ) -> dict[str, Any]:
     X, Y, weights, groups, costs, ties = data
+    (train, test), weights = (training.rows, testing.rows), weights[training.rows] * training.voters
+    counted: dict[str, Any] = (
+        {} if (testing.voters == 1).all() else {"sample_weight": testing.voters}
+    )
     started = time.perf_counter()
     learnt = costs if costs is not None and isinstance(centre_of(ranker), CostRanker) else Y
     known = erase_labels(take_rows(learnt, train), missing, np.random.default_rng(seed))
-    fitted = fit_clone(ranker, take_rows(X, train), known, weights[train], take_rows(groups, train))
+    fitted = fit_clone(ranker, take_rows(X, train), known, weights, take_rows(groups, train))
     final, queries = unwrap(fitted, take_rows(X, test))
     relations = relations_of(final, queries, check_targets(known).labels)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
@@ -49,28 +53,37 @@ def run_fold(
     seconds = time.perf_counter() - started
     orders = thresholding.threshold(P, q, keep_values=False)
     measures = {
-        "tau": metrics.kendall_tau_score(truth, ranks),
-        "area": metrics.tradeoff_area(truth, P, ties=ties),
-        "brier": metrics.brier_score(truth, P, ties=ties),
-        "calibration_error": metrics.calibration_error(truth, P, ties=ties),
-        "gamma": metrics.gamma_score(truth, orders, ties=ties),
-        "completeness": metrics.completeness_score(orders),
-        "repaired": (orders.matrix != (P.values > q)).any(axis=(1, 2)).mean(),
-        "top_1": metrics.top_k_accuracy_score(truth, ranks),
+        "tau": metrics.kendall_tau_score(truth, ranks, **counted),
+        "area": metrics.tradeoff_area(truth, P, ties=ties, **counted),
+        "brier": metrics.brier_score(truth, P, ties=ties, **counted),
+        "calibration_error": metrics.calibration_error(truth, P, ties=ties, **counted),
+        "gamma": metrics.gamma_score(truth, orders, ties=ties, **counted),
+        "completeness": metrics.completeness_score(orders, **counted),
+        "repaired": np.average(
+            (orders.matrix != (P.values > q)).any(axis=(1, 2)), 0, testing.voters
+        ),
+        "top_1": metrics.top_k_accuracy_score(truth, ranks, **counted),
     }
     if ties == "equal":
-        measures = {"tau_x": metrics.get_scorer("tau_x")(final, queries, truth), **measures}
+        measures = {
+            "tau_x": metrics.get_scorer("tau_x")(final, queries, truth, **counted),
+            **measures,
+        }
     saved = None
     if costs is not None:
-        measures["regret"] = metrics.regret_score(take_rows(costs, test), ranks, 1, False)
+        measures["regret"] = metrics.regret_score(
+            take_rows(costs, test), ranks, 1, False, **counted
+        )
         table = check_costs(costs).aligned(P.labels, "scores").values
-        saved = gaps(table, weights, train, test, np.argmin(np.asarray(ranks), axis=1))
-    bins = metrics.reliability_curve(truth, P, ties=ties)
+        saved = gaps(
+            table[train], weights, table[test], testing.voters, np.argmin(np.asarray(ranks), axis=1)
+        )
+    bins = metrics.reliability_curve(truth, P, ties=ties, **counted)
     bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
     return {
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
-        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties),
+        "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties, **counted),
         "bins": bins,
         "gaps": saved,
         "orders": thresholding.threshold(P.values[:EXAMPLES], q, P.labels),

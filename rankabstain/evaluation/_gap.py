@@ -6,18 +6,17 @@ from rankabstain._core.costs import levels
 from rankabstain._core.types import Array
 
 
-def gaps(costs: Array, weights: Array, train: Array, test: Array, chosen: Array) -> Array:
-    """On the test rows, the summed savings of the `chosen` labels and of the best ones.
+def gaps(train: Array, weights: Array, test: Array, voters: Array, chosen: Array) -> Array:
+    """From the costs of a fold: the test rows' savings by the `chosen` labels and by the best.
 
     Both are measured from the label that is best on the training rows. A row counts only if that
     label and the chosen one were measured in it.
     """
-    usual = levels(costs[train], weights[train])[1]
-    single = costs[test, np.nan_to_num(usual, nan=np.inf).argmin()]
-    saved = single - costs[test, chosen]
+    single = test[:, np.nan_to_num(levels(train, weights)[1], nan=np.inf).argmin()]
+    saved = single - test[np.arange(len(test)), chosen]
     known = ~np.isnan(saved)
-    possible = single[known] - np.fmin.reduce(costs[test[known]], axis=1)
-    return np.array([saved[known].sum(), possible.sum()])
+    possible = single[known] - np.fmin.reduce(test[known], axis=1)
+    return np.array([saved[known], possible]) @ voters[known]
 
 
 def gap_closed(by_fold: Array) -> Array:

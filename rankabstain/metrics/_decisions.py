@@ -61,7 +61,7 @@ def top_k_accuracy_score(
     for rows in chunks(len(targets), targets.m**2):
         known = targets.pairs(rows)
         hits += weights[rows] @ (known.any(axis=2) & ~known.any(axis=1) & listed[rows]).any(axis=1)
-    return ratio(hits, weights @ targets.informative)
+    return ratio(hits, weights[targets.informative].sum())
 
 
 def regret_score(
