@@ -4,11 +4,13 @@ import argparse
 import os
 import time
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pandas as pd
+from scipy.stats import wilcoxon
 
 import rankabstain as ra
 
@@ -88,3 +90,18 @@ def run_parts(options: argparse.ArgumentParser, name: str, *parts: Callable) -> 
         table = known[part](args)
         print(table.round(3).to_string(), flush=True)
         save(args, f"{name}-{part}", table.reset_index())
+
+
+def across_sets(table: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean rank, from a row of scores for each set, where higher is better.
+
+    Wilcoxon's signed-rank test compares each with the method of the best mean rank. That one is
+    chosen by the same scores, so Holm's correction is over all pairs of methods.
+    """
+    ranks = table.rank(axis=1, ascending=False).mean().sort_values()
+    pairs = list(combinations(ranks.index, 2))
+    gaps = [(table[a] - table[b]).dropna() for a, b in pairs]
+    raw = pd.Series([wilcoxon(gap).pvalue if gap.any() else 1.0 for gap in gaps]).sort_values()
+    holm = (raw * np.arange(len(raw), 0, -1)).cummax().clip(upper=1)
+    against_best = {b: holm[k] for k, (a, b) in enumerate(pairs) if a == ranks.index[0]}
+    return ranks.to_frame("mean rank").assign(**{"p against the first": pd.Series(against_best)})

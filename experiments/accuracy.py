@@ -6,7 +6,7 @@ python experiments/accuracy.py --rankers knn-pl knn-mallows --missing 0 0.3 0.6
 import time
 
 import pandas as pd
-from _common import YEAST, grid_options, grid_parser, load, save
+from _common import YEAST, across_sets, grid_options, grid_parser, load, save
 
 import rankabstain as ra
 
@@ -43,7 +43,8 @@ def main() -> None:
         }
         table = pd.concat(results, names=["set"]).reset_index().assign(missing=missing)
         print(f"\n{missing:.0%} missing, in {time.perf_counter() - started:.0f} s. Kendall's tau:")
-        print(table.pivot(index="set", columns="ranker", values="tau").round(3).to_string())
+        taus = table.pivot(index="set", columns="ranker", values="tau")
+        print(taus.round(3).to_string(), across_sets(taus).round(4).to_string(), sep="\n")
         means = table.groupby("ranker")[MEASURES].mean()
         means["tau without yeast"] = table[~table.set.isin(YEAST)].groupby("ranker").tau.mean()
         print(means.round(4).to_string(), flush=True)

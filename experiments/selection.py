@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _common import grid_options, grid_parser, save
+from _common import across_sets, grid_options, grid_parser, save
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import rankabstain as ra
@@ -86,6 +86,8 @@ def main() -> None:
     ]
     results = ra.evaluation.run_grid(gap_closed, cells, **grid_options(args))
     table = pd.DataFrame(results, [folder.name for folder, *_ in cells]).groupby(level=0).mean()
+    # A list of three is no rival to a single choice.
+    print(across_sets(table.loc[:, ~table.columns.str.contains("3")]).round(4).to_string())
     table.loc["mean"] = table.mean()
     print(table.round(3).to_string())
     save(args, "selection", table.reset_index(names="scenario"))

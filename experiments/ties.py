@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _common import grid_options, grid_parser, load, run_parts
+from _common import across_sets, grid_options, grid_parser, load, run_parts
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.preprocessing import StandardScaler
@@ -73,6 +73,7 @@ def compare(tables: Iterator[tuple], args) -> pd.DataFrame:
     }
     rows = {name: ra.evaluate(X, Y, rankers, **grid_options(args)).tau_x for name, X, Y in tables}
     table = pd.DataFrame(rows).T
+    print(across_sets(table).round(4).to_string())
     table.loc["mean"] = table.mean()
     return table
 

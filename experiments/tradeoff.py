@@ -7,7 +7,7 @@ python experiments/tradeoff.py all --methods all --rows 400 --folds 2
 
 import numpy as np
 import pandas as pd
-from _common import grid_options, grid_parser, load, save
+from _common import across_sets, grid_options, grid_parser, load, save
 from matplotlib import pyplot as plt
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -62,6 +62,8 @@ def main() -> None:
     )
     summary = pd.concat(summaries, names=["set"])
     print(summary.groupby("ranker", sort=False)[["tau", "area", "repaired"]].mean().round(3))
+    if len(sets) > 1:
+        print(across_sets(summary.area.unstack()).round(4).to_string())
     title = "tradeoff-" + "-".join(args.sets)
     save(
         args, title, pd.concat(curves, names=["set", "row"]).droplevel("row").reset_index(), figure
