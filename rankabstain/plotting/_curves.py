@@ -1,5 +1,6 @@
 """The curves of `metrics`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,12 @@ def _curve(
 
 
 def plot_tradeoff(
-    curve: pd.DataFrame, ax: Axes | None = None, label: str | None = None, **style: Any
+    curve: pd.DataFrame,
+    ax: Axes | None = None,
+    label: str | None = None,
+    *,
+    thresholds: Sequence[float] = (),
+    **style: Any,
 ) -> Axes:
     """Gamma against completeness.
 
@@ -44,6 +50,8 @@ def plot_tradeoff(
         Where to draw. By default a new figure.
     label : str, optional
         The curve's name in the legend.
+    thresholds : sequence of float
+        These are marked on the curve, where it reaches them.
     **style
         Matplotlib's options for the line.
 
@@ -57,7 +65,23 @@ def plot_tradeoff(
     titles = {"completeness": "Completeness", "gamma": "Correctness (gamma)"}
     ax = _curve(curve, titles, ax, label, style)
     ax.set_xlim(0, 1.01)
+    color, previous = ax.lines[-1].get_color(), np.inf
+    for q in sorted(thresholds):
+        for point in _at_threshold(curve, q).dropna().itertuples():
+            # Where many thresholds give nearly the same orders, their names would overlap.
+            if previous - point.completeness > 0.05:
+                previous, place = point.completeness, (point.completeness, point.gamma)
+                ax.scatter(*place, s=16, color=color, zorder=3)
+                ax.annotate(
+                    f"{q:g}", place, (3, 4), textcoords="offset points", fontsize=8, color=color
+                )
     return ax
+
+
+def _at_threshold(curve: pd.DataFrame, q: float) -> pd.DataFrame:
+    """The point for q, if the curve has one near it."""
+    gaps = (curve.threshold - q).abs()
+    return curve[gaps <= min(gaps.min(), 0.0101)][:1]
 
 
 def plot_reliability(

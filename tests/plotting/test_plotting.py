@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
 
@@ -42,3 +43,11 @@ def test_positions_are_drawn_best_label_first():
     assert (ax.images[0].get_array() == model.position_probabilities()[[1, 2, 0]]).all()
     with pytest.raises(ValueError, match="one distribution"):
         ra.plotting.plot_positions(ra.PlackettLuce([[1, 2], [2, 1]]))
+
+
+def test_thresholds_are_marked_where_the_curve_has_them():
+    curve = pd.DataFrame(
+        {"threshold": [0.5, 0.6, 0.8], "completeness": [1, 0.99, 0.4], "gamma": [0.5, 0.5, 0.9]}
+    )
+    ax = ra.plotting.plot_tradeoff(curve, thresholds=[0.5, 0.6, 0.8, 0.95])
+    assert {text.get_text(): text.xy for text in ax.texts} == {"0.5": (1, 0.5), "0.8": (0.4, 0.9)}
