@@ -5,7 +5,7 @@ from argparse import Namespace
 from rankabstain._core.files import write_files
 from rankabstain.cli._inputs import blaming, costs_of, make_ranker, note, read_rankings
 from rankabstain.cli._outputs import check_destinations, csv_bytes, require_pictures
-from rankabstain.cli._report import readable, report
+from rankabstain.cli._report import folds_in_words, readable, report
 from rankabstain.cli._verdict import verdict
 from rankabstain.evaluation import cross_validate
 
@@ -15,7 +15,11 @@ def run(args: Namespace) -> None:
     check_destinations([table_path, report_path], args)
     require_pictures()
     rankers = {name: make_ranker(name, args) for name in args.rankers}
-    data = read_rankings(args, args.file)
+    if args.counts and args.weight:
+        raise ValueError("give only one of --counts and --weight.")
+    data = read_rankings(
+        Namespace(**vars(args) | {"weight": args.counts or args.weight}), args.file
+    )
     with blaming(args.file):
         if "cost" in rankers:
             costs_of(data, args)
@@ -25,7 +29,9 @@ def run(args: Namespace) -> None:
             rankers,
             cv=args.folds,
             groups=data.groups,
-            sample_weight=data.sample_weight,
+            repeats=args.cv_repeats,
+            sample_weight=None if args.counts else data.sample_weight,
+            counts=data.sample_weight if args.counts else None,
             scores=None
             if data.scores is None
             else data.scores.mask(data.scores.abs() == float("inf")),
@@ -45,8 +51,8 @@ def run(args: Namespace) -> None:
     )
     print(readable(summary).to_string())
     note(
-        f"Mean ± standard error of {args.folds} folds; "
+        f"Mean ± standard error of {folds_in_words(args)}; "
         f"gamma and completeness at threshold {args.threshold}."
     )
-    note(verdict(evaluation))
+    note("\n".join(filter(None, verdict(evaluation)[1:])))
     note(f"Wrote {table_path} and {report_path}")

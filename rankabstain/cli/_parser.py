@@ -226,6 +226,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows rankers")
     add("--folds", type=_FOLDS, default=5, help="default: 5")
+    add("--cv-repeats", type=_COUNT, default=1, metavar="R", help="with other folds (default: 1)")
+    add(
+        "--counts",
+        metavar="COL",
+        help="how many voters gave each row; they are split between folds",
+    )
     add(
         "--threshold",
         type=_SHARE,

@@ -2,6 +2,7 @@
 
 import base64
 import platform
+import re
 from argparse import Namespace
 from collections.abc import Iterable
 from html import escape
@@ -11,8 +12,8 @@ import pandas as pd
 
 from rankabstain._core.targets import check_targets
 from rankabstain._core.versions import versions
-from rankabstain.cli._outputs import curves_bytes, graph_bytes
-from rankabstain.cli._verdict import verdict
+from rankabstain.cli._outputs import curves_bytes, graph_bytes, image_bytes
+from rankabstain.cli._verdict import ERROR_RATES, verdict
 from rankabstain.evaluation import Evaluation
 from rankabstain.io import RankingData
 from rankabstain.rankings import to_orders, to_preferences
@@ -28,6 +29,7 @@ _MEASURES = {
     "top_1": "How often the label ranked first is truly best.",
     "regret": "How much score the label ranked first loses against the best. Lower is better.",
     "gap_closed": "How much of the way from the best single label to each row's best it goes.",
+    "gain": "The first measure less that of constant, with its 95% interval for one comparison.",
 }
 _WITH_TIES = (
     " Tied labels count as equal: to assert an order between them is wrong, the probabilities are"
@@ -35,13 +37,26 @@ _WITH_TIES = (
 )
 # Rarer bins would show noise, not calibration.
 _LEAST_PAIRS = 20
+_MARKED_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+# So many columns fit the screen of a phone.
+_RANKERS_PER_TABLE = 5
 _CSS = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margin: 2em auto;
   padding: 0 1em; }
 h1 { overflow-wrap: anywhere; } h2 { margin-top: 1.6em; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: left; }
-.wide { overflow-x: auto; white-space: nowrap; }
+.verdict { background: #f1f6fa; border-left: 4px solid #0072b2; padding: .2em 1.2em; }
+.verdict p:first-child { font-size: 1.3em; font-weight: 600; margin: .6em 0 .2em; }
+.results { width: 100%; max-width: 60em; table-layout: fixed; margin-bottom: 1em; }
+.results th { overflow-wrap: anywhere; } .results span { white-space: nowrap; }
+.results span + span { color: #555; font-size: .87em; }
+.results .chosen { background: #f1f6fa; }
+.small td, p.small { overflow-wrap: anywhere; }
+@media (max-width: 40em) {
+  .results { font-size: 11px; } .results th, .results td { padding: .3em .25em; }
+  .results tr > :first-child { width: 6em; } .results span { display: block; }
+}
 .row { display: flex; flex-wrap: wrap; gap: 1.5em; }
 figure { margin: 0; flex: 1 1 20em; min-width: 0; overflow-wrap: anywhere; }
 img { max-width: 100%; } figcaption, .small { font-size: 13px; color: #555; }
@@ -62,9 +77,13 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
     columns = {
         name: list(map(cell, summary[name], summary[f"{name}_se"]))
         for name in _MEASURES
-        if name in summary
+        if f"{name}_se" in summary
     }
     return pd.DataFrame(columns, index=list(summary.index))
+
+
+def folds_in_words(args: Namespace) -> str:
+    return f"{args.cv_repeats} times " * (args.cv_repeats > 1) + f"{args.folds} folds"
 
 
 def _figure(png: bytes, caption: str) -> str:
@@ -74,10 +93,49 @@ def _figure(png: bytes, caption: str) -> str:
     return f"<figure>{image}<figcaption>{text}</figcaption></figure>"
 
 
-def _curves(table: pd.DataFrame, names: Iterable[str], plot: str, caption: str) -> str:
-    return _figure(
-        curves_bytes({name: table[table.ranker == name] for name in names}, plot), caption
-    )
+def _results(summary: pd.DataFrame, chosen: str) -> str:
+    """A row for each measure and a column for each ranker, in as many tables as that takes."""
+    table = readable(summary).T
+    gains = zip(summary.gain, summary.gain_high - summary.gain, strict=True)
+    table.loc["gain"] = [
+        f"{gain:+.3f} ± {margin:.3f}".replace("nan", "-") for gain, margin in gains
+    ]
+    table.loc["gain", "constant"] = "-"
+
+    def row(title: str, cells: pd.Series, tag: str) -> str:
+        parts = [f"<th>{title.replace('_', ' ')}</th>"]
+        for ranker, text in cells.items():
+            spans = (f"<span>{escape(part)}</span>" for part in re.split(" (?=±)", text))
+            mark = ' class="chosen"' * (ranker == chosen)
+            parts.append(f"<{tag}{mark}>{' '.join(spans) if tag == 'td' else escape(text)}</{tag}>")
+        return f"<tr>{''.join(parts)}</tr>"
+
+    pages = []
+    for start in range(0, table.shape[1], _RANKERS_PER_TABLE):
+        own = table.iloc[:, start : start + _RANKERS_PER_TABLE]
+        rows = [
+            row("", own.columns.to_series(), "th"),
+            *(row(*each, "td") for each in own.iterrows()),
+        ]
+        pages.append(f'<table class="results">{"".join(rows)}</table>')
+    return "".join(pages)
+
+
+def _tradeoff(curves: pd.DataFrame, names: Iterable[str], chosen: str) -> str:
+    from matplotlib.figure import Figure
+
+    from rankabstain.plotting import plot_tradeoff
+
+    figure = Figure((5.6, 4), layout="constrained")
+    ax = figure.subplots()
+    for name in names:
+        marked = _MARKED_THRESHOLDS if name == chosen else ()
+        plot_tradeoff(curves[curves.ranker == name], ax, name, thresholds=marked)
+    for rate in ERROR_RATES:
+        ax.axhline(1 - 2 * rate, color="#777777", linewidth=0.6, zorder=1)
+        ax.text(1.02, 1 - 2 * rate, f"{rate:.0%} error", va="center", fontsize=8, color="#555555")
+    caption = "A higher threshold asserts fewer pairs (left), and more of them are right (up). "
+    return _figure(image_bytes(figure), caption + f"The numbers are thresholds of {chosen}.")
 
 
 def _listing(items: dict[str, Any]) -> str:
@@ -98,9 +156,9 @@ def _truth(data: RankingData, row: int) -> str:
 
 def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     summary = evaluation.summary()
-    measure = "tau_x" if "tau_x" in summary else "tau"
-    table, best = readable(summary), summary[measure].fillna(-1).idxmax()
-    ties = _WITH_TIES if measure == "tau_x" else ""
+    answers = verdict(evaluation)
+    best, ties = answers.ranker, _WITH_TIES * ("tau_x" in summary)
+    opening = "".join(f"<p>{escape(text)}</p>" for text in answers[1:] if text)
     examples = [
         _figure(
             graph_bytes(order, "png"),
@@ -108,16 +166,12 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
         )
         for row, order in zip(evaluation.example_rows, evaluation.examples[best], strict=True)
     ]
-    tradeoff = _curves(
-        evaluation.curves,
-        summary.index,
-        "plot_tradeoff",
-        "A higher threshold asserts fewer pairs (left), and more of them are right (up).",
-    )
-    calibration = _curves(
-        evaluation.reliability.query(f"pairs >= {_LEAST_PAIRS}"),
-        summary.index,
-        "plot_reliability",
+    tradeoff = _tradeoff(evaluation.curves, summary.index, best)
+    bins = evaluation.reliability.query(f"pairs >= {_LEAST_PAIRS * args.cv_repeats}")
+    calibration = _figure(
+        curves_bytes(
+            {name: bins[bins.ranker == name] for name in summary.index}, "plot_reliability"
+        ),
         f"Calibration, in bins of at least {_LEAST_PAIRS} pairs. "
         "Below the diagonal, a ranker is overconfident.",
     )
@@ -132,16 +186,17 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>rankabstain: {escape(args.file.name)}</title><style>{_CSS}</style></head><body>
 <h1>{escape(args.file.name)}</h1>
-<p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in {args.folds}
-folds{split}. The highest {measure} is that of <b>{best}</b>. The baseline, <b>constant</b>, ignores
-the features. Figures are means over the folds, with standard errors.{ties}</p>
-<p>{escape(verdict(evaluation))}</p>
-<div class="wide">{table.to_html(border=0, justify="left")}</div>
+<div class="verdict">{opening}</div>
+<h2>Results</h2>
+<p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in
+{folds_in_words(args)}{split}. The baseline, <b>constant</b>, ignores the features. Figures are
+means over the folds, with standard errors.{ties}</p>
+{_results(summary, best)}
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
 <h2>Example orders</h2>
 <p>Held-out rows, by {best} at threshold {args.threshold}. An arrow points from better to worse.
 Nothing is asserted of a dashed label.</p><div class="row">{"".join(examples)}</div>
-<h2>Measures</h2>{_listing({name: _MEASURES[name] for name in table})}
+<h2>Measures</h2>{_listing({name: text for name, text in _MEASURES.items() if name in summary})}
 <h2>Settings and versions</h2><div class="row"><div>{_listing(settings)}</div>
 <div>{_listing({"python": platform.python_version(), **versions()})}</div></div>
 <p class="small">Features: {escape(", ".join(data.X))}</p>

@@ -62,7 +62,7 @@ def test_evaluate_reports_tau_x(capsys):
     table = pd.read_csv("rankabstain-report/results.csv", index_col="ranker")
     assert table.tau_x["knn"] > table.tau_x["constant"] + 0.05
     assert "tau_x" in capsys.readouterr().out
-    assert "highest tau_x" in Path("rankabstain-report/report.html").read_text("utf-8")
+    assert "in tau_x" in Path("rankabstain-report/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
