@@ -5,13 +5,17 @@ from argparse import Namespace
 import pandas as pd
 
 from rankabstain._core.files import write_files
+from rankabstain.cli import _camps
 from rankabstain.cli._inputs import blaming, check_family_has_ties, note, read_rankings
-from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format
+from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format, with_summary
 from rankabstain.cli._ties import open_pairs
 from rankabstain.rankers import ConsensusRanker
 
 
 def run(args: Namespace) -> None:
+    if args.components is not None:
+        _camps.run(args)
+        return
     form = table_format(args)
     ties = args.ties == "equal"
     if ties:
@@ -25,7 +29,7 @@ def run(args: Namespace) -> None:
         "This is how one more ranking is likely to go. Whether a label's lead is established is "
         "the question of 'rankabstain leaderboard'."
     )
-    title, name, values, ascending, extras = ranker._summary()
+    title, name, values, ascending, _ = summary = ranker._summary()
     best, worst = order.position_ranges().T
     table = pd.DataFrame(
         {name: values, "best position": best, "worst position": worst}, order.labels
@@ -34,14 +38,8 @@ def run(args: Namespace) -> None:
         args.graph_dir / f"consensus.{kind}": graph_bytes(order, kind) for kind in args.graphs
     }
     if args.out or args.format:
-        record = order_record(order, form)
-        record |= (open_pairs(order, form) if ties else {}) | extras
-        record |= (
-            {name: table[name].to_dict()}
-            if form == "jsonl"
-            else table[name].add_prefix(f"{name} ").to_dict()
-        )
-        deliver(args, form, [record], graphs)
+        record = order_record(order, form) | (open_pairs(order, form) if ties else {})
+        deliver(args, form, [with_summary(record, summary, order.labels, form)], graphs)
         return
     write_files(graphs)
     print(title)

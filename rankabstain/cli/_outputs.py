@@ -54,6 +54,13 @@ def order_record(order: PartialOrder, form: str) -> Record:
     return record
 
 
+def with_summary(record: Record, summary: Any, labels: Sequence[Any], form: str) -> Record:
+    """The record with a fitted model's numbers. CSV has a column for each label."""
+    values = dict(zip(labels, summary.values.tolist(), strict=True))
+    columns = {f"{summary.column} {label}": value for label, value in values.items()}
+    return record | summary.extras | ({summary.column: values} if form == "jsonl" else columns)
+
+
 def image_bytes(figure: Any, kind: str = "png") -> bytes:
     image = BytesIO()
     figure.savefig(image, format=kind, dpi=130)

@@ -34,6 +34,7 @@ _EXAMPLES = {
     ],
     "consensus": [
         "consensus election.soi --unranked last --threshold 0.6",
+        "consensus election.soi --unranked last --components auto",
         "consensus games.csv --ties equal",
         "consensus ballots.csv --choices rank1..rank5 --unranked last",
         "consensus trial.csv --best-worst best,worst --shown a..c",
@@ -72,6 +73,11 @@ _SEED = _ranged(int, lambda x: 0 <= x < 2**32, "an integer from 0 to 2^32 - 1")
 _JOBS = _ranged(int, bool, "an integer other than 0")
 _COUNT = _ranged(int, lambda x: x >= 1, "an integer of at least 1")
 _FOLDS = _ranged(int, lambda x: x >= 2, "an integer of at least 2")
+_COMPONENTS = _ranged(
+    lambda text: text if text == "auto" else int(text),
+    lambda x: x == "auto" or x >= 1,
+    "an integer of at least 1, or auto",
+)
 _NAMES = _ranged(
     lambda text: text.split(","),
     lambda names: {*names} <= {*RANKERS},
@@ -280,6 +286,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = sub.add_argument
     add("--model", choices=FAMILIES, default=FAMILIES[0], help="default: %(default)s")
     add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows model")
+    add("--components", type=_COMPONENTS, metavar="K", help="find K camps, or 'auto' to choose K")
     add("--threshold", type=_SHARE, default=0.6, metavar="Q", help="default: 0.6")
     _add_orders(sub)
 

@@ -54,8 +54,9 @@ th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: left; }
 .results .chosen { background: #f1f6fa; }
 .small td, p.small { overflow-wrap: anywhere; }
 @media (max-width: 40em) {
-  .results { font-size: 11px; } .results th, .results td { padding: .3em .25em; }
-  .results tr > :first-child { width: 6em; } .results span { display: block; }
+  .results { font-size: 10.5px; } .results th, .results td { padding: .3em .2em; }
+  .results th { font-weight: normal; }
+  .results tr > :first-child { width: 7.4em; } .results span { display: block; }
 }
 .row { display: flex; flex-wrap: wrap; gap: 1.5em; }
 figure { margin: 0; flex: 1 1 20em; min-width: 0; overflow-wrap: anywhere; }
@@ -115,7 +116,7 @@ def _results(summary: pd.DataFrame, chosen: str) -> str:
         own = table.iloc[:, start : start + _RANKERS_PER_TABLE]
         rows = [
             row("", own.columns.to_series(), "th"),
-            *(row(*each, "td") for each in own.iterrows()),
+            *(row(name, cells, "td") for name, cells in own.iterrows()),
         ]
         pages.append(f'<table class="results">{"".join(rows)}</table>')
     return "".join(pages)
