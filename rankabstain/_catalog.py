@@ -8,6 +8,8 @@ from typing import NamedTuple
 # Each is a folder of `distributions` that offers a `_Family`. The first is the default.
 FAMILIES = ["plackett_luce", "mallows"]
 DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming", "cayley", "ulam")
+# The first member of a saved model's zip, by which the command line knows one.
+DOCUMENT = "rankabstain.json"
 # What two equal ranks mean: that their order is not known, or that the labels are equally good.
 TIES = ("unknown", "equal")
 

@@ -1,11 +1,11 @@
 """Finished cells on disk, under a key that changes with their arguments and with the code."""
 
-import hashlib
 import inspect
 import io
 import pickle
 import sys
 import sysconfig
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -15,35 +15,41 @@ from typing import Any
 
 import joblib
 
+from rankabstain._core.archive import pack, unpack
 from rankabstain._core.files import write_files
 from rankabstain._core.versions import versions
+from rankabstain.evaluation._plain import decode, encode
 
 _PACKAGE = Path(__file__).parents[1]
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 def paths_of(folder: Path, function: Callable[..., Any], cells: Sequence[Any]) -> list[Path]:
     """The file of each cell."""
     stamp = function, versions(), _own_source()
     keys = (joblib.hash((stamp, cell, _code_of((function, cell)))) for cell in cells)
-    return [folder / f"{key}.pickle" for key in keys]
+    return [folder / f"{key}.zip" for key in keys]
 
 
 def store(path: Path, result: Any) -> None:
-    content = pickle.dumps(result)
-    write_files({path: hashlib.sha256(content).digest() + content})
+    try:
+        content = pack(encode(result))
+    except (TypeError, ValueError) as error:
+        warnings.warn(
+            f"A result is not cached ({error}). The cache holds only numbers, text, arrays, plain "
+            "pandas tables, and lists and dicts of those.",
+            stacklevel=3,
+        )
+    else:
+        write_files({path: content})
 
 
 def restore(paths: Sequence[Path]) -> dict[int, Any]:
     """The results that can be read, by position. A missing or damaged one is left out."""
     results = {}
     for index, path in enumerate(paths):
-        with suppress(OSError, ImportError, AttributeError):
-            stored = path.read_bytes()
-            checksum, content = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
-            if hashlib.sha256(content).digest() == checksum:
-                results[index] = pickle.loads(content)
+        with suppress(OSError, ValueError, TypeError, AttributeError), path.open("rb") as file:
+            results[index] = decode(unpack(file))
     return results
 
 

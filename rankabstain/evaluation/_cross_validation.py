@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankabstain import thresholding
 from rankabstain._core.costs import check_costs
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
@@ -183,7 +184,7 @@ def cross_validate(
         curves.drop_duplicates(["ranker", "completeness"], keep="last", ignore_index=True),
         bins.droplevel("bin").reset_index(),
         {
-            name: result["orders"]
+            name: thresholding.threshold(result["examples"], result["threshold"], targets.labels)
             for (name, fold), result in zip(keys, results, strict=True)
             if fold == first
         },

@@ -81,10 +81,14 @@ def run_fold(
     bins = metrics.reliability_curve(truth, P, ties=ties, **counted)
     bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
+    # A frozen ranker may have its labels in another order than Y.
+    columns = alignment(P.labels, check_targets(known).labels, "The ranker")
+    columns = np.arange(truth.m) if columns is None else columns
     return {
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
         "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties, **counted),
         "bins": bins,
         "gaps": saved,
-        "orders": thresholding.threshold(P.values[:EXAMPLES], q, P.labels),
+        "examples": P.values[:EXAMPLES][:, columns][:, :, columns],
+        "threshold": q,
     }

@@ -55,8 +55,9 @@ def run_grid(
         The address of a Dask scheduler, whose workers then do the work.
     cache : folder, optional
         Each finished cell is kept there, under a hash of its arguments, of the code that they and
-        the function use, and of the library versions. The files are pickles: use only a folder
-        that you trust. It can be deleted at any time.
+        the function use, and of the library versions. Only numbers, text, arrays, plain pandas
+        tables, and lists and dicts of those are kept, so reading them runs no code. The folder can
+        be deleted at any time.
     progress : bool
         Show a bar if standard error is a terminal.
 

@@ -1,17 +1,22 @@
+import copy
 import os
 import pickle
 import signal
 import sys
 import types
+import zipfile
 from pathlib import Path
 
 import joblib
+import numpy as np
+import pandas as pd
 import pytest
 from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 
 import rankabstain as ra
 from rankabstain.evaluation import run_grid
+from rankabstain.evaluation._cache import paths_of, restore
 
 X, Y, _ = ra.datasets.make_rankings(600, 3, 4, random_state=0)
 
@@ -91,7 +96,7 @@ def test_the_multiprocessing_backend_works():
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda old: b"garbage\n", lambda old: pickle.dumps(0), lambda old: old[:-2] + b"\x07."],
+    [lambda old: b"garbage\n", lambda old: pickle.dumps(0), lambda old: old[:60] + old[61:]],
 )
 def test_a_damaged_file_is_recomputed(damage):
     run_grid(logged, [(2,)], cache="cache")
@@ -127,3 +132,24 @@ def test_editing_a_ranker_recomputes_its_folds(edit, in_a_file, monkeypatch):
     assert len(list(Path("cache").iterdir())) == 4
     assert tau(OWN_RANKER.replace(*edit)) < 0
     assert len(list(Path("cache").iterdir())) == 6
+
+
+def test_the_cache_holds_plain_results_as_they_are():
+    frame = pd.DataFrame({"a": [1.5, np.nan], 2: ["x", "y"], "c": [True, False]}, ["p", "q"])
+    plain = {
+        1: (None, np.inf, "é"),
+        "npy": [np.float32(2), np.array([["a"]]), np.eye(2, dtype=int)],
+    }
+    cells = [(frame,), (frame.a,), (plain,)]
+    run_grid(copy.copy, cells, cache="cache")
+    assert [zipfile.is_zipfile(path) for path in Path("cache").iterdir()] == [True] * 3
+    found = restore(paths_of(Path("cache"), copy.copy, cells))
+    pd.testing.assert_frame_equal(found[0], frame)
+    pd.testing.assert_series_equal(found[1], frame.a)
+    assert repr(found[2]) == repr(plain)
+
+
+def test_other_results_are_returned_but_not_cached():
+    with pytest.warns(UserWarning, match=r"not cached \(set\)"):
+        assert run_grid(set, [([1],)], cache="cache") == [{1}]
+    assert not list(Path().glob("cache/*"))
