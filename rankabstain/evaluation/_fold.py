@@ -13,6 +13,7 @@ from rankabstain._core.relations import Stored
 from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Ranks, check_targets
+from rankabstain._core.validation import alignment
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
