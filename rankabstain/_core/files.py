@@ -51,6 +51,9 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             # The file that is replaced may be private, so its draft starts out private too.
             drafts[goal].touch(0o600 if goal.exists() else 0o666)
             drafts[goal].write_bytes(content)
+            # After a power cut, the new name must not stand for data that never reached the disk.
+            with drafts[goal].open("ab") as draft:
+                os.fsync(draft.fileno())
             if goal.exists():
                 shutil.copymode(goal, drafts[goal])
         with _interrupt_deferred():
