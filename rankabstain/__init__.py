@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         PairwiseRanker,
         StackingRanker,
     )
+    from rankabstain.storage import load, save
     from rankabstain.thresholding import min_threshold, threshold
 
 # Names load on first use, so that the command line's help need not wait for numba.
@@ -46,6 +47,7 @@ _HOMES = {
         "PairwiseRanker",
         "StackingRanker",
     ),
+    "storage": ("load", "save"),
     "thresholding": ("min_threshold", "threshold"),
 }
 
@@ -76,10 +78,12 @@ __all__ = [
     "evaluation",
     "io",
     "leaderboard",
+    "load",
     "metrics",
     "min_threshold",
     "plotting",
     "rankings",
+    "save",
     "threshold",
 ]
 

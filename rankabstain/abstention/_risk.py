@@ -136,6 +136,8 @@ class RiskControlledRanker(Abstainer):
                 units = np.unique(data.units[rows], return_inverse=True)[1]
                 q = self._certify_order(*data.predict(fitted, rows), units)
         self._keep(fitted, data)
+        # What was certified stays on record, even if the arguments are changed later.
+        self._promise = self.guarantee, float(self.max_error), float(self.confidence)
         self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
         if q is None:
             warnings.warn(self._advice(len(np.unique(data.units[rows])), data), stacklevel=3)

@@ -6,7 +6,7 @@ from rankabstain.distributions._family import Summary as _Summary
 from rankabstain.distributions._family import TieModel as _TieModel
 from rankabstain.distributions._family import get_family as _get_family
 from rankabstain.distributions._mixture import Mixture
-from rankabstain.distributions.mallows import Mallows
+from rankabstain.distributions.mallows import Mallows, _disputed, _LinearSpread
 from rankabstain.distributions.plackett_luce import (
     _LIKELIHOODS,
     PlackettLuce,
@@ -14,6 +14,7 @@ from rankabstain.distributions.plackett_luce import (
     _davidson_pairwise,
     _estimate_worths,
     _merge_close,
+    _scores_as_log_worths,
 )
 
 __all__ = ["Distribution", "Mallows", "Mixture", "PlackettLuce"]

@@ -24,6 +24,9 @@ class LocalModel(ABC):
     """Fits one model to each set of votes, with a prior centred on all the training rows."""
 
     default_prior: float
+    targets: Targets
+    # The ranker's `model` and `distance` at the time of its fit.
+    made_for: tuple[str, str | DistanceFunction]
 
     @abstractmethod
     def fit(self, votes: Votes, prior: float) -> Any:

@@ -72,9 +72,13 @@ def local_model(
     model: str, distance: str | DistanceFunction, ties: str, targets: Targets, weights: Array
 ) -> _LocalModel:
     """The local model of that name."""
+    local: _LocalModel
     if ties == "equal":
-        return tie_model(model, distance, targets, weights)
-    if check_model(model) == "vote":
+        local = tie_model(model, distance, targets, weights)
+    elif check_model(model) == "vote":
         _by_name(distance)
-        return _Vote(targets, weights)
-    return _get_family(model, distance).local(targets, weights)
+        local = _Vote(targets, weights)
+    else:
+        local = _get_family(model, distance).local(targets, weights)
+    local.made_for = model, distance
+    return local

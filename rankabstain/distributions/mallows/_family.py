@@ -41,6 +41,7 @@ class _Local(LocalModel):
     default_prior = 0.5
 
     def __init__(self, targets: Targets, weights: Array, distance: str | DistanceFunction) -> None:
+        self.targets = targets
         self.fitter = Fitter(targets, weights, distance, consensus=True)
 
     def fit(self, votes: Votes, prior: float) -> Mallows:

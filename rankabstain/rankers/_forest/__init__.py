@@ -2,5 +2,7 @@
 
 from rankabstain.rankers._forest._cost import CostRanker
 from rankabstain.rankers._forest._ranker import ForestRanker
+from rankabstain.rankers._forest._trees import Forest as _Forest
+from rankabstain.rankers._forest._trees import _Tree
 
 __all__ = ["CostRanker", "ForestRanker"]

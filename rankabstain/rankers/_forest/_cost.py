@@ -103,18 +103,23 @@ class CostRanker(Ranker):
         self._excess = targets.values - self._levels[:, None]
         self._preparer = QuantilePreparer().fit(X)
         features, units = self._preparer.transform(X), unit_codes(more.get("groups"), len(targets))
-        filled = np.where(np.isnan(self._excess), self._usual, self._excess)
-        self._places, outputs = rankdata(filled, axis=1), _outputs(filled)
-        # How far apart each row's costs lie, and how far its places.
-        self._spreads = [
-            abs(part - part.mean(axis=1, keepdims=True)).mean(axis=1)
-            for part in (filled, self._places)
-        ]
+        outputs = _outputs(self._fill_costs())
         self._forest = Forest(features, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
         self._local = local_model("vote", "kendall", "unknown", targets, weights)
         self._smoothing = choose_smoothing(
             self._forest, self._local, features, targets, None, self.n_jobs
         )
+
+    def _fill_costs(self) -> Array:
+        """The excess costs with the usual ones in their gaps. Keep their places and spreads."""
+        filled = np.where(np.isnan(self._excess), self._usual, self._excess)
+        self._places = rankdata(filled, axis=1)
+        # How far apart each row's costs lie, and how far its places.
+        self._spreads = [
+            abs(part - part.mean(axis=1, keepdims=True)).mean(axis=1)
+            for part in (filled, self._places)
+        ]
+        return filled
 
     def _predict_block(self, X: Table) -> Array:
         leaf_size, prior = self._smoothing

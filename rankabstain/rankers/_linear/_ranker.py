@@ -121,9 +121,12 @@ class LinearRanker(Ranker):
             self._slopes, self._offsets = design.in_own_units(fitted)
             if self.ties != "equal":
                 self._link = family.link(design, self._scores(X), targets, weights)
-        features, labels = getattr(self, "feature_names_in_", None), list(targets.labels)
-        self.coef_ = pd.DataFrame(self._slopes[:, : targets.m], index=features, columns=labels)
-        self.intercept_ = pd.Series(self._offsets[: targets.m], index=labels)
+        self._name_coefficients()
+
+    def _name_coefficients(self) -> None:
+        features, labels = getattr(self, "feature_names_in_", None), list(self._labels)
+        self.coef_ = pd.DataFrame(self._slopes[:, : len(labels)], index=features, columns=labels)
+        self.intercept_ = pd.Series(self._offsets[: len(labels)], index=labels)
 
     def _merges_copies(self) -> bool:
         return self.alpha == "auto"

@@ -17,10 +17,15 @@ class KDTree:
         leaves = -(-n // _LEAF)
         self._axis = np.zeros(2 << (leaves - 1).bit_length(), np.int64)
         self._cut = np.zeros(len(self._axis))
-        self._order = np.arange(n)
+        self._order, self._features = np.arange(n), d
         self._width = -(-d // _FEATURES_PER_PASS) * _FEATURES_PER_PASS
         self._points = np.zeros((leaves, self._width, _LEAF))
         _build(np.require(X, float, ["C", "W"]), self._order, self._axis, self._cut, self._points)
+
+    def points(self) -> Array:
+        """The (n, d) rows in their first order."""
+        by_leaf = self._points.swapaxes(1, 2).reshape(-1, self._width)
+        return by_leaf[np.argsort(self._order), : self._features]
 
     def query(self, X: Array, k: int) -> tuple[Array, Array]:
         """Distances and rows, (queries, k) each, nearest first."""

@@ -23,6 +23,9 @@ class Scan:
         self._factors[:, :d] = centred
         self._factors[:, d] = self._kept * np.einsum("ij,ij->i", centred, centred)
 
+    def points(self) -> Array:
+        return self._points
+
     def query(self, X: Array, k: int) -> tuple[Array, Array]:
         """Distances and rows, (queries, k) each, nearest first."""
         X, n = np.require(X, float, ["C", "W"]), len(self._points)

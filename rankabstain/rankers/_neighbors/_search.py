@@ -36,7 +36,7 @@ class Index:
     """The fastest exact search for the data's shape and metric."""
 
     def __init__(self, X: Features, metric: Any, metric_params: dict[str, Any] | None) -> None:
-        self.size = X.shape[0]
+        self.size, self.metric, self.metric_params = X.shape[0], metric, dict(metric_params or {})
         self._sparse = sparse.issparse(X)
         plain = metric in ("euclidean", "l2", "minkowski") and not metric_params
         self._own: KDTree | Scan | None = None
@@ -48,9 +48,14 @@ class Index:
         else:
             params = dict(metric_params or {})
             power = params.pop("p", 2)
+            self._points = X.copy()
             self._library = NearestNeighbors(
                 metric=metric, p=power, metric_params=params or None
-            ).fit(X.copy())
+            ).fit(self._points)
+
+    def points(self) -> Features:
+        """The rows that are searched."""
+        return self._own.points() if self._own else self._points
 
     def _query(self, X: Features, k: int) -> tuple[Array, Array]:
         if sparse.issparse(X) and not self._sparse:

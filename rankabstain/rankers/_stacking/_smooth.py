@@ -101,11 +101,11 @@ class _Basis:
     """The features, then for each continuous one its square and kinks at its quartiles, then 1."""
 
     def __init__(self, X: Features, curved: bool) -> None:
-        self.reducer = None
+        self.projection: Array | None = None
         if X.shape[1] > _MOST_FEATURES:
             reducer = TruncatedSVD(min(_MOST_FEATURES, X.shape[0]), random_state=0)
             with np.errstate(all="ignore"):  # Constant data has no share of variance to report.
-                self.reducer = reducer.set_output(transform="default").fit(X)
+                self.projection = np.ascontiguousarray(reducer.fit(X).components_.T)
         Z = self._reduced(X)
         self.mean = Z.mean(axis=0)
         Z = Z - self.mean
@@ -118,9 +118,7 @@ class _Basis:
         self.offset, self.unit = curves.mean(axis=0), 0.5 / np.maximum(curves.std(axis=0), 1e-6)
 
     def _reduced(self, X: Features) -> Array:
-        if self.reducer is not None:
-            return self.reducer.transform(X)
-        return densified(X)
+        return densified(X) if self.projection is None else X @ self.projection
 
     def _curves(self, Z: Array) -> Array:
         inside = np.clip(Z[:, self.bent], self.knots[0], self.knots[-1])

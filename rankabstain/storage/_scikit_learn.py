@@ -1,0 +1,149 @@
+"""Pipelines, and those of scikit-learn's transformers that a few arrays describe.
+
+Each is rebuilt from its documented attributes, so a file does not depend on the version.
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    RobustScaler,
+    StandardScaler,
+)
+
+from rankabstain.storage._kinds import read, reads, refusal, write, writes
+from rankabstain.storage._preparation import check_widths, imputer, missing_flags
+from rankabstain.storage._record import ANY_SIZE, Fields, Record
+from rankabstain.storage._shared import build, header, with_features
+
+# For each kind: its class, and its arrays of one number for each feature, with the switch that
+# turns each on.
+_SCALERS: dict[str, tuple[Any, dict[str, str | None]]] = {
+    "standard_scaler": (StandardScaler, {"mean": "with_mean", "scale": "with_std"}),
+    "robust_scaler": (RobustScaler, {"center": "with_centering", "scale": "with_scaling"}),
+    "max_abs_scaler": (MaxAbsScaler, {"scale": None}),
+    "min_max_scaler": (MinMaxScaler, {"min": None, "scale": None}),
+}
+
+
+def _list_scaler(kind: str, scaler: Any, arrays: dict[str, str | None]) -> None:
+    @writes(kind, scaler)
+    def write_scaler(step: Any) -> Fields:
+        fields = header(step) | {"clip": bool(getattr(step, "clip", False))}
+        for name, switch in arrays.items():
+            used = switch is None or getattr(step, switch)
+            fields[name] = np.asarray(getattr(step, f"{name}_"), float) if used else None
+        if scaler is MinMaxScaler:
+            fields["range"] = np.array(step.feature_range, float)
+        return fields
+
+    @reads(kind)
+    def read_scaler(record: Record) -> Any:
+        switches = {switch: record.has(name) for name, switch in arrays.items() if switch}
+        step = with_features(build(scaler, record, copy=True, **switches), record)
+        for name, switch in arrays.items():
+            shape, used = (step.n_features_in_,), switch is None or switches[switch]
+            setattr(
+                step, f"{name}_", record.array(name, shape, -ANY_SIZE, ANY_SIZE) if used else None
+            )
+        if record.flag("clip") or hasattr(step, "clip"):
+            step.set_params(clip=record.flag("clip"))
+        if scaler is MinMaxScaler:
+            step.feature_range = tuple(record.array("range", (2,)).tolist())
+        return step
+
+
+for _kind, _details in _SCALERS.items():
+    _list_scaler(_kind, *_details)
+
+
+@writes("normalizer", Normalizer)
+def _write_normalizer(step: Normalizer) -> Fields:
+    return header(step) | {"norm": step.norm}
+
+
+@reads("normalizer")
+def _read_normalizer(record: Record) -> Normalizer:
+    return with_features(Normalizer(record.choice("norm", ("l1", "l2", "max"))), record)
+
+
+@writes("imputer", SimpleImputer)
+def _write_imputer(step: SimpleImputer) -> Fields:
+    fields = header(step)
+    if step.statistics_.dtype.kind != "f" or step.missing_values == step.missing_values:
+        raise refusal(step, "Only one that fills NaN among numbers has.")
+    return fields | {"fill": step.statistics_.astype(float), "flagged": missing_flags(step)}
+
+
+@reads("imputer")
+def _read_imputer(record: Record) -> SimpleImputer:
+    step = with_features(imputer(record, record.count("n_features")), record)
+    # For a refit. How the saved values were found makes no difference to them.
+    usual = build(SimpleImputer, record)
+    if usual.strategy in ("mean", "median", "constant") and not np.isnan(step.statistics_).any():
+        step.strategy, step.fill_value = usual.strategy, usual.fill_value
+    if step.indicator_ is not None:
+        with_features(step.indicator_, record)
+    return step
+
+
+@writes("projection", PCA, TruncatedSVD)
+def _write_projection(step: Any) -> Fields:
+    fields = header(step) | {"components": step.components_.astype(float)}
+    if isinstance(step, PCA):
+        fields |= {"mean": step.mean_.astype(float), "whiten": bool(step.whiten)}
+    return fields | {"variances": step.explained_variance_.astype(float)}
+
+
+@reads("projection")
+def _read_projection(record: Record) -> Any:
+    d = record.count("n_features")
+    if record.has("mean"):
+        step = build(PCA, record, whiten=record.flag("whiten"))
+        step.mean_ = record.array("mean", (d,))
+    else:
+        step = build(TruncatedSVD, record)
+    step.components_ = record.array("components", (None, d))
+    step.n_components_ = len(step.components_)
+    step.explained_variance_ = record.array("variances", (step.n_components_,))
+    return with_features(step, record)
+
+
+@writes("frozen", FrozenEstimator)
+def _write_frozen(frozen: FrozenEstimator) -> Fields:
+    return {"estimator": write(frozen.estimator)}
+
+
+@reads("frozen")
+def _read_frozen(record: Record) -> FrozenEstimator:
+    part = read(record.record("estimator"))
+    record.require(hasattr(part, "get_params"), "estimator", "be an estimator")
+    return FrozenEstimator(part)
+
+
+@writes("pipeline", Pipeline)
+def _write_pipeline(pipeline: Pipeline) -> Fields:
+    steps = [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]
+    return {"steps": [{"name": name, "step": write(step)} for name, step in steps]}
+
+
+@reads("pipeline")
+def _read_pipeline(record: Record) -> Pipeline:
+    steps = [(each.text("name"), read(each.record("step"))) for each in record.records("steps")]
+    parts = [step for _, step in steps]
+    record.require(all(hasattr(part, "get_params") for part in parts), "steps", "be estimators")
+    record.require(all(hasattr(part, "transform") for part in parts[:-1]), "steps", "transform X")
+    check_widths(record, None, parts)
+    for part, following in pairwise(parts):
+        # A step that was fitted to named columns had them from the one before.
+        if hasattr(following, "feature_names_in_") and hasattr(part, "set_output"):
+            part.set_output(transform="pandas")
+    return Pipeline(steps)

@@ -1,0 +1,109 @@
+"""The fields that most estimators have: settings, features and labels."""
+
+import inspect
+import math
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from rankabstain._catalog import DISTANCES, TIES
+from rankabstain._core.own_distance import name_of
+from rankabstain.distances import _by_name
+from rankabstain.storage import _record
+from rankabstain.storage._record import Fields, Record
+
+T = TypeVar("T")
+
+
+def _is_plain(value: Any) -> bool:
+    return (
+        value is None
+        or type(value) in (bool, int, str)
+        or (type(value) is float and math.isfinite(value))
+    )
+
+
+def settings(estimator: Any) -> Fields:
+    """The arguments that are plain values. No prediction depends on them; they serve a refit."""
+    given = estimator.get_params(deep=False).items()
+    values = {key: value.item() if isinstance(value, np.generic) else value for key, value in given}
+    if type(estimator).__module__.startswith("sklearn"):
+        # Their defaults include marks such as "deprecated", which other versions refuse.
+        usual = inspect.signature(type(estimator)).parameters
+        values = {
+            key: value
+            for key, value in values.items()
+            if _is_plain(value) and value != usual[key].default
+        }
+    return {key: value for key, value in values.items() if _is_plain(value)}
+
+
+def build(kind: type[T], record: Record, **arguments: Any) -> T:
+    """An unfitted estimator from the record's settings, over which the `arguments` prevail."""
+    given, known = record.record("settings").fields, inspect.signature(kind).parameters
+    record.require(all(map(_is_plain, given.values())), "settings", "hold plain values")
+    jobs = given.get("n_jobs")
+    record.require(
+        jobs is None or (type(jobs) is int and jobs != 0), "settings.n_jobs", "be a count"
+    )
+    return kind(**{key: value for key, value in given.items() if key in known} | arguments)
+
+
+def header(estimator: Any) -> Fields:
+    """The settings, and the number and the names of the features."""
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        raise ValueError(f"its {type(estimator).__name__} is not fitted.") from None
+    count = getattr(estimator, "n_features_in_", None)
+    columns = getattr(estimator, "_columns", getattr(estimator, "feature_names_in_", None))
+    return {
+        "settings": settings(estimator),
+        "n_features": None if count is None else int(count),
+        "feature_names": _record.names(columns),
+    }
+
+
+def with_features(estimator: T, record: Record, counted: bool = True) -> T:
+    """Restore what `header` says of the features. If not `counted`, their number may be unknown."""
+    own: Any = estimator
+    columns = record.names("feature_names") if record.has("feature_names") else None
+    own._columns = columns
+    if counted or record.has("n_features"):
+        own.n_features_in_ = count = record.count("n_features", 0)
+        record.require(
+            columns is None or len(columns) == count, "feature_names", f"have {count} names"
+        )
+        if columns and all(isinstance(column, str) for column in columns):
+            own.feature_names_in_ = np.array(columns, object)
+    return estimator
+
+
+def ranker_header(ranker: Any) -> Fields:
+    return header(ranker) | {
+        "labels": _record.labels(ranker._labels),
+        "ties": ranker._ties,
+        "unconnected": getattr(ranker, "_unconnected", None),
+    }
+
+
+def build_ranker(kind: Any, record: Record, counted: bool = True, **arguments: Any) -> Any:
+    """A ranker with the fields of `ranker_header`."""
+    ties = record.choice("ties", TIES if kind._takes_ties or not counted else ["unknown"])
+    ranker = build(kind, record, **arguments, **({"ties": ties} if kind._takes_ties else {}))
+    ranker._ties, ranker._labels = ties, record.labels()
+    m = len(ranker._labels)
+    ranker.labels_ = np.fromiter(ranker._labels, object, m)
+    ranker._unconnected = record.flags("unconnected", (m, m)) if record.has("unconnected") else None
+    return with_features(ranker, record, counted)
+
+
+def distance_name(distance: Any) -> str:
+    if callable(found := _by_name(distance)):
+        raise ValueError(
+            f"its distance is the function {name_of(found)}, and a file holds no code. "
+            f"These distances can be saved: {', '.join(DISTANCES)}."
+        )
+    return found
