@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from rankabstain.cli._parser import build_parser, check_arguments
+from rankabstain.cli._arguments import check_arguments
+from rankabstain.cli._parser import build_parser
 
 __all__ = ["main"]
 
@@ -23,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the console cannot show is spelled in escapes.
         sys.stdout.reconfigure(errors="backslashreplace")
-    args = check_arguments(parser := build_parser(), parser.parse_args(argv))
+    words = sys.argv[1:] if argv is None else list(argv)
+    args = check_arguments(parser := build_parser(), parser.parse_args(words), words)
     said: set[str] = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:

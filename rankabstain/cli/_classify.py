@@ -4,34 +4,34 @@ from argparse import Namespace
 
 import pandas as pd
 from joblib import parallel_config
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler
 
-from rankabstain._estimators.prepare import Preparer
-from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.unwrap import unwrap
 from rankabstain.cli._inputs import blaming, read_classes, read_new, steps
+from rankabstain.cli._models import open_model
 from rankabstain.cli._outputs import deliver, row_ids, table_format
-from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
+from rankabstain.cli._training import train_classifier
+from rankabstain.lvpc import RejectingClassifier
 
 
 def run(args: Namespace) -> None:
     form = table_format(args)
-    data = read_classes(args)
-    new = read_new(args, data)
-    model = make_pipeline(Preparer(), MaxAbsScaler(), LVPCClassifier(random_state=args.seed))
-    if args.accuracy is not None:
-        model = RejectingClassifier(model, args.accuracy, random_state=args.seed)
     with steps(2) as bar, parallel_config(n_jobs=args.jobs):
-        with blaming(args.train):
-            model = fit_clone(model, data.X, data.y, data.sample_weight, data.groups)
+        if args.saved:
+            saved = open_model(args)
+            new = read_new(args, saved.table or {})
+        else:
+            data = read_classes(args)
+            new = read_new(args, data._layout)
+            saved = train_classifier(args, data)
         bar.update()
         with blaming(args.new):
-            classifier, X = unwrap(getattr(model, "classifier_", model), new)
+            model, X = unwrap(saved.model, new)
+            classifier, prepared = unwrap(getattr(model, "classifier_", model), X)
+            decisions = classifier._decide(prepared)
             table = pd.DataFrame(
-                dict(zip(("class", "conflict", "ignorance"), classifier._decide(X), strict=True))
+                dict(zip(("class", "conflict", "ignorance"), decisions, strict=True))
             )
-            if args.accuracy is not None:
-                table["rejected"] = model.predict(new).mask
+            if isinstance(model, RejectingClassifier):
+                table["rejected"] = model.predict(X).mask
     table.insert(0, "id", row_ids(new))
     deliver(args, form, table.to_dict("records"), {})

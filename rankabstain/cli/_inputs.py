@@ -100,9 +100,12 @@ def read_classes(args: Namespace) -> io.ClassData:
     return data
 
 
-def read_new(args: Namespace, like: io.RankingData | io.ClassData) -> Table:
+def read_new(args: Namespace, layout: dict[str, Any]) -> Table:
+    """The new rows, given how the training file was read."""
+    options = _options(args, *_FORMAT)
+    options["decimal"] = args.decimal or layout.get("decimal")
     with as_flags(_OPTIONS):
-        X = io.read_features(args.new, like, **_options(args, *_FORMAT))
+        X = io._read_like(args.new, layout, **options)
     note(_reading.of_new_rows(args.new, X))
     return X
 

@@ -27,7 +27,12 @@ _EXAMPLES = {
         "evaluate votes.csv --ranks a..e --group State",
         "evaluate runs.csv --long instance,solver,seconds --lower-is-better --features size.csv",
     ],
+    "fit": [
+        "fit old.csv --scores Pd..Cu --id substrate --max-error 0.1 --out ligands.model",
+        "fit train.csv --target species --out species.model",
+    ],
     "predict": [
+        "predict ligands.model new.csv",
         "predict old.xlsx new.xlsx --scores Pd..Cu --id substrate --max-error 0.1",
         "predict old.csv new.csv --threshold 0.9 --out orders.jsonl --graphs png",
         "predict old.csv new.csv --scores Pd..Cu --ranker cost --top 3",
@@ -184,6 +189,33 @@ def _add_orders(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_ranker(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--threshold", type=_SHARE, metavar="Q", help="assert what is more probable than Q")
+    add("--max-error", type=_RATE, metavar="A", help="assert as much as keeps the error below A")
+    add = parser.add_argument
+    add(
+        "--guarantee",
+        choices=("pairs", "order", "cautious", "estimate"),
+        help="of --max-error (default: pairs)",
+    )
+    add("--confidence", type=_RATE, help="of the guarantee 'pairs' (default: 0.9)")
+    add("--top", type=_COUNT, metavar="K", help="also list K labels to try")
+    add(
+        "--explain",
+        action="store_true",
+        help="fit the ranker to 30 resamples, and say why each open pair is open",
+    )
+    add("--ranker", choices=RANKERS, default="stacking", help="default: stacking")
+    add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows rankers")
+
+
+def _add_classifier(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--target", metavar="COL", help="the classes (default: class, label or target)")
+    add("--accuracy", type=_SHARE, metavar="A", help="reject rows until held-out accuracy is A")
+
+
 def build_parser() -> argparse.ArgumentParser:
     """The parser of every command."""
     plain: dict[str, Any] = {
@@ -204,7 +236,12 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=text, description=text, epilog=_examples(name), **plain
         )
         for file in files:
-            sub.add_argument(file, type=Path, metavar=file.upper())
+            saved = (
+                "a table, or a model that 'rankabstain fit' saved"
+                if files == (file, "new")
+                else None
+            )
+            sub.add_argument(file, type=Path, metavar=file.upper(), help=saved)
         sub.add_argument("--seed", type=_SEED, default=0, help="default: 0")
         sub.add_argument("--jobs", type=_JOBS, default=-1, help="cores to use (default: all)")
         if files:
@@ -261,25 +298,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--no-cache", action="store_true", help="neither read nor keep finished folds")
 
+    sub = command("fit", "train a ranker or a classifier, and save it", "train")
+    sub.add_argument("--out", type=Path, metavar="MODEL", required=True, help="the file to write")
+    _add_ranker(sub)
+    _add_classifier(sub)
+
     sub = command("predict", "predict a partial order for each new row", "train", "new")
-    add = sub.add_mutually_exclusive_group().add_argument
-    add("--threshold", type=_SHARE, metavar="Q", help="assert what is more probable than Q")
-    add("--max-error", type=_RATE, metavar="A", help="assert as much as keeps the error below A")
-    add = sub.add_argument
-    add(
-        "--guarantee",
-        choices=("pairs", "order", "cautious", "estimate"),
-        help="of --max-error (default: pairs)",
-    )
-    add("--confidence", type=_RATE, help="of the guarantee 'pairs' (default: 0.9)")
-    add("--top", type=_COUNT, metavar="K", help="also list K labels to try")
-    add(
-        "--explain",
-        action="store_true",
-        help="fit the ranker to 30 resamples, and say why each open pair is open",
-    )
-    add("--ranker", choices=RANKERS, default="stacking", help="default: stacking")
-    add("--distance", choices=DISTANCES, default="kendall", help="of the Mallows rankers")
+    _add_ranker(sub)
     _add_orders(sub)
 
     sub = command("consensus", "fit one model and one order to all rankings", "file")
@@ -301,23 +326,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of intervals and order")
     _add_orders(sub)
 
-    add = command(
-        "classify", "give LVPC's class, conflict and ignorance", "train", "new"
-    ).add_argument
-    add("--target", metavar="COL", help="the classes (default: class, label or target)")
-    add("--accuracy", type=_SHARE, metavar="A", help="reject rows until held-out accuracy is A")
+    sub = command("classify", "give LVPC's class, conflict and ignorance", "train", "new")
+    _add_classifier(sub)
+    add = sub.add_argument
     add("--out", type=Path, metavar="FILE", help="a .csv or .jsonl file (default: print)")
     add("--format", choices=("csv", "jsonl"), help="default: by the ending of --out")
     return parser
-
-
-def check_arguments(
-    parser: argparse.ArgumentParser, args: argparse.Namespace
-) -> argparse.Namespace:
-    """Apply the rules that the parser cannot express."""
-    if args.command == "predict" and args.threshold is None and args.max_error is None:
-        if args.top is None:
-            parser.prog += " predict"
-            parser.error("one of the arguments --threshold --max-error --top is required")
-        args.threshold = 0.8
-    return args

@@ -11,60 +11,52 @@ from tqdm import tqdm
 
 from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.types import Table
-from rankabstain._estimators.prepare import prepared
-from rankabstain._estimators.routing import seeded
 from rankabstain._estimators.state import fit_scope
-from rankabstain._estimators.unwrap import unwrap
-from rankabstain.abstention import AbstainingRanker, BaggingRanker, RiskControlledRanker
+from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain.abstention import BaggingRanker, RiskControlledRanker
+from rankabstain.cli._arguments import DEFAULT_THRESHOLD
 from rankabstain.cli._explain import reasons, why_open
 from rankabstain.cli._inputs import (
     blaming,
-    costs_of,
-    make_ranker,
     note,
     read_new,
     read_rankings,
     steps,
 )
+from rankabstain.cli._models import open_model
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, row_ids, table_format
 from rankabstain.cli._ties import open_pairs
+from rankabstain.cli._training import check_top, promise, train_ranker
 from rankabstain.metrics import completeness_score
 from rankabstain.rankers import CostRanker
 
 
 def run(args: Namespace) -> None:
-    promise = {
-        name: value for name in ("guarantee", "confidence") if (value := getattr(args, name))
-    }
-    if promise and args.max_error is None:
-        raise ValueError(f"--{next(iter(promise))} goes with --max-error, not with --threshold.")
+    promise(args)
     form = table_format(args)
-    data = read_rankings(args, args.train)
-    new = read_new(args, data)
-    base, ties = prepared(make_ranker(args.ranker, args)), args.ties == "equal"
-    if args.top and args.top > data.Y.shape[1]:
-        raise ValueError(f"--top is {args.top}, but there are only {data.Y.shape[1]} labels.")
-    ranker = (
-        BaggingRanker(base, random_state=args.seed) if args.explain else seeded(base, args.seed)
-    )
-    if args.max_error is None:
-        ranker = AbstainingRanker(ranker, args.threshold)
-    else:
-        ranker = RiskControlledRanker(ranker, args.max_error, random_state=args.seed, **promise)
     with steps(2) as bar, parallel_config(n_jobs=args.jobs):
-        with blaming(args.train):
-            Y = costs_of(data, args) if args.ranker == "cost" else data.Y
-            training = data.X, Y, data.sample_weight, data.groups
-            chooser = ranker.fit(*training).ranker_
-            if args.top and (args.explain or args.max_error):
-                # A shortlist promises nothing, so it may learn from every row.
-                with fit_scope(checked=True):
-                    chooser = AbstainingRanker(seeded(base, args.seed)).fit(*training).ranker_
+        if args.saved:
+            saved = open_model(args)
+            new = read_new(args, saved.table or {})
+        else:
+            # A fault in the new rows should show before the training, which takes longer.
+            data = read_rankings(args, args.train)
+            new = read_new(args, data._layout)
+            saved = train_ranker(args, data)
         bar.update()
+        q, top = _threshold(args, final_step(saved.model)), args.top or saved.top
+        check_top(top, len(final_step(saved.model).labels_))
         with blaming(args.new):
-            orders = ranker.predict(new)
-            shares = list(reasons(ranker.ranker_, new, ties)) if args.explain else []
-            shortlists = _shortlists(chooser, new, args.top) if args.top else []
+            ranker, X = unwrap(saved.model, new)
+            orders, ties = ranker.predict_order(X, q), ranker._ties == "equal"
+            # `predict_order` has warned of anything in these rows.
+            with fit_scope(checked=True):
+                inner, X = (
+                    unwrap(ranker.ranker_, X) if hasattr(ranker, "threshold_") else (ranker, X)
+                )
+                shares = list(reasons(inner, X, ties)) if isinstance(inner, BaggingRanker) else []
+                chooser = (inner, X) if saved.chooser is None else (saved.chooser, new)
+                shortlists = _shortlists(*chooser, top) if top else []
     records, graphs = [], {}
     rows = tqdm(
         zip(row_ids(new), orders, strict=True), total=len(orders), disable=None, leave=False
@@ -84,9 +76,20 @@ def run(args: Namespace) -> None:
     if graphs:
         _note_older_graphs(args.graph_dir, graphs)
     note(
-        f"{len(orders)} orders at threshold {ranker.threshold_:.6g} "
+        f"{len(orders)} orders at threshold {q:.6g} "
         f"assert {completeness_score(orders):.0%} of all pairs."
     )
+
+
+def _threshold(args: Namespace, ranker: Any) -> float:
+    if args.threshold is None:
+        return float(getattr(ranker, "threshold_", DEFAULT_THRESHOLD))
+    if isinstance(ranker, RiskControlledRanker):
+        raise ValueError(
+            f"--threshold does not apply to {args.train}: training chose its threshold to keep "
+            "--max-error, and another would not keep it."
+        )
+    return float(args.threshold)
 
 
 def _shortlists(fitted: Any, X: Table, k: int) -> list[list[Any]]:

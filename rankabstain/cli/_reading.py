@@ -64,3 +64,7 @@ def of_classes(path: Path, data: ClassData) -> str:
 def of_new_rows(path: Path, X: pd.DataFrame | Sparse) -> str:
     notes = getattr(X, "attrs", {}).get("notes", ())
     return _line(path, [f"{X.shape[0]} rows, {X.shape[1]} features", "new rows"], {}, notes)
+
+
+def of_model(path: Path, facts: list[str], names: dict[str, Iterable[object]]) -> str:
+    return _line(path, facts, names, ())

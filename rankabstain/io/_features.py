@@ -44,13 +44,18 @@ def read_features(
     >>> read_features("new.csv", read_rankings("old.csv", id="name")).to_dict()
     {'age': {'y': 40.0}}
     """
-    file, layout = File(path, **format), like._layout
+    return read_like(path, like._layout, **format)
+
+
+def read_like(path: FilePath, layout: dict[str, Any], **format: Any) -> pd.DataFrame | Sparse:
+    """`read_features`, given only what a reader noted about the training file."""
+    file = File(path, **format)
     if "first_index" in layout:
         if not is_libsvm(file.text):
             raise fault(path, "the training file is in LIBSVM's format, so this one must be too.")
         X = read_libsvm(file)[0]
         # A feature that training never saw has no weight in any model.
-        X.resize(X.shape[0], layout["first_index"] + like.X.shape[1])
+        X.resize(X.shape[0], layout["first_index"] + layout["width"])
         return X[:, layout["first_index"] :]
     kinds = layout.get("kinds", {})
     sheet = file.table(0 if layout.get("headless") and format.get("header") is None else None)

@@ -7,13 +7,14 @@ from typing import Any
 from rankabstain._catalog import LAYOUTS
 from rankabstain._core.validation import check_choice
 from rankabstain.io import _aslib, _layouts
+from rankabstain.io._classes import is_libsvm
 from rankabstain.io._data import RankingData
 from rankabstain.io._open import File
 from rankabstain.io._options import REPEATS, Options, words
 from rankabstain.io._preflib import is_preflib, read_preflib
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Columns
-from rankabstain.io._source import FilePath, fault
+from rankabstain.io._source import FilePath, NoRankings, fault
 
 
 def read_rankings(
@@ -146,6 +147,10 @@ def read_rankings(
         if unused := [*given, *roles.given()]:
             raise fault(path, f"the option `{unused[0]}` does not apply to a file read as PrefLib.")
         return read_preflib(path, file.text, unranked)
+    if not given and is_libsvm(file.text):
+        raise NoRankings(
+            f"{path}: this is in LIBSVM's format, which holds classes and no rankings."
+        )
     sheet = file.table(order=order, choices=choices)
     if transpose and not given:
         given["scores"] = None

@@ -21,6 +21,10 @@ TOO_LONG = f"a cell has more than {MOST_CHARACTERS:,} characters, which is the l
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
+class NoRankings(ValueError):
+    """Nothing says where a file's rankings are, or it has none."""
+
+
 def fault(
     path: FilePath, cause: str, line: int | None = None, column: str | None = None
 ) -> ValueError:

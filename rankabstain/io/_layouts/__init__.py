@@ -20,7 +20,7 @@ from rankabstain.io import _kinds
 from rankabstain.io._data import RankingData
 from rankabstain.io._options import Options, words
 from rankabstain.io._sheet import Columns, Sheet
-from rankabstain.io._source import counted, listing, spelled
+from rankabstain.io._source import NoRankings, counted, listing, spelled
 from rankabstain.io._transpose import transposed
 
 _SAMPLED_ROWS = 2000
@@ -63,11 +63,12 @@ def detect(sheet: Sheet, options: Options) -> tuple[str, list[str]]:
     numeric = dict.fromkeys(column for column in free if _kinds.kind(sample, column) == "number")
     found = {"Number": numeric, "Other": [column for column in free if column not in numeric]}
     working = " or ".join(spelled(**own) for own in _working(sample, free, options))
-    raise sheet.fault(
+    error = sheet.fault(
         f"say where the rankings are, with one of the options `{'`, `'.join(LAYOUTS)}`. "
         + " ".join(f"{kind} columns: {listing(own)}." for kind, own in found.items() if own)
         + (f" If it says what you mean, this would work: {working}" if working else "")
     )
+    raise NoRankings(*error.args)
 
 
 def _working(sample: Sheet, free: list[str], options: Options) -> list[dict[str, Any]]:
