@@ -1,5 +1,7 @@
 """The command line. Nothing heavy is imported until the arguments have been read."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -21,6 +23,11 @@ def _say(kind: str, message: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status: 2 for a user's mistake, 130 for Ctrl-C."""
+    if argv is None:
+        # The process is ours. Its imports make many lasting objects, which the collector would
+        # go through many times as they come, and again at the exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the console cannot show is spelled in escapes.
         sys.stdout.reconfigure(errors="backslashreplace")

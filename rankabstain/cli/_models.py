@@ -25,7 +25,7 @@ def _front(part: Any) -> Iterator[Any]:
     if isinstance(part, Pipeline | FrozenEstimator):
         yield from _front(part[0] if isinstance(part, Pipeline) else part.estimator)
     elif isinstance(part, StackingRanker | CostRanker):
-        yield from _front(part._preparer or part._fitted[0])  # type: ignore[union-attr]
+        yield from _front(part._preparer or part._fitted[0])
     elif hasattr(part, "rankers_"):
         yield from _front(part.rankers_[0])
     elif inner := getattr(part, "ranker_", None) or getattr(part, "classifier_", None):

@@ -11,8 +11,6 @@ from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
-
 from rankabstain._core import cells
 from rankabstain._core.files import check_writable, write_files
 from rankabstain.orders import PartialOrder
@@ -85,7 +83,7 @@ def require_pictures() -> None:
     import_module("rankabstain._drawing.style")
 
 
-def _dot(graph: nx.DiGraph) -> bytes:
+def _dot(graph: Any) -> bytes:
     def quoted(label: Any) -> str:
         return '"' + str(label).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
@@ -108,8 +106,10 @@ def graph_bytes(order: PartialOrder, kind: str) -> bytes:
         label for label in order.labels if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", str(label))
     ]:
         raise ValueError(f"GraphML cannot hold the control character in the label {bad[0]!r}.")
+    from networkx import write_graphml
+
     content = BytesIO()
-    nx.write_graphml(order.to_networkx(), content)
+    write_graphml(order.to_networkx(), content)
     return content.getvalue()
 
 
