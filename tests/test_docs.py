@@ -26,7 +26,7 @@ def test_shell_examples_run():
     assert [main([*shlex.split(command), "--jobs", "1"]) for command in commands] == [0] * 6
 
 
-@pytest.mark.parametrize("name", ["leaderboard.md", "decisions.md", "populations.md"])
+@pytest.mark.parametrize("name", ["leaderboard.md", "decisions.md", "populations.md", "saving.md"])
 def test_a_pages_commands_run_on_the_file_that_it_makes(name):
     page, namespace = (ROOT / "docs" / name).read_text("utf-8"), {}
     for example in doctest.DocTestParser().get_examples(re.split("## Make|## Do |## Who", page)[0]):
