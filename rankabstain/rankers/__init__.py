@@ -6,7 +6,7 @@ from rankabstain.rankers._forest import CostRanker, ForestRanker, _Forest, _Tree
 from rankabstain.rankers._linear import LinearRanker
 from rankabstain.rankers._local import local_model as _local_model
 from rankabstain.rankers._neighbors import _SCHEMES, KNeighborsRanker, _Index
-from rankabstain.rankers._pairwise import PairwiseRanker, _Pair
+from rankabstain.rankers._pairwise import PairwiseRanker, _Pair, _Regressions
 from rankabstain.rankers._stacking import (
     StackingRanker,
     _Basis,

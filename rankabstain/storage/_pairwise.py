@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
 from sklearn.svm import LinearSVC
 
 from rankabstain._core.types import Array, Features
-from rankabstain.rankers import PairwiseRanker, _Pair
+from rankabstain.rankers import PairwiseRanker, _Pair, _Regressions
 from rankabstain.storage._kinds import reads, refusal, writes
 from rankabstain.storage._record import Fields, Record
 from rankabstain.storage._shared import build, build_ranker, ranker_header, settings
@@ -86,6 +86,8 @@ def read_classifier(record: Record) -> Any:
 @writes("pairwise", PairwiseRanker)
 def _write(ranker: PairwiseRanker) -> Fields:
     fields = ranker_header(ranker) | {"estimator": write_classifier(ranker.estimator)}
+    if isinstance(ranker._pairs, _Regressions):
+        return fields | ranker._pairs._asdict() | {"voters": 0, "at_once": True}
     models = [pair.model for pair in ranker._pairs if pair.model is not None]
     voters = len(models[0]) if models and isinstance(models[0], list) else 0
     scores = [as_linear(each) for model in models for each in (model if voters else [model])]
@@ -105,6 +107,10 @@ def _read(record: Record) -> PairwiseRanker:
     frequencies, seen = record.array("frequencies", shape, 0, 1), record.flags("seen", shape)
     voters, sizes = record.count("voters", 0), np.array([0, 0, 1, 3])[seen.sum(axis=1)]
     scores = record.array("scores", (int(sizes.sum()) * max(voters, 1), ranker.n_features_in_ + 1))
+    # The two ways to compute the same scores differ in their last digit.
+    if record.has("at_once") and record.flag("at_once") and not voters:
+        ranker._pairs = _Regressions(frequencies, seen, scores)
+        return ranker
     ranker._pairs, at = [], 0
     for shares, own, size in zip(
         frequencies, map(np.flatnonzero, seen), sizes.tolist(), strict=True

@@ -1,18 +1,20 @@
-"""Ranking by pairwise comparison."""
+"""A classifier for each pair of labels."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rankabstain._core.jit import serial_blas, thread_map
+from rankabstain._core.jit import chunks, serial_blas, thread_map
 from rankabstain._core.relations import from_pairs
+from rankabstain._core.tables import densified
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Seed
 from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._pairwise._logistic import MOST_FEATURES, Problem, Regressions
 
 # The class of a tie. Class 1 is a win of the pair's first label, and class 0 one of its second.
 _TIE = 2
@@ -96,18 +98,37 @@ class PairwiseRanker(Ranker):
         if not size and not hasattr(estimator, "predict_proba"):
             raise ValueError("estimator has no predict_proba; set n_estimators to use its votes.")
         i, j = np.triu_indices(targets.m, 1)
-        streams = generator(self.random_state).spawn(len(i))
+        rng, possible = generator(self.random_state), 3 if self.ties == "equal" else 2
+
+        def observed(pairs: slice) -> tuple[Array, Array, Array]:
+            """The (pairs, n) outcomes, -1 if unknown, their frequencies, and which occur."""
+            signs, drawn = (read(i[pairs], j[pairs]).T for read in (targets.signs, targets.drawn))
+            outcomes = np.where(drawn, _TIE, np.where(signs, signs > 0, -1)).astype(np.int8, "C")
+            totals = np.column_stack([(outcomes == k) @ weights for k in range(possible)])
+            frequencies = (totals + 1 / possible) / (totals.sum(axis=1, keepdims=True) + 1)
+            return outcomes, frequencies, totals > 0
+
+        self._pairs: Regressions | list[_Pair]
+        if self.estimator is None and not size and X.shape[1] <= MOST_FEATURES:
+            problem = Problem(densified(X), weights)
+
+            def fit_pairs(pairs: slice) -> tuple[Array, Array, Array]:
+                outcomes, frequencies, seen = observed(pairs)
+                return frequencies, seen, problem.solve(outcomes, seen)
+
+            with serial_blas():
+                parts = thread_map(
+                    fit_pairs, chunks(len(i), len(targets) * X.shape[1]), self.n_jobs
+                )
+            self._pairs = Regressions(*map(np.concatenate, zip(*parts, strict=True)))
+            return
+        streams = rng.spawn(len(i))
 
         def fit_pair(pair: int) -> _Pair:
-            signs, drawn = (
-                read(i[[pair]], j[[pair]])[:, 0] for read in (targets.signs, targets.drawn)
-            )
-            rows, rng = np.flatnonzero((signs != 0) | drawn), streams[pair]
-            outcomes, mass = np.where(drawn, _TIE, signs > 0)[rows], weights[rows]
-            possible = 3 if self.ties == "equal" else 2
-            totals = np.bincount(outcomes, mass, possible)
-            frequencies = (totals + 1 / possible) / (mass.sum() + 1)
-            if len(seen := np.flatnonzero(totals)) < 2:
+            every, frequencies, occurs = (own[0] for own in observed(slice(pair, pair + 1)))
+            rows, rng = np.flatnonzero(every >= 0), streams[pair]
+            outcomes, mass = every[rows].astype(int), weights[rows]
+            if len(seen := np.flatnonzero(occurs)) < 2:
                 return _Pair(frequencies, seen, None)
             if size:
                 copies = [bootstrap(estimator, X[rows], outcomes, mass, rng) for _ in range(size)]
@@ -119,8 +140,10 @@ class PairwiseRanker(Ranker):
             self._pairs = thread_map(fit_pair, range(len(i)), self.n_jobs)
 
     def _predict_block(self, X: Features) -> Array:
-        second, first = np.empty((2, X.shape[0], len(self._pairs)))
         with serial_blas():
-            for k, pair in enumerate(self._pairs):
-                second[:, k], first[:, k] = pair.chances(X).T[:2]
+            if isinstance(self._pairs, Regressions):
+                chances = self._pairs.chances(X)
+            else:
+                chances = np.stack([pair.chances(X) for pair in self._pairs], axis=1)
+        second, first = chances[..., 0], chances[..., 1]
         return from_pairs(first, len(self._labels), second if self._ties == "equal" else None)
