@@ -24,23 +24,43 @@ R = TypeVar("R")
 unsigned: Any = np.uint64
 
 _CELLS_PER_CHUNK = 2**19
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    # Fused multiply-add alone: the other fast-math flags would break NaN, inf and symmetry.
+    "fastmath": {"contract"},
+}
 _worker = threading.local()
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **more: Any) -> F:
     """Compile on first use, without the GIL, and cache on disk where that is possible.
 
     A kernel may call only kernels of its own file: the cache does not see changes elsewhere.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    # Fused multiply-add alone: the other fast-math flags would break NaN, inf and symmetry.
-    options["fastmath"] = {"contract"}
     compiled: Any
     try:
-        compiled = numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **_OPTIONS, **more)(function)
     except RuntimeError:  # No cache folder is writable.
-        compiled = numba.njit(**options)(function)
+        compiled = numba.njit(**_OPTIONS, **more)(function)
     return compiled
+
+
+def bare_kernel(function: F) -> F:
+    """A kernel that allocates nothing and returns no array.
+
+    It then need not count references to its arrays, which costs more than a short inner loop.
+    """
+    return kernel(function, _nrt=False)
+
+
+def inner_kernel(function: F) -> F:
+    """A kernel that only other kernels can call, which spares compiling an entry from Python.
+
+    It must not allocate. Its code is cached as part of theirs.
+    """
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)  # type: ignore[call-overload]
 
 
 def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> list[slice]:

@@ -16,8 +16,7 @@ def fit_log_worths(
     targets: Targets, votes: Votes, center: Array, prior: float, tolerance: float
 ) -> Array:
     """Log-worths (sets, m), each drawn toward `center`, after a last step below `tolerance`."""
-    u = np.tile(center, (len(votes.start) - 1, 1))
-    unfinished = maximise(*targets.chains, *votes, center, prior, tolerance, u)
+    u, unfinished = maximise(targets.chains, votes, center, prior, tolerance)
     if unfinished:
         message = f"{unfinished} Plackett-Luce fits did not converge; a larger prior would help."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
