@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from rankabstain._core.chains import Chains
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import inner_kernel, kernel
 from rankabstain._core.tables import as_pandas
 from rankabstain._core.types import Array, Grid, Table
 from rankabstain._core.validation import fill_mask
@@ -52,8 +52,7 @@ def of_features(grid: Grid) -> Array:
 
 def of_answers(chains: Chains) -> Array:
     """(n,) hashes of what the rows compare, whatever numbers their ranks were written in."""
-    by_chain = _sums(_mixed(chains.items.astype(np.uint64), chains.group_end), chains.start)
-    return _sums(pd.util.hash_array(by_chain), chains.first)
+    return _of_chains(*chains)
 
 
 def _mixed(bits: Array, places: Array) -> Array:
@@ -80,3 +79,24 @@ def _of_numbers(bits: Array) -> Array:
             total ^= total >> np.uint64(29)
         hashes[k] = total
     return hashes
+
+
+@kernel
+def _of_chains(first: Array, start: Array, items: Array, group_end: Array) -> Array:
+    """Sums make a hash that the order within a tie, or of a row's chains, does not change."""
+    hashes = np.zeros(len(first) - 1, np.uint64)
+    for k in range(len(hashes)):
+        for chain in range(first[k], first[k + 1]):
+            total = np.uint64(0)
+            for t in range(start[chain], start[chain + 1]):
+                total += _stirred(np.uint64(items[t]) + (np.uint64(group_end[t]) << np.uint64(32)))
+            hashes[k] += _stirred(total)
+    return hashes
+
+
+@inner_kernel
+def _stirred(value: Any) -> Any:
+    for shift in (31, 29, 32):
+        value *= _STRIDE
+        value ^= value >> np.uint64(shift)
+    return value

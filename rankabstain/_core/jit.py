@@ -152,7 +152,10 @@ class _SerialBlas:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._limit = _blas().limit(limits=1)
+                # The controller's own `limit` takes longer than a small search does.
+                self._before = [(each, each.get_num_threads()) for each in _blas().lib_controllers]
+                for library, _ in self._before:
+                    library.set_num_threads(1)
             self._users += 1
         try:
             yield
@@ -160,7 +163,8 @@ class _SerialBlas:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.restore_original_limits()
+                    for library, threads in self._before:
+                        library.set_num_threads(threads)
 
 
 @cache

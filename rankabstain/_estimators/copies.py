@@ -65,15 +65,17 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
     if len(rows) < 2:
         return copies
     grid = fingerprints.as_grid(X)
-    profiles = pd.factorize(fingerprints.of_features(grid)[rows])[0]
-    if profiles.max() in (0, len(rows) - 1):
+    hashes = fingerprints.of_features(grid)[rows]
+    if np.count_nonzero(np.diff(np.sort(hashes))) in (0, len(rows) - 1):
         return copies
+    profiles = pd.factorize(hashes)[0]
     # Only rows that share their profile can share a cell.
     shared, answers = np.bincount(profiles)[profiles] > 1, np.zeros(len(rows), np.int64)
     answers[shared] = pd.factorize(_fingerprints(targets.take(rows[shared])))[0]
-    cells = pd.factorize(profiles * (answers.max() + 1) + answers)[0]
-    if cells.max() == len(rows) - 1:
+    keys = profiles * (answers.max() + 1) + answers
+    if np.diff(np.sort(keys[shared])).all():
         return copies
+    cells = pd.factorize(keys)[0]
     grid, targets_used = take_rows(grid, rows), targets.take(rows)
     copies.original[rows] = rows[_originals(grid, targets_used, profiles, cells)]
     if len(extra := np.flatnonzero(~copies.kept)):
