@@ -40,9 +40,9 @@ class Chains(NamedTuple):
     def take(self, rows: Array) -> "Chains":
         """The chains of these rows, which are given by number."""
         counts = self.first[rows + 1] - self.first[rows]
-        chains = _ranges(self.first[rows], counts)
+        chains = ranges(self.first[rows], counts)
         sizes = self.start[chains + 1] - self.start[chains]
-        places = _ranges(self.start[chains], sizes)
+        places = ranges(self.start[chains], sizes)
         return Chains(
             np.r_[0, counts.cumsum()],
             np.r_[0, sizes.cumsum()],
@@ -68,7 +68,7 @@ class Chains(NamedTuple):
         sizes = np.diff(self.start)
         next_group = np.repeat(self.start[:-1], sizes) + self.group_end
         beaten = np.repeat(sizes, sizes) - self.group_end
-        losers = self.items[_ranges(next_group, beaten)]
+        losers = self.items[ranges(next_group, beaten)]
         return np.repeat(self.item_rows(), beaten), np.repeat(self.items, beaten), losers
 
     def wins(self, votes: "Votes", m: int) -> Array:
@@ -84,7 +84,7 @@ class Chains(NamedTuple):
         return out + out.swapaxes(1, 2)
 
 
-def _ranges(starts: Array, sizes: Array) -> Array:
+def ranges(starts: Array, sizes: Array) -> Array:
     """``range(start, start + size)`` for each start and size, joined into one array."""
     return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
 
@@ -105,6 +105,10 @@ class Votes(NamedTuple):
     def restricted(self, kept: Array) -> Self:
         """The same sets, with no weight on the rows that the boolean (n,) `kept` leaves out."""
         return self._replace(weights=self.weights * kept[self.rows])
+
+    def merged(self, alike: Array) -> "Votes":
+        """The same sets with fewer votes: row k's weight goes to the row ``alike[k]``."""
+        return Votes(*_merge(*self, alike))
 
     def totals(self) -> Array:
         """The weight of each set."""
@@ -175,3 +179,22 @@ def _count_draws(
                 for s in range(start[c], start[c + 1]):
                     for t in range(np.uint64(s + 1), np.uint64(start[c] + group_end[s])):
                         out[q, items[s], items[t]] += weights[v]
+
+
+@kernel
+def _merge(start: Array, rows: Array, weights: Array, alike: Array) -> tuple[Array, Array, Array]:
+    starts, voters, sums = (
+        np.zeros(len(start), np.int64),
+        np.empty(len(rows), np.int64),
+        np.zeros(len(rows)),
+    )
+    place, count = np.full(len(alike), -1), 0
+    for q in range(len(start) - 1):
+        for v in range(start[q], start[q + 1]):
+            row = alike[rows[v]]
+            if place[row] < starts[q]:
+                place[row], voters[count] = count, row
+                count += 1
+            sums[place[row]] += weights[v]
+        starts[q + 1] = count
+    return starts, voters[:count], sums[:count]

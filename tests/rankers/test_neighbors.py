@@ -94,3 +94,20 @@ def test_repeated_points_all_vote():
 def test_precomputed_distances_must_be_square():
     with pytest.raises(ValueError, match="a column for each training row"):
         ra.CalibratedRanker(ra.KNeighborsRanker(3, metric="precomputed")).fit(cdist(X, X), Y)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(1500) % 7])
+@pytest.mark.parametrize(
+    "options", [{}, {"model": "vote", "weights": "distance"}, {"metric": "l1"}]
+)
+def test_repeated_rows_give_what_the_plain_search_gives(options, groups, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.integers(2, size=(1440, 1)) * [1, 0], rng.integers(9, size=(60, 2))])
+    Y, new = rng.random((1500, 4)) + X[:, :1] * [0, 1, 0, 0], np.tile(X[-80:] / 2, (2, 1))
+    quick = ra.KNeighborsRanker(**options).fit(X, Y, groups=groups)
+    assert quick._index._n_points < 70
+    monkeypatch.setattr("rankabstain.rankers._neighbors._search.distinct_rows", lambda X: None)
+    plain = ra.KNeighborsRanker(**options).fit(X, Y, groups=groups)
+    assert (quick.n_neighbors_, quick.prior_) == (plain.n_neighbors_, plain.prior_)
+    np.testing.assert_allclose(quick.predict_pairwise(new), plain.predict_pairwise(new), atol=1e-9)
+    np.testing.assert_array_equal(quick._index.points(), X)

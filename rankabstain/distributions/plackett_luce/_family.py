@@ -1,12 +1,13 @@
 """Plackett-Luce as the `model` of rankers, data sets and commands."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import softmax
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
+from rankabstain._core.fingerprints import of_answers
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Labels
 from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary, TieModel
@@ -14,6 +15,8 @@ from rankabstain.distributions.plackett_luce import _davidson
 from rankabstain.distributions.plackett_luce._fit import fit_log_worths
 from rankabstain.distributions.plackett_luce._mixer import PlackettLuceMixer
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
+
+_MANY_VOTES = 400
 
 
 class PlackettLuceFamily(Family):
@@ -55,7 +58,17 @@ class _Local(LocalModel):
             targets, Votes.pooled(weights), np.zeros(targets.m), 1.0, 0.03
         )[0]
 
+    @cached_property
+    def _alike(self) -> Array:
+        """For each row, the first with the same answer."""
+        answers = of_answers(self.targets.chains)
+        _, first, kind = np.unique(answers, return_index=True, return_inverse=True)
+        return first[kind]
+
     def fit(self, votes: Votes, prior: float) -> PlackettLuce:
+        # Newton's method reads the votes in every step, and a large set repeats many answers.
+        if len(votes.rows) > _MANY_VOTES * (len(votes.start) - 1):
+            votes = votes.merged(self._alike)
         # Newton's last step leaves an error of about its square.
         u = fit_log_worths(self.targets, votes, self.center, prior, 0.02)
         return PlackettLuce._of(u, self.targets.labels)

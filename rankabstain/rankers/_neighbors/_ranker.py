@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.relations import Computed
+from rankabstain._core.relations import Computed, Relations
 from rankabstain._core.scoring import squared_error
+from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
@@ -16,13 +18,15 @@ from rankabstain._estimators.folds import unit_codes
 from rankabstain.distributions import Distribution
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import local_model
-from rankabstain.rankers._neighbors._search import WEIGHTS, Index
+from rankabstain.rankers._neighbors._search import WEIGHTS, Index, distinct_rows
 from rankabstain.rankers._tuning import descend, rows_to_score
 
 _SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
 _PRIOR_FACTORS = (1 / 81, 1 / 27, 1 / 9, 1 / 3, 1, 3, 9, 27, 81, 243)
 # Leave-one-out scores fewer rows where repeated points make every neighbourhood huge.
 _VOTES_CAST = 1_300_000
+# The relations of the distinct queries are held whole only up to this size.
+_MOST_KEPT_CELLS = 2**22
 
 
 class KNeighborsRanker(Ranker):
@@ -185,6 +189,28 @@ class KNeighborsRanker(Ranker):
         )
 
     _predict_block = _model_block
+
+    def _distinct(self, X: Table) -> tuple[Table, Array | None]:
+        """The distinct queries and each row's kind, if many repeat as the training rows do."""
+        check_is_fitted(self)
+        if self._index._members is not None:
+            repeats = distinct_rows(self._check_features(X, reset=False))
+            if repeats is not None:
+                return take_rows(X, repeats[0]), repeats[1]
+        return X, None
+
+    def _distribution(self, X: Table) -> Distribution:
+        few, kind = self._distinct(X)
+        models = super()._distribution(few)
+        return models if kind is None else models[kind]
+
+    def _unmasked(self, X: Table) -> Relations:
+        few, kind = (X, None) if self._has_distribution() else self._distinct(X)
+        if kind is None or count_rows(few) * len(self._labels) ** 2 > _MOST_KEPT_CELLS:
+            return super()._unmasked(X)
+        values = super()._unmasked(few)._dense(self.n_jobs)
+        parts = chunks(len(kind), self._cells_per_query())
+        return Computed(lambda rows: values[kind[rows]], parts, self._labels)
 
     @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from rankabstain._core.chains import Votes
+from rankabstain._core.chains import Votes, ranges
+from rankabstain._core.fingerprints import as_grid, of_features
 from rankabstain._core.jit import chunks, kernel
 from rankabstain._core.tables import densified
 from rankabstain._core.types import Array, Features
@@ -16,7 +17,6 @@ from rankabstain.rankers._neighbors._scan import Scan
 WEIGHTS = ("uniform", "distance", "dudani")
 # Distances this close, relatively, differ by rounding alone.
 _TIE = 1e-9
-_WIDE = 320
 
 
 class Neighborhoods(NamedTuple):
@@ -40,6 +40,13 @@ class Index:
         self._sparse = sparse.issparse(X)
         plain = metric in ("euclidean", "l2", "minkowski") and not metric_params
         self._own: KDTree | Scan | None = None
+        # For repeated rows: those of each distinct point, and where each point's begin among them.
+        self._members: tuple[Array, Array] | None = None
+        if metric != "precomputed" and (repeats := distinct_rows(X)) is not None:
+            first, point = repeats
+            self._members = np.argsort(point, kind="stable"), np.r_[0, np.bincount(point).cumsum()]
+            X = X[first]
+        self._n_points = X.shape[0]
         if plain and not self._sparse:
             # A tree prunes once the rows outnumber the orthants, or with many features once they
             # are so many that they are likely to lie near a surface of fewer dimensions.
@@ -55,17 +62,15 @@ class Index:
 
     def points(self) -> Features:
         """The rows that are searched."""
-        return self._own.points() if self._own else self._points
+        points = self._own.points() if self._own else self._points
+        if self._members is None:
+            return points
+        rows, starts = self._members
+        return points[np.repeat(np.arange(self._n_points), np.diff(starts))[np.argsort(rows)]]
 
     def _query(self, X: Features, k: int) -> tuple[Array, Array]:
         if sparse.issparse(X) and not self._sparse:
             X = densified(X)
-        if self._own and k > _WIDE:
-            # So many ties come from repeated points, among which the queries repeat as well.
-            distinct, back = np.unique(X, axis=0, return_inverse=True)
-            if len(distinct) < len(X):
-                distances, rows = self._query(distinct, k)
-                return distances[back.ravel()], rows[back.ravel()]
         distances, rows = self._own.query(X, k) if self._own else self._library.kneighbors(X, k)
         if not np.isfinite(distances).all():
             raise ValueError(
@@ -80,6 +85,8 @@ class Index:
 
         `units` are those of the rows and of the queries. A query never gets a row of its own unit.
         """
+        if self._members is not None:
+            return self._among_repeats(X, k, units, *self._members)
         n = X.shape[0]
         begin, end = np.empty(n, np.int64), np.empty(n, np.int64)
         all_rows, all_distances, filled = [], [], 0
@@ -106,6 +113,59 @@ class Index:
                 unfinished.append(queries[~done])
             waiting, width = np.concatenate(unfinished), 4 * width
         return Neighborhoods(begin, end, np.concatenate(all_rows), np.concatenate(all_distances))
+
+    def _among_repeats(
+        self, X: Features, k: int, units: tuple[Array, Array] | None, members: Array, starts: Array
+    ) -> Neighborhoods:
+        """Search the distinct points, each of which brings all its rows."""
+        given = units or (np.zeros(self.size, np.int64), np.full(X.shape[0], -1))
+        # Every point has a row, so k points are enough unless the query's own unit holds some.
+        width = k + 2
+        while True:
+            distances, points = self._query(X, min(width, self._n_points))
+            taken = _points_needed(distances, points, members, starts, *given, k)
+            if width >= self._n_points or taken.max() < width:
+                break
+            width *= 4
+        kept = np.arange(points.shape[1]) < taken[:, None]
+        sizes = np.diff(starts)[points[kept]]
+        rows, apart = (
+            members[ranges(starts[points[kept]], sizes)],
+            np.repeat(distances[kept], sizes),
+        )
+        query = np.repeat(np.nonzero(kept)[0], sizes)
+        allowed = given[0][rows] != given[1][query]
+        counts = np.bincount(query[allowed], minlength=len(taken))
+        return Neighborhoods(
+            counts.cumsum() - counts, counts.cumsum(), rows[allowed], apart[allowed]
+        )
+
+
+def distinct_rows(X: Features) -> tuple[Array, Array] | None:
+    """The first of each kind of row, and each row's kind; None if most rows are distinct."""
+    hashes = of_features(as_grid(X))
+    if 2 * np.count_nonzero(np.diff(np.sort(hashes))) + 2 > len(hashes):
+        return None
+    _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)
+    return first, kind
+
+
+@kernel
+def _points_needed(
+    distances: Array, points: Array, members: Array, starts: Array, units: Array, own: Array, k: int
+) -> Array:
+    """How many of each query's points it takes for k rows of other units, with all ties."""
+    taken = np.zeros(len(points), np.int64)
+    for q in range(len(points)):
+        found, last = 0, np.inf
+        for t in range(points.shape[1]):
+            if distances[q, t] > last * (1 + _TIE):
+                break
+            taken[q], member = t + 1, starts[points[q, t]]
+            while found < k and member < starts[points[q, t] + 1]:
+                found, member = found + (units[members[member]] != own[q]), member + 1
+                last = distances[q, t] if found == k else last
+    return taken
 
 
 @kernel
