@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Callable
 from itertools import combinations
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 from scipy.special import betaincinv, expit
 from sklearn.exceptions import ConvergenceWarning
 
+from rankabstain._core.chains import ranges
 from rankabstain._core.jit import chunks, serial_blas, thread_map
 from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import from_pairs
@@ -26,20 +27,50 @@ class _Ensemble(Protocol):
 
 
 def _quantiles(scores: Array, alpha: float) -> Array:
-    return np.quantile(scores, [alpha, 1 - alpha], axis=1)
+    """As `numpy.quantile` along each row, whose fixed cost would outweigh that of a pair."""
+    ordered, places = np.sort(scores, axis=1), (scores.shape[1] - 1) * np.array([alpha, 1 - alpha])
+    below, above = ordered[:, places.astype(int)], ordered[:, np.ceil(places).astype(int)]
+    return (below + (above - below) * (places % 1)).T
+
+
+class _Rows(NamedTuple):
+    """All the training rows, with a 1 appended, as the arrays of a CSR matrix."""
+
+    starts: Array
+    columns: Array
+    values: Array
+    width: int
+
+    @classmethod
+    def of(cls, X: Features) -> "_Rows":
+        rows = sparse.hstack([sparse.csr_matrix(X), np.ones((X.shape[0], 1))], format="csr")
+        return cls(
+            rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, rows.shape[1]
+        )
+
+    def signed(self, rows: Array, signs: Array) -> tuple[Array, Array, Array]:
+        """The same arrays for some of the rows, each times its sign."""
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        cells, starts = ranges(self.starts[rows], sizes), np.zeros(len(rows) + 1, np.uint64)
+        starts[1:] = sizes.cumsum()
+        return starts, self.columns[cells], self.values[cells] * np.repeat(signs, sizes)
 
 
 class _Perceptrons:
     def __init__(
-        self, X: Features, first: Array, weights: Array, settings: Any, rng: np.random.Generator
+        self,
+        X: _Rows,
+        rows: Array,
+        first: Array,
+        weights: Array,
+        settings: Any,
+        rng: np.random.Generator,
     ) -> None:
-        (n, d), size, signs = X.shape, settings.n_estimators, np.where(first, 1.0, -1.0)
-        rows = sparse.hstack([sparse.csr_matrix(X), np.ones((n, 1))], format="csr")
-        data = rows.data * np.repeat(signs, np.diff(rows.indptr))
-        csr = rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), data
+        n, size, signs = len(rows), settings.n_estimators, np.where(first, 1.0, -1.0)
+        csr = X.signed(rows, signs)
         # A row of weight w acts like w copies that share one private coordinate.
         diagonal = settings.diagonal / weights
-        W = np.zeros((size, d + 1))
+        W = np.zeros((size, X.width))
 
         def fit(job: tuple[slice, np.random.Generator]) -> int:
             members, stream = job
@@ -52,7 +83,7 @@ class _Perceptrons:
             W[members, -1] += offsets
             return passes
 
-        parts = chunks(size, 4 * len(data), 25)
+        parts = chunks(size, 4 * len(csr[2]), 25)
         jobs = list(zip(parts, rng.spawn(len(parts)), strict=True))
         self.passes = max(thread_map(fit, jobs, settings.n_jobs))
         self.slopes, self.offsets = np.ascontiguousarray(W[:, :-1].T), W[:, -1].copy()
@@ -116,7 +147,7 @@ class PairEnsembles:
         pairs = list(combinations(range(m), 2))
         if settings.estimator is None:
             require_memory(8.0 * len(pairs) * size * X.shape[1], "The perceptrons", "Use fewer.")
-        kind = _Perceptrons if settings.estimator is None else _Bagged
+        table = _Rows.of(X) if settings.estimator is None else None
         self.ensembles: list[_Ensemble] = []
         with serial_blas():
             for (i, j), rng in zip(
@@ -127,8 +158,12 @@ class PairEnsembles:
                 first = outcomes[rows] > 0
                 if first.all() or not first.any():
                     self.ensembles.append(_OneWay(first, weights[rows]))
+                elif table is not None:
+                    self.ensembles.append(
+                        _Perceptrons(table, rows, first, weights[rows], settings, rng)
+                    )
                 else:
-                    self.ensembles.append(kind(X[rows], first, weights[rows], settings, rng))
+                    self.ensembles.append(_Bagged(X[rows], first, weights[rows], settings, rng))
         self.passes = max(getattr(ensemble, "passes", 0) for ensemble in self.ensembles)
         if self.passes > settings.max_iter:
             warnings.warn(
