@@ -2,9 +2,14 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from rankabstain._core.types import Array
+
+
+def logistic_losses(margins: Array) -> tuple[Array, Array]:
+    """Each margin's log loss and its chance of being wrong."""
+    odds = np.exp(-abs(margins))
+    return np.log1p(odds) - np.minimum(margins, 0), np.where(margins > 0, odds, 1) / (1 + odds)
 
 
 def fit_blend(
@@ -25,9 +30,9 @@ def fit_blend(
     total = 1 + mass.sum()
 
     def objective(w: Array) -> tuple[float, Array]:
-        z, pull = agreed @ w, penalty * (w - default)
-        loss = mass @ np.logaddexp(0, -z) + pull @ (w - default) / 2
-        return loss / total, (pull - (mass * expit(-z)) @ agreed) / total
+        (losses, miss), pull = logistic_losses(agreed @ w), penalty * (w - default)
+        loss = mass @ losses + pull @ (w - default) / 2
+        return loss / total, (pull - (mass * miss) @ agreed) / total
 
     bounds = [(lowest, np.inf)] * len(default)
     return minimize(

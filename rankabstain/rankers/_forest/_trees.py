@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
 from rankabstain._core.chains import Votes
@@ -59,6 +60,7 @@ class Forest:
             # The constructor narrows the indices to the 32 bits that trees need.
             by_row = sparse.csr_matrix((scaled, X.indices, X.indptr), X.shape, np.float32)
             by_column = by_row.tocsc()
+            by_column.sort_indices()
         else:
             by_row = self._single_precision(X)
             by_column = np.asfortranarray(by_row)
@@ -71,9 +73,11 @@ class Forest:
             tree = ExtraTreeRegressor(
                 **settings[number % len(settings)], random_state=draw_seed(rng)
             )
-            tree.fit(by_column, values, counts * weights)
+            # The checks would take as long as a small tree, and could not run beside another's.
+            with config_context(skip_parameter_validation=number >= len(settings)):
+                tree.fit(by_column, values, counts * weights, check_input=False)
             drawn = rng.permutation(np.flatnonzero(counts))
-            return _packed(tree, by_row, drawn, counts), tree.feature_importances_
+            return _packed(tree, by_row, drawn, counts), tree.tree_.compute_feature_importances()
 
         trees, importances = zip(*thread_map(grow, range(len(streams)), n_jobs), strict=True)
         self.trees = _Tree(*map(np.concatenate, zip(*trees, strict=True)))
@@ -111,7 +115,7 @@ class Forest:
 
 def _packed(tree: ExtraTreeRegressor, X: Features, drawn: Array, counts: Array) -> _Tree:
     # The nodes are numbered depth first, so sorting by leaf puts each node's rows side by side.
-    leaves, shape = tree.apply(X[drawn]), tree.tree_
+    leaves, shape = tree.tree_.apply(X[drawn]), tree.tree_
     in_leaf = np.bincount(leaves, minlength=shape.node_count)
     sizes = np.where(shape.feature < 0, in_leaf, shape.n_node_samples)
     nodes = np.column_stack(

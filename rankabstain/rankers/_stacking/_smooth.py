@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import lapack
 from scipy.special import expit
 from sklearn.decomposition import TruncatedSVD
 
@@ -19,6 +19,7 @@ from rankabstain._core.relations import from_pairs
 from rankabstain._core.tables import densified
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features
+from rankabstain._estimators.blend import logistic_losses
 from rankabstain.rankers._base import Ranker
 
 # Newton's cost grows with the square of the basis, so wide data is reduced and bent less.
@@ -26,6 +27,8 @@ _MOST_FEATURES, _MOST_KINKED = 150, 50
 _PENALTIES = 10.0 ** np.arange(3.5, -3.1, -0.5)
 _PAIRS_TRIED = 10
 _INTERCEPT_PENALTY = 0.05
+# Newton's method ends once a step would lower the loss by less than half of this.
+_GAIN = 0.05
 _TIE_SHARE = 0.1
 
 
@@ -157,31 +160,33 @@ class _Logistic:
         self.w = self.w if start is None else start
         penalty = np.r_[np.full(len(self.w) - 1, strength), _INTERCEPT_PENALTY]
 
-        def objective(w: Array) -> tuple[float, Array]:
-            margins = self.B @ w * self.signs
-            return self.weights @ np.logaddexp(0, -margins) + penalty @ w**2 / 2, margins
+        def objective(w: Array) -> tuple[float, Array, Array]:
+            losses, miss = logistic_losses(margins := self.B @ w * self.signs)
+            return self.weights @ losses + penalty @ w**2 / 2, margins, miss
 
-        value, self.margins = objective(self.w)
+        value, self.margins, miss = objective(self.w)
         for _ in range(100):
-            miss = expit(-self.margins)
             self.pull, self.curvature = self.weights * miss, self.weights * miss * (1 - miss)
             # Rows that are fitted beyond doubt add nothing to the Hessian.
             self.active = np.flatnonzero(miss * (1 - miss) > 1e-7)
-            scaled = self.B[self.active] * np.sqrt(self.curvature[self.active, None])
+            scaled = self.B.take(self.active, axis=0)
+            scaled *= np.sqrt(self.curvature[self.active, None])
             hessian = scaled.T @ scaled
-            self.factor = np.linalg.cholesky(hessian + np.diag(penalty + 1e-12 * hessian.trace()))
+            hessian.flat[:: len(penalty) + 1] += penalty + 1e-12 * hessian.trace()
+            self.factor = np.linalg.cholesky(hessian)
             gradient = penalty * self.w - (self.pull * self.signs) @ self.B
-            step = cho_solve((self.factor, True), gradient, check_finite=False)
-            if gradient @ step < 1e-3:
+            step = lapack.dpotrs(self.factor.T, gradient)[0]
+            if gradient @ step < _GAIN:
                 break
             while (trial := objective(self.w - step))[0] > value:
                 step /= 2
-            self.w, (value, self.margins) = self.w - step, trial
+            self.w, (value, self.margins, miss) = self.w - step, trial
         return self
 
     def _left_out_margins(self, rows: Array) -> Array:
-        whitened = solve_triangular(self.factor, self.B[rows].T, lower=True, check_finite=False)
-        variance = (whitened**2).sum(axis=0)
+        # A product with the inverse is several times as fast as a triangular solve.
+        whitened = self.B.take(rows, axis=0) @ lapack.dtrtri(self.factor.T)[0]
+        variance = np.einsum("ij,ij->i", whitened, whitened)
         leverage = np.minimum(self.curvature[rows] * variance, 0.999)
         return self.margins[rows] - self.pull[rows] * variance / (1 - leverage)
 
@@ -189,11 +194,13 @@ class _Logistic:
         """Fit, from the last solution, and return the leave-one-out log loss."""
         margins = self.fit(strength).margins.copy()
         margins[self.active] = self._left_out_margins(self.active)
-        return float(self.weights @ np.logaddexp(0, -margins))
+        return float(self.weights @ logistic_losses(margins)[0])
 
     def left_out(self, B: Array, wanted: Array) -> Array:
         """Log-odds for these rows of B, each from the fit without it."""
         z = B[wanted] @ self.w
-        _, own, place = np.intersect1d(self.rows, wanted, return_indices=True)
+        own = np.searchsorted(self.rows, wanted)
+        place = np.flatnonzero(np.r_[self.rows, -1][own] == wanted)
+        own = own[place]
         z[place] = self._left_out_margins(own) * self.signs[own]
         return z
