@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import inner_kernel, kernel
 from rankabstain._core.types import Array
 
 EXACT_SIZE = 16
@@ -38,11 +38,13 @@ def kemeny(wins: Array) -> Kemeny:
     order = np.argsort(-margins.sum(axis=2), axis=1, kind="stable")
     found = Kemeny(order, np.empty(order.shape), np.empty(wins.shape, bool))
     # Sums of the same weights in another order must not pass for a margin.
-    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), *found, EXACT_SIZE)
+    # With None, the code for larger components need not be compiled.
+    exact = EXACT_SIZE if wins.shape[1] > EXACT_SIZE else None
+    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), *found, exact)
     return found
 
 
-@kernel
+@inner_kernel
 def _move(order: Array, source: int, target: int) -> None:
     label = order[source]
     step = 1 if target > source else -1
@@ -51,7 +53,7 @@ def _move(order: Array, source: int, target: int) -> None:
     order[target] = label
 
 
-@kernel
+@inner_kernel
 def _improve(M: Array, order: Array, tolerance: float) -> None:
     """Move single labels for as long as that raises the agreement."""
     m = len(order)
@@ -180,10 +182,10 @@ def _mark_firm(M: Array, best: Array, tolerance: float, firm: Array) -> None:
 
 @kernel
 def _solve(
-    margins: Array, tolerances: Array, orders: Array, ranks: Array, firm: Array, exact: int
+    margins: Array, tolerances: Array, orders: Array, ranks: Array, firm: Array, exact: int | None
 ) -> None:
     n, m = orders.shape
-    most = min(m, exact)
+    most = m if exact is None else exact
     slot = np.empty(1 << most, np.int32)
     links = np.empty((1 << most, 4), np.int32)
     sums = np.empty((1 << most, 1 + 2 * most))
@@ -223,11 +225,11 @@ def _solve(
             for high in range(1, m + 1):
                 if high == m or depth[order[high]] != depth[order[low]]:
                     part = order[low:high]
-                    if len(part) > exact:
+                    if 3 <= len(part) <= most:
+                        _search(M, part, m * tolerance, slot, links, sums, firm[k])
+                    elif exact is not None and len(part) > most:
                         _improve(M, part, m * tolerance)
                         _mark_firm(M, part, m * tolerance, firm[k])
-                    elif len(part) >= 3:
-                        _search(M, part, m * tolerance, slot, links, sums, firm[k])
                     low = high
         # Labels with the same margins throughout fit equally well in each other's place.
         for s in range(2, m):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import inner_kernel, kernel
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
@@ -197,7 +197,7 @@ def _stages(depths: Array, start: Array, rows: Array, weights: Array, m: int) ->
     return out
 
 
-@kernel
+@inner_kernel
 def _expected(counts: Array, curves: Array, k: int, node: int) -> float:
     total = 0.0
     for c in range(curves.shape[1]):

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import inner_kernel, kernel
 from rankabstain._core.types import Array
 
 _LANES = 32
 
 
-@kernel
+@inner_kernel
 def _chance(gap: float) -> float:
     return 1.0 / (1.0 + math.exp(-gap))
 
