@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
     data = read_rankings(args, args.file, need_features=False)
     with blaming(args.file):
         given = data.Y, data.sample_weight, args.components, args.model, args.seed
-        mixture = Mixture.fit(*given, distance=args.distance)
+        mixture = Mixture.fit(*given, distance=args.distance, progress=True)
     if args.components == "auto" and mixture.bic is not None:
         note(f"Of 1 to {len(mixture.bic)} camps, BIC chose {len(mixture.weights)}.")
     family = _get_family(args.model, args.distance)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -54,9 +55,11 @@ class Search:
         self.mixer, self.weights, self.starts = mixer, weights, starts
         self.profiles, self.seed = _profiles(targets), draw_seed(rng)
         self.bic: dict[int, float] = {}
+        self.advance: Callable[[], object] = lambda: None
 
     def _start(self, k: int, rng: np.random.Generator) -> Mixed:
         """Camps around k rows that lie far apart."""
+        self.advance()
         seeds = kmeans_plusplus(
             self.profiles, k, sample_weight=self.weights, random_state=draw_seed(rng)
         )[0]

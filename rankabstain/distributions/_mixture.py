@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
+from tqdm import tqdm
 
 from rankabstain._core.jit import chunks, serial_blas
 from rankabstain._core.own_distance import DistanceFunction
@@ -79,6 +80,7 @@ class Mixture(Distribution):
         distance: str | DistanceFunction = "kendall",
         n_init: int = 5,
         max_components: int = 10,
+        progress: bool = False,
     ) -> Self:
         """Fit by EM from several starts. The largest component comes first.
 
@@ -100,6 +102,8 @@ class Mixture(Distribution):
             The number of starts.
         max_components : int
             The most that "auto" tries. It warns if that many are best.
+        progress : bool
+            Count the starts on standard error, if that is a terminal.
         """
         family, automatic = get_family(model, distance), isinstance(n_components, str)
         if automatic and n_components != "auto":
@@ -110,7 +114,11 @@ class Mixture(Distribution):
             raise ValueError("Y has no row that compares two labels and has weight.")
         rows, starts = distinct_rows(targets, weights), check_count(n_init, "n_init")
         search = Search(family.mixer(*rows), *rows, starts, generator(random_state))
-        with serial_blas():
+        with (
+            serial_blas(),
+            tqdm(unit=" starts", disable=None if progress else True, leave=False) as bar,
+        ):
+            search.advance = bar.update
             shares, components = (
                 search.choose(most)
                 if automatic
