@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -29,6 +30,32 @@ RANKERS = {
     "pairwise": ra.PairwiseRanker(),
     "lvpc, 10 members": ra.LVPCRanker(n_estimators=10, random_state=0),
     "stacking": ra.StackingRanker(random_state=0),
+    "knn with ties": ra.KNeighborsRanker(20, ties="equal"),
+    "cost": ra.CostRanker(random_state=0),
+    "bagging of 10 linear rankers": ra.BaggingRanker(ra.LinearRanker(alpha=1), 10),
+}
+
+
+def saved(X, Y, new) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        ra.save(ra.KNeighborsRanker(20, "vote").fit(X, Y), Path(folder, "model"))
+        ra.load(Path(folder, "model")).predict_order(new, keep_values=False)
+
+
+def positions(X, Y, new) -> None:
+    ra.LinearRanker(alpha=1).fit(X, Y).predict_distribution(new).position_probabilities()
+
+
+def orders(ranker, X, Y, new) -> None:
+    clone(ranker).fit(X, Y).predict_order(new, keep_values=False)
+
+
+ORDERS = {name: partial(orders, ranker) for name, ranker in RANKERS.items()}
+OTHERS = {
+    "knn by votes, saved and loaded": saved,
+    "linear, position probabilities": positions,
+    "mixture of 3, without queries": lambda X, Y, new: ra.Mixture.fit(Y, None, 3, random_state=0),
+    "leaderboard, without queries": lambda X, Y, new: ra.leaderboard(Y),
 }
 # Rows, queries and labels.
 SIZES = {
@@ -43,22 +70,21 @@ def megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
-def measure(ranker, rows: int, queries: int, labels: int) -> tuple[float, float]:
+def measure(work, rows: int, queries: int, labels: int) -> tuple[float, float]:
     X, Y, _ = ra.datasets.make_rankings(rows + queries, 5, labels, random_state=0)
-    clone(ranker).fit(X[:100], Y[:100, :4]).predict_order(X[:300], keep_values=False)
+    work(X[:100], Y[:100, :18], X[:30])
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, started = megabytes("VmRSS"), time.perf_counter()
-    clone(ranker).fit(X[:rows], Y[:rows]).predict_order(X[rows:], keep_values=False)
+    work(X[:rows], Y[:rows], X[rows:])
     return time.perf_counter() - started, megabytes("VmHWM") - before
 
 
-def table(sizes: dict[str, tuple[int, int, int]]) -> pd.DataFrame:
+def table(works: dict, sizes: dict[str, tuple[int, int, int]]) -> pd.DataFrame:
     rows = {}
-    for name, ranker in RANKERS.items():
+    for name, work in works.items():
         rows[name] = {
-            key: "{:.2f} s, {:.0f} MB".format(*measure(ranker, *size))
-            for key, size in sizes.items()
+            key: "{:.2f} s, {:.0f} MB".format(*measure(work, *size)) for key, size in sizes.items()
         }
         print(name, rows[name], flush=True)
     return pd.DataFrame(rows).T.reset_index(names="ranker")
@@ -86,8 +112,8 @@ def startup() -> pd.DataFrame:
 
 
 PARTS = {
-    "growth": lambda: table(SIZES),
-    "million": lambda: table({"a million queries": (1000, 1_000_000, 10)}),
+    "growth": lambda: table(ORDERS | OTHERS, SIZES),
+    "million": lambda: table(ORDERS, {"a million queries": (1000, 1_000_000, 10)}),
     "startup": startup,
 }
 

@@ -20,6 +20,9 @@ RANKERS = [
     ra.KNeighborsRanker(model="mallows", distance="footrule"),
     ra.LinearRanker(),
     ra.PairwiseRanker(n_estimators=2, random_state=0),
+    ra.PairwiseRanker(ties="equal"),
+    ra.CostRanker(random_state=0, n_estimators=10),
+    ra.BaggingRanker(ra.LinearRanker(alpha=1), 3),
     ra.LVPCRanker(n_estimators=30, max_iter=10**5, random_state=0),
     ra.StackingRanker(random_state=0),
 ]
