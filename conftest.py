@@ -6,6 +6,8 @@ import sys
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+# Each core has a worker already, and more threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 if "RANKABSTAIN_DATA" in os.environ:
     os.environ["RANKABSTAIN_DATA"] = os.path.abspath(os.environ["RANKABSTAIN_DATA"])
 

@@ -119,8 +119,10 @@ def test_too_many_labels_are_refused():
 
 
 @every_distance
-@pytest.mark.parametrize("m", [2, 200])
-def test_extremes(name, m):
+@pytest.mark.parametrize("many", [False, True])
+def test_extremes(name, many):
+    # The other distances are estimated from 65 labels on, which is slow for more.
+    m = 2 if not many else 200 if name in ("kendall", "hamming") else 65
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Mallows with distance")
         batch = ra.Mallows(range(m), [0, 1e-12, 800, np.inf], name)
