@@ -142,7 +142,9 @@ class Ranker(Estimator):
     def _queries(self, X: Table) -> tuple[Callable[[slice], Table], list[slice]]:
         check_is_fitted(self)
         X = self._check_features(X, reset=False)
-        parts = chunks(count_rows(X), self._cells_per_query(), self._queries_per_chunk)
+        # Among many queries, larger chunks spend less of their time in Python.
+        n, size = count_rows(X), self._queries_per_chunk
+        parts = chunks(n, self._cells_per_query(), max(size, min(n // 8, 1024)))
         return lambda rows: take_rows(X, rows), parts
 
     def _distribution(self, X: Table) -> Distribution:

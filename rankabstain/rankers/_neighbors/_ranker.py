@@ -1,5 +1,7 @@
 """A model fitted to each query's nearest neighbours."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -112,14 +114,19 @@ class KNeighborsRanker(Ranker):
             raise ValueError(
                 f"n_neighbors is {k}, but X has only n_samples = {len(self._used)} rows."
             )
-        self._local = local_model(self.model, self.distance, self.ties, targets, weights)
+        X, self._weights = self._known_columns(X), weights.copy()
+        parts: list[Callable[[], Any]] = [
+            partial(local_model, self.model, self.distance, self.ties, targets, weights),
+            partial(Index, X, self.metric, self.metric_params),
+        ]
+        # For a small table, starting a thread takes longer than either part.
+        threads = self.n_jobs if len(targets) > 1000 else 1
+        self._local, self._index = thread_map(lambda part: part(), parts, threads)
         prior = self._local.default_prior if self.prior is None else self.prior
         self.n_neighbors_, self.prior_ = (
             min(k, len(targets)),
             check_number(prior, "prior", strict=True),
         )
-        X = self._known_columns(X)
-        self._index, self._weights = Index(X, self.metric, self.metric_params), weights.copy()
         if automatic and (units := unit_codes(more.get("groups"), len(targets))).any():
             self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
 

@@ -96,6 +96,15 @@ class Index:
             for part in chunks(len(waiting), width):
                 queries = waiting[part]
                 distances, rows = self._query(X[queries], width)
+                if (
+                    units is None
+                    and len(queries) == n
+                    and width == k + 1
+                    and (distances[:, k] > distances[:, k - 1] * (1 + _TIE)).all()
+                ):
+                    # The usual case: no row ties with the last.
+                    begin = width * waiting
+                    return Neighborhoods(begin, begin + k, rows.ravel(), distances.ravel())
                 allowed, last = np.ones(rows.shape, bool), distances[:, [k - 1]]
                 if units is not None:
                     allowed = units[0][rows] != units[1][queries, None]
