@@ -97,7 +97,7 @@ class StackingRanker(Ranker):
         return [
             SmoothRanker(n_jobs=self.n_jobs),
             SmoothRanker(curved=True, n_jobs=self.n_jobs),
-            ForestRanker(64, min_samples_leaf=1, n_jobs=self.n_jobs),
+            ForestRanker(88, min_samples_leaf=1, n_jobs=self.n_jobs),
             ForestRanker(32, n_jobs=self.n_jobs, **smooth),
             KNeighborsRanker(model="vote", n_jobs=self.n_jobs),
         ]
