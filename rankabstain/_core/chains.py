@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import bare_kernel, kernel
 from rankabstain._core.types import Array
 
 
@@ -24,8 +24,14 @@ class Chains(NamedTuple):
     @classmethod
     def of_ranks(cls, ranks: Array, ties_count: bool = False) -> Self:
         """One chain for each row of (n, m) ranks. It is empty if the row compares nothing."""
-        chains = _rank_chains(ranks, np.argsort(ranks, axis=1), ties_count)
-        return cls(np.arange(len(ranks) + 1), *chains)
+        n = len(ranks)
+        start, items, ends = (
+            np.zeros(n + 1, np.int64),
+            np.empty(ranks.size, np.uint32),
+            np.empty(ranks.size, np.int32),
+        )
+        _rank_chains(ranks, np.argsort(ranks, axis=1), ties_count, start, items, ends)
+        return cls(np.arange(n + 1), start, items[: start[n]], ends[: start[n]])
 
     @classmethod
     def of_pairs(cls, n_rows: int, row: Array, winner: Array, loser: Array) -> Self:
@@ -116,13 +122,11 @@ class Votes(NamedTuple):
         return np.bincount(np.repeat(np.arange(len(sizes)), sizes), self.weights, len(sizes))
 
 
-@kernel
-def _rank_chains(ranks: Array, order: Array, ties_count: bool) -> tuple[Array, Array, Array]:
+@bare_kernel
+def _rank_chains(
+    ranks: Array, order: Array, ties_count: bool, start: Array, items: Array, group_end: Array
+) -> None:
     n, m = ranks.shape
-    start = np.empty(n + 1, np.int64)
-    items = np.empty(n * m, np.uint32)
-    group_end = np.empty(n * m, np.int32)
-    start[0] = 0
     for k in range(n):
         size = m
         while size and np.isnan(ranks[k, order[k, size - 1]]):
@@ -136,10 +140,9 @@ def _rank_chains(ranks: Array, order: Array, ties_count: bool) -> tuple[Array, A
             items[start[k] + t] = order[k, t]
             group_end[start[k] + t] = end
         start[k + 1] = start[k] + size
-    return start, items[: start[n]], group_end[: start[n]]
 
 
-@kernel
+@bare_kernel
 def _count_wins(
     first: Array,
     start: Array,
@@ -161,7 +164,7 @@ def _count_wins(
                         out[q, winner, items[t]] += weight
 
 
-@kernel
+@bare_kernel
 def _count_draws(
     first: Array,
     start: Array,

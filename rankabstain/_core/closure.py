@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import bare_kernel, kernel
 from rankabstain._core.types import Array
 
 # Up to this many labels, a row is too short for vector instructions, so relations are interleaved.
@@ -12,7 +12,7 @@ _FEW_LABELS, _LANES = 48, 64
 def path_strengths(block: Array) -> Array:
     """S of shape (n, m, m) such that `threshold(block, q)` is ``S > q`` for every q at once."""
     out = np.array(block, float, order="C")
-    _widest_paths(out, np.zeros(len(out)))
+    _widest_paths(out, np.zeros(len(out)), np.empty(out.shape[1]))
     return out
 
 
@@ -22,18 +22,17 @@ def close(block: Array, q: Array, out: Array) -> None:
         _close_interleaved(block, q, out, min(len(block), _LANES))
     else:
         widest = block.copy()
-        _widest_paths(widest, q)
+        _widest_paths(widest, q, np.empty(block.shape[1]))
         np.greater(widest, 0, out=out)
 
 
 # Both kernels use np.fmax, since `max` in place compiles to masked stores at half the speed.
 
 
-@kernel
-def _widest_paths(W: Array, q: Array) -> None:
+@bare_kernel
+def _widest_paths(W: Array, q: Array, onward: Array) -> None:
     """The max-min closure in place, with 0 for all that does not exceed the raised q."""
     n, m, _ = W.shape
-    onward = np.empty(m)
     for k in range(n):
         for via in range(m):
             for j in range(m):

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from rankabstain._core.chains import Chains
-from rankabstain._core.jit import inner_kernel, kernel
+from rankabstain._core.jit import bare_kernel, inner_kernel, kernel
 from rankabstain._core.tables import as_pandas
 from rankabstain._core.types import Array, Grid, Table
 from rankabstain._core.validation import fill_mask
@@ -47,7 +47,9 @@ def of_features(grid: Grid) -> Array:
         return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)
     if isinstance(grid, pd.DataFrame) and grid.shape[1]:
         return pd.util.hash_pandas_object(grid, index=False).to_numpy()
-    return _of_numbers(np.require(grid, float, ["C", "W"]).view(np.uint64))
+    hashes = np.empty(grid.shape[0], np.uint64)
+    _of_numbers(np.require(grid, float, ["C", "W"]).view(np.uint64), hashes)
+    return hashes
 
 
 def of_answers(chains: Chains) -> Array:
@@ -66,10 +68,9 @@ def _sums(values: Array, bounds: Array) -> Array:
     return np.diff(np.concatenate([np.zeros(1, np.uint64), values.cumsum()])[bounds])
 
 
-@kernel
-def _of_numbers(bits: Array) -> Array:
+@bare_kernel
+def _of_numbers(bits: Array, hashes: Array) -> None:
     """Every fit hashes its features, and with array operations a small fit would feel that."""
-    hashes = np.empty(len(bits), np.uint64)
     for k in range(len(bits)):
         total = _STRIDE
         for j in range(bits.shape[1]):
@@ -78,7 +79,6 @@ def _of_numbers(bits: Array) -> Array:
             total = (total ^ value ^ (value >> np.uint64(32))) * _STRIDE
             total ^= total >> np.uint64(29)
         hashes[k] = total
-    return hashes
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.jit import inner_kernel, kernel
+from rankabstain._core.jit import bare_kernel, inner_kernel
 from rankabstain._core.types import Array
 
 EXACT_SIZE = 16
@@ -40,7 +40,14 @@ def kemeny(wins: Array) -> Kemeny:
     # Sums of the same weights in another order must not pass for a margin.
     # With None, the code for larger components need not be compiled.
     exact = EXACT_SIZE if wins.shape[1] > EXACT_SIZE else None
-    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), *found, exact)
+    m, most = wins.shape[1], exact or wins.shape[1]
+    by_set = (
+        np.empty(1 << most, np.int32),
+        np.empty((1 << most, 4), np.int32),
+        np.empty((1 << most, 1 + 2 * most)),
+    )
+    by_label = np.empty((2, most, most)), np.empty((m, m), bool), *np.empty((2, m), np.int64)
+    _solve(margins, 1e-12 * wins.max(axis=(1, 2)), *found, exact, *by_set, *by_label)
     return found
 
 
@@ -76,9 +83,17 @@ def _improve(M: Array, order: Array, tolerance: float) -> None:
                 moved = True
 
 
-@kernel
+@inner_kernel
 def _search(
-    M: Array, order: Array, tolerance: float, slot: Array, links: Array, sums: Array, firm: Array
+    M: Array,
+    order: Array,
+    tolerance: float,
+    slot: Array,
+    links: Array,
+    sums: Array,
+    local: Array,
+    before: Array,
+    firm: Array,
 ) -> None:
     """Replace `order` by the best order of its labels, if there is a better one, and fill `firm`.
 
@@ -88,7 +103,6 @@ def _search(
     """
     size = len(order)
     net, loss = 1, 1 + size  # Columns of `sums`, after the cost: margins against the labels left.
-    local = np.empty((2, size, size))
     bound = tolerance
     sums[0, 0] = 0.0
     for a in range(size):
@@ -143,19 +157,22 @@ def _search(
                     firm[order[b], order[a]] &= placed >> b & 1 == 1
     state = count - 1
     if links[state, 0] == (1 << size) - 1 and sums[state, 0] < bound - 2 * tolerance:
-        before = order.copy()
+        for a in range(size):
+            before[a] = order[a]
         for t in range(size - 1, -1, -1):
             order[t] = before[links[state, 2]]
             state = links[state, 1]
 
 
-@kernel
-def _mark_firm(M: Array, best: Array, tolerance: float, firm: Array) -> None:
+@inner_kernel
+def _mark_firm(M: Array, best: Array, tolerance: float, order: Array, firm: Array) -> None:
     """Fill `firm` for a local optimum: its pairs with a margin, unless free moves reverse them.
 
     A move that costs nothing and reverses such a pair is made, since it may free further moves.
     """
-    order, size = best.copy(), len(best)
+    size = len(best)
+    for s in range(size):
+        order[s] = best[s]
     for s in range(size):
         for t in range(size):
             firm[order[s], order[t]] = s < t and abs(M[order[s], order[t]]) > tolerance
@@ -180,17 +197,23 @@ def _mark_firm(M: Array, best: Array, tolerance: float, firm: Array) -> None:
             return
 
 
-@kernel
+@bare_kernel
 def _solve(
-    margins: Array, tolerances: Array, orders: Array, ranks: Array, firm: Array, exact: int | None
+    margins: Array,
+    tolerances: Array,
+    orders: Array,
+    ranks: Array,
+    firm: Array,
+    exact: int | None,
+    slot: Array,
+    links: Array,
+    sums: Array,
+    local: Array,
+    reach: Array,
+    depth: Array,
+    spare: Array,
 ) -> None:
-    n, m = orders.shape
-    most = m if exact is None else exact
-    slot = np.empty(1 << most, np.int32)
-    links = np.empty((1 << most, 4), np.int32)
-    sums = np.empty((1 << most, 1 + 2 * most))
-    reach = np.empty((m, m), np.bool_)
-    depth = np.empty(m, np.int64)
+    (n, m), most = orders.shape, local.shape[1]
     for k in range(n):
         M, order, tolerance = margins[k], orders[k], tolerances[k]
         _improve(M, order, m * tolerance)
@@ -226,10 +249,10 @@ def _solve(
                 if high == m or depth[order[high]] != depth[order[low]]:
                     part = order[low:high]
                     if 3 <= len(part) <= most:
-                        _search(M, part, m * tolerance, slot, links, sums, firm[k])
+                        _search(M, part, m * tolerance, slot, links, sums, local, spare, firm[k])
                     elif exact is not None and len(part) > most:
                         _improve(M, part, m * tolerance)
-                        _mark_firm(M, part, m * tolerance, firm[k])
+                        _mark_firm(M, part, m * tolerance, spare, firm[k])
                     low = high
         # Labels with the same margins throughout fit equally well in each other's place.
         for s in range(2, m):

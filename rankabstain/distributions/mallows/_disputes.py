@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import bare_kernel
 from rankabstain._core.types import Array
 
 
@@ -24,7 +24,7 @@ def open_disputes(ranks: Array, firm: Array) -> tuple[Array, Array]:
         The (m, m) disputed pairs that are not tied, packed as bits.
     """
     centers = ranks.copy()
-    _mark_disputes(np.argsort(ranks, axis=1), centers, firm)
+    _mark_disputes(np.argsort(ranks, axis=1), centers, firm, np.empty(firm.shape[1:], bool))
     return centers, np.packbits(firm.reshape(len(firm), -1), axis=1)
 
 
@@ -39,11 +39,13 @@ def disputed(marks: Array, m: int) -> Array:
     return np.unpackbits(marks, axis=1, count=m * m).view(bool).reshape(-1, m, m)
 
 
-@kernel
-def _mark_disputes(order: Array, ranks: Array, pairs: Array) -> None:
-    """`pairs` comes in as the firm pairs, and goes out as the disputed ones."""
+@bare_kernel
+def _mark_disputes(order: Array, ranks: Array, pairs: Array, firm: Array) -> None:
+    """`pairs` comes in as the firm pairs, and goes out as the disputed ones.
+
+    `firm` is room for one set's firm pairs, by their places in the order.
+    """
     n, m = order.shape
-    firm = np.empty((m, m), np.bool_)  # By place in the order.
     for k in range(n):
         unique = True
         for s in range(1, m):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import inner_kernel, kernel
+from rankabstain._core.jit import bare_kernel, inner_kernel, kernel
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
@@ -85,7 +85,8 @@ class Fitter:
         )
         if prior > 0 and not self._consensus:
             fit.disagreement[:] -= self._surplus(distance, fit, curves[0], votes, prior)
-        theta = _invert(fit.counts, curves, fit.disagreement, distance.grid)
+        theta = np.zeros(len(fit.counts))
+        _invert(fit.counts, curves, fit.disagreement, distance.grid, theta)
         if polish:
             theta[0] = _root_near(excess, theta[0])
         if prior == 0:
@@ -172,18 +173,22 @@ def _root_near(falling: Callable[[float], float], guess: float) -> float:
     return brentq(falling, low, high, xtol=1e-13) if falling(low) > 0 > falling(high) else guess
 
 
-@kernel
 def _tally(wins: Array, order: Array, cells: Array) -> tuple[Array, Array]:
     """The comparisons made in each cell of the centre, and how many disagree with it in all."""
+    counts, against = np.zeros((len(order), int(cells.max()) + 1)), np.zeros(len(order))
+    _add_pairs(wins, order, cells, counts, against)
+    return counts, against
+
+
+@bare_kernel
+def _add_pairs(wins: Array, order: Array, cells: Array, counts: Array, against: Array) -> None:
     n, m = order.shape
-    counts, against = np.zeros((n, max(cells[0, m - 1], cells[m - 2, m - 1]) + 1)), np.zeros(n)
     for k in range(n):
         for a in range(m):
             for b in range(a + 1, m):
                 i, j = order[k, a], order[k, b]
                 counts[k, cells[a, b]] += wins[k, i, j] + wins[k, j, i]
                 against[k] += wins[k, j, i]
-    return counts, against
 
 
 @kernel
@@ -205,10 +210,9 @@ def _expected(counts: Array, curves: Array, k: int, node: int) -> float:
     return total
 
 
-@kernel
-def _invert(counts: Array, curves: Array, observed: Array, grid: Array) -> Array:
+@bare_kernel
+def _invert(counts: Array, curves: Array, observed: Array, grid: Array, out: Array) -> None:
     """The θ at which ``counts @ curves``, which falls along the grid, meets `observed`."""
-    out = np.zeros(len(counts))
     for k in range(len(counts)):
         low, high = 0, len(grid) - 1
         while high - low > 1:
@@ -221,4 +225,3 @@ def _invert(counts: Array, curves: Array, observed: Array, grid: Array) -> Array
         if upper > observed[k]:
             share = min(1.0, (upper - observed[k]) / (upper - lower))
             out[k] = grid[low] + share * (grid[high] - grid[low])
-    return out

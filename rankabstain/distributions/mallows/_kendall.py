@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rankabstain import distances
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import bare_kernel, kernel
 from rankabstain._core.types import Array
 from rankabstain.distributions.mallows._distance import Distance
 
@@ -21,7 +21,8 @@ class Kendall(Distance):
         return 2 / self.m
 
     def marginals(self, theta: Array) -> Array:
-        return _marginals(theta, self.m)
+        _marginals(theta, self.m, out := np.empty((len(theta), self.m - 1)))
+        return out
 
     def positions(self, theta: Array) -> Array:
         return _positions(theta, self.m)
@@ -36,10 +37,9 @@ class Kendall(Distance):
         return (~placed & (center < center[label, None])).sum(axis=1)
 
 
-@kernel
-def _marginals(thetas: Array, m: int) -> Array:
+@bare_kernel
+def _marginals(thetas: Array, m: int, out: Array) -> None:
     """h(g + 1) - h(g) for the gap g, with h(k) = k / (1 - exp(-kθ)) = k + b(kθ) / θ."""
-    out = np.empty((len(thetas), m - 1))
     for k, theta in enumerate(thetas):
         previous = 0.0
         for size in range(1, m + 1):
@@ -54,7 +54,6 @@ def _marginals(thetas: Array, m: int) -> Array:
                 far = x - theta > 40
                 out[k, size - 2] = 1.0 if far else 0.5 + (rest - previous)
             previous = rest
-    return out
 
 
 @kernel

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
+from rankabstain._core.jit import bare_kernel, kernel
 from rankabstain._core.types import Array
 
 
-@kernel
 def gather(values: Array, cells: Array, ranks: Array, theta: Array, monotone: bool) -> Array:
     """(n, m, m) from `values` (n, cells) and centres whose ties share their lowest rank.
 
@@ -14,8 +13,24 @@ def gather(values: Array, cells: Array, ranks: Array, theta: Array, monotone: bo
     with the gap, whatever rounding or sampling did to them. That makes every threshold transitive.
     """
     n, m = ranks.shape
-    out, table = np.empty((n, m, m)), np.empty((m, m))
-    block, edge = np.empty(m, np.uint64), np.empty(m + 1, np.uint64)
+    out, scratch = np.empty((n, m, m)), (np.empty((m, m)), *np.empty((2, m + 1), np.uint64))
+    _gather(values, cells, ranks, theta, monotone, out, *scratch)
+    return out
+
+
+@bare_kernel
+def _gather(
+    values: Array,
+    cells: Array,
+    ranks: Array,
+    theta: Array,
+    monotone: bool,
+    out: Array,
+    table: Array,
+    block: Array,
+    edge: Array,
+) -> None:
+    n, m = ranks.shape
     for k in range(n):
         for a in range(m):
             block[a] = 0
@@ -52,7 +67,6 @@ def gather(values: Array, cells: Array, ranks: Array, theta: Array, monotone: bo
             for j in range(m):
                 out[k, i, j] = table[edge[i], edge[j]]
             out[k, i, i] = 0.0
-    return out
 
 
 @kernel

@@ -502,7 +502,7 @@ def pair_losses(
     return loss
 
 
-@kernel
+@bare_kernel
 def merge_close(U: Array, tolerance: float) -> None:
     """Make equal the values that only rounding sets apart, so that no order rests on it."""
     n, m = U.shape

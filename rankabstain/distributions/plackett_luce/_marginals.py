@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import inner_kernel, kernel
+from rankabstain._core.jit import bare_kernel, inner_kernel, kernel
 from rankabstain._core.types import Array
 
 _LANES = 32
@@ -15,7 +15,7 @@ def _chance(gap: float) -> float:
     return 1.0 / (1.0 + math.exp(-gap))
 
 
-@kernel
+@bare_kernel
 def pairwise(u: Array, out: Array) -> None:
     """Compute the likelier direction and mirror it, so that rounding never asserts both."""
     n, m = u.shape
@@ -39,7 +39,7 @@ def above(u: Array, q: float, out: Array) -> None:
     np.greater(u[packed:, :, None] - u[packed:, None, :], cutoff, out=out[packed:])
 
 
-@kernel
+@bare_kernel
 def _cutoff(q: float) -> float:
     """The greatest gap whose probability is at most q. logit(q) can be a few roundings off."""
     cutoff, middle, high = 0.0, 32.0, 64.0

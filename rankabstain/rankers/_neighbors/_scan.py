@@ -6,7 +6,7 @@ bounds cannot rule out are then measured exactly.
 
 import numpy as np
 
-from rankabstain._core.jit import chunks, kernel, serial_blas
+from rankabstain._core.jit import bare_kernel, chunks, serial_blas
 from rankabstain._core.types import Array
 
 
@@ -41,7 +41,8 @@ class Scan:
         with serial_blas():
             for part in chunks(len(X), n // 2):
                 bounds = factors[part] @ self._factors.T
-                least = _group_minima(bounds, groups)
+                least = np.full((len(bounds), groups), np.inf, np.float32)
+                _group_minima(bounds, least)
                 cuts = np.partition(least, k - 1, axis=1)[:, k - 1].astype(float)
                 _measure(
                     bounds,
@@ -53,22 +54,23 @@ class Scan:
                     self._points,
                     squares[part],
                     rows[part],
+                    np.empty(groups + 1, np.uint64),
+                    np.empty(n + 1, np.uint64),
                 )
         return np.sqrt(squares), rows
 
 
-@kernel
-def _group_minima(bounds: Array, groups: int) -> Array:
+@bare_kernel
+def _group_minima(bounds: Array, least: Array) -> None:
     """Row p belongs to group p % groups, which makes the minima plain vector operations."""
-    least = np.full((len(bounds), groups), np.inf, np.float32)
+    groups = least.shape[1]
     for q in range(len(bounds)):
         for start in range(0, bounds.shape[1], groups):
             for g in range(np.uint64(min(groups, bounds.shape[1] - start))):
                 least[q, g] = np.fmin(least[q, g], bounds[q, np.uint64(start) + g])
-    return least
 
 
-@kernel
+@bare_kernel
 def _measure(
     bounds: Array,
     least: Array,
@@ -79,11 +81,12 @@ def _measure(
     points: Array,
     squares: Array,
     rows: Array,
+    listed: Array,
+    chosen: Array,
 ) -> None:
     """First the k or more rows whose bounds reach the cut; then any that could still beat them."""
     (n, d), groups, k = points.shape, least.shape[1], squares.shape[1]
     one = np.uint64(1)
-    listed, chosen = np.empty(groups + 1, np.uint64), np.empty(n + 1, np.uint64)
     for q in range(len(X)):
         low, high, found = -np.inf, cuts[q], 0
         for _ in range(2):

@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from rankabstain._core.chains import Votes, ranges
 from rankabstain._core.fingerprints import as_grid, of_features
-from rankabstain._core.jit import chunks, kernel
+from rankabstain._core.jit import bare_kernel, chunks, kernel
 from rankabstain._core.tables import densified
 from rankabstain._core.types import Array, Features
 from rankabstain.rankers._neighbors._kdtree import KDTree
@@ -29,7 +29,14 @@ class Neighborhoods(NamedTuple):
 
     def votes(self, k: int, scheme: str, row_weights: Array) -> Votes:
         """Weigh the k nearest. Rows as far as the k-th share what weight is left."""
-        return Votes(*_weigh(*self, k, WEIGHTS.index(scheme), row_weights))
+        size = len(self.rows)
+        start, voters, weights = (
+            np.zeros(len(self.begin) + 1, np.int64),
+            np.empty(size, np.int64),
+            np.empty(size),
+        )
+        _weigh(*self, k, WEIGHTS.index(scheme), row_weights, start, voters, weights)
+        return Votes(start, voters[: start[-1]], weights[: start[-1]])
 
 
 class Index:
@@ -177,13 +184,20 @@ def _points_needed(
     return taken
 
 
-@kernel
+@bare_kernel
 def _weigh(
-    begin: Array, end: Array, rows: Array, distances: Array, k: int, scheme: int, row_weights: Array
-) -> tuple[Array, Array, Array]:
-    start = np.empty(len(begin) + 1, np.int64)
-    voters, weights = np.empty(len(rows), np.int64), np.empty(len(rows))
-    count = start[0] = 0
+    begin: Array,
+    end: Array,
+    rows: Array,
+    distances: Array,
+    k: int,
+    scheme: int,
+    row_weights: Array,
+    start: Array,
+    voters: Array,
+    weights: Array,
+) -> None:
+    count = 0
     for q in range(len(begin)):
         last = min(begin[q] + k, end[q]) - 1
         nearest, farthest = distances[begin[q]], distances[last]
@@ -202,4 +216,3 @@ def _weigh(
                 voters[count], weights[count] = rows[t], weight * row_weights[rows[t]]
                 count += 1
         start[q + 1] = count
-    return start, voters[:count], weights[:count]
