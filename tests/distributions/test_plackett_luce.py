@@ -10,8 +10,10 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 import rankabstain as ra
+from rankabstain._core.chains import Votes
 from rankabstain._core.targets import check_targets
-from rankabstain.distributions.plackett_luce._likelihood import row_losses
+from rankabstain.distributions.plackett_luce._fit import Fitter
+from rankabstain.distributions.plackett_luce._likelihood import derivatives, row_losses
 from tests import oracles
 
 
@@ -141,3 +143,23 @@ def test_the_few_labels_that_never_win_are_named():
         ra.PlackettLuce.fit(ra.rankings.from_orders(orders), prior=0)
     with pytest.raises(ValueError, match=r"\['w'\] never lose .* \['x', 'y'\] never win"):
         ra.PlackettLuce.fit(ra.rankings.from_orders([*orders, "w>a"]), prior=0)
+
+
+@pytest.mark.parametrize(("m", "n_sets"), [(2, 40), (7, 300), (260, 2)])
+@pytest.mark.parametrize("prior", [1e-4, 0.5])
+def test_each_set_of_a_batch_gets_its_own_maximum(m, n_sets, prior):
+    rng = np.random.default_rng(m)
+    whole = ra.PlackettLuce(np.geomspace(1, 1e3, m)).sample(40, random_state=0)
+    missing = ra.rankings.erase_labels(whole, 0.3, 0)
+    targets = check_targets(np.vstack([whole, np.minimum(whole, 3), missing, whole // 2]))
+    sizes = rng.integers(0, 10, n_sets)
+    sizes[0] = 120  # Alone, this set is shared out among the lanes.
+    rows = np.concatenate([rng.integers(rng.choice([40, 120, 160]), size=s) for s in sizes])
+    votes = Votes(np.r_[0, sizes.cumsum()], rows, rng.random(len(rows)))
+    center, fitter = rng.normal(size=m), Fitter(targets)
+    for q, u in enumerate(fitter.log_worths(votes, center, prior, 1e-7)):
+        own = slice(*votes.start[q : q + 2])
+        alone = Votes(np.array([0, sizes[q]]), rows[own], votes.weights[own])
+        assert_allclose(derivatives(targets.chains, alone, u)[1], prior * (center - u), atol=1e-8)
+        again = fitter.log_worths(alone, center, prior, 1e-7)[0]
+        assert_allclose(again, u, atol=0 if q else 1e-6, rtol=0)

@@ -12,7 +12,7 @@ from rankabstain._core.chains import Chains, Votes
 from rankabstain._core.jit import bare_kernel
 from rankabstain._core.types import Array
 from rankabstain.distributions.plackett_luce._likelihood import WIDE, set_derivatives
-from rankabstain.distributions.plackett_luce._untied import SLOTS, find_untied, untied_derivatives
+from rankabstain.distributions.plackett_luce._untied import SLOTS, untied_derivatives
 
 _MOST_STEPS, _LONGEST_STEP = 500, 200.0
 # With more labels, the Hessians of several sets would take too much memory.
@@ -20,16 +20,16 @@ _MOST_LABELS = 256
 
 
 def maximise(
-    chains: Chains, votes: Votes, center: Array, prior: float, tolerance: float
+    chains: Chains, spans: Array, votes: Votes, center: Array, prior: float, tolerance: float
 ) -> tuple[Array, int]:
     """Log-worths (sets, m), found from `center`, and the number of unfinished sets.
 
-    The penalty is ``prior / 2 * |u - center|²``.
+    The penalty is ``prior / 2 * |u - center|²``. `spans` are the chains' `untied_spans`.
     """
     n, m = len(votes.start) - 1, len(center)
     lanes = 1 if m > _MOST_LABELS else max(16, min(128, 2**15 // m**2 // 16 * 16))
     shared = n == 1 and len(votes.rows) >= 100
-    at = (_Shared if shared else _Derivatives)(chains, votes, m, lanes)
+    at = (_Shared if shared else _Derivatives)(chains, spans, votes, m, lanes)
     u, steps, searches = np.empty((n, m)), np.zeros((n, m)), np.zeros((n, 4))
     u[:] = center
     solved, pin = np.empty((m, min(n, lanes))), np.empty(lanes)
@@ -43,38 +43,38 @@ def maximise(
             if not len(sets):
                 break
         else:
-            unfinished += np.count_nonzero(~(searches[sets, 3] < 1e-2))
+            unfinished += len(sets) - int((searches[sets, 3] < 1e-2).sum())
     return u, unfinished
 
 
 class _Derivatives:
     """Gradients (lanes, m), and minus the Hessians (m, m, lanes) below their diagonals."""
 
-    def __init__(self, chains: Chains, votes: Votes, m: int, lanes: int) -> None:
-        n, (first, start, _, group_end) = len(votes.start) - 1, chains
-        self.chains, self.votes, lanes = chains, votes, min(n, lanes)
-        self.spans, self.untied = np.empty((len(votes.rows), 3), np.uint64), np.zeros(n, bool)
-        if m <= _MOST_LABELS:
-            find_untied(first, start, group_end, *votes[:2], m, self.spans, self.untied)
-        self.out = np.empty((lanes, m)), np.zeros((m, m, lanes))
+    def __init__(self, chains: Chains, spans: Array, votes: Votes, m: int, lanes: int) -> None:
+        self.chains, self.spans, self.votes = chains, spans, votes
+        lanes = min(lanes, len(votes.start) - 1)
+        self.done, self.out = np.zeros(lanes, bool), (np.zeros((lanes, m)), np.zeros((m, m, lanes)))
         self.room = np.empty((lanes, m)), np.zeros((SLOTS, m, lanes)), np.empty(m)
 
     def __call__(self, u: Array, sets: Array) -> tuple[Array, Array]:
-        chains, votes, m = self.chains, self.votes, u.shape[1]
-        both = u, sets, self.untied, *self.out
-        given = chains.items, self.spans, votes.start, votes.weights, WIDE
-        if untied_derivatives(*given, *both, *self.room):
-            set_derivatives(*chains, *votes, *both, np.empty((5, m)), np.zeros((m, m)))
+        both, m = (u, sets, self.done, *self.out), u.shape[1]
+        if m > _MOST_LABELS:
+            self.out[0][:] = 0
+        elif not untied_derivatives(
+            self.chains.items, self.spans, *self.votes, WIDE, *both, *self.room
+        ):
+            return self.out
+        set_derivatives(*self.chains, *self.votes, *both, np.empty((5, m)), np.zeros((m, m)))
         return self.out
 
 
 class _Shared(_Derivatives):
     """A lone set of many votes, which is shared out among the lanes."""
 
-    def __init__(self, chains: Chains, votes: Votes, m: int, lanes: int) -> None:
+    def __init__(self, chains: Chains, spans: Array, votes: Votes, m: int, lanes: int) -> None:
         self.pieces = np.arange(min(lanes, 16))
         cuts = np.arange(len(self.pieces) + 1) * len(votes.rows) // len(self.pieces)
-        super().__init__(chains, votes._replace(start=cuts), m, lanes)
+        super().__init__(chains, spans, Votes(cuts, *votes[1:]), m, lanes)
 
     def __call__(self, u: Array, sets: Array) -> tuple[Array, Array]:
         gradient, H = super().__call__(u.repeat(len(self.pieces), axis=0), self.pieces)

@@ -12,7 +12,7 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Labels
 from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary, TieModel
 from rankabstain.distributions.plackett_luce import _davidson
-from rankabstain.distributions.plackett_luce._fit import fit_log_worths
+from rankabstain.distributions.plackett_luce._fit import Fitter
 from rankabstain.distributions.plackett_luce._mixer import PlackettLuceMixer
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 
@@ -53,10 +53,9 @@ class _Local(LocalModel):
     default_prior = 0.1
 
     def __init__(self, targets: Targets, weights: Array) -> None:
-        self.targets = targets
-        self.center = fit_log_worths(
-            targets, Votes.pooled(weights), np.zeros(targets.m), 1.0, 0.03
-        )[0]
+        self.targets, self._fitter = targets, Fitter(targets)
+        pooled = Votes.pooled(weights)
+        self.center = self._fitter.log_worths(pooled, np.zeros(targets.m), 1.0, 0.03)[0]
 
     @cached_property
     def _alike(self) -> Array:
@@ -70,7 +69,7 @@ class _Local(LocalModel):
         if len(votes.rows) > _MANY_VOTES * (len(votes.start) - 1):
             votes = votes.merged(self._alike)
         # Newton's last step leaves an error of about its square.
-        u = fit_log_worths(self.targets, votes, self.center, prior, 0.02)
+        u = self._fitter.log_worths(votes, self.center, prior, 0.02)
         return PlackettLuce._of(u, self.targets.labels)
 
 

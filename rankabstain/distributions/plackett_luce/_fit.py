@@ -11,18 +11,25 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
 from rankabstain.distributions.plackett_luce._batch import maximise
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
+from rankabstain.distributions.plackett_luce._untied import untied_spans
 
 
-def fit_log_worths(
-    targets: Targets, votes: Votes, center: Array, prior: float, tolerance: float
-) -> Array:
-    """Log-worths (sets, m), each drawn toward `center`, after a last step below `tolerance`."""
-    u, unfinished = maximise(targets.chains, votes, center, prior, tolerance)
-    if unfinished:
-        message = f"{unfinished} Plackett-Luce fits did not converge; a larger prior would help."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    merge_close(u, 1e-10)
-    return u
+class Fitter:
+    """Fits log-worths to weighted sets of these rows."""
+
+    def __init__(self, targets: Targets) -> None:
+        self._chains, self._spans = targets.chains, untied_spans(targets.chains)
+
+    def log_worths(self, votes: Votes, center: Array, prior: float, tolerance: float) -> Array:
+        """(sets, m), each drawn toward `center`, after a last step below `tolerance`."""
+        u, unfinished = maximise(self._chains, self._spans, votes, center, prior, tolerance)
+        if unfinished:
+            message = (
+                f"{unfinished} Plackett-Luce fits did not converge; a larger prior would help."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        merge_close(u, 1e-10)
+        return u
 
 
 def require_mle(targets: Targets, votes: Votes) -> None:

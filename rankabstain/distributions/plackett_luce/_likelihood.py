@@ -170,13 +170,13 @@ def set_derivatives(
     work: Array,
     coupling: Array,
 ) -> None:
-    """For each set ``sets[k]`` that is not `done`, add to ``gradient[k]`` and fill ``H[..., k]``.
+    """For the set ``sets[k]``, unless ``done[k]``, add to ``gradient[k]`` and fill ``H[..., k]``.
 
     H gets minus the Hessian, below its diagonal. `coupling` is (m, m) zeros, and is left so.
     """
     for k in range(len(sets)):
-        q = sets[k]
-        if not done[q]:
+        if not done[k]:
+            q = sets[k]
             own = slice(vote_start[q], vote_start[q + 1])
             u, slopes = U[q], gradient[k]
             _accumulate(

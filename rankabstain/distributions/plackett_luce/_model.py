@@ -13,7 +13,7 @@ from rankabstain._core.validation import check_number, require
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals
-from rankabstain.distributions.plackett_luce._fit import fit_log_worths, require_mle
+from rankabstain.distributions.plackett_luce._fit import Fitter, require_mle
 from rankabstain.distributions.plackett_luce._positions import position_probabilities
 
 # The gaps between neighbouring log-worths at which `_reshaped` may change its slope.
@@ -105,7 +105,7 @@ class PlackettLuce(Distribution):
         votes = Votes.pooled(weights)
         if prior == 0:
             require_mle(targets, votes)
-        u = fit_log_worths(targets, votes, np.zeros(targets.m), prior, 1e-7)
+        u = Fitter(targets).log_worths(votes, np.zeros(targets.m), prior, 1e-7)
         return cls._of(u[0], targets.labels)
 
     @property

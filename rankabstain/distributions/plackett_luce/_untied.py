@@ -5,6 +5,9 @@ Each set has a lane of the processor's vectors, which is the last axis of the ar
 
 import math
 
+import numpy as np
+
+from rankabstain._core.chains import Chains
 from rankabstain._core.jit import bare_kernel, unsigned
 from rankabstain._core.types import Array
 
@@ -12,35 +15,26 @@ from rankabstain._core.types import Array
 SLOTS = 4
 
 
-@bare_kernel
-def find_untied(
-    first: Array,
-    start: Array,
-    group_end: Array,
-    vote_start: Array,
-    rows: Array,
-    m: int,
-    spans: Array,
-    untied: Array,
-) -> None:
-    """Mark the sets whose votes are one chain each, with ties only at its end.
+def untied_spans(chains: Chains) -> Array:
+    """(rows, 3): where each row's items begin, where its draws end, and where its items end.
 
-    A vote's row of `spans` gets where its items begin, where the draws end, and where they all end.
+    A row must be one chain, with ties only at its end. Any other gets 1, 0, 0.
     """
-    for q in range(len(untied)):
-        suits, filled = True, 0
-        for v in range(unsigned(vote_start[q]), unsigned(vote_start[q + 1])):
-            row = unsigned(rows[v])
-            low, high = start[unsigned(first[row])], start[unsigned(first[row + unsigned(1)])]
-            t = low
-            while t + 1 < high and group_end[unsigned(t)] == t + 1 - low:
-                t += 1
-            suits &= first[row + unsigned(1)] == first[row] + 1
-            suits &= t == high or group_end[unsigned(t)] == high - low
-            spans[v, 0], spans[v, 1], spans[v, 2] = low, t, high
-            filled += (high - low) * (high - low)
-        # Short chains fill too little of a Hessian.
-        untied[q] = suits and 16 * filled >= (vote_start[q + 1] - vote_start[q]) * m * m
+    spans = np.empty((len(chains.first) - 1, 3), np.int64)
+    _find_spans(chains.first, chains.start, chains.group_end, spans)
+    return spans
+
+
+@bare_kernel
+def _find_spans(first: Array, start: Array, group_end: Array, spans: Array) -> None:
+    for k in range(len(spans)):
+        t = low = start[first[k]]
+        high = start[first[k + 1]]
+        while t + 1 < high and group_end[t] == t + 1 - low:
+            t += 1
+        if first[k + 1] > first[k] + 1 or (t < high and group_end[t] != high - low):
+            low, t, high = 1, 0, 0
+        spans[k, 0], spans[k, 1], spans[k, 2] = low, t, high
 
 
 @bare_kernel
@@ -48,11 +42,12 @@ def untied_derivatives(
     items: Array,
     spans: Array,
     vote_start: Array,
+    rows: Array,
     weights: Array,
     wide: float,
     U: Array,
     sets: Array,
-    untied: Array,
+    done: Array,
     gradient: Array,
     H: Array,
     worth: Array,
@@ -61,8 +56,9 @@ def untied_derivatives(
 ) -> int:
     """Fill ``gradient[k]``, and ``H[..., k]`` below its diagonal with minus the Hessian.
 
-    Lane k is for the set ``sets[k]``. Sets that are not `untied`, or whose log-worths spread
-    beyond `wide`, get zeros. Their number is returned. `reach` is zeros, and is left so.
+    Lane k is for the set ``sets[k]``. It gets zeros and is not marked `done` if the set has ties,
+    or log-worths that spread beyond `wide`. The number of such lanes is returned. `reach` is zeros,
+    and is left so.
 
     A label's reach in a vote is the weighted sum of 1 / (worth left)² over the draws that it takes
     part in. Two labels share the draws of the one that leaves first. So their entry in the Hessian
@@ -77,19 +73,25 @@ def untied_derivatives(
             bottom = U[q, j] if U[q, j] < bottom else bottom
         for j in range(m):
             worth[k, j], gradient[k, j] = math.exp(U[q, j] - top), 0.0
-        untied[q] &= top - bottom <= wide
-        others += not untied[q]
-        count = (vote_start[q + 1] - vote_start[q]) * untied[q]
-        most = count if count > most else most
+        count, filled, suits = vote_start[q + 1] - vote_start[q], 0, top - bottom <= wide
+        for v in range(vote_start[q], vote_start[q + 1]):
+            size = spans[rows[v], 2] - spans[rows[v], 0]
+            filled, suits = filled + size * size, suits & (size >= 0)
+        # Short chains fill too little of a Hessian.
+        done[k] = suits & (16 * filled >= count * m * m)
+        others += not done[k]
+        most = count if done[k] and count > most else most
     for offset in range(0, most, SLOTS):
         for k in range(lanes):
             q = sets[k]
-            for slot in range(len(reach)):
+            for slot in range(len(reach) * done[k]):
                 v = unsigned(vote_start[q] + offset + slot)
-                if not untied[q] or v >= unsigned(vote_start[q + 1]):
+                if v >= unsigned(vote_start[q + 1]):
                     break
-                low, drawn, t = spans[v, 0], spans[v, 1], spans[v, 2]
-                high, weight, total, once, twice = t, weights[v], 0.0, 0.0, 0.0
+                row = unsigned(rows[v])
+                low, drawn = unsigned(spans[row, 0]), unsigned(spans[row, 1])
+                t = high = unsigned(spans[row, 2])
+                weight, total, once, twice = weights[v], 0.0, 0.0, 0.0
                 while t > low:
                     t -= one
                     total += worth[k, items[t]]
