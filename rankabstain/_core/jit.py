@@ -63,6 +63,12 @@ def inner_kernel(function: F) -> F:
     return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)  # type: ignore[call-overload]
 
 
+def sum_kernel(function: F) -> F:
+    """An `inner_kernel` that may add its terms in any order, and so uses vector instructions."""
+    options = {**_OPTIONS, "fastmath": {"contract", "reassoc"}}
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function)  # type: ignore[call-overload]
+
+
 def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> list[slice]:
     """Cut rows into slices of a few megabytes.
 
@@ -153,7 +159,8 @@ class _SerialBlas:
         with self._lock:
             if not self._users:
                 # The controller's own `limit` takes longer than a small search does.
-                self._before = [(each, each.get_num_threads()) for each in _blas().lib_controllers]
+                counts = ((each, each.get_num_threads()) for each in _blas().lib_controllers)
+                self._before = [(library, threads) for library, threads in counts if threads != 1]
                 for library, _ in self._before:
                     library.set_num_threads(1)
             self._users += 1

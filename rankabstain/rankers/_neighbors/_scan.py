@@ -6,7 +6,7 @@ bounds cannot rule out are then measured exactly.
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, chunks, serial_blas
+from rankabstain._core.jit import bare_kernel, chunks, serial_blas, sum_kernel, unsigned
 from rankabstain._core.types import Array
 
 
@@ -37,13 +37,13 @@ class Scan:
         factors = np.ones((len(X), X.shape[1] + 1), np.float32)
         factors[:, :-1] = -2 * centred
         squares, rows = np.full((len(X), k), np.inf), np.zeros((len(X), k), np.int64)
-        groups = min(n, 32 * (2 + max(k // 12, int(np.sqrt(n * k)) // 48)))
+        groups = min(n, 32 * (2 + max(k // 12, int(np.sqrt(n * k)) // 96)))
         with serial_blas():
             for part in chunks(len(X), n // 2):
                 bounds = factors[part] @ self._factors.T
                 least = np.full((len(bounds), groups), np.inf, np.float32)
                 _group_minima(bounds, least)
-                cuts = np.partition(least, k - 1, axis=1)[:, k - 1].astype(float)
+                cuts = np.partition(least, k - 1, axis=1)[:, k - 1].copy()
                 _measure(
                     bounds,
                     least,
@@ -66,8 +66,9 @@ def _group_minima(bounds: Array, least: Array) -> None:
     groups = least.shape[1]
     for q in range(len(bounds)):
         for start in range(0, bounds.shape[1], groups):
-            for g in range(np.uint64(min(groups, bounds.shape[1] - start))):
-                least[q, g] = np.fmin(least[q, g], bounds[q, np.uint64(start) + g])
+            left = bounds.shape[1] - start
+            for g in range(unsigned(left if left < groups else groups)):
+                least[q, g] = np.fmin(least[q, g], bounds[q, unsigned(start) + g])
 
 
 @bare_kernel
@@ -85,28 +86,39 @@ def _measure(
     chosen: Array,
 ) -> None:
     """First the k or more rows whose bounds reach the cut; then any that could still beat them."""
-    (n, d), groups, k = points.shape, least.shape[1], squares.shape[1]
-    one = np.uint64(1)
+    n, groups, k = unsigned(len(points)), unsigned(least.shape[1]), unsigned(squares.shape[1])
+    zero, one = unsigned(0), unsigned(1)
     for q in range(len(X)):
-        low, high, found = -np.inf, cuts[q], 0
+        low, high, found = np.float32(-np.inf), cuts[q], zero
         for _ in range(2):
-            size = count = 0
-            for g in range(groups):
+            size = count = zero
+            for g in range(groups if high > low else zero):
                 listed[size] = g
-                size += least[q, g] <= high
-            for s in range(size if high > low else 0):
-                for p in range(listed[s], np.uint64(n), np.uint64(groups)):
+                size += unsigned(least[q, g] <= high)
+            for s in range(size):
+                p = listed[s]
+                while p < n:
                     chosen[count] = p
-                    count += (bounds[q, p] > low) & (bounds[q, p] <= high)
+                    count += unsigned(bounds[q, p] <= high)
+                    p += groups
             for s in range(count):
-                p, square = chosen[s], 0.0
-                for f in range(d):
-                    square += (X[q, f] - points[p, f]) ** 2
-                if square < squares[q, k - 1]:
-                    t = np.uint64(min(found, k - 1))
-                    found += 1
+                p = chosen[s]
+                square = _square(X, q, points, p) if bounds[q, p] > low else np.inf
+                if square < squares[q, k - one]:
+                    t = found
+                    found += unsigned(found + one < k)
                     while t and squares[q, t - one] > square:
                         squares[q, t], rows[q, t] = squares[q, t - one], rows[q, t - one]
                         t -= one
                     squares[q, t], rows[q, t] = square, p
-            low, high = high, squares[q, k - 1] * scale - offsets[q]
+            # Rounding keeps the order, so no bound below the limit is above the rounded one.
+            low, high = high, np.float32(squares[q, k - one] * scale - offsets[q])
+
+
+@sum_kernel
+def _square(X: Array, q: int, points: Array, p: int) -> float:
+    total = 0.0
+    for f in range(X.shape[1]):
+        gap = X[q, f] - points[p, f]
+        total += gap * gap
+    return total
