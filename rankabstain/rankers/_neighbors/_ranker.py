@@ -120,7 +120,7 @@ class KNeighborsRanker(Ranker):
             partial(Index, X, self.metric, self.metric_params),
         ]
         # For a small table, starting a thread takes longer than either part.
-        threads = self.n_jobs if len(targets) > 1000 else 1
+        threads = self.n_jobs if len(targets) > 5000 else 1
         self._local, self._index = thread_map(lambda part: part(), parts, threads)
         prior = self._local.default_prior if self.prior is None else self.prior
         self.n_neighbors_, self.prior_ = (
@@ -148,7 +148,8 @@ class KNeighborsRanker(Ranker):
             self.prior_ * factor for factor in (_PRIOR_FACTORS if self.prior is None else [1])
         ]
         probes = np.unique(np.arange(16) * n // 16)
-        reach = len(self._index.neighborhoods(X[probes], sizes[-1]).rows) / len(probes)
+        probed = self._index.neighborhoods(X[probes], sizes[-1])
+        reach = (probed.end - probed.begin).mean()
         count = min(rows_to_score(targets), max(100, int(_VOTES_CAST / reach)))
         sample = np.arange(count) * n // count
         parts = [sample[rows] for rows in chunks(count, targets.m**2, self._queries_per_chunk)]

@@ -102,30 +102,27 @@ class Index:
             width, unfinished = min(width, self.size), []
             for part in chunks(len(waiting), width):
                 queries = waiting[part]
-                distances, rows = self._query(X[queries], width)
-                if (
-                    units is None
-                    and len(queries) == n
-                    and width == k + 1
-                    and (distances[:, k] > distances[:, k - 1] * (1 + _TIE)).all()
-                ):
-                    # The usual case: no row ties with the last.
-                    begin = width * waiting
-                    return Neighborhoods(begin, begin + k, rows.ravel(), distances.ravel())
-                allowed, last = np.ones(rows.shape, bool), distances[:, [k - 1]]
-                if units is not None:
-                    allowed = units[0][rows] != units[1][queries, None]
-                    enough = allowed.cumsum(axis=1) >= k
-                    last = np.where(enough, distances, np.inf).min(axis=1, keepdims=True)
-                near = distances <= last * (1 + _TIE)
-                done = ~near[:, -1] | (width == self.size)
-                kept = near & allowed & done[:, None]
-                sizes = kept.sum(axis=1)
-                end[queries] = filled + sizes.cumsum()
-                begin[queries] = end[queries] - sizes
-                filled += int(sizes.sum())
-                all_rows.append(rows[kept])
-                all_distances.append(distances[kept])
+                distances, rows = self._query(X if len(queries) == n else X[queries], width)
+                if units is None and width == k + 1 < self.size:
+                    # Usually no row ties with the last, and what was found can stay as it is.
+                    done = distances[:, k] > distances[:, k - 1] * (1 + _TIE)
+                    begin[queries] = starts = np.arange(filled, filled + rows.size, width)
+                    end[queries] = starts + k
+                else:
+                    allowed, last = np.ones(rows.shape, bool), distances[:, k - 1 : k]
+                    if units is not None:
+                        allowed = units[0][rows] != units[1][queries, None]
+                        enough = allowed.cumsum(axis=1) >= k
+                        last = np.where(enough, distances, np.inf).min(axis=1, keepdims=True)
+                    near = distances <= last * (1 + _TIE)
+                    done = ~near[:, -1] | (width == self.size)
+                    kept = near & allowed & done[:, None]
+                    sizes, rows, distances = kept.sum(axis=1), rows[kept], distances[kept]
+                    end[queries] = filled + sizes.cumsum()
+                    begin[queries] = end[queries] - sizes
+                filled += rows.size
+                all_rows.append(rows.ravel())
+                all_distances.append(distances.ravel())
                 unfinished.append(queries[~done])
             waiting, width = np.concatenate(unfinished), 4 * width
         return Neighborhoods(begin, end, np.concatenate(all_rows), np.concatenate(all_distances))
@@ -199,7 +196,7 @@ def _weigh(
 ) -> None:
     count = 0
     for q in range(len(begin)):
-        last = min(begin[q] + k, end[q]) - 1
+        last = begin[q] + k - 1 if begin[q] + k < end[q] else end[q] - 1
         nearest, farthest = distances[begin[q]], distances[last]
         low, high = last, last + 1
         while low > begin[q] and distances[low - 1] >= farthest * (1 - _TIE):
