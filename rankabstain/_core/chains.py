@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, kernel
+from rankabstain._core.jit import bare_kernel, kernel, unsigned
 from rankabstain._core.types import Array
 
 
@@ -24,12 +24,11 @@ class Chains(NamedTuple):
     @classmethod
     def of_ranks(cls, ranks: Array, ties_count: bool = False) -> Self:
         """One chain for each row of (n, m) ranks. It is empty if the row compares nothing."""
-        n = len(ranks)
-        start, items, ends = (
-            np.zeros(n + 1, np.int64),
-            np.empty(ranks.size, np.uint32),
-            np.empty(ranks.size, np.int32),
-        )
+        (n, m), items = ranks.shape, np.empty(ranks.size, np.uint32)
+        ends = np.empty(ranks.size, np.int32)
+        if m > 1 and _invert_rankings(ranks, items, ends):
+            return cls(np.arange(n + 1), np.arange(n + 1) * m, items, ends)
+        start = np.zeros(n + 1, np.int64)
         _rank_chains(ranks, np.argsort(ranks, axis=1), ties_count, start, items, ends)
         return cls(np.arange(n + 1), start, items[: start[n]], ends[: start[n]])
 
@@ -120,6 +119,24 @@ class Votes(NamedTuple):
         """The weight of each set."""
         sizes = np.diff(self.start)
         return np.bincount(np.repeat(np.arange(len(sizes)), sizes), self.weights, len(sizes))
+
+
+@bare_kernel
+def _invert_rankings(ranks: Array, items: Array, group_end: Array) -> bool:
+    """Whether each row holds the ranks 1..m. If so, the chains are filled without a sort."""
+    n, m = ranks.shape
+    for k in range(n):
+        for t in range(m):
+            group_end[unsigned(k * m + t)] = 0
+        for j in range(m):
+            rank = ranks[k, j]
+            if not (1 <= rank <= m and rank == int(rank)):
+                return False
+            place = unsigned(k * m + int(rank) - 1)
+            if group_end[place]:
+                return False
+            items[place], group_end[place] = j, int(rank)
+    return True
 
 
 @bare_kernel
