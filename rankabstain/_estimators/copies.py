@@ -66,16 +66,17 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
         return copies
     grid = fingerprints.as_grid(X)
     hashes = fingerprints.of_features(grid)[rows]
-    if np.count_nonzero(np.diff(np.sort(hashes))) in (0, len(rows) - 1):
+    in_order = np.sort(hashes)
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    if len(repeated) in (0, len(rows) - 1):
+        return copies
+    # Only rows that share their profile can share a cell. Most tables have few, and stop here.
+    shared, answers = pd.Index(hashes).isin(repeated), np.zeros(len(rows), np.uint64)
+    answers[shared] = _fingerprints(targets.take(rows[shared]))
+    if np.diff(np.sort(hashes[shared] + answers[shared])).all():
         return copies
     profiles = pd.factorize(hashes)[0]
-    # Only rows that share their profile can share a cell.
-    shared, answers = np.bincount(profiles)[profiles] > 1, np.zeros(len(rows), np.int64)
-    answers[shared] = pd.factorize(_fingerprints(targets.take(rows[shared])))[0]
-    keys = profiles * (answers.max() + 1) + answers
-    if np.diff(np.sort(keys[shared])).all():
-        return copies
-    cells = pd.factorize(keys)[0]
+    cells = pd.factorize(profiles * len(rows) + pd.factorize(answers)[0])[0]
     grid, targets_used = take_rows(grid, rows), targets.take(rows)
     copies.original[rows] = rows[_originals(grid, targets_used, profiles, cells)]
     if len(extra := np.flatnonzero(~copies.kept)):
