@@ -1,6 +1,7 @@
 """Kernels for Plackett-Luce's pairwise probabilities."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,12 +40,12 @@ def above(u: Array, q: float, out: Array) -> None:
     np.greater(u[packed:, :, None] - u[packed:, None, :], cutoff, out=out[packed:])
 
 
-@bare_kernel
+@lru_cache(256)
 def _cutoff(q: float) -> float:
     """The greatest gap whose probability is at most q. logit(q) can be a few roundings off."""
     cutoff, middle, high = 0.0, 32.0, 64.0
     while cutoff < middle < high:
-        if _chance(middle) > q:
+        if _chance.py_func(middle) > q:  # type: ignore[attr-defined]
             high = middle
         else:
             cutoff = middle
