@@ -79,15 +79,17 @@ def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> lis
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def _thread_count(n_jobs: int | None) -> int:
+def _thread_count(n_jobs: int | None, n_items: int) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer, got {n_jobs!r}.")
+    if n_items < 2:
+        return 1
     backend, configured = joblib.parallel.get_active_backend()
     # Inside a parallel search, or inside this pool, the cores are taken already.
     if backend.nesting_level or getattr(_worker, "busy", False):
         return 1
     count = n_jobs or configured or 1
-    return max(1, joblib.cpu_count() + 1 + count) if count < 0 else count
+    return min(n_items, max(1, joblib.cpu_count() + 1 + count) if count < 0 else count)
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> list[R]:
@@ -95,8 +97,8 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
 
     OpenMP and numba's own pools break under forks or nested threads. This one lives for one call.
     """
-    threads = min(_thread_count(n_jobs), len(items))
-    if threads <= 1:
+    threads = _thread_count(n_jobs, len(items))
+    if threads == 1:
         return [function(item) for item in items]
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}

@@ -152,7 +152,7 @@ class Ranker(Estimator):
         first, *rest = thread_map(
             lambda rows: self._model_block(select(rows)), parts, self._threads
         )
-        return first._joined(rest)
+        return first._joined(rest) if rest else first
 
     def _unmasked(self, X: Table) -> Relations:
         if self._has_distribution():
