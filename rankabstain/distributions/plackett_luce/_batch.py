@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.jit import bare_kernel
+from rankabstain._core.jit import bare_kernel, unsigned
 from rankabstain._core.types import Array
 from rankabstain.distributions.plackett_luce._likelihood import WIDE, set_derivatives
 from rankabstain.distributions.plackett_luce._untied import SLOTS, untied_derivatives
@@ -27,18 +27,19 @@ def maximise(
     The penalty is ``prior / 2 * |u - center|²``. `spans` are the chains' `untied_spans`.
     """
     n, m = len(votes.start) - 1, len(center)
-    lanes = 1 if m > _MOST_LABELS else max(16, min(128, 2**15 // m**2 // 16 * 16))
+    # The Hessians should fit the cache, which serves rows of exactly 128 numbers badly.
+    lanes = 1 if m > _MOST_LABELS else max(16, min(120, 2**15 // m**2 // 8 * 8))
     shared = n == 1 and len(votes.rows) >= 100
     at = (_Shared if shared else _Derivatives)(chains, spans, votes, m, lanes)
     u, steps, searches = np.empty((n, m)), np.zeros((n, m)), np.zeros((n, 4))
     u[:] = center
-    solved, pin = np.empty((m, min(n, lanes))), np.empty(lanes)
+    solved, pin = np.empty((m, _padded(min(n, lanes)))), np.empty(lanes)
     unfinished = 0
     for low in range(0, n, lanes):
         sets = np.arange(low, min(low + lanes, n))
         for _ in range(_MOST_STEPS):
             gradient, H = at(u, sets)
-            _solve(u, sets, center, prior, gradient, H, solved, pin)
+            _solve(u, sets, center, prior, gradient, H, solved, pin, _padded(len(sets)))
             sets = sets[: _advance(u, sets, gradient, solved, steps, searches, tolerance)]
             if not len(sets):
                 break
@@ -47,22 +48,32 @@ def maximise(
     return u, unfinished
 
 
+def _padded(count: int) -> int:
+    """The lanes to compute for so many sets: whole vectors take less time than a remainder."""
+    return count if count < 2 else -(-count // 8) * 8
+
+
+def _aligned(*shape: int) -> Array:
+    """Zeros that begin with a line of the cache, so that no vector straddles two."""
+    room = np.zeros(math.prod(shape) + 7)
+    return room[-room.ctypes.data % 64 // 8 :][: len(room) - 7].reshape(shape)
+
+
 class _Derivatives:
     """Gradients (lanes, m), and minus the Hessians (m, m, lanes) below their diagonals."""
 
     def __init__(self, chains: Chains, spans: Array, votes: Votes, m: int, lanes: int) -> None:
         self.chains, self.spans, self.votes = chains, spans, votes
-        lanes = min(lanes, len(votes.start) - 1)
-        self.done, self.out = np.zeros(lanes, bool), (np.zeros((lanes, m)), np.zeros((m, m, lanes)))
-        self.room = np.empty((lanes, m)), np.zeros((SLOTS, m, lanes)), np.empty(m)
+        lanes = _padded(min(lanes, len(votes.start) - 1))
+        self.done, self.out = np.zeros(lanes, bool), (np.zeros((lanes, m)), _aligned(m, m, lanes))
+        self.room = np.zeros((lanes, m)), _aligned(SLOTS, m, lanes), np.ones(SLOTS * m + 7)
 
     def __call__(self, u: Array, sets: Array) -> tuple[Array, Array]:
         both, m = (u, sets, self.done, *self.out), u.shape[1]
+        given = self.chains.items, self.spans, *self.votes, WIDE, *both, *self.room
         if m > _MOST_LABELS:
             self.out[0][:] = 0
-        elif not untied_derivatives(
-            self.chains.items, self.spans, *self.votes, WIDE, *both, *self.room
-        ):
+        elif not untied_derivatives(*given, _padded(len(sets))):
             return self.out
         set_derivatives(*self.chains, *self.votes, *both, np.empty((5, m)), np.zeros((m, m)))
         return self.out
@@ -91,42 +102,47 @@ def _solve(
     H: Array,
     b: Array,
     pin: Array,
+    lanes: int,
 ) -> None:
-    """Add the penalty to the derivatives, and put Newton's steps into b, (m, lanes), by LDLᵀ."""
-    m, lanes = len(b), len(sets)
+    """Add the penalty to the derivatives, and put Newton's steps into b, (m, lanes).
+
+    Below its diagonal, H comes in as minus the Hessian and goes out as minus its Cholesky factor.
+    The diagonal gets the inverses of the factor's.
+    """
+    m = len(b)
     for k in range(lanes):
         pin[k] = 0.0
         for j in range(m):
-            gradient[k, j] += prior * (U[sets[k], j] - center[j])
-            b[j, k], H[j, j, k] = gradient[k, j], prior
+            gradient[k, j] += prior * (U[sets[k], j] - center[j]) if k < len(sets) else 0.0
+            b[j, k], H[j, j, k] = gradient[k, j], -prior
     for i in range(m):
         for j in range(i):
             for k in range(lanes):
-                H[i, i, k] += H[i, j, k]
-                H[j, j, k] += H[i, j, k]
-                # A common shift leaves the likelihood as it is; this term pins it.
-                pin[k] += H[i, j, k] * (1 / (m * m))
+                entry = H[i, j, k]
+                H[i, i, k] -= entry
+                H[j, j, k] -= entry
+                # A common shift leaves the likelihood as it is. Added to all entries, this pins it.
+                pin[k] += entry * (1 / (m * m))
     for j in range(m):
-        for i in range(j, m):
-            for k in range(lanes):
-                H[j, i, k] = pin[k] + (H[i, j, k] if i == j else -H[i, j, k])
+        for i in range(unsigned(j), unsigned(m)):
             for t in range(j):
                 for k in range(lanes):
-                    H[j, i, k] -= H[i, t, k] * H[t, j, k]
+                    H[i, j, k] += H[i, t, k] * H[j, t, k]
             if i == j:
                 for k in range(lanes):
-                    least = 1e-14 * (prior + 2 * m * pin[k])
-                    H[j, j, k] = 1.0 / (least if H[j, j, k] < least else H[j, j, k])
+                    pivot, least = pin[k] - H[j, j, k], 1e-14 * (prior + 2 * m * pin[k])
+                    H[j, j, k] = 1.0 / math.sqrt(least if pivot < least else pivot)
+                    b[j, k] *= H[j, j, k]
             else:
                 for k in range(lanes):
-                    H[i, j, k] = H[j, i, k] * H[j, j, k]
-                    b[i, k] -= H[i, j, k] * b[j, k]
+                    H[i, j, k] = entry = (H[i, j, k] - pin[k]) * H[j, j, k]
+                    b[i, k] += entry * b[j, k]
     for i in range(m - 1, -1, -1):
-        for t in range(i + 1, m):
-            for k in range(lanes):
-                b[i, k] -= H[i, t, k] * b[t, k]
         for k in range(lanes):
             b[i, k] *= H[i, i, k]
+        for j in range(i):
+            for k in range(lanes):
+                b[j, k] += H[i, j, k] * b[i, k]
 
 
 @bare_kernel

@@ -53,20 +53,20 @@ def untied_derivatives(
     worth: Array,
     reach: Array,
     inverse: Array,
+    lanes: int,
 ) -> int:
     """Fill ``gradient[k]``, and ``H[..., k]`` below its diagonal with minus the Hessian.
 
     Lane k is for the set ``sets[k]``. It gets zeros and is not marked `done` if the set has ties,
     or log-worths that spread beyond `wide`. The number of such lanes is returned. `reach` is zeros,
-    and is left so.
+    and is left so. `inverse` is room for `SLOTS` chains and 7 numbers more.
 
     A label's reach in a vote is the weighted sum of 1 / (worth left)² over the draws that it takes
     part in. Two labels share the draws of the one that leaves first. So their entry in the Hessian
     is minus the smaller reach, times both worths.
     """
-    m, lanes, one = U.shape[1], len(sets), unsigned(1)
-    most = others = 0
-    for k in range(lanes):
+    m, one, most, others = U.shape[1], unsigned(1), 0, 0
+    for k in range(len(sets)):
         q, top, bottom = sets[k], -math.inf, math.inf
         for j in range(m):
             top = U[q, j] if U[q, j] > top else top
@@ -82,28 +82,34 @@ def untied_derivatives(
         others += not done[k]
         most = count if done[k] and count > most else most
     for offset in range(0, most, SLOTS):
-        for k in range(lanes):
-            q = sets[k]
-            for slot in range(len(reach) * done[k]):
-                v = unsigned(vote_start[q] + offset + slot)
-                if v >= unsigned(vote_start[q + 1]):
-                    break
-                row = unsigned(rows[v])
-                low, drawn = unsigned(spans[row, 0]), unsigned(spans[row, 1])
-                t = high = unsigned(spans[row, 2])
-                weight, total, once, twice = weights[v], 0.0, 0.0, 0.0
+        for k in range(len(sets)):
+            begin, end = unsigned(vote_start[sets[k]] + offset), unsigned(vote_start[sets[k] + 1])
+            end = begin + unsigned(SLOTS) if begin + unsigned(SLOTS) < end else end
+            # The worth left at each draw comes first, so that vector instructions can invert it.
+            votes, at = range(begin, end if done[k] else begin), unsigned(0)
+            for v in votes:
+                low, t = (
+                    unsigned(spans[unsigned(rows[v]), 0]),
+                    unsigned(spans[unsigned(rows[v]), 2]),
+                )
+                shift, at, total = at - low, at + t - low, 0.0
                 while t > low:
                     t -= one
                     total += worth[k, items[t]]
-                    inverse[t - low] = 1.0 / total
-                while t < high:
+                    inverse[t + shift] = total
+            for x in range((at + unsigned(7)) & ~unsigned(7)):
+                inverse[x] = 1.0 / inverse[x]
+            at = unsigned(0)
+            for v in votes:
+                row, weight, once, twice = unsigned(rows[v]), weights[v], 0.0, 0.0
+                drawn = unsigned(spans[row, 1])
+                for t in range(unsigned(spans[row, 0]), unsigned(spans[row, 2])):
                     j, chosen = items[t], 0.0
                     if t < drawn:
-                        chosen, share = weight, weight * inverse[t - low]
-                        once, twice = once + share, twice + share * inverse[t - low]
+                        chosen, share = weight, weight * inverse[at]
+                        once, twice = once + share, twice + share * inverse[at]
                     gradient[k, j] += worth[k, j] * once - chosen
-                    reach[slot, j, k] = twice
-                    t += one
+                    reach[v - begin, j, k], at = twice, at + one
         for i in range(m):
             for j in range(i):
                 for k in range(lanes):
