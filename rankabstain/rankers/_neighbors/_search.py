@@ -97,17 +97,19 @@ class Index:
         n = X.shape[0]
         begin, end = np.empty(n, np.int64), np.empty(n, np.int64)
         all_rows, all_distances, filled = [], [], 0
-        waiting, width = np.arange(n), k + 1 + (units is not None)
+        # Except in the tree, a few more rows cost far less than a second search after a tie.
+        usual = k + (1 if isinstance(self._own, KDTree) else 3)
+        waiting, width = np.arange(n), usual + (units is not None)
         while len(waiting):
             width, unfinished = min(width, self.size), []
             for part in chunks(len(waiting), width):
                 queries = waiting[part]
                 distances, rows = self._query(X if len(queries) == n else X[queries], width)
-                if units is None and width == k + 1 < self.size:
-                    # Usually no row ties with the last, and what was found can stay as it is.
-                    done = distances[:, k] > distances[:, k - 1] * (1 + _TIE)
+                if units is None and width == usual < self.size:
+                    # Usually the ties end among the rows found, which can then stay where they are.
+                    ties = (distances[:, k:] <= distances[:, k - 1 : k] * (1 + _TIE)).sum(axis=1)
                     begin[queries] = starts = np.arange(filled, filled + rows.size, width)
-                    end[queries] = starts + k
+                    end[queries], done = starts + k + ties, ties < width - k
                 else:
                     allowed, last = np.ones(rows.shape, bool), distances[:, k - 1 : k]
                     if units is not None:
