@@ -71,7 +71,8 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
     if len(repeated) in (0, len(rows) - 1):
         return copies
     # Only rows that share their profile can share a cell. Most tables have few, and stop here.
-    shared, answers = pd.Index(hashes).isin(repeated), np.zeros(len(rows), np.uint64)
+    shared = repeated.take(repeated.searchsorted(hashes), mode="clip") == hashes
+    answers = np.zeros(len(rows), np.uint64)
     answers[shared] = _fingerprints(targets.take(rows[shared]))
     if np.diff(np.sort(hashes[shared] + answers[shared])).all():
         return copies
