@@ -1,4 +1,4 @@
-"""Refuse a request that cannot fit in memory before any work is done."""
+"""Allocate arrays, and refuse those that the machine cannot hold."""
 
 import math
 import os
@@ -39,3 +39,9 @@ def allocate(shape: tuple[int, ...], dtype: Any, what: str, *advice: str) -> Arr
     """`np.empty`, behind `require_memory`."""
     require_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"{what} of shape {shape}", *advice)
     return np.empty(shape, dtype)
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Floats that begin with a line of the cache, so that no vector load straddles two."""
+    room = np.zeros(math.prod(shape) + 7)
+    return room[-room.ctypes.data % 64 // 8 :][: len(room) - 7].reshape(shape)

@@ -10,6 +10,7 @@ import numpy as np
 
 from rankabstain._core.chains import Chains, Votes
 from rankabstain._core.jit import bare_kernel, unsigned
+from rankabstain._core.memory import aligned_zeros
 from rankabstain._core.types import Array
 from rankabstain.distributions.plackett_luce._likelihood import WIDE, set_derivatives
 from rankabstain.distributions.plackett_luce._untied import SLOTS, untied_derivatives
@@ -53,20 +54,17 @@ def _padded(count: int) -> int:
     return count if count < 2 else -(-count // 8) * 8
 
 
-def _aligned(*shape: int) -> Array:
-    """Zeros that begin with a line of the cache, so that no vector straddles two."""
-    room = np.zeros(math.prod(shape) + 7)
-    return room[-room.ctypes.data % 64 // 8 :][: len(room) - 7].reshape(shape)
-
-
 class _Derivatives:
     """Gradients (lanes, m), and minus the Hessians (m, m, lanes) below their diagonals."""
 
     def __init__(self, chains: Chains, spans: Array, votes: Votes, m: int, lanes: int) -> None:
         self.chains, self.spans, self.votes = chains, spans, votes
         lanes = _padded(min(lanes, len(votes.start) - 1))
-        self.done, self.out = np.zeros(lanes, bool), (np.zeros((lanes, m)), _aligned(m, m, lanes))
-        self.room = np.zeros((lanes, m)), _aligned(SLOTS, m, lanes), np.ones(SLOTS * m + 7)
+        self.done, self.out = (
+            np.zeros(lanes, bool),
+            (np.zeros((lanes, m)), aligned_zeros(m, m, lanes)),
+        )
+        self.room = np.zeros((lanes, m)), aligned_zeros(SLOTS, m, lanes), np.ones(SLOTS * m + 7)
 
     def __call__(self, u: Array, sets: Array) -> tuple[Array, Array]:
         both, m = (u, sets, self.done, *self.out), u.shape[1]

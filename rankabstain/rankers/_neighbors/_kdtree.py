@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankabstain._core.jit import kernel, unsigned
+from rankabstain._core.memory import aligned_zeros
 from rankabstain._core.types import Array
 
 _LEAF = 64
@@ -19,7 +20,7 @@ class KDTree:
         self._cut = np.zeros(len(self._axis))
         self._order, self._features = np.arange(n), d
         self._width = -(-d // _FEATURES_PER_PASS) * _FEATURES_PER_PASS
-        self._points = np.zeros((leaves, self._width, _LEAF))
+        self._points = aligned_zeros(leaves, self._width, _LEAF)
         _build(np.require(X, float, ["C", "W"]), self._order, self._axis, self._cut, self._points)
 
     def points(self) -> Array:
