@@ -162,10 +162,14 @@ class Distribution(Relations):
         targets = check_targets(Y, self.labels)
         if lone:
             targets = targets.take(np.zeros(self._n, int))
+        values = self._log_prob(targets, self._model_of_each(targets))
+        return self._shown(values) if lone else values
+
+    def _model_of_each(self, targets: Targets) -> Array:
+        """(rows,): the model that each row goes with."""
         if not self._single and len(targets) != self._n:
             raise ValueError(f"Y has {len(targets)} rows, but the batch has {self._n} models.")
-        values = self._log_prob(targets, np.arange(len(targets)) % self._n)
-        return self._shown(values) if lone else values
+        return np.arange(len(targets)) % self._n
 
     def sample(self, size: int, random_state: Seed = None) -> Array:
         """Draw rankings: ranks 1..m of shape (size, m), or (size, n, m) for a batch.

@@ -149,9 +149,7 @@ class Mixture(Distribution):
         array([[0.75, 0.25]])
         """
         targets = check_targets(Y, self.labels)
-        if not self._single and len(targets) != self._n:
-            raise ValueError(f"Y has {len(targets)} rows, but the batch has {self._n} models.")
-        joint = self._joint(targets, np.arange(len(targets)) % self._n)
+        joint = self._joint(targets, self._model_of_each(targets))
         if len(impossible := np.flatnonzero(joint.max(axis=1) == -np.inf)):
             raise ValueError(f"Y: row {impossible[0]} is impossible under every component.")
         return softmax(joint, axis=1)
