@@ -22,7 +22,7 @@ _GAIN = 1e-6
 _PATIENCE = 2
 
 
-def distinct_rows(targets: Targets, weights: Array) -> tuple[Targets, Array]:
+def distinct_answers(targets: Targets, weights: Array) -> tuple[Targets, Array]:
     """Each answer once, with its total weight. Rankings are sorted, so their order is lost."""
     targets, weights = targets.condensed(weights)
     targets, weights = targets.take(np.flatnonzero(weights)), weights[weights > 0]
@@ -47,15 +47,20 @@ def _profiles(targets: Targets) -> Array:
 
 
 class Search:
-    """Fits of any number of components to distinct, weighted rows."""
+    """Fits of any number of components to distinct rows. Each start calls `advance`."""
 
     def __init__(
-        self, mixer: Mixer, targets: Targets, weights: Array, starts: int, rng: np.random.Generator
+        self,
+        mixer: Mixer,
+        targets: Targets,
+        weights: Array,
+        starts: int,
+        rng: np.random.Generator,
+        advance: Callable[[], object],
     ) -> None:
-        self.mixer, self.weights, self.starts = mixer, weights, starts
+        self.mixer, self.weights, self.starts, self.advance = mixer, weights, starts, advance
         self.profiles, self.seed = _profiles(targets), draw_seed(rng)
         self.bic: dict[int, float] = {}
-        self.advance: Callable[[], object] = lambda: None
 
     def _start(self, k: int, rng: np.random.Generator) -> Mixed:
         """Camps around k rows that lie far apart."""

@@ -15,7 +15,7 @@ from rankabstain._core.targets import Ranks, Targets, check_targets, positions_o
 from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import as_floats, check_count, generator, require
 from rankabstain.distributions._base import Distribution, check_sample
-from rankabstain.distributions._em import Search, distinct_rows
+from rankabstain.distributions._em import Search, distinct_answers
 from rankabstain.distributions._family import get_family
 
 # Up to this many labels, the mode is found among all rankings.
@@ -112,13 +112,13 @@ class Mixture(Distribution):
         targets, weights = check_sample(Y, sample_weight)
         if not weights.any():
             raise ValueError("Y has no row that compares two labels and has weight.")
-        rows, starts = distinct_rows(targets, weights), check_count(n_init, "n_init")
-        search = Search(family.mixer(*rows), *rows, starts, generator(random_state))
+        rows, starts = distinct_answers(targets, weights), check_count(n_init, "n_init")
+        mixer, rng = family.mixer(*rows), generator(random_state)
         with (
             serial_blas(),
             tqdm(unit=" starts", disable=None if progress else True, leave=False) as bar,
         ):
-            search.advance = bar.update
+            search = Search(mixer, *rows, starts, rng, bar.update)
             shares, components = (
                 search.choose(most)
                 if automatic
