@@ -58,7 +58,7 @@ class Fitter:
         self._any_whole = bool(used.any())
         self._any_pairs = not (self._any_whole and used.all())
         self._pair_weight = distance.per_reversed_pair if self._any_whole else 1.0
-        depths = list_depths(targets) if distance.counts_pairs else np.zeros(0)
+        depths = list_depths(targets, distance)
         self._depths = depths if depths.any() else None
         pooled = Votes.pooled(weights * consensus)
         wins = targets.wins(pooled)[0]

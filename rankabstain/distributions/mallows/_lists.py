@@ -10,10 +10,16 @@ import numpy as np
 from rankabstain._core.jit import chunks
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array
+from rankabstain.distributions.mallows._distance import Distance
 
 
-def list_depths(targets: Targets) -> Array:
-    """(n,): k for a row that ranks k labels and ties all the others for last, and otherwise 0."""
+def list_depths(targets: Targets, distance: Distance) -> Array:
+    """(n,): k for a row that ranks k labels and ties all the others for last, and otherwise 0.
+
+    Under a distance without this closed form, no row counts as a list.
+    """
+    if not distance.counts_pairs:
+        return np.zeros(len(targets), np.int64)
     chains, n, m = targets.chains, len(targets), targets.m
     rows = chains.item_rows()
     last = np.bincount(rows[chains.group_end == m], minlength=n)

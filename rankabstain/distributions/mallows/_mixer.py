@@ -29,9 +29,7 @@ class MallowsMixer(Mixer):
     def __init__(self, targets: Targets, weights: Array, name: str | DistanceFunction) -> None:
         self.targets, self.weights, m = targets, weights, targets.m
         self.distance, self.fitter = get_distance(name, m), Fitter(targets, weights, name, False)
-        self.depths = np.where(
-            targets.strict, m - 1, list_depths(targets) * self.distance.counts_pairs
-        )
+        self.depths = np.where(targets.strict, m - 1, list_depths(targets, self.distance))
         self.open = np.flatnonzero(self.depths == 0)
         if len(self.open) and not (self.distance.stepwise and m <= _MOST_LABELS):
             raise ValueError(

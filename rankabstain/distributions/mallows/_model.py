@@ -189,7 +189,7 @@ class Mallows(Distribution):
         if plain.any():
             apart = metric.between(targets.ranks[plain], ranks[model[plain]])
             out[plain] -= np.where(apart > 0, theta[model[plain]], 0) * apart
-        depths = list_depths(targets) * untied * metric.counts_pairs
+        depths = list_depths(targets, metric) * untied
         if len(lists := np.flatnonzero(depths)):
             own, plain = model[lists], plain | (depths > 0)
             apart = skips(targets.take(lists), ranks[own])

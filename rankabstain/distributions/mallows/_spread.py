@@ -87,7 +87,7 @@ def _losses(
     The rows share one imaginary ranking, which keeps θ finite.
     """
     out, imaginary = np.empty((len(targets), len(theta))), weights / weights.sum()
-    listed = distance.counts_pairs & (list_depths(targets) > 0)
+    listed = list_depths(targets, distance) > 0
     kinds = [targets.strict, listed, ~targets.strict & ~listed]
     for kind, losses in zip(kinds, [_ranking_losses, _list_losses, _pair_losses], strict=True):
         if len(rows := np.flatnonzero(kind)):
@@ -117,7 +117,7 @@ def _list_losses(
     weights: Array,
     imaginary: Array,
 ) -> Array:
-    depths, m = list_depths(targets), targets.m
+    depths, m = list_depths(targets, distance), targets.m
     uniform = mean_skips(np.zeros(1), m)[0].cumsum()[depths - 1]
     total = _with_imaginary(skips(targets, centers), uniform, 1 / uniform, weights, imaginary)
     normalisers = list_log_normalisers(theta, m).T[depths]
