@@ -37,9 +37,10 @@ class MallowsMixer(Mixer):
                 f"the distances kendall, spearman, footrule and hamming, and up to {_MOST_LABELS} "
                 "labels. The model plackett_luce has no such limit."
             )
-        row, winner, loser = targets.chains.comparisons()
-        cells = row, winner.astype(np.int64) * m + loser
-        self.pairs = sparse.csr_array((np.ones(len(row)), cells), (len(targets), m * m))
+        if self.distance.counts_pairs:
+            row, winner, loser = targets.chains.comparisons()
+            cells = row, winner.astype(np.int64) * m + loser
+            self.pairs = sparse.csr_array((np.ones(len(row)), cells), (len(targets), m * m))
         if len(self.open):
             # For each label of such a row, the set of those before it, as bits.
             self.before = (1 << np.arange(m)) @ targets.pairs(self.open)
