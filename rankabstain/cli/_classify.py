@@ -6,8 +6,8 @@ import pandas as pd
 from joblib import parallel_config
 
 from rankabstain._estimators.unwrap import unwrap
-from rankabstain.cli._inputs import blaming, read_classes, read_new, steps
-from rankabstain.cli._models import open_model
+from rankabstain.cli._inputs import blaming, read_classes, steps
+from rankabstain.cli._models import model_and_rows
 from rankabstain.cli._outputs import deliver, row_ids, table_format
 from rankabstain.cli._training import train_classifier
 from rankabstain.lvpc import RejectingClassifier
@@ -16,13 +16,7 @@ from rankabstain.lvpc import RejectingClassifier
 def run(args: Namespace) -> None:
     form = table_format(args)
     with steps(2) as bar, parallel_config(n_jobs=args.jobs):
-        if args.saved:
-            saved = open_model(args)
-            new = read_new(args, saved.table or {})
-        else:
-            data = read_classes(args)
-            new = read_new(args, data._layout)
-            saved = train_classifier(args, data)
+        saved, new = model_and_rows(args, lambda: read_classes(args), train_classifier)
         bar.update()
         with blaming(args.new):
             model, X = unwrap(saved.model, new)

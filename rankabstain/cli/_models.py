@@ -1,7 +1,7 @@
 """A saved model in the place of a training file."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from rankabstain._estimators.prepare import Preparer
 from rankabstain._estimators.unwrap import centre_of, final_step
 from rankabstain.abstention import RiskControlledRanker
-from rankabstain.cli._inputs import note
+from rankabstain.cli._inputs import note, read_new
 from rankabstain.cli._reading import of_model
 from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
 from rankabstain.rankers import CostRanker, Ranker, StackingRanker
@@ -77,3 +77,16 @@ def describe(path: Any, model: Any) -> str:
     if hasattr(final, "classes_"):
         return of_model(path, ["LVPCClassifier", *facts], {"classes": final.classes_.tolist()})
     return of_model(path, [type(centre_of(final)).__name__, *facts], {"labels": final.labels_})
+
+
+def model_and_rows(
+    args: Namespace, read: Callable[[], Any], train: Callable[[Namespace, Any], _Saved]
+) -> tuple[_Saved, Any]:
+    """The saved model or a newly trained one, and the new rows, read as its table was."""
+    if args.saved:
+        saved = open_model(args)
+        return saved, read_new(args, saved.table or {})
+    # A fault in the new rows should show before the training, which takes longer.
+    data = read()
+    new = read_new(args, data._layout)
+    return train(args, data), new

@@ -16,14 +16,8 @@ from rankabstain._estimators.unwrap import final_step, unwrap
 from rankabstain.abstention import BaggingRanker, RiskControlledRanker
 from rankabstain.cli._arguments import DEFAULT_THRESHOLD
 from rankabstain.cli._explain import reasons, why_open
-from rankabstain.cli._inputs import (
-    blaming,
-    note,
-    read_new,
-    read_rankings,
-    steps,
-)
-from rankabstain.cli._models import open_model
+from rankabstain.cli._inputs import blaming, note, read_rankings, steps
+from rankabstain.cli._models import model_and_rows
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, row_ids, table_format
 from rankabstain.cli._ties import open_pairs
 from rankabstain.cli._training import check_top, promise, train_ranker
@@ -35,14 +29,7 @@ def run(args: Namespace) -> None:
     promise(args)
     form = table_format(args)
     with steps(2) as bar, parallel_config(n_jobs=args.jobs):
-        if args.saved:
-            saved = open_model(args)
-            new = read_new(args, saved.table or {})
-        else:
-            # A fault in the new rows should show before the training, which takes longer.
-            data = read_rankings(args, args.train)
-            new = read_new(args, data._layout)
-            saved = train_ranker(args, data)
+        saved, new = model_and_rows(args, lambda: read_rankings(args, args.train), train_ranker)
         bar.update()
         q, top = _threshold(args, final_step(saved.model)), args.top or saved.top
         check_top(top, len(final_step(saved.model).labels_))
