@@ -46,7 +46,8 @@ def run_fold(
     known = erase_labels(take_rows(learnt, train), missing, np.random.default_rng(seed))
     fitted = fit_clone(ranker, take_rows(X, train), known, weights, take_rows(groups, train))
     final, queries = unwrap(fitted, take_rows(X, test))
-    relations = relations_of(final, queries, check_targets(known).labels)
+    labels = check_targets(known).labels
+    relations = relations_of(final, queries, labels)
     q, truth = getattr(final, "threshold_", q), check_targets(take_rows(Y, test), relations.labels)
     P = Stored(relations._dense(getattr(final, "n_jobs", None)), relations.labels)
     own = relations._own_rankings()
@@ -83,7 +84,7 @@ def run_fold(
     bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
     # A frozen ranker may have its labels in another order than Y.
-    columns = alignment(P.labels, check_targets(known).labels, "The ranker")
+    columns = alignment(P.labels, labels, "The ranker")
     columns = np.arange(truth.m) if columns is None else columns
     return {
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
