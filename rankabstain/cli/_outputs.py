@@ -65,17 +65,21 @@ def image_bytes(figure: Any, kind: str = "png") -> bytes:
     return image.getvalue()
 
 
-def curves_bytes(curves: dict[str, Any], plot: str) -> bytes:
-    """Named curves in one PNG, drawn by that function of `plotting`."""
+def new_axes() -> Any:
+    """The axes of a figure for a file, which pyplot does not keep open."""
     from matplotlib.figure import Figure
 
+    return Figure((5.6, 4), layout="constrained").subplots()
+
+
+def curves_bytes(curves: dict[str, Any], plot: str) -> bytes:
+    """Named curves in one PNG, drawn by that function of `plotting`."""
     from rankabstain import plotting
 
-    figure = Figure((5.6, 4), layout="constrained")
-    ax = figure.subplots()
+    ax = new_axes()
     for name, curve in curves.items():
         getattr(plotting, plot)(curve, ax, name)
-    return image_bytes(figure)
+    return image_bytes(ax.figure)
 
 
 def require_pictures() -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rankabstain._core.targets import check_targets
 from rankabstain._core.versions import versions
-from rankabstain.cli._outputs import curves_bytes, graph_bytes, image_bytes
+from rankabstain.cli._outputs import curves_bytes, graph_bytes, image_bytes, new_axes
 from rankabstain.cli._verdict import ERROR_RATES, verdict
 from rankabstain.evaluation import Evaluation
 from rankabstain.io import RankingData
@@ -123,12 +123,9 @@ def _results(summary: pd.DataFrame, chosen: str) -> str:
 
 
 def _tradeoff(curves: pd.DataFrame, names: Iterable[str], chosen: str) -> str:
-    from matplotlib.figure import Figure
-
     from rankabstain.plotting import plot_tradeoff
 
-    figure = Figure((5.6, 4), layout="constrained")
-    ax = figure.subplots()
+    ax = new_axes()
     for name in names:
         marked = _MARKED_THRESHOLDS if name == chosen else ()
         plot_tradeoff(curves[curves.ranker == name], ax, name, thresholds=marked)
@@ -136,7 +133,7 @@ def _tradeoff(curves: pd.DataFrame, names: Iterable[str], chosen: str) -> str:
         ax.axhline(1 - 2 * rate, color="#777777", linewidth=0.6, zorder=1)
         ax.text(1.02, 1 - 2 * rate, f"{rate:.0%} error", va="center", fontsize=8, color="#555555")
     caption = "A higher threshold asserts fewer pairs (left), and more of them are right (up). "
-    return _figure(image_bytes(figure), caption + f"The numbers are thresholds of {chosen}.")
+    return _figure(image_bytes(ax.figure), caption + f"The numbers are thresholds of {chosen}.")
 
 
 def _listing(items: dict[str, Any]) -> str:

@@ -15,13 +15,19 @@ from rankabstain._estimators.unwrap import unwrap
 from rankabstain.distributions import Distribution
 from rankabstain.lvpc import PreferenceStructure
 
+# Names are shown as they are written, even with dollar signs.
+_TICKS: dict[str, Any] = {"parse_math": False, "fontsize": 8}
+
+
+def _on_one_line(names: Iterable[Hashable]) -> list[str]:
+    return [" ".join(str(name).split()) for name in names]
+
 
 def _heat_map(values: Table, names: Any, ax: Axes, title: str, row_names: bool = True) -> Any:
     image = ax.imshow(np.where(np.eye(len(names)), np.nan, values), vmin=0, vmax=1, cmap="Blues")
-    texts = [" ".join(str(name).split()) for name in names]
-    look: dict[str, Any] = {"parse_math": False, "fontsize": 8}
-    ax.set_xticks(range(len(names)), texts, rotation=90 * (max(map(len, texts)) > 2), **look)
-    ax.set_yticks(range(len(names)), texts if row_names else [""] * len(names), **look)
+    texts = _on_one_line(names)
+    ax.set_xticks(range(len(names)), texts, rotation=90 * (max(map(len, texts)) > 2), **_TICKS)
+    ax.set_yticks(range(len(names)), texts if row_names else [""] * len(names), **_TICKS)
     ax.set(title=title, facecolor="#DDDDDD")
     return image
 
@@ -83,9 +89,8 @@ def plot_positions(model: Distribution, ax: Axes | None = None) -> Axes:
     order = np.argsort((table @ np.arange(m)).round(9), kind="stable")
     ax = axes(ax, _size(model.labels, 1))
     image = ax.imshow(table[order], vmin=0, cmap="Blues")
-    names = [" ".join(str(model.labels[j]).split()) for j in order]
-    ax.set_yticks(range(m), names, parse_math=False, fontsize=8)
-    ax.set_xticks(range(m), map(str, range(1, m + 1)), fontsize=8)
+    ax.set_yticks(range(m), _on_one_line(model.labels[j] for j in order), **_TICKS)
+    ax.set_xticks(range(m), map(str, range(1, m + 1)), **_TICKS)
     ax.set_xlabel("Position")
     ax.figure.colorbar(image, ax=ax, label="Probability")
     return ax
