@@ -21,9 +21,9 @@ def writes(kind: str, *classes: type) -> Callable[[F], F]:
     return listed
 
 
-def reads(*kinds: str) -> Callable[[F], F]:
+def reads(kind: str) -> Callable[[F], F]:
     def listed(function: F) -> F:
-        _READERS.update(dict.fromkeys(kinds, function))
+        _READERS[kind] = function
         return function
 
     return listed

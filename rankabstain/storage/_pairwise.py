@@ -105,6 +105,7 @@ def _read(record: Record) -> PairwiseRanker:
     ranker = build_ranker(PairwiseRanker, record, estimator=read_classifier(record))
     shape = math.comb(len(ranker._labels), 2), 3 if ranker.ties == "equal" else 2
     frequencies, seen = record.array("frequencies", shape, 0, 1), record.flags("seen", shape)
+    # The format fixes how many scores a pair has, by the number of its outcomes that occurred.
     voters, sizes = record.count("voters", 0), np.array([0, 0, 1, 3])[seen.sum(axis=1)]
     scores = record.array("scores", (int(sizes.sum()) * max(voters, 1), ranker.n_features_in_ + 1))
     # The two ways to compute the same scores differ in their last digit.

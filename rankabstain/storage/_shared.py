@@ -29,15 +29,12 @@ def settings(estimator: Any) -> Fields:
     """The arguments that are plain values. No prediction depends on them; they serve a refit."""
     given = estimator.get_params(deep=False).items()
     values = {key: value.item() if isinstance(value, np.generic) else value for key, value in given}
-    if type(estimator).__module__.startswith("sklearn"):
-        # Their defaults include marks such as "deprecated", which other versions refuse.
-        usual = inspect.signature(type(estimator)).parameters
-        values = {
-            key: value
-            for key, value in values.items()
-            if _is_plain(value) and value != usual[key].default
-        }
-    return {key: value for key, value in values.items() if _is_plain(value)}
+    plain = {key: value for key, value in values.items() if _is_plain(value)}
+    if not type(estimator).__module__.startswith("sklearn"):
+        return plain
+    # Their defaults include marks such as "deprecated", which other versions refuse.
+    usual = inspect.signature(type(estimator)).parameters
+    return {key: value for key, value in plain.items() if value != usual[key].default}
 
 
 def build(kind: type[T], record: Record, **arguments: Any) -> T:
