@@ -5,12 +5,12 @@ python experiments/reading.py
 
 import argparse
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _common import race
 
 import rankabstain as ra
 
@@ -40,17 +40,8 @@ def tables(n: int) -> dict[str, tuple[pd.DataFrame, dict]]:
     }
 
 
-def seconds(function, *arguments, **options) -> float:
-    times = []
-    for _ in range(3):
-        started = time.perf_counter()
-        function(*arguments, **options)
-        times.append(time.perf_counter() - started)
-    return min(times)
-
-
 def measure(path: Path, options: dict) -> dict[str, float]:
-    ours, theirs = seconds(ra.io.read_rankings, path, **options), seconds(pd.read_csv, path)
+    ours, theirs = race(lambda: ra.io.read_rankings(path, **options), lambda: pd.read_csv(path))
     tracemalloc.start()
     ra.io.read_rankings(path, **options)
     peak = tracemalloc.get_traced_memory()[1]
