@@ -43,9 +43,8 @@ def kemeny(wins: Array) -> Kemeny:
     whole[:, 0], whole[:, 2] = np.arange(n), m
     _improve(*given, whole)
     parts, spare = np.empty((n * (m // 3), 3), np.int64), np.empty(m, np.int64)
-    parts = parts[
-        : _line_up(margins, tiny, order, found.firm, parts, np.empty((m, m), bool), spare)
-    ]
+    count = _line_up(margins, tiny, order, found.firm, parts, np.empty((m, m), bool), spare)
+    parts = parts[:count]
     sizes = parts[:, 2] - parts[:, 1]
     if len(small := parts[sizes <= EXACT_SIZE]):
         most = min(m, EXACT_SIZE)

@@ -1,5 +1,6 @@
 """Kernels for Plackett-Luce's pairwise probabilities."""
 
+import inspect
 import math
 from functools import lru_cache
 
@@ -43,9 +44,10 @@ def above(u: Array, q: float, out: Array) -> None:
 @lru_cache(256)
 def _cutoff(q: float) -> float:
     """The greatest gap whose probability is at most q. logit(q) can be a few roundings off."""
+    chance = inspect.unwrap(_chance)  # The same arithmetic, with nothing to compile.
     cutoff, middle, high = 0.0, 32.0, 64.0
     while cutoff < middle < high:
-        if _chance.py_func(middle) > q:  # type: ignore[attr-defined]
+        if chance(middle) > q:
             high = middle
         else:
             cutoff = middle
