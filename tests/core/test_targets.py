@@ -71,3 +71,13 @@ def test_ties_count_only_when_read_as_equal():
 def test_pairs_that_preferences_leave_out_are_never_ties():
     targets = check_targets(from_preferences([[("a", "b"), ("a", "c")]])).reading("equal")
     assert not targets.draws(Votes.pooled(np.ones(1))).any()
+
+
+@pytest.mark.parametrize(
+    "last", [[2, 3, 1], [2, 2, 1], [1, 2, 0], [2, 4, 1], [2.5, 3, 1], [1.5, 1, 3], [2, np.nan, 1]]
+)
+def test_one_row_that_is_no_plain_ranking_is_still_read_in_its_order(last):
+    Y = np.array([[3, 1, 2], [1, 2, 3], last], float)
+    found = np.zeros((3, 3, 3), bool)
+    found[check_targets(Y).chains.comparisons()] = True
+    assert_array_equal(found, oracles.pairs_of(Y))
