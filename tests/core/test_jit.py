@@ -48,8 +48,8 @@ def test_same_result_however_it_is_run(ranker):
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_no_threads_start_inside_a_parallel_search(backend):
-    assert jit._thread_count(4) == 4
-    assert joblib.Parallel(2, backend)([joblib.delayed(jit._thread_count)(4)]) == [1]
+    assert jit._thread_count(4, 10) == 4
+    assert joblib.Parallel(2, backend)([joblib.delayed(jit._thread_count)(4, 10)]) == [1]
 
 
 def test_an_interrupt_drops_the_waiting_chunks():
