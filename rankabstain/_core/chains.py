@@ -111,9 +111,9 @@ class Votes(NamedTuple):
         """The same sets, with no weight on the rows that the boolean (n,) `kept` leaves out."""
         return self._replace(weights=self.weights * kept[self.rows])
 
-    def merged(self, alike: Array) -> "Votes":
-        """The same sets with fewer votes: row k's weight goes to the row ``alike[k]``."""
-        return Votes(*_merge(*self, alike))
+    def merged(self, kind: Array, first: Array) -> "Votes":
+        """The same sets with fewer votes: row k's weight goes to the row ``first[kind[k]]``."""
+        return Votes(*_merge(*self, kind, first))
 
     def totals(self) -> Array:
         """The weight of each set."""
@@ -202,19 +202,21 @@ def _count_draws(
 
 
 @kernel
-def _merge(start: Array, rows: Array, weights: Array, alike: Array) -> tuple[Array, Array, Array]:
+def _merge(
+    start: Array, rows: Array, weights: Array, kind: Array, first: Array
+) -> tuple[Array, Array, Array]:
     starts, voters, sums = (
         np.zeros(len(start), np.int64),
         np.empty(len(rows), np.int64),
         np.zeros(len(rows)),
     )
-    place, count = np.full(len(alike), -1), 0
+    place, count = np.full(len(first), -1), 0
     for q in range(len(start) - 1):
         for v in range(start[q], start[q + 1]):
-            row = alike[rows[v]]
-            if place[row] < starts[q]:
-                place[row], voters[count] = count, row
+            k = kind[rows[v]]
+            if place[k] < starts[q]:
+                place[k], voters[count] = count, first[k]
                 count += 1
-            sums[place[row]] += weights[v]
+            sums[place[k]] += weights[v]
         starts[q + 1] = count
     return starts, voters[:count], sums[:count]

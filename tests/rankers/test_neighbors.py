@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
 import rankabstain as ra
 from rankabstain.rankers._neighbors._kdtree import KDTree
@@ -111,3 +112,17 @@ def test_repeated_rows_give_what_the_plain_search_gives(options, groups, monkeyp
     assert (quick.n_neighbors_, quick.prior_) == (plain.n_neighbors_, plain.prior_)
     np.testing.assert_allclose(quick.predict_pairwise(new), plain.predict_pairwise(new), atol=1e-9)
     np.testing.assert_array_equal(quick._index.points(), X)
+
+
+@pytest.mark.parametrize("worst", [4, 2], ids=["rankings", "ties"])
+def test_merging_equal_answers_changes_no_prediction(worst, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(6000, 2)), rng.random(6000) + 0.5
+    scores = X @ rng.normal(size=(2, 4)) + rng.normal(size=(6000, 4))
+    Y = np.minimum(scores.argsort().argsort() + 1.0, worst)
+    Y[rng.random(Y.shape) < 0.1] = np.nan
+    quick = ra.KNeighborsRanker(20, "plackett_luce").fit(X, Y, weights)
+    monkeypatch.setattr("rankabstain.distributions.plackett_luce._family._MANY_ROWS", len(X))
+    plain = clone(quick).fit(X, Y, weights)
+    assert quick._local._repeats and not plain._local._repeats
+    assert_allclose(quick.predict_pairwise(X[:300]), plain.predict_pairwise(X[:300]), atol=1e-9)

@@ -3,6 +3,7 @@
 from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from rankabstain._core.chains import Votes
@@ -16,7 +17,8 @@ from rankabstain.distributions.plackett_luce._fit import Fitter
 from rankabstain.distributions.plackett_luce._mixer import PlackettLuceMixer
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 
-_MANY_VOTES = 400
+# Merging equal answers repays its compilation only beyond so many votes in a set, or rows in all.
+_MANY_VOTES, _MANY_ROWS = 400, 5000
 
 
 class PlackettLuceFamily(Family):
@@ -54,20 +56,22 @@ class _Local(LocalModel):
 
     def __init__(self, targets: Targets, weights: Array) -> None:
         self.targets, self._fitter = targets, Fitter(targets)
+        self._repeats = len(targets) > _MANY_ROWS and 2 * len(self._answers[1]) <= len(targets)
         pooled = Votes.pooled(weights)
+        pooled = pooled.merged(*self._answers) if self._repeats else pooled
         self.center = self._fitter.log_worths(pooled, np.zeros(targets.m), 1.0, 0.03)[0]
 
     @cached_property
-    def _alike(self) -> Array:
-        """For each row, the first with the same answer."""
-        answers = of_answers(self.targets.chains)
-        _, first, kind = np.unique(answers, return_index=True, return_inverse=True)
-        return first[kind]
+    def _answers(self) -> tuple[Array, Array]:
+        """Each row's kind of answer, and the first row of each kind."""
+        kind = pd.factorize(of_answers(self.targets.chains))[0]
+        # The kinds are numbered as they appear, so a new one raises the largest so far.
+        return kind, np.flatnonzero(np.diff(np.maximum.accumulate(kind), prepend=-1))
 
     def fit(self, votes: Votes, prior: float) -> PlackettLuce:
-        # Newton's method reads the votes in every step, and a large set repeats many answers.
-        if len(votes.rows) > _MANY_VOTES * (len(votes.start) - 1):
-            votes = votes.merged(self._alike)
+        # Newton's method reads the votes in every step, so equal answers are best read once.
+        if self._repeats or len(votes.rows) > _MANY_VOTES * (len(votes.start) - 1):
+            votes = votes.merged(*self._answers)
         # Newton's last step leaves an error of about its square.
         u = self._fitter.log_worths(votes, self.center, prior, 0.02)
         return PlackettLuce._of(u, self.targets.labels)
