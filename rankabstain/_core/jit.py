@@ -82,7 +82,7 @@ def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> lis
 def _thread_count(n_jobs: int | None, n_items: int) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer, got {n_jobs!r}.")
-    if n_items < 2:
+    if n_items < 2 or n_jobs == 1:
         return 1
     backend, configured = joblib.parallel.get_active_backend()
     # Inside a parallel search, or inside this pool, the cores are taken already.

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.own_distance import DistanceFunction
@@ -200,8 +199,7 @@ class KNeighborsRanker(Ranker):
 
     def _distinct(self, X: Table) -> tuple[Table, Array | None]:
         """The distinct queries and each row's kind, if many repeat as the training rows do."""
-        check_is_fitted(self)
-        if self._index._members is not None:
+        if self.__sklearn_is_fitted__() and self._index._members is not None:
             repeats = distinct_rows(self._check_features(X, reset=False))
             if repeats is not None:
                 return take_rows(X, repeats[0]), repeats[1]

@@ -159,7 +159,8 @@ class Index:
 def distinct_rows(X: Features) -> tuple[Array, Array] | None:
     """The first of each kind of row, and each row's kind; None if most rows are distinct."""
     hashes = of_features(as_grid(X))
-    if 2 * np.count_nonzero(np.diff(np.sort(hashes))) + 2 > len(hashes):
+    in_order = np.sort(hashes)
+    if 2 * np.count_nonzero(in_order[1:] != in_order[:-1]) + 2 > len(hashes):
         return None
     _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)
     return first, kind
