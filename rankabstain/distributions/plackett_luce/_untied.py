@@ -123,7 +123,10 @@ def untied_derivatives(
         for cell in range(reach.size):
             reach.flat[cell] = 0.0
     for i in range(m):
+        # The diagonal is free, and holds the worths lane by lane for the vector instructions.
+        for k in range(lanes):
+            H[i, i, k] = worth[k, i]
         for j in range(i):
             for k in range(lanes):
-                H[i, j, k] = H[i, j, k] * (worth[k, i] * worth[k, j]) if most else 0.0
+                H[i, j, k] = H[i, j, k] * (H[i, i, k] * H[j, j, k]) if most else 0.0
     return others
