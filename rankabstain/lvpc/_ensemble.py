@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from itertools import combinations
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,16 +21,15 @@ from rankabstain.lvpc._perceptron import platt, train
 from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
 
 
-class _Ensemble(Protocol):
-    def interval(self, X: Features, alpha: float) -> Array:
-        """(2, n): the α and 1 - α quantiles of the members' scores for the first label."""
+def _quantiles(outputs: Array, alpha: float, link: Callable[[Array], Array] = np.asarray) -> Array:
+    """(2, ...): the α and 1 - α quantiles of ``link(outputs)`` over the members, the last axis.
 
-
-def _quantiles(scores: Array, alpha: float) -> Array:
-    """As `numpy.quantile` along each row, whose fixed cost would outweigh that of a pair."""
-    ordered, places = np.sort(scores, axis=1), (scores.shape[1] - 1) * np.array([alpha, 1 - alpha])
-    below, above = ordered[:, places.astype(int)], ordered[:, np.ceil(places).astype(int)]
-    return (below + (above - below) * (places % 1)).T
+    The link must not fall. It then keeps the order, and only four members need it.
+    """
+    ordered = np.moveaxis(np.sort(outputs), -1, 0)
+    places = (len(ordered) - 1) * np.array([alpha, 1 - alpha])
+    below, above = link(ordered[places.astype(int)]), link(ordered[np.ceil(places).astype(int)])
+    return below + ((above - below).T * (places % 1)).T
 
 
 class _Rows(NamedTuple):
@@ -88,8 +87,13 @@ class _Perceptrons:
         self.passes = max(thread_map(fit, jobs, settings.n_jobs))
         self.slopes, self.offsets = np.ascontiguousarray(W[:, :-1].T), W[:, -1].copy()
 
-    def interval(self, X: Features, alpha: float) -> Array:
-        return _quantiles(expit(X @ self.slopes + self.offsets), alpha)
+    @staticmethod
+    def intervals(pairs: list["_Perceptrons"], X: Features, alpha: float) -> Array:
+        """(2, n, pairs). With many labels, a chunk has too few rows to repay a call per pair."""
+        # A pair comes alone if its slopes are large, and then they are best not copied.
+        slopes = np.hstack([each.slopes for each in pairs]) if pairs[1:] else pairs[0].slopes
+        outputs = X @ slopes + np.concatenate([each.offsets for each in pairs])
+        return _quantiles(outputs.reshape(X.shape[0], len(pairs), -1), alpha, expit)
 
 
 class _Bagged:
@@ -148,7 +152,7 @@ class PairEnsembles:
         if settings.estimator is None:
             require_memory(8.0 * len(pairs) * size * X.shape[1], "The perceptrons", "Use fewer.")
         table = _Rows.of(X) if settings.estimator is None else None
-        self.ensembles: list[_Ensemble] = []
+        self.ensembles: list[_Perceptrons | _Bagged | _OneWay] = []
         with serial_blas():
             for (i, j), rng in zip(
                 pairs, generator(settings.random_state).spawn(len(pairs)), strict=True
@@ -175,7 +179,17 @@ class PairEnsembles:
 
     def structure(self, X: Features, labels: Any) -> PreferenceStructure:
         """The structure of a chunk of checked rows."""
+        low, high = bounds = np.empty((2, X.shape[0], len(self.ensembles)))
+        places, linear = [], []
         with serial_blas():
-            low, high = np.stack([e.interval(X, self.alpha) for e in self.ensembles], axis=-1)
+            for place, each in enumerate(self.ensembles):
+                if isinstance(each, _Perceptrons):
+                    places.append(place)
+                    linear.append(each)
+                else:
+                    bounds[..., place] = each.interval(X, self.alpha)
+            size = len(linear[0].offsets) if linear else 0
+            for part in chunks(len(linear), 4 * size * sum(X.shape)):
+                bounds[..., places[part]] = _Perceptrons.intervals(linear[part], X, self.alpha)
         weak = from_pairs(low, self.m, 1 - high) + np.eye(self.m)
         return PreferenceStructure(weak, labels, self.decomposition)

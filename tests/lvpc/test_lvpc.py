@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.special import expit
 from sklearn.base import is_classifier
 from sklearn.datasets import make_blobs
 from sklearn.frozen import FrozenEstimator
@@ -58,6 +59,22 @@ def test_the_parts_sum_to_one(decomposition, estimator):
     assert clf.score(X, y) > 0.9
     assert clf.predict_order(X, 0.3) == ra.threshold(s.strict, 0.3)
     assert clf.predict_set(X, 0.9)[range(120), best].all()
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("size", [1, 7, 400])
+def test_weak_preferences_are_the_members_quantiles(size, kind):
+    rng = np.random.default_rng(0)
+    X, Y = rng.uniform(-1, 1, (60, 3)), rng.random((60, 6))
+    Y[:, 2] = -5  # This label always wins, so its pairs get no perceptrons.
+    ranker = ra.LVPCRanker(n_estimators=size, alpha=0.2, random_state=0).fit(kind(X), Y)
+    weak = ranker.predict_structure(kind(X)).weak
+    for i, j, pair in zip(*np.triu_indices(6, 1), ranker._ensembles.ensembles, strict=True):
+        if 2 in (i, j):
+            assert weak[:, 2, i + j - 2].min() > 0.95
+        else:
+            expected = np.quantile(expit(X @ pair.slopes + pair.offsets), [0.2, 0.8], axis=1)
+            assert_allclose([weak[:, i, j], 1 - weak[:, j, i]], expected, atol=1e-12)
 
 
 def test_data_lowers_ignorance_but_not_conflict():
