@@ -121,7 +121,9 @@ def _packed(tree: ExtraTreeRegressor, X: Features, drawn: Array, counts: Array) 
     nodes = np.column_stack(
         [shape.feature, shape.children_right, in_leaf.cumsum() - in_leaf, sizes]
     )
-    rows = drawn[np.argsort(leaves, kind="stable")].astype(np.int32)
+    # Numpy sorts numbers of up to 16 bits by their digits, which is several times as fast.
+    keys = leaves.astype(np.min_scalar_type(shape.node_count))
+    rows = drawn[np.argsort(keys, kind="stable")].astype(np.int32)
     return _Tree(
         nodes.astype(np.int32), shape.threshold.copy(), rows, counts[rows].astype(np.uint8)
     )
