@@ -58,3 +58,11 @@ def test_groups_keep_the_stack_from_trusting_copies():
         for g in (np.arange(200), groups)
     ]
     assert boldness[1] < 0.15 < boldness[0]
+
+
+@pytest.mark.parametrize("curved", [False, True])
+def test_threads_change_no_regression_of_a_smooth_member(curved, monkeypatch):
+    X, Y, _ = ra.datasets.make_rankings(200, 4, 7, random_state=0)
+    alone = SmoothRanker(curved).fit(X, Y).predict_pairwise(X)
+    monkeypatch.setattr("rankabstain.rankers._stacking._smooth._PRODUCTS_FOR_THREADS", 0)
+    np.testing.assert_array_equal(SmoothRanker(curved, 2).fit(X, Y).predict_pairwise(X), alone)

@@ -30,6 +30,7 @@ _INTERCEPT_PENALTY = 0.05
 # Newton's method ends once a step would lower the loss by less than half of this.
 _GAIN = 0.05
 _TIE_SHARE = 0.1
+_PRODUCTS_FOR_THREADS = 5e6
 
 
 class SmoothRanker(Ranker):
@@ -54,22 +55,21 @@ class SmoothRanker(Ranker):
         count = len(self._pairs[0])
         with serial_blas():
             self._basis = _Basis(X, self.curved)
-            problem = _problems(self._basis.expand(X), self._pairs, targets, weights)
+            B = self._basis.expand(X)
+            problem, threads = _problems(B, self._pairs, targets, weights), self._threads_for(B)
             # With ties each regression has more rows, so fewer of them settle the penalty.
             places = np.linspace(0, count - 1, _PAIRS_TRIED // (2 if self.ties == "equal" else 1))
             tried = np.unique(places.astype(int)).tolist()
             problems, least = [problem(pair) for pair in tried], np.inf
             for penalty in _PENALTIES:
-                loss = sum(
-                    thread_map(partial(_Logistic.loss, strength=penalty), problems, self.n_jobs)
-                )
+                loss = sum(thread_map(partial(_Logistic.loss, strength=penalty), problems, threads))
                 if loss < least:
                     self._penalty, least = penalty, loss
                     solved = {pair: each.w for pair, each in zip(tried, problems, strict=True)}
                 elif penalty < self._penalty / 5 and loss > least * 1.002:
                     break
             rest = [pair for pair in range(count) if pair not in solved]
-            fitted = thread_map(lambda pair: problem(pair).fit(self._penalty).w, rest, self.n_jobs)
+            fitted = thread_map(lambda pair: problem(pair).fit(self._penalty).w, rest, threads)
         solved.update(zip(rest, fitted, strict=True))
         self._coefficients = np.column_stack([solved[pair] for pair in range(count)])
 
@@ -79,12 +79,16 @@ class SmoothRanker(Ranker):
             problem = _problems(B, self._pairs, targets, weights)
 
             def left_out(pair: int) -> Array:
-                return (
-                    problem(pair).fit(self._penalty, self._coefficients[:, pair]).left_out(B, rows)
-                )
+                solved = problem(pair, self._coefficients[:, pair]).fit(self._penalty)
+                return solved.left_out(B, rows)
 
-            z = thread_map(left_out, range(self._coefficients.shape[1]), self.n_jobs)
+            z = thread_map(left_out, range(self._coefficients.shape[1]), self._threads_for(B))
         return self._relation(np.transpose(z))
+
+    def _threads_for(self, B: Array) -> int | None:
+        """One for small regressions, which would spend longer waiting for the GIL than working."""
+        # Beside its part of the Hessian, a row costs as much as about 400 products.
+        return self.n_jobs if len(B) * (B.shape[1] ** 2 + 400) > _PRODUCTS_FOR_THREADS else 1
 
     def _predict_block(self, X: Features) -> Array:
         with serial_blas():
@@ -137,12 +141,12 @@ class _Basis:
 
 def _problems(
     B: Array, pairs: tuple[Array, Array], targets: Targets, weights: Array
-) -> Callable[[int], "_Logistic"]:
+) -> Callable[..., "_Logistic"]:
     """For each of the pairs (i, j), the regression of "i precedes j", which a tie makes false."""
 
-    def problem(pair: int) -> _Logistic:
+    def problem(pair: int, start: Array | None = None) -> _Logistic:
         labels = pairs[0][[pair]], pairs[1][[pair]]
-        return _Logistic(B, (targets.signs(*labels) - targets.drawn(*labels))[:, 0], weights)
+        return _Logistic(B, (targets.signs(*labels) - targets.drawn(*labels))[:, 0], weights, start)
 
     return problem
 
@@ -150,37 +154,43 @@ def _problems(
 class _Logistic:
     """Ridge logistic regression on the rows where one pair is known, by Newton's method."""
 
-    def __init__(self, B: Array, signs: Array, weights: Array) -> None:
+    def __init__(self, B: Array, signs: Array, weights: Array, start: Array | None) -> None:
         self.rows = np.flatnonzero(signs)
         self.signs, self.weights = signs[self.rows], weights[self.rows]
         self.B = B if len(self.rows) == len(B) else B[self.rows]
-        self.w = np.zeros(B.shape[1])
+        w = np.zeros(B.shape[1]) if start is None else start
+        self._move(w, *self._likelihood(w))
 
-    def fit(self, strength: float, start: Array | None = None) -> "_Logistic":
-        self.w = self.w if start is None else start
-        penalty = np.r_[np.full(len(self.w) - 1, strength), _INTERCEPT_PENALTY]
+    def _likelihood(self, w: Array) -> tuple[float, Array, Array]:
+        """The loss without the penalty, and each row's margin and chance of being wrong."""
+        losses, miss = logistic_losses(margins := self.B @ w * self.signs)
+        return float(self.weights @ losses), margins, miss
 
-        def objective(w: Array) -> tuple[float, Array, Array]:
-            losses, miss = logistic_losses(margins := self.B @ w * self.signs)
-            return self.weights @ losses + penalty @ w**2 / 2, margins, miss
+    def _move(self, w: Array, value: float, margins: Array, miss: Array) -> None:
+        """Take the derivatives at w. They leave out the penalty, and so serve the next one too."""
+        self.w, self.value, self.margins, self.pull = w, value, margins, self.weights * miss
+        self.curvature = self.pull * (1 - miss)
+        # Rows that are fitted beyond doubt add nothing to the Hessian.
+        self.active = (miss * (1 - miss) > 1e-7).nonzero()[0]
+        scaled = self.B.take(self.active, axis=0)
+        scaled *= np.sqrt(self.curvature.take(self.active))[:, None]
+        self.hessian, self.slope = scaled.T @ scaled, (self.pull * self.signs) @ self.B
 
-        value, self.margins, miss = objective(self.w)
+    def fit(self, strength: float) -> "_Logistic":
+        penalty = np.full(len(self.w), strength)
+        penalty[-1] = _INTERCEPT_PENALTY
         for _ in range(100):
-            self.pull, self.curvature = self.weights * miss, self.weights * miss * (1 - miss)
-            # Rows that are fitted beyond doubt add nothing to the Hessian.
-            self.active = np.flatnonzero(miss * (1 - miss) > 1e-7)
-            scaled = self.B.take(self.active, axis=0)
-            scaled *= np.sqrt(self.curvature[self.active, None])
-            hessian = scaled.T @ scaled
-            hessian.flat[:: len(penalty) + 1] += penalty + 1e-12 * hessian.trace()
-            self.factor = np.linalg.cholesky(hessian)
-            gradient = penalty * self.w - (self.pull * self.signs) @ self.B
+            ridge = np.diag(penalty + 1e-12 * self.hessian.trace())
+            self.factor = np.linalg.cholesky(self.hessian + ridge)
+            gradient = penalty * self.w - self.slope
             step = lapack.dpotrs(self.factor.T, gradient)[0]
             if gradient @ step < _GAIN:
                 break
-            while (trial := objective(self.w - step))[0] > value:
+            w, before = self.w - step, self.value + penalty @ self.w**2 / 2
+            while (trial := self._likelihood(w))[0] + penalty @ w**2 / 2 > before:
                 step /= 2
-            self.w, (value, self.margins, miss) = self.w - step, trial
+                w = self.w - step
+            self._move(w, *trial)
         return self
 
     def _left_out_margins(self, rows: Array) -> Array:
