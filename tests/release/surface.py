@@ -1,8 +1,9 @@
 """List all that a program can rely on: names, arguments, fitted attributes and flags.
 
-`surface.json` is this list for the last release. To renew it, run this file on that commit:
+`surface.json` is this list for the last release, commit fa9c44d. To renew it, run this file with
+a checkout of the released commit first on the path:
 
-    python tests/release/surface.py > tests/release/surface.json
+    PYTHONPATH=RELEASED python tests/release/surface.py > tests/release/surface.json
 """
 
 import argparse
@@ -65,6 +66,7 @@ def _attributes(kind):
         examples = [
             ra.PlackettLuce([1, 2]),
             ra.Mallows([1, 2], 1),
+            ra.Mixture([0.5, 0.5], ra.PlackettLuce([[1, 2], [2, 1]])),
             ra.PartialOrder([[0, 1], [0, 0]]),
             ra.PartialOrders([[[0, 1], [0, 0]]]),
             ra.lvpc.PreferenceStructure([[1, 0], [0, 1]]),

@@ -9,13 +9,7 @@ from tests.release import surface
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
 # Released defaults that gave wrong or empty results, and what replaced them.
-CORRECTED = {
-    "RiskControlledRanker": {"keyword calibration_size=0.3": "keyword calibration_size=None"},
-    "ForestRanker": {
-        "keyword min_samples_leaf=1": "keyword min_samples_leaf='auto'",
-        "keyword prior=0.1": "keyword prior=None",
-    },
-}
+CORRECTED = {}
 
 
 def breaks(released, now):
