@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from io import BytesIO
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from rankabstain.io._grid import Grid
 from rankabstain.io._header import Hints, find_header
@@ -30,7 +31,14 @@ def _choose_sheet(path: FilePath, content: bytes, name: str | None) -> tuple[Any
         named = [title for title in book.sheet_names if title.casefold() == str(name).casefold()]
         sheets = (book.get_sheet_by_name(title) for title in (visible if name is None else named))
         filled = [sheet for sheet in sheets if sheet.height]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (
+        CalamineError,
+        ExpatError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        EOFError,
+    ) as error:
         cause = (
             f"this is not a workbook that can be read ({error}). If it is an archive, unpack it."
         )

@@ -58,7 +58,67 @@ def test_a_formula_gives_its_stored_value_unless_that_is_a_placeholder():
                 read_classes("t.xlsx")
 
 
-def test_an_error_cell_of_an_open_document():
+def with_cell(cell, *replacements):
+    """Read a table whose cell B3 is this XML, after replacements in all parts and their names."""
+    book(HEAD, [5, 1, 2], [6, 77, 1]).save("t.xlsx")
+    rewrite(b'<c r="B3" t="n"><v>77</v></c>', cell.encode())
+    with zipfile.ZipFile("t.xlsx") as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    with zipfile.ZipFile("t.xlsx", "w") as archive:
+        for name, part in parts.items():
+            for old, new in replacements:
+                name = name.replace(old, new)
+                part = part.replace(old, new)
+            archive.writestr(name, part)
+    return read_rankings("t.xlsx", scores="L1,L2")
+
+
+BARE = "a formula without a value"
+DIVISION = '<c r="B3" t="e"><f>1/0</f><v>#DIV/0!</v></c>'
+PREFIXED = '<x:c xmlns:x="urn:x" t = "e" r="B3">\n<x:v>&#35;SPILL!</x:v>\n</x:c>'
+
+
+@pytest.mark.parametrize(
+    ("cell", "replacements", "message"),
+    [
+        ('<c r="B3" t="str"><f>1+1</f></c>', [], BARE),
+        ('<c><f t="shared" si="0"/><!-- none --></c>', [], BARE),
+        ('<c r="B3" t="e"/>', [], BARE),
+        ('<c r="B3"><f>1+1</f><v>0</v></c>', [('OnLoad="1"', "OnLoad='true'")], BARE),
+        ('<c r="B3"><f>1+1</f><v>0.0</v></c>', [], BARE),
+        (DIVISION.replace('"', "'"), [], "#DIV/0!"),
+        (DIVISION, [("worksheets/sheet1.xml", "data.xml")], "#DIV/0!"),
+        (PREFIXED, [], "#SPILL!"),
+    ],
+)
+def test_every_spelling_of_the_xml_gets_the_same_error(cell, replacements, message):
+    with pytest.raises(ValueError, match=f"line 3, column 'L1'.*{message}"):
+        with_cell(cell, *replacements)
+
+
+def test_computed_formulas_are_read_as_the_spreadsheet_shows_them():
+    assert with_cell('<c r="B3" t="str"><f>""</f><v></v></c>').scores.L1.isna()[1]
+    computed = ('OnLoad="1"', 'OnLoad="false"')
+    assert with_cell('<c r="B3"><f>1-1</f><v>0</v></c>', computed).scores.L1[1] == 0
+    rounded = with_cell('<c r="B3"><f>SUM(D3:M3)</f><v>0.99999999999999989</v></c>')
+    assert rounded.Y.iloc[1].tolist() == [1, 1]
+
+
+def test_the_extent_and_broken_xml_are_found_by_the_parser():
+    with pytest.raises(ValueError, match="reaches to cell XFD900000"):
+        with_cell("<c t='n' r='XFD900000'><v>1</v></c>")
+    with pytest.raises(ValueError, match="not a workbook that can be read"):
+        with_cell('<c r="B3"><v>1</c>')
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("office:string-value='' calcext:value-type='error'><text:p>#REF!</text:p></", "#REF!"),
+        ('table:formula="of:=1+1"></', BARE),
+    ],
+)
+def test_an_error_cell_of_an_open_document(cell, message):
     def row(*cells):
         tagged = (
             f"<table:table-cell {a}><text:p>{t}</text:p></table:table-cell>" for a, t in cells
@@ -66,13 +126,13 @@ def test_an_error_cell_of_an_open_document():
         return f"<table:table-row>{''.join(tagged)}</table:table-row>"
 
     text, one = 'office:value-type="string"', 'office:value-type="float" office:value="1"'
-    error = f'{text} office:string-value="" calcext:value-type="error"'
-    rows = row((text, "L1"), (text, "L2")) + row((one, 1), (error, "#DIV/0!"))
+    rows = row((text, "L1"), (text, "L2")) + row((one, 1), ("", ""))
+    rows = rows.replace("><text:p></text:p></", cell)
     with zipfile.ZipFile("t.ods", "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
         archive.writestr("content.xml", f'<a><table:table table:name="s">{rows}</table:table></a>')
-    with pytest.raises(ValueError, match="line 2, column 'L2': '#DIV/0!'"):
+    with pytest.raises(ValueError, match=f"line 2, column 'L2': .*{message}"):
         read_rankings("t.ods")
 
 
