@@ -15,6 +15,22 @@ def test_rounding_does_not_break_a_tie_of_combined_scores(repeats):
     assert orders(content, repeats=repeats, **LONG) == ["c>a=b"]
 
 
+@pytest.mark.parametrize("repeats", ["mean", "median"])
+@pytest.mark.parametrize("digits", [15, 16, 17])
+def test_equal_means_of_rounded_fractions_tie(repeats, digits):
+    lines = []
+    for k in range(1, 40):
+        for label, count in [("a", k), ("a", k + 4), ("b", k + 2), ("b", k + 2), ("c", k + 2)]:
+            lines.append(f"d{k},{label},{count / 9:.{digits}g}")
+    assert set(orders(table(*lines), repeats=repeats, **LONG)) == {"a=b=c"}
+
+
+@pytest.mark.parametrize(("repeats", "expected"), [("mean", "a>c>b>d"), ("median", "c>b>a>d")])
+def test_a_wild_score_does_not_tie_the_others(repeats, expected):
+    lines = ["d,a,1e30", "d,a,1", "d,a,1", "d,b,2", "d,b,2", "d,c,2", "d,c,2.1", "d,d,DNF", "d,d,9"]
+    assert orders(table(*lines), repeats=repeats, last="DNF", **LONG) == [expected]
+
+
 def test_a_mean_of_scores_that_cancel_is_zero():
     content = table("d,a,0.1", "d,a,0.2", "d,a,-0.3", "d,b,0")
     assert orders(content, repeats="mean", **LONG) == ["a=b"]

@@ -1,12 +1,8 @@
 """One score on each line: an instance, a label and its score. ASlib's runs are such a table."""
 
 import re
-import statistics
-from collections import defaultdict
 from dataclasses import replace
-from fractions import Fraction
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +16,7 @@ from rankabstain.io._instances import instances_of
 from rankabstain.io._kinds import kind
 from rankabstain.io._labels import label_columns
 from rankabstain.io._options import REPEATS, Options
+from rankabstain.io._repeats import combined
 from rankabstain.io._results import at_the_worst, scored
 from rankabstain.io._sheet import Sheet
 
@@ -31,42 +28,25 @@ def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
     return _aslib.Scenario.of(sheet).columns() if _aslib.holds_runs(sheet) else None
 
 
-def _settle_near_ties(table: Array, keys: Array, scores: Array, combine: Any) -> None:
-    """Combine again, in exact decimals, where only rounding may separate two of a row's scores."""
-    finite, m = np.where(np.isfinite(table), table, np.nan), table.shape[1]
-    sizes = np.zeros((len(table), 1))
-    np.maximum.at(sizes[:, 0], keys // m, np.nan_to_num(abs(scores), posinf=0))
-    gaps = np.diff(np.sort(finite, axis=1), axis=1)
-    doubtful = np.asarray(((gaps > 0) & (gaps <= 1e-12 * sizes)).any(axis=1))
-    lines = doubtful[keys // m] & np.isfinite(scores) & np.isfinite(table.flat[keys])
-    exact = defaultdict(list)
-    for key, score in zip(keys[lines].tolist(), scores[lines].tolist(), strict=True):
-        exact[key].append(Fraction(repr(score)))
-    # A median may pass over an infinite score, and the exact one must not move because of that.
-    for key in exact.keys() - set(keys[np.isinf(scores)].tolist()):
-        table.flat[key] = float(combine(exact[key]))
-
-
 def _wide(
     sheet: Sheet, columns: list[str], rows: Array, n: int, scores: Array, options: Options
 ) -> pd.DataFrame:
     """The (n, m) table of the lines' `scores`."""
     labels, (places,) = label_columns(sheet, columns[1:2], options.labels)
-    require_memory(24.0 * n * len(labels), "The table of scores")
-    keys, table = rows.astype(np.int64) * len(labels) + places, np.full((n, len(labels)), np.nan)
+    keys = rows.astype(np.int64) * len(labels) + places
     again = np.flatnonzero(pd.Series(keys).duplicated())
+    bytes_per_cell = 40.0 if len(again) else 24.0
+    require_memory(bytes_per_cell * n * len(labels), "The table of scores")
     if not len(again):
-        table.flat[keys] = scores
+        table = np.full((n, len(labels)), np.nan)
+        table[rows, places] = scores
     elif options.repeats is None:
         instance, label = (sheet.cells[column][again[0]] for column in columns[:2])
         cure = f"Set the option `repeats` to one of {', '.join(REPEATS)}."
         cause = f"{instance!r} has a second score for {label!r}. {cure}"
         raise sheet.fault(cause, again[0], columns[1])
     else:
-        combined = pd.Series(scores).groupby(keys).agg(options.repeats)
-        table.flat[combined.index] = combined.to_numpy()
-        if options.repeats in ("mean", "median"):
-            _settle_near_ties(table, keys, scores, getattr(statistics, options.repeats))
+        table = combined(keys, scores, (n, len(labels)), options.repeats)
         sheet.note(f"{len(again)} repeated scores were combined by their {options.repeats}")
     return pd.DataFrame(table, columns=labels)
 
