@@ -1,6 +1,7 @@
 """Scenarios of the Algorithm Selection Library: runs, and the files that lie beside them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,9 @@ from rankabstain.io._source import FilePath, fault
 
 RUNS = "algorithm_runs.arff"
 _KEYS = ("instance_id", "repetition", "algorithm")
-_TIME = re.compile(r"(run|cpu|wall)?_?time|par\d+", re.I)
+_TIME = re.compile(
+    r"(run(ning)?|cpu|wall(_?clock)?)?_?(time|sec(ond)?s?)(_(m?s|sec(ond)?s?))?|par_?\d+", re.I
+)
 # A failed run costs this many times the cutoff, as in the field's usual score, PAR10.
 _PENALTY = 10
 
@@ -107,22 +110,35 @@ class Scenario:
             )
         return float(cutoff)
 
+    def _has_status(self, wanted: Callable[[str], bool]) -> Array:
+        if "runstatus" not in self.sheet.cells:
+            return np.zeros(len(self.sheet.lines), bool)
+        return self.sheet.cells["runstatus"].map(lambda status: wanted(status.lower()))
+
     def results(self, measure: str, higher_is_better: bool) -> Array:
         """Each run's score. The runs that failed get one that is worse than any other."""
         values = numbers(self.sheet, measure, finite=False)
-        failed = np.zeros(len(values), bool)
-        if "runstatus" in self.sheet.cells:
-            failed = self.sheet.cells["runstatus"].map(lambda s: s.lower() not in ("ok", "?", ""))
+        stopped = self._has_status(lambda status: status not in ("ok", "?", ""))
         kind = self._of_measure("performance_type", measure)
         is_time = kind == "runtime" if kind else _TIME.fullmatch(measure)
         if is_time and not higher_is_better:
             # Without a cutoff the longest time stands in for it, since a time-out records it.
             cutoff = self._cutoff() or values[np.isfinite(values)].max(initial=0) or 1
-            failed, worst = failed | (values > cutoff), _PENALTY * cutoff
+            failed = stopped | (values > cutoff)
+            worst = _PENALTY * cutoff
         else:
+            # The specification has a scenario's author supply a quality for every run. Without a
+            # description, only a time-out is known to record the quality that it reached.
+            counts = ~np.isnan(values)
+            if kind != "solution_quality":
+                counts &= self._has_status(lambda status: status == "timeout")
+            failed = stopped & ~counts
             worst = beyond(values, higher_is_better)
         if failed.any():
             self.sheet.note(f"{failed.sum()} failed runs tie for last, at {worst:g}")
+        kept = stopped & ~failed
+        if kept.any():
+            self.sheet.note(f"{kept.sum()} runs that are not ok keep their recorded quality")
         return np.where(failed, worst, values)
 
     def folds(self, ids: pd.Series) -> pd.Series | None:

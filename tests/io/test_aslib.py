@@ -42,13 +42,21 @@ def test_failed_runs_tie_for_last_without_a_description():
     assert data.folds is None
 
 
-def test_a_quality_is_maximised_and_failures_are_still_last():
+def test_a_quality_is_data_unless_a_failed_run_has_none():
     old_style = "performance_measures: secs, other\nmaximize: true, false\n"
     old_style += "performance_type: solution_quality, runtime\nalgorithm_cutoff_time: ?"
     rows = [",0,".join(row.rsplit(",", 1)) for row in RUNS]
     data = read_rankings(scenario(old_style, rows=rows, measures=["secs", "other"]))
-    assert to_orders(data.Y) == [["B", {"A", "C"}], ["B", "A", "C"]]
+    assert to_orders(data.Y) == [["C", "B", "A"], ["B", "A", "C"]]
     assert data.costs.equals(-data.scores)
+    assert "2 runs that are not ok keep their recorded quality" in data.notes
+
+
+@pytest.mark.parametrize(("higher", "expected"), [(True, "ACBD"), (False, "BCAD")])
+def test_without_a_description_a_time_out_keeps_its_quality_but_a_crash_is_last(higher, expected):
+    rows = ["i,1,A,7,timeout", "i,1,B,3,timeout", "i,1,C,5,ok", "i,1,D,0,crash"]
+    data = read_rankings(runs("r.arff", rows, ["clauses"]), higher_is_better=higher)
+    assert to_orders(data.Y) == [list(expected)]
 
 
 def test_of_two_measures_run_times_still_point_down():
@@ -69,12 +77,16 @@ def test_a_scenarios_repeated_runs_are_averaged():
         ("a: [", "description.txt: this is not valid YAML"),
         ("some words", "description.txt: it must have lines"),
         (DESCRIPTION + "algorithm_cutoff_time: 1h", "must be a positive number or \\?, got '1h'"),
-        ("algorithm_cutoff_time: 5", "which way this measure points"),
     ],
 )
 def test_a_faulty_description_is_named(description, message):
     with pytest.raises(ValueError, match=message):
         read_rankings(scenario(description))
+
+
+def test_a_measure_of_unknown_direction_is_refused():
+    with pytest.raises(ValueError, match="which way this measure points"):
+        read_rankings(scenario("algorithm_cutoff_time: 5", measures=["value"]))
 
 
 def test_another_folder_is_refused():
