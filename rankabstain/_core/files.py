@@ -34,6 +34,16 @@ def check_writable(path: Path) -> None:
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise PermissionError(f"{path} cannot be written: {nearest} is not a writable folder.")
+    try:
+        # Windows lets nobody write to a file that Excel has open. This mode changes nothing in it.
+        path.open("r+b").close()
+    except FileNotFoundError:
+        pass
+    except PermissionError:
+        raise PermissionError(
+            f"{path} cannot be written: it is read-only, or open in another program such as "
+            "Excel. Close it, or choose another name."
+        ) from None
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

@@ -6,6 +6,7 @@ A reader names an option as `name`, or with its value as `name='value'`. Here th
 import ast
 import re
 import shlex
+import sys
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,7 +17,20 @@ _SWITCHES = {
     "day_first": ("--day-first", "--month-first"),
 }
 _SETTING = re.compile(r"""(\w+)=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|True|False|\d+)""")
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`!]|\\(\\|\Z)')
 _MENTION = re.compile(rf"`(\w+|{_SETTING.pattern}(?:, {_SETTING.pattern})*)`")
+
+
+def _quoted(text: str) -> str:
+    """One word of a command. Double quotes are the only ones that cmd.exe and POSIX share."""
+    if shlex.quote(text) == text:
+        return text
+    if sys.platform == "win32":
+        # There a backslash is special only before a quotation mark.
+        text = re.sub(r'(\\+)(?="|\Z)', r"\1\1", text).replace('"', '""')
+    elif _SPECIAL_IN_DOUBLE_QUOTES.search(text):
+        return shlex.quote(text)
+    return f'"{text}"'
 
 
 def flag(name: str, value: object = None) -> str:
@@ -27,7 +41,7 @@ def flag(name: str, value: object = None) -> str:
     if value is None or value is True:
         return own
     # After a space, a value that starts with a dash would pass for another flag.
-    return f"{own}{'=' if str(value).startswith('-') else ' '}{shlex.quote(str(value))}"
+    return f"{own}{'=' if str(value).startswith('-') else ' '}{_quoted(str(value))}"
 
 
 def _with_flags(text: str, options: Collection[str]) -> str:

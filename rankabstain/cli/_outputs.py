@@ -129,12 +129,25 @@ def check_destinations(outputs: Iterable[Path], args: Namespace) -> None:
             raise ValueError(f"{output} is an input file; choose another --out.")
 
 
+def _graph_files(args: Namespace, kind: str) -> list[Path]:
+    """The first graph that the command writes, and the numbered ones that it may replace."""
+    if args.command == "predict":
+        prefix = ""
+    elif getattr(args, "components", None):
+        prefix = "camp-"
+    else:
+        return [args.graph_dir / f"{args.command}.{kind}"]
+    earlier = args.graph_dir.glob(f"{prefix}[0-9]*.{kind}")
+    return [args.graph_dir / f"{prefix}1.{kind}", *earlier]
+
+
 def table_format(args: Namespace) -> str:
     """Check the output options, and return "csv" or "jsonl"."""
     graphs = getattr(args, "graphs", [])
-    check_destinations(
-        [args.out] * bool(args.out) + [args.graph_dir / f"1.{kind}" for kind in graphs], args
-    )
+    outputs = [args.out] if args.out else []
+    for kind in graphs:
+        outputs += _graph_files(args, kind)
+    check_destinations(outputs, args)
     if set(graphs) & set(PICTURES):
         require_pictures()
     ending = args.out.suffix.lower()[1:] if args.out else "csv"

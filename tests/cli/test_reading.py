@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,7 @@ import networkx as nx
 import pytest
 
 from rankabstain.cli import main
+from rankabstain.cli._flags import flag
 
 BALLOTS = "Election\nage,rank1,rank2\n" + "30,Ash,Elm\n\n41,Elm,skipped\n52,Elm,Ash\n63,Ash,Ash\n"
 PREDICT = ["predict", "t.csv", "t.csv", "--threshold", "0.6", "--ranker", "constant"]
@@ -56,6 +58,55 @@ def test_a_suggestion_can_be_pasted_into_a_shell(capsys):
     assert main([*PREDICT, *flags]) == 2
     assert "Set --day-first or --month-first" in capsys.readouterr().err
     assert main([*PREDICT, *flags, "--month-first"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("value", "posix", "windows"),
+    [
+        ("a..c", "a..c", "a..c"),
+        ("it's [Tea],R&D", """"it's [Tea],R&D\"""", """"it's [Tea],R&D\""""),
+        ("Łódź", '"Łódź"', '"Łódź"'),
+        (r"a\b c", r'"a\b c"', r'"a\b c"'),
+        ("cost in $US", "'cost in $US'", '"cost in $US"'),
+        ('5" nail\\', "'5\" nail\\'", r'"5"" nail\\"'),
+    ],
+)
+def test_hints_have_double_quotes_unless_the_shell_would_misread_them(
+    value, posix, windows, monkeypatch
+):
+    assert shlex.split(posix) == [value]
+    for platform, expected in [("linux", posix), ("win32", windows)]:
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", platform)
+            assert flag("scores", value) == f"--scores {expected}"
+
+
+@pytest.mark.parametrize(
+    ("words", "held"),
+    [
+        ([*PREDICT, "--out", "o.csv"], "o.csv"),
+        ([*PREDICT, "--graphs", "dot", "--graph-dir", "."], "2.dot"),
+        (["fit", "t.csv", "--out", "model"], "model"),
+        (["evaluate", "t.csv", "--out", "."], "results.csv"),
+        (["leaderboard", "t.csv", "--graphs", "dot", "--graph-dir", "."], "leaderboard.dot"),
+    ],
+)
+def test_an_output_that_excel_holds_open_is_found_before_the_work(words, held, monkeypatch, capsys):
+    Path("t.csv").write_text("x,L1,L2\n1,1,2\n2,2,1\n")
+    Path(held).write_text("earlier")
+    really_open = Path.open
+
+    def locked(path, mode="r", *args, **options):
+        if path.name == held and mode not in ("r", "rb"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return really_open(path, mode, *args, **options)
+
+    monkeypatch.setattr(Path, "open", locked)
+    assert main(words) == 2
+    said = capsys.readouterr().err
+    assert f"{held} cannot be written: it is read-only, or open in another program" in said
+    assert "read as" not in said
+    assert Path(held).read_text() == "earlier"
 
 
 def test_labels_from_cells_stay_text_in_every_output():
