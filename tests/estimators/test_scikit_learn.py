@@ -69,9 +69,17 @@ class Abstaining(AsArray, ra.AbstainingRanker): ...
 class RiskControlled(AsArray, ra.RiskControlledRanker): ...
 
 
+def treats_weights_as_copies(estimator):
+    """Whether it does so on the data of scikit-learn's check. Not all of these always do."""
+    if isinstance(estimator, Neighbors):
+        return estimator.model == "mallows"
+    return isinstance(estimator, Consensus | Linear | Abstaining | ra.LVPCClassifier)
+
+
 def expected_failures(estimator):
+    """These are strict: a check that is listed here and passes fails the run."""
     failures = {}
-    if not isinstance(estimator, Consensus | Linear):
+    if not treats_weights_as_copies(estimator):
         reason = (
             "A weight multiplies a row's vote; copies also change neighbours, folds and samples."
         )
