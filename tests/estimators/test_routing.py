@@ -47,6 +47,22 @@ def test_a_nested_ranker_gets_groups_and_weights(nesting):
     assert nested.predict(new).matrix.sum() < ungrouped.matrix.sum() / 3
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_search_fits_and_scores_with_the_weights(wrapped):
+    # In each half, two light rows say that the first label wins, and a heavy one that it loses.
+    Y = np.array([[1, 2], [1, 2], [2, 1]] * 2)
+    weights = np.array([1, 1, 8] * 2)
+    search = GridSearchCV(ra.ConsensusRanker(), {}, cv=2)
+    if wrapped:
+        search = ra.AbstainingRanker(search).fit(X[:6], Y, sample_weight=weights).ranker_
+    else:
+        search.fit(X[:6], Y, sample_weight=weights)
+    assert search.predict(X[:1]).tolist() == [[2, 1]]
+    # Scored without the weights, that prediction would have a tau of -1/3.
+    assert search.best_score_ == pytest.approx((8 - 2) / 10)
+
+
 class Spy(ra.ConsensusRanker):
     """Its `fit` takes no groups."""
 
