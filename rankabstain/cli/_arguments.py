@@ -26,6 +26,7 @@ _WITH_A_MODEL = FORMAT_FLAGS | {
     "--graph-dir",
     "--jobs",
     "--id",
+    "--features",
     "--top",
     "--threshold",
 }

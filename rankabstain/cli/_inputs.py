@@ -104,6 +104,9 @@ def read_new(args: Namespace, layout: dict[str, Any]) -> Table:
     """The new rows, given how the training file was read."""
     options = _options(args, *_FORMAT)
     options["decimal"] = args.decimal or layout.get("decimal")
+    # In training, --features is already part of the layout, and NEW may bring its own instead.
+    if args.saved:
+        options["features"] = getattr(args, "features", None)
     with as_flags(_OPTIONS):
         X = io._read_like(args.new, layout, **options)
     note(_reading.of_new_rows(args.new, X))

@@ -18,6 +18,7 @@ from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault
 
 RUNS = "algorithm_runs.arff"
+FEATURES = "feature_values.arff"
 _KEYS = ("instance_id", "repetition", "algorithm")
 _TIME = re.compile(
     r"(run(ning)?|cpu|wall(_?clock)?)?_?(time|sec(ond)?s?)(_(m?s|sec(ond)?s?))?|par_?\d+", re.I
@@ -56,8 +57,10 @@ class Scenario:
     def of(cls, sheet: Sheet) -> "Scenario":
         if (path := beside(sheet.path, "description.txt")) is None:
             return cls(sheet, {})
+        file = File(path)
+        sheet.note_about(path, file.notes)
         # Older descriptions write a bare ? for "unknown", which YAML does not allow.
-        text = re.sub(r"(?<=[:-] )\?[ \t]*$", "'?'", File(path).text, flags=re.M)
+        text = re.sub(r"(?<=[:-] )\?[ \t]*$", "'?'", file.text, flags=re.M)
         try:
             # This loader leaves every value as text, and builds no objects.
             description = yaml.load(text, yaml.BaseLoader)
@@ -146,6 +149,7 @@ class Scenario:
         if (path := beside(self.sheet.path, "cv.arff")) is None:
             return None
         table = File(path).table()
+        self.sheet.note_about(path, table.notes)
         instance, fold = table.select(["instance_id", "fold"], "cv.arff")
         values = numbers(table, fold)
         if len(odd := np.flatnonzero(values % 1 > 0)):

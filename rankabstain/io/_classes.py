@@ -94,9 +94,8 @@ def read_classes(
         X, y = read_libsvm(file)
         first = int(not (X.indices == 0).any())
         classes = y.astype(int) if (y == y.round()).all() else y.astype(str)
-        return ClassData(
-            X=X[:, first:], y=classes, _layout={"first_index": first, "width": X.shape[1] - first}
-        )
+        layout = {"first_index": first, "width": X.shape[1] - first}
+        return ClassData(X=X[:, first:], y=classes, notes=file.notes, _layout=layout)
     sheet = file.table()
     usual = [column for column in sheet.cells if column.lower() in ("class", "label", "target")]
     column = sheet.one(target, "target") or (usual[0] if len(usual) == 1 else None)

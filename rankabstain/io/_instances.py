@@ -16,7 +16,7 @@ from rankabstain.io._open import File
 from rankabstain.io._options import Options
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Sheet
-from rankabstain.io._source import shown, spelled, warn
+from rankabstain.io._source import FilePath, counted, shown, spelled, warn
 
 
 def _first_rows(codes: Array) -> Array:
@@ -44,9 +44,18 @@ def _are_separate(sheet: Sheet, columns: list[str]) -> bool:
     return len(labels.distinct) > 1 and len(pairs) == len(instances.distinct) * len(labels.distinct)
 
 
-def _combined(features: Sheet, key: str, how: str) -> Sheet:
-    """One row for each instance. Numbers are combined, and other columns keep their first cell."""
-    codes = features.cells[key].codes
+def _has_repetitions(features: Sheet, key: str) -> bool:
+    return key == "instance_id" and "repetition" in features.cells
+
+
+def _without_repetitions(features: Sheet, key: str, repeats: str | None) -> Sheet:
+    """ASlib may measure features several times. Numbers are combined; text keeps its first cell."""
+    instances = features.filled(key)
+    if not _has_repetitions(features, key) or len(instances.distinct) == len(instances):
+        return features
+    how = repeats or "mean"
+    features.note(f"repeated features were combined by their {how}")
+    codes = instances.codes
     result = features.take(_first_rows(codes))
     for column in features.cells.keys() - {key}:
         if _kinds.kind(features, column) == "number":
@@ -55,14 +64,19 @@ def _combined(features: Sheet, key: str, how: str) -> Sheet:
     return replace(result, decimal=".")
 
 
+def _changes(sheet: Sheet, key: str, column: str) -> Array:
+    """The rows in which the column differs from the first line of their instance."""
+    instances = sheet.cells[key].codes
+    codes = sheet.cells[column].codes
+    return np.flatnonzero(codes[_first_rows(instances)][instances] != codes)
+
+
 def _own_features(sheet: Sheet, columns: list[str], roles: Roles) -> dict[str, Any]:
     """From the columns that are constant within each instance."""
     codes = sheet.cells[columns[0]].codes
     firsts, named = _first_rows(codes), roles.named(sheet)
     changes = {
-        name: np.flatnonzero(cells.codes[firsts][codes] != cells.codes)
-        for name, cells in sheet.cells.items()
-        if name not in columns
+        name: _changes(sheet, columns[0], name) for name in sheet.cells if name not in columns
     }
     for column in (sheet.one(roles.group, "group"), sheet.one(roles.weight, "weight")):
         if column in changes and len(changes[column]):
@@ -80,29 +94,42 @@ def _own_features(sheet: Sheet, columns: list[str], roles: Roles) -> dict[str, A
     return {**fields, "ignored": tuple(ignored)}
 
 
+def _lined_up(
+    sheet: Sheet, instance: str, features: Sheet, key: str, repeats: str | None
+) -> tuple[Sheet, Array]:
+    """The features with one row an instance, and the row for each of the sheet's instances."""
+    features = _without_repetitions(features, key, repeats)
+    listed = features.filled(key)
+    if len(listed.distinct) < len(listed):
+        row = int(pd.Series(listed.codes).duplicated().argmax())
+        raise features.fault(f"{listed[row]!r} has a second row of features.", row, key)
+    instances = sheet.filled(instance).distinct
+    rows = pd.Index(listed.distinct).get_indexer(instances)
+    if (rows < 0).any():
+        raise sheet.cell_fault(
+            instance, instances[rows.argmin()], f"has no row in {features.path}."
+        )
+    return features, rows
+
+
+def open_features(path: FilePath, format: dict[str, Any]) -> Sheet:
+    """A table of features, with those options of the main table that can hold for both."""
+    shared = {name: format.get(name) for name in ("encoding", "decimal", "day_first")}
+    return File(path, **shared).table()
+
+
 def _joined_features(
     sheet: Sheet, columns: list[str], features: Sheet, options: Options
 ) -> dict[str, Any]:
     """From a table of their own. Instances without a result stay, as rows without evidence."""
-    roles, instances = options.roles, sheet.cells[columns[0]].distinct
     own = features.find(columns[0]) or features.row_names or columns[0]
-    (key,) = features.select([roles.id or own], "id")
-    listed = features.filled(key)
-    taken = ["repetition"] if key == "instance_id" and "repetition" in features.cells else []
-    if taken and len(listed.distinct) < len(listed):
-        how = options.repeats or "mean"
-        sheet.note(f"repeated features were combined by their {how}")
-        features = _combined(features, key, how)
-    elif len(listed.distinct) < len(listed):
-        row = int(pd.Series(listed.codes).duplicated().argmax())
-        raise features.fault(f"{listed[row]!r} has a second row of features.", row, key)
-    rows = pd.Index(listed.distinct).get_indexer(instances)
-    if (rows < 0).any():
-        raise sheet.cell_fault(
-            columns[0], instances[rows.argmin()], f"has no row in {features.path}."
-        )
-    rows = np.r_[rows, np.setdiff1d(np.arange(len(listed.distinct)), rows)]
-    fields = replace(roles, id=key).read(features.take(rows), taken)
+    (key,) = features.select([options.roles.id or own], "id")
+    taken = ["repetition"] if _has_repetitions(features, key) else []
+    features, rows = _lined_up(sheet, columns[0], features, key, options.repeats)
+    rows = np.r_[rows, np.setdiff1d(np.arange(len(features.lines)), rows)]
+    fields = replace(options.roles, id=key).read(features.take(rows), taken)
+    fields["_layout"]["features_file"] = features.path
+    sheet.note_about(features.path, features.notes)
     others = [name for name in sheet.cells if name not in columns]
     return {**fields, "ignored": tuple(dict.fromkeys([*others, *taken]))}
 
@@ -114,7 +141,48 @@ def instances_of(
     codes = sheet.filled(columns[0]).codes
     if options.features is None:
         _check_spellings(sheet, columns, options.roles)
-        return codes, _own_features(sheet, columns, options.roles)
-    shared = {name: options.format.get(name) for name in ("encoding", "decimal", "day_first")}
-    features = File(options.features, **shared).table()
-    return codes, _joined_features(sheet, columns, features, options)
+        fields = _own_features(sheet, columns, options.roles)
+    else:
+        features = open_features(options.features, options.format)
+        fields = _joined_features(sheet, columns, features, options)
+    fields["_layout"]["lines"] = {
+        "instance": columns[0],
+        "label": columns[1],
+        "repeats": options.repeats,
+    }
+    return codes, fields
+
+
+def new_instances(sheet: Sheet, lines: dict[str, Any], features: list[str]) -> Sheet:
+    """New rows that hold their features, with one row for each instance if they are long too."""
+    key = sheet.find(lines["instance"])
+    if key is None:
+        return sheet
+    if not holds_runs(sheet):
+        sheet = _without_repetitions(sheet, key, lines["repeats"])
+    firsts = _first_rows(sheet.filled(key).codes)
+    if len(firsts) == len(sheet.lines):
+        return sheet
+    for column in features:
+        changes = _changes(sheet, key, column)
+        if not len(changes):
+            continue
+        # Without labels, rows that share a name but not their features are separate questions.
+        if sheet.find(lines["label"]) is None:
+            return sheet
+        raise sheet.fault("the value differs from its instance's first line.", changes[0], column)
+    sheet.note(f"{len(sheet.lines)} lines hold {counted(len(firsts), 'instance')}")
+    return sheet.take(firsts)
+
+
+def features_of_new(sheet: Sheet, features: Sheet, layout: dict[str, Any]) -> Sheet:
+    """The row of `features` for each instance that the new rows name."""
+    name = layout["lines"]["instance"]
+    (instance,) = sheet.select([sheet.find(name) or sheet.find(layout["id"]) or name], "features")
+    own = features.find(layout["id"]) or features.find(name) or features.row_names or name
+    (key,) = features.select([own], "id")
+    features, rows = _lined_up(sheet, instance, features, key, layout["lines"]["repeats"])
+    instances = counted(len(rows), "instance")
+    sheet.note(f"{len(sheet.lines)} lines hold {instances}, with features from {features.path}")
+    sheet.note_about(features.path, features.notes)
+    return replace(features.take(rows), row_names=key, notes=sheet.notes)

@@ -1,5 +1,6 @@
 """Choose a parser by a file's content."""
 
+import codecs
 from functools import cached_property
 from typing import Any
 
@@ -41,14 +42,28 @@ class File:
         self._is_parquet = self._content.startswith(PARQUET) and b"\0" in self._content[:1000]
 
     @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        if self._is_workbook or self._is_parquet:
+            return "", "utf-8"
+        return decode(self.path, self._content, self._encoding)
+
+    @property
     def text(self) -> str:
         """Empty for a workbook or a Parquet file."""
-        binary = self._is_workbook or self._is_parquet
-        return "" if binary else decode(self.path, self._content, self._encoding)
+        return self._decoded[0]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Names any encoding but UTF-8, since a wrong one garbles names without an error."""
+        encoding = self._decoded[1]
+        if codecs.lookup(encoding).name.startswith("utf-8"):
+            return ()
+        return (f"decoded as {encoding}",)
 
     def table(self, header: Any = None, order: str | None = None, choices: Columns = None) -> Sheet:
         sheet = self._parse(Hints(self._header if header is None else header, order, choices))
         sheet.day_first = self._day_first
+        sheet.notes[:0] = self.notes
         for column, cells in sheet.cells.items():
             if len(cells.joined) > MOST_CHARACTERS:
                 longest = max(cells.distinct, key=len)

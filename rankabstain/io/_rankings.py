@@ -146,7 +146,8 @@ def read_rankings(
         options.refuse_all_but(path, ("unranked",), "PrefLib")
         if unused := [*given, *roles.given()]:
             raise fault(path, f"the option `{unused[0]}` does not apply to a file read as PrefLib.")
-        return read_preflib(path, file.text, unranked)
+        data = read_preflib(path, file.text, unranked)
+        return replace(data, notes=(*file.notes, *data.notes))
     if not given and is_libsvm(file.text):
         raise NoRankings(
             f"{path}: this is in LIBSVM's format, which holds classes and no rankings."

@@ -1,8 +1,9 @@
 """A table of text cells, and the choice of its columns by name."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -55,6 +56,11 @@ class Sheet:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def note_about(self, path: FilePath, notes: Iterable[str]) -> None:
+        """Pass on the notes of another file that was read for this one."""
+        for text in notes:
+            self.note(f"{Path(path).name}: {text}")
 
     def find(self, name: str) -> str | None:
         """The column of this name in any letter case, or else the one that a survey has for it."""

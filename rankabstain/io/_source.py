@@ -97,14 +97,16 @@ def as_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else tidy(str(value)).strip()
 
 
-def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
-    """Text with plain newlines."""
+def decode(path: FilePath, content: bytes, encoding: str | None) -> tuple[str, str]:
+    """Text with plain newlines, and the encoding in which it was read."""
     try:
-        text = (
-            content.decode(encoding)
-            if encoding
-            else UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-        )
+        if encoding:
+            text = content.decode(encoding)
+            used = encoding
+        else:
+            decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+            text = decoded.unicode_markup or ""
+            used = decoded.original_encoding or "utf-8"
     except LookupError:
         raise fault(path, f"there is no encoding called {encoding!r}.") from None
     except UnicodeError as error:
@@ -118,4 +120,4 @@ def decode(path: FilePath, content: bytes, encoding: str | None) -> str:
             raise fault(path, cause + "If it is text, set the option `encoding`.", line)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return tidy(text.lstrip("\ufeff"))
+    return tidy(text.lstrip("\ufeff")), used

@@ -119,3 +119,46 @@ def test_mistakes_are_named(capsys):
     ]:
         status, _, said = run(capsys, *words)
         assert status == 2 and message in said, words
+
+
+SIZES = {"u": 9, "v": 1, "w": 8}
+LAYOUTS = [["--long", "job,first,score"], ["--pairs", "job,first,second"]]
+
+
+def write_lines(name, sizes, own_features=True):
+    """Two lines a job, not next to each other. Small jobs rank a first, and large ones c."""
+    lines = []
+    for score in (2, 1):
+        for job, size in sizes.items():
+            ranking = "abc" if size < 5 else "cba"
+            lines.append([job, ranking[2 - score], ranking[3 - score], score, size])
+    frame = pd.DataFrame(lines, columns=["job", "first", "second", "score", "size"])
+    frame.iloc[:, : 5 if own_features else 4].to_csv(name, index=False)
+
+
+def write_sizes(name, sizes):
+    pd.Series(sizes, name="size").rename_axis("job").to_csv(name)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("joined", [False, True])
+def test_long_new_rows_give_one_order_an_instance(layout, joined, capsys):
+    old = {f"j{k}": k % 10 for k in range(40)}
+    write_lines("t.csv", old, own_features=not joined)
+    write_lines("long.csv", SIZES, own_features=not joined)
+    write_sizes("short.csv", SIZES)
+    write_sizes("sizes.csv", dict(sorted((old | SIZES).items(), reverse=True)))
+    features = ["--features", "sizes.csv"] if joined else []
+    options = [*layout, *features, "--ranker", "knn", "--threshold", "0.6"]
+    expected = run(capsys, "predict", "t.csv", "short.csv", *options)[1]
+    orders = pd.read_csv(StringIO(expected))
+    assert orders.id.tolist() == ["u", "v", "w"]
+    assert orders.order[0] == orders.order[2] != orders.order[1]
+    assert run(capsys, "predict", "t.csv", "long.csv", *options)[1] == expected
+    run(capsys, "fit", "t.csv", *options, "--out", "m")
+    assert run(capsys, "predict", "m", "short.csv")[1] == expected
+    _, out, said = run(capsys, "predict", "m", "long.csv", *features)
+    assert out == expected
+    assert "6 lines hold 3 instances" in said
+    if joined:
+        assert "set the option --features" in run(capsys, "predict", "m", "long.csv")[2]

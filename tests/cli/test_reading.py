@@ -49,6 +49,32 @@ def test_classify_says_it_too(capsys):
     assert "classes: a, b; features: x; skipped 1 empty row" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8", "utf-8-sig"])
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"t.csv": "é,L1,L2\n1,1,2\n2,2,1\n"}, PREDICT),
+        ({"t.csv": "x,class\n1,é\n2,b\n"}, ["classify", "t.csv", "t.csv"]),
+        ({"s": "# é\n1 1:1\n2 2:1\n"}, ["classify", "s", "s"]),
+        ({"t.jsonl": '{"order": "é>b"}\n'}, ["consensus", "t.jsonl"]),
+        ({"t.soc": "2\n1,é\n2,b\n1,1,1\n1,1,2\n"}, ["consensus", "t.soc"]),
+        (
+            {"t.csv": "i,l,s\né,a,1\né,b,2\n", "f.csv": "i,x\né,1\n"},
+            [*PREDICT, "--long", "i,l,s", "--features", "f.csv"],
+        ),
+    ],
+)
+def test_any_encoding_but_utf_8_is_named_for_every_file(files, words, encoding, capsys):
+    for name, text in files.items():
+        Path(name).write_text(text, encoding)
+    assert main([*words, "--jobs", "1"]) == 0
+    lines = [line for line in capsys.readouterr().err.splitlines() if line.startswith(words[1])]
+    assert lines
+    expected = 0 if encoding.startswith("utf-8") else len(files)
+    for line in lines:
+        assert line.count(f"decoded as {encoding}") == line.count("decoded") == expected
+
+
 def test_a_suggestion_can_be_pasted_into_a_shell(capsys):
     Path("t.csv").write_text("When,-it's [Tea],-it's [Rum]\n3/4/2024,1st,2nd\n3/5/2024,1st,2nd\n")
     assert main(["consensus", "t.csv"]) == 2

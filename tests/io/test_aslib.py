@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from rankabstain.io import read_rankings
+from rankabstain.io import read_features, read_rankings
 from rankabstain.rankings import to_orders
 
 KEYS = "@relation r\n@attribute instance_id string\n@attribute repetition numeric\n"
@@ -34,6 +34,15 @@ def test_a_scenario_is_read_whole(tail):
     assert data.scores.equals(data.costs) and not data.higher_is_better
     assert to_orders(data.Y) == [["B", {"A", "C"}], ["A", {"B", "C"}]]
     assert (list(data.ids), list(data.folds), list(data.X)) == (["i", "j"], [2, 1], ["size"])
+
+
+def test_a_scenario_can_be_the_new_rows():
+    data = read_rankings(scenario())
+    repeated = f"{KEYS}@attribute size numeric\n@data\nj,1,5\nj,2,7\ni,1,2"
+    Path("s/feature_values.arff").write_text(repeated)
+    for path in ("s", "s/feature_values.arff"):
+        new = read_features(path, data)
+        assert (len(new), new["size"].to_dict()) == (2, {"i": 2, "j": 6})
 
 
 def test_failed_runs_tie_for_last_without_a_description():

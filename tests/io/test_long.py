@@ -1,5 +1,6 @@
 import pytest
 
+from rankabstain.io import read_features
 from tests.io.files import orders, read, write
 
 LONG = {"long": "set,model,score"}
@@ -54,3 +55,13 @@ def test_repeated_features_of_a_scenario_are_combined(repeats, size):
     features = write("instance_id,repetition,size\ni,1,1\nj,1,?\ni,2,5\nj,2,7\n", "f.csv")
     runs = "instance_id,repetition,algorithm,runtime\ni,1,a,1\ni,1,b,2\nj,1,a,2\nj,1,b,1\n"
     assert read(runs, features=features, repeats=repeats).X.to_dict("list") == {"size": [size, 7]}
+
+
+def test_new_rows_of_one_name_must_agree_if_they_are_long():
+    old = read("set,model,score,size\nd,a,1,5\nd,b,2,5\n", **LONG)
+    with pytest.raises(ValueError, match="line 3, column 'size': the value differs"):
+        read_features(write("set,model,size\ne,a,1\ne,b,2\n"), old)
+    assert read_features(write("set,size\ne,1\ne,1\n"), old)["size"].tolist() == [1]
+    separate = read_features(write("set,size\ne,1\ne,2\n"), old)
+    assert separate["size"].tolist() == [1, 2]
+    assert separate.attrs["notes"] == ("the rows have only 1 different id",)

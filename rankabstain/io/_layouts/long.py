@@ -76,7 +76,7 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
         higher = options.higher_is_better
         options = replace(
             options,
-            features=options.features or _aslib.beside(sheet.path, "feature_values.arff"),
+            features=options.features or _aslib.beside(sheet.path, _aslib.FEATURES),
             higher_is_better=scenario.higher_is_better(columns[2]) if higher is None else higher,
             repeats=options.repeats or ("mean" if scenario.description else None),
         )
