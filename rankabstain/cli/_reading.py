@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rankabstain._core.cells import quoted
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Sparse
+from rankabstain._core.types import Array, Sparse
 from rankabstain.io import ClassData, RankingData
 
 _MOST_NAMES = 8
 _LONGEST_NAME = 40
+# Something has almost no data if it occurs this seldom, and others ten times as often.
+_SELDOM = 2
 
 
 def _some(names: Iterable[object]) -> str:
@@ -38,6 +41,27 @@ def _line(
     return f"{path}: {'; '.join([*first, *listed, *notes])}"
 
 
+def _scarce(names: Iterable[object], counts: Array, usual: float) -> list[object]:
+    """A misspelled name or a forgotten column shows in this way."""
+    if usual < 10 * _SELDOM:
+        return []
+    return [name for name, count in zip(names, counts, strict=True) if count <= _SELDOM]
+
+
+def _scarce_labels(targets: Targets, weights: Array | None) -> list[object]:
+    labels = targets.chains.items
+    if weights is not None:
+        labels = labels[weights[targets.chains.item_rows()] > 0]
+    counts = np.bincount(labels, minlength=targets.m)
+    return _scarce(targets.labels, counts, np.median(counts))
+
+
+def _scarce_features(X: pd.DataFrame | Sparse) -> list[object]:
+    if not isinstance(X, pd.DataFrame):
+        return []
+    return _scarce(X.columns, X.count().to_numpy(), len(X))
+
+
 def of_rankings(path: Path, data: RankingData, targets: Targets, with_features: bool) -> str:
     features = f"{data.X.shape[1]} features, " * with_features
     first = [f"{len(targets)} rows, {features}{targets.m} labels", _layout(data)]
@@ -46,24 +70,32 @@ def of_rankings(path: Path, data: RankingData, targets: Targets, with_features: 
     if silent := int((~targets.informative).sum()):
         first.append(f"{silent} rows compare nothing")
     details: dict[str, Iterable[object]] = {"labels": targets.labels}
+    details["labels with almost no data"] = _scarce_labels(targets, data.sample_weight)
     if with_features:
         details |= {"features": data.X.columns, "not used as features": data.ignored}
+        details["features with almost no data"] = _scarce_features(data.X)
     return _line(path, first, details, data.notes)
 
 
 def of_classes(path: Path, data: ClassData) -> str:
-    classes = sorted(set(data.y.tolist()))
+    classes, counts = np.unique(data.y, return_counts=True)
     first = [
         f"{len(data.y)} rows, {data.X.shape[1]} features, {len(classes)} classes",
         _layout(data),
     ]
-    details = {"classes": classes, "features": getattr(data.X, "columns", ())}
+    details = {
+        "classes": classes.tolist(),
+        "classes with almost no data": _scarce(classes.tolist(), counts, np.median(counts)),
+        "features": getattr(data.X, "columns", ()),
+        "features with almost no data": _scarce_features(data.X),
+    }
     return _line(path, first, details, data.notes)
 
 
 def of_new_rows(path: Path, X: pd.DataFrame | Sparse) -> str:
     notes = getattr(X, "attrs", {}).get("notes", ())
-    return _line(path, [f"{X.shape[0]} rows, {X.shape[1]} features", "new rows"], {}, notes)
+    first = [f"{X.shape[0]} rows, {X.shape[1]} features", "new rows"]
+    return _line(path, first, {"features with almost no data": _scarce_features(X)}, notes)
 
 
 def of_model(path: Path, facts: list[str], names: dict[str, Iterable[object]]) -> str:

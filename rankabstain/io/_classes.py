@@ -10,12 +10,13 @@ from sklearn.datasets import load_svmlight_file
 from rankabstain._core.cells import ERROR
 from rankabstain._core.types import Array, Sparse
 from rankabstain.io._data import ClassData
-from rankabstain.io._labels import as_label
+from rankabstain.io._labels import as_label, two_spellings
 from rankabstain.io._numbers import is_number
 from rankabstain.io._open import File
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Columns
-from rankabstain.io._source import FilePath, fault, listing
+from rankabstain.io._source import FilePath, fault, listing, warn
+from rankabstain.io._summaries import check_rows
 
 _LIBSVM = re.compile(
     r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M | re.I
@@ -97,6 +98,7 @@ def read_classes(
         layout = {"first_index": first, "width": X.shape[1] - first}
         return ClassData(X=X[:, first:], y=classes, notes=file.notes, _layout=layout)
     sheet = file.table()
+    check_rows(sheet)
     usual = [column for column in sheet.cells if column.lower() in ("class", "label", "target")]
     column = sheet.one(target, "target") or (usual[0] if len(usual) == 1 else None)
     if column is None:
@@ -109,6 +111,10 @@ def read_classes(
             raise sheet.fault("the row has no class.", cells.index(cell), column)
         if ERROR.fullmatch(cell):
             raise sheet.cell_fault(column, cell, "is a spreadsheet's error, and not a class.")
+    alike = two_spellings(cells.distinct)
+    # The classes may be letters, of which a and A are two.
+    if alike and len(alike[0]) > 1:
+        warn(path, f"{listing(alike)} are two classes; if not, spell them alike.", column)
     classes = cells.map(as_label)
     fields = roles.read(sheet, [column])
     fields["_layout"] |= {"name": "target", "columns": [column]}

@@ -12,6 +12,7 @@ from rankabstain.io._instances import features_of_new, new_instances, open_featu
 from rankabstain.io._open import File
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, counted, fault, listing
+from rankabstain.io._summaries import check_rows
 from rankabstain.io._transpose import name_column, turned
 
 
@@ -110,6 +111,8 @@ def read_like(
     if layout.get("transposed"):
         names = name_column(sheet, sheet.find(layout["id"]))
         sheet = turned(sheet, names, [column for column in sheet.cells if column != names])
+    else:
+        check_rows(sheet)
     if "lines" in layout:
         features = features or _usual_features(sheet, layout)
     if features is not None:

@@ -17,6 +17,7 @@ from rankabstain.io._options import Options
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, counted, shown, spelled, warn
+from rankabstain.io._summaries import check_rows
 
 
 def _first_rows(codes: Array) -> Array:
@@ -71,6 +72,20 @@ def _changes(sheet: Sheet, key: str, column: str) -> Array:
     return np.flatnonzero(codes[_first_rows(instances)][instances] != codes)
 
 
+def _warn_of_a_lost_feature(sheet: Sheet, key: str, column: str, changes: Array) -> None:
+    """A column that varies within a few instances only, or only by its gaps, is meant as one."""
+    instances = sheet.cells[key]
+    cells = sheet.cells[column]
+    filled = cells.map(bool)
+    varying = len(np.unique(instances.codes[changes]))
+    only_first_lines = np.array_equal(np.flatnonzero(filled), _first_rows(instances.codes))
+    seldom_varies = 10 * varying <= len(instances.distinct) and len(cells.distinct) > 2
+    if only_first_lines or seldom_varies:
+        text = f"it is not a feature, since line {sheet.lines[changes[0]]} differs from its "
+        text += "instance's first line. Make them agree, or name it in the option `drop`."
+        warn(sheet.path, text, column)
+
+
 def _own_features(sheet: Sheet, columns: list[str], roles: Roles) -> dict[str, Any]:
     """From the columns that are constant within each instance."""
     codes = sheet.cells[columns[0]].codes
@@ -88,6 +103,9 @@ def _own_features(sheet: Sheet, columns: list[str], roles: Roles) -> dict[str, A
         raise sheet.fault("the weight differs from its instance's first line.", odd[0])
     outcome = ("repetition", "runstatus") if holds_runs(sheet) else ()
     ignored = [c for c, rows in changes.items() if (len(rows) or c in outcome) and c not in named]
+    for column in ignored:
+        if column not in outcome and not roles.skip_features:
+            _warn_of_a_lost_feature(sheet, columns[0], column, changes[column])
     fields = replace(roles, id=roles.id or columns[0]).read(
         sheet.take(firsts), [*columns, *ignored]
     )
@@ -115,7 +133,9 @@ def _lined_up(
 def open_features(path: FilePath, format: dict[str, Any]) -> Sheet:
     """A table of features, with those options of the main table that can hold for both."""
     shared = {name: format.get(name) for name in ("encoding", "decimal", "day_first")}
-    return File(path, **shared).table()
+    features = File(path, **shared).table()
+    check_rows(features)
+    return features
 
 
 def _joined_features(
@@ -139,6 +159,7 @@ def instances_of(
 ) -> tuple[Array, dict[str, Any]]:
     """Each line's instance, numbered from 0, and the shared fields with one row an instance."""
     codes = sheet.filled(columns[0]).codes
+    sheet.check_no_error(columns[0])
     if options.features is None:
         _check_spellings(sheet, columns, options.roles)
         fields = _own_features(sheet, columns, options.roles)

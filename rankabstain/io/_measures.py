@@ -1,5 +1,6 @@
 """Columns of ranks or scores, with the marks among them."""
 
+import warnings
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +17,10 @@ from rankabstain.io._ordinals import place
 from rankabstain.io._sheet import Advice, Sheet
 from rankabstain.io._source import spelled
 from rankabstain.io._times import DURATION, durations
+
+# Nines, which people write for a missing value: 99, -999 and so on.
+_CODES = [sign * (10**k - 1) for k in range(2, 10) for sign in (1, -1)]
+_FEWEST_TO_COMPARE = 10
 
 
 class Measures(NamedTuple):
@@ -70,6 +75,22 @@ def _unmarked(sheet: Sheet, columns: list[str], options: Options) -> tuple[Sheet
     return replace(sheet, cells=cells), last
 
 
+def _checked(sheet: Sheet, columns: list[str], values: list[Array], last: Array) -> Measures:
+    """Warn of a code for "no value", such as -9999, which would win or lose its row in silence."""
+    table = np.array(values).T
+    is_code = np.isin(table, _CODES)
+    if is_code.any():
+        others = table[~is_code & np.isfinite(table)]
+        wild = is_code & (abs(table) > 5 * abs(others).max(initial=0))
+        if len(others) > _FEWEST_TO_COMPARE and wild.any():
+            row, j = np.argwhere(wild)[0]
+            code = f"{table[row, j]:.0f}"
+            cause = f"{code} is far from all other values. If it means that the label came last, "
+            cause += f"set {spelled(last=code)}; if it means nothing, {spelled(marks=code)}."
+            warnings.warn(str(sheet.fault(cause, row, columns[j])), stacklevel=2)
+    return Measures(table, last)
+
+
 def _as_place(cell: str) -> str:
     return cell if is_number(cell) or (value := place(cell)) is None else str(value)
 
@@ -78,7 +99,7 @@ def ranks(sheet: Sheet, columns: list[str], options: Options) -> Measures:
     sheet, last = _unmarked(sheet, columns, options)
     advice = _advice(sheet, columns, options)
     values = [numbers(sheet, column, advice, rewrite=_as_place) for column in columns]
-    return Measures(np.array(values).T, last)
+    return _checked(sheet, columns, values, last)
 
 
 def scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
@@ -100,4 +121,4 @@ def scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
         return (cell.replace("%", "") if percent else cell).strip("* ") or cell
 
     values = [numbers(sheet, column, advice, finite=False, rewrite=plain) for column in columns]
-    return Measures(np.array(values).T, last)
+    return _checked(sheet, columns, values, last)

@@ -15,6 +15,7 @@ from rankabstain.io._preflib import is_preflib, read_preflib
 from rankabstain.io._roles import Roles
 from rankabstain.io._sheet import Columns
 from rankabstain.io._source import FilePath, NoRankings, fault
+from rankabstain.io._summaries import check_rows
 
 
 def read_rankings(
@@ -153,6 +154,9 @@ def read_rankings(
             f"{path}: this is in LIBSVM's format, which holds classes and no rankings."
         )
     sheet = file.table(order=order, choices=choices)
+    # In a transposed table, only the rows that turn out to be labels matter.
+    if not transpose:
+        check_rows(sheet)
     if transpose and not given:
         given["scores"] = None
     if given:

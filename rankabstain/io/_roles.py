@@ -6,11 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from rankabstain._core.types import Array
 from rankabstain.io import _kinds
 from rankabstain.io._labels import two_spellings
 from rankabstain.io._numbers import numbers
 from rankabstain.io._sheet import Columns, Sheet
 from rankabstain.io._source import listing, warn
+
+
+def _warn_of_a_wild_weight(sheet: Sheet, column: str, weights: Array) -> None:
+    row = weights.argmax()
+    if len(weights) >= 10 and weights[row] > 0.9 * weights.sum():
+        text = f"line {sheet.lines[row]} has {weights[row] / weights.sum():.0%} of all the weight, "
+        warn(sheet.path, text + "so the other rows hardly count.", column)
 
 
 @dataclass(frozen=True)
@@ -49,11 +57,14 @@ class Roles:
         ids, group = sheet.one(self.id, "id") or sheet.row_names, sheet.one(self.group, "group")
         if group and group not in texts and (alike := two_spellings(sheet.cells[group].distinct)):
             warn(sheet.path, f"{listing(alike)} are two groups; if not, spell them alike.", group)
+        if group:
+            sheet.check_no_error(group)
         weights = sheet.weights
         if weight := sheet.one(self.weight, "weight"):
             weights = numbers(sheet, weight)
             if len(wrong := np.flatnonzero(~(weights >= 0))):
                 raise sheet.fault("a weight must be a number of at least 0.", wrong[0], weight)
+            _warn_of_a_wild_weight(sheet, weight, weights)
         return {
             "X": _kinds.features(sheet, kinds),
             "sample_weight": weights,

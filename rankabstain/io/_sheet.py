@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from rankabstain._core.cells import BLANK, UNCOMPUTED
+from rankabstain._core.cells import BLANK, ERROR, UNCOMPUTED
 from rankabstain._core.types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
@@ -122,6 +122,14 @@ class Sheet:
         if UNCOMPUTED in self.cells[column].distinct:
             raise self.cell_fault(column, UNCOMPUTED, "")
         return self.cells[column]
+
+    def check_no_error(self, column: str) -> None:
+        """For a column that says which rows belong together, as all its errors would seem to."""
+        cells = self.cells[column]
+        for cell in cells.distinct:
+            # A name such as #metoo! has the form of an error too, but Excel's are in capitals.
+            if cell.startswith("#") and cell == cell.upper() and ERROR.fullmatch(cell):
+                raise self.cell_fault(column, cell, "is a spreadsheet's error, and not a name.")
 
     def names(self, column: str) -> pd.Series:
         return pd.Series(self.filled(column).array(), name=column)

@@ -1,6 +1,5 @@
 """From the rows of a grid to named columns."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -15,19 +14,9 @@ from rankabstain.io._surveys import Header, header_at
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"
-SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg\.?):?", re.I)
 # A survey records these, and they look like numbers.
 _ADDRESSES = ("ipaddress", "ip address")
 _KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}
-
-
-def _check_summary(path: FilePath, grid: Grid, body: Array) -> None:
-    name = grid.row(body[-1])[0]
-    if len(body) > 2 and SUMMARY.fullmatch(name):
-        codes = grid.column(0, body)
-        if (codes == codes[-1]).sum() == 1:
-            cause = f"{name!r} looks like a summary. Delete it, or move it up if it is data."
-            raise fault(path, cause, grid.lines[body[-1]])
 
 
 def _check_lengths(path: FilePath, grid: Grid, body: Array, wrong: Array, expected: str) -> None:
@@ -76,7 +65,6 @@ def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) ->
     body = np.setdiff1d(body, again, assume_unique=True) if len(again) else body
     if not len(body):
         raise fault(path, "there are no rows below the header.", line)
-    _check_summary(path, grid, body)
     reaches = grid.reaches[body]
     width = max(grid.reaches[top], reaches[reaches <= len(names)].max(initial=0))
     needed = _needed_cells(path, names[:width], headless, hints)

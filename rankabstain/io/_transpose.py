@@ -12,8 +12,8 @@ from rankabstain.io._numbers import is_number
 from rankabstain.io._options import Options, words
 from rankabstain.io._ordinals import place
 from rankabstain.io._sheet import Columns, Sheet
-from rankabstain.io._source import MOST_LABELS, check_label_count, fault, listing
-from rankabstain.io._table import SUMMARY
+from rankabstain.io._source import MOST_LABELS, check_label_count, fault, listing, warn
+from rankabstain.io._summaries import check_rows, rough_numbers, summary_columns
 
 # Rows that are not labels are features.
 _MOST_ROWS = 10 * MOST_LABELS
@@ -86,11 +86,20 @@ def transposed(
     if wanted is not None:
         with suppress(ValueError):  # If they are not rows, they are columns.
             labels, wanted = whole.select(wanted, option), None
+    own = sheet.take(np.sort(pd.Index(list(sheet.cells[key])).get_indexer(labels)))
     if wanted is not None:
         chosen = sheet.select(wanted, option)
     else:
-        own = sheet.take(pd.Index(list(sheet.cells[key])).get_indexer(labels))
-        chosen = [c for c in columns if _is_measured(own, c) and not SUMMARY.fullmatch(c)]
+        chosen = [column for column in columns if _is_measured(own, column)]
+    summaries, doubtful = summary_columns(chosen, rough_numbers(own, chosen))
+    if wanted is None:
+        chosen = [column for column in chosen if column not in summaries]
+    else:
+        doubtful += summaries
+    for column in doubtful:
+        text = "this may be a summary, but is read as an instance. If it is one, leave it out."
+        warn(sheet.path, text, column)
+    check_rows(replace(own, cells={column: own.cells[column] for column in [key, *chosen]}))
     sheet.note(f"transposed, so the instances are {listing(chosen, 10)}")
     if unused := [column for column in columns if column not in chosen]:
         sheet.note(f"columns that are not used: {listing(unused, 10)}")

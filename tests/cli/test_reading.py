@@ -43,6 +43,20 @@ def test_the_layout_and_what_was_skipped(command, capsys):
     assert ("new rows" in said) == (command[0] == "predict")
 
 
+def test_what_has_almost_no_data_is_named(capsys):
+    rows = ["1,,ash,elm", "2,,elm,ash"] * 15 + ["3,7,ash,eml"]
+    Path("t.csv").write_text("\n".join(["x,z,won,lost", *rows]))
+    for command, part in [
+        (["consensus", "t.csv", "--matches", "won,lost"], "labels with almost no data: eml\n"),
+        ([*PREDICT, "--choices", "won,lost"], "features with almost no data: z\n"),
+    ]:
+        assert main(command) == 0
+        assert part in capsys.readouterr().err
+    Path("t.csv").write_text("x,class\n" + "1,ash\n2,elm\n" * 20 + "2,eml\n")
+    assert main(["classify", "t.csv", "t.csv"]) == 0
+    assert "classes with almost no data: eml;" in capsys.readouterr().err
+
+
 def test_classify_says_it_too(capsys):
     Path("t.csv").write_text("x,class\n1,a\n\n2,b\n")
     assert main(["classify", "t.csv", "t.csv"]) == 0

@@ -19,6 +19,7 @@ from rankabstain.io._options import REPEATS, Options
 from rankabstain.io._repeats import combined
 from rankabstain.io._results import at_the_worst, scored
 from rankabstain.io._sheet import Sheet
+from rankabstain.io._summaries import check_instances, warn_of_labels
 
 # In a column of one of these names, the lowest number is the best.
 _PLACES = re.compile(r"(final|finish(ing)?)?[ _]?(rank|place|placing|pos\.?|position)", re.I)
@@ -90,4 +91,6 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     else:
         scores = at_the_worst(_measures.scores(sheet, columns[2:], options), options)[:, 0]
     table = _wide(sheet, columns, rows, len(fields["X"]), scores, options)
+    check_instances(sheet, columns[0], table.to_numpy())
+    warn_of_labels(sheet, table)
     return RankingData(**scored(table, options), **fields)

@@ -16,6 +16,7 @@ from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, spelled, warn
+from rankabstain.io._summaries import warn_of_labels
 from rankabstain.io._surveys import label_names
 
 
@@ -74,4 +75,5 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     if last.any():
         ranks = np.where(last, np.fmax.reduce(ranks, axis=1, initial=0, keepdims=True) + 1, ranks)
     Y = pd.DataFrame(ranks, columns=labels)
+    warn_of_labels(sheet, Y)
     return RankingData(Y=with_unranked(Y, options), **beside(sheet, columns, Y, options))
