@@ -320,9 +320,20 @@ def _from_preferences(pairs: Array, labels: Labels) -> Targets:
 
 def _warn_of_padding(ranks: Array, name: str) -> None:
     negative = ranks < 0
-    if negative.any() and (ranks[negative] == -1).all() and (negative.sum(axis=1) != 1).any():
+    padded = negative.any() and (ranks[negative] == -1).all() and (negative.sum(axis=1) != 1).any()
+    if padded and not _are_negated_successes(ranks):
         warnings.warn(
             f"{name} holds -1 (first in row {np.argwhere(negative)[0, 0]}), which is read as the "
             "best rank. If it marks a label that was not observed, use NaN.",
             stacklevel=4,
         )
+
+
+def _are_negated_successes(values: Array) -> bool:
+    """Whether these look like the costs of scores of 0 and 1, in which a failed run costs 1.
+
+    Ranks go above 0, and if they start from 0, then a row seldom holds it twice.
+    """
+    highest = np.nanmax(values)
+    zeros_in_a_row = (values == 0).sum(axis=1).max()
+    return bool(highest <= 0 or (highest == 1 and zeros_in_a_row > 1))

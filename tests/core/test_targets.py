@@ -81,3 +81,9 @@ def test_one_row_that_is_no_plain_ranking_is_still_read_in_its_order(last):
     found = np.zeros((3, 3, 3), bool)
     found[check_targets(Y).chains.comparisons()] = True
     assert_array_equal(found, oracles.pairs_of(Y))
+
+
+@pytest.mark.parametrize("ranks", [[[1, 2, -1], [1, -1, -1]], [[0, 1, -1], [0, -1, -1]]])
+def test_ranks_that_are_padded_with_minus_one_get_a_warning(ranks):
+    with pytest.warns(UserWarning, match="holds -1"):
+        check_targets(ranks)
