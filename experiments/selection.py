@@ -1,9 +1,13 @@
 """Algorithm selection: the share of the gap closed between the best single solver and the best.
 
-    python experiments/selection.py --data DIR   # reads the scenarios in DIR/aslib
+    python experiments/selection.py --data DIR          # reads the scenarios in DIR/aslib
+    python experiments/selection.py seldom --data DIR   # reads DIR/real/borylation.csv
 
 The folds are each scenario's own, modulo 5. A failed run costs ten times the cutoff, and features
 cost nothing.
+
+`seldom` cuts one ligand at a time to its best runs among the training rows. It gives the regret on
+complete held-out rows, in points of yield, beside that with the ligand left out.
 """
 
 import warnings
@@ -12,8 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _common import across_sets, grid_options, grid_parser, save
+from _common import across_sets, grid_options, grid_parser, run_parts
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import KFold
 
 import rankabstain as ra
 
@@ -74,13 +79,9 @@ def gap_closed(folder: Path, method: str, seed: int) -> pd.Series:
     return total.drop("gap") / total.gap
 
 
-def main() -> None:
-    parser = grid_parser(__doc__)
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--seeds", type=int, default=3)
-    args = parser.parse_args()
+def aslib(args) -> pd.DataFrame:
     if not args.data or not (folders := sorted(Path(args.data, "aslib").glob("*/"))):
-        parser.error("--data must name a folder that has ASlib scenarios in aslib/")
+        raise SystemExit("--data must name a folder that has ASlib scenarios in aslib/")
     cells = [
         (f, method, seed) for f in folders for method in args.methods for seed in range(args.seeds)
     ]
@@ -89,8 +90,44 @@ def main() -> None:
     # A list of three is no rival to a single choice.
     print(across_sets(table.loc[:, ~table.columns.str.contains("3")]).round(4).to_string())
     table.loc["mean"] = table.mean()
-    print(table.round(3).to_string())
-    save(args, "selection", table.reset_index(names="scenario"))
+    return table.rename_axis("scenario")
+
+
+def regret_when_cut(X: pd.DataFrame, costs: np.ndarray, ligand: int, runs: int) -> float:
+    """The held-out regret if only so many best runs of a ligand are kept. With 0 it is left out."""
+    warnings.filterwarnings("ignore", "Too few independent|Only some kinds")
+    regrets = []
+    for train, test in KFold(5, shuffle=True, random_state=0).split(costs):
+        known = costs[train]
+        known[np.argsort(known[:, ligand])[runs:], ligand] = np.nan
+        offered = np.flatnonzero(~np.isnan(known).all(axis=0))
+        ranker = ra.CostRanker(random_state=0).fit(X.iloc[train], known[:, offered])
+        chosen = offered[ranker.predict_best(X.iloc[test])]
+        regrets.extend(costs[test, chosen] - np.nanmin(costs[test], axis=1))
+    return float(np.nanmean(regrets))
+
+
+def seldom(args) -> pd.DataFrame:
+    path = Path(args.data or "", "real", "borylation.csv")
+    if not path.exists():
+        raise SystemExit("--data must name a folder that has real/borylation.csv")
+    data = ra.io.read_rankings(path, scores="A-paPhos..VPhos", id="substrate")
+    kept = [0, *args.runs]
+    costs = data.costs.to_numpy()
+    cells = [(data.X, costs, ligand, runs) for ligand in range(costs.shape[1]) for runs in kept]
+    regrets = ra.evaluation.run_grid(regret_when_cut, cells, **grid_options(args))
+    columns = ["left out", *(f"best {runs}" for runs in args.runs)]
+    table = pd.DataFrame(np.reshape(regrets, (-1, len(kept))), data.costs.columns, columns)
+    table.loc["mean"] = table.mean()
+    return table.rename_axis("ligand")
+
+
+def main() -> None:
+    parser = grid_parser(__doc__)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--runs", nargs="+", type=int, default=[1], help="for seldom")
+    run_parts(parser, "selection", aslib, seldom)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def _read_forest(record: Record) -> ForestRanker:
 
 @writes("cost", CostRanker)
 def _write_cost(ranker: CostRanker) -> Fields:
-    return ranker_header(ranker) | {
+    fields = ranker_header(ranker) | {
         "preparation": write(ranker._preparer),
         "votes": write_votes(ranker._local, ranker._forest.weights),
         "trees": _write_trees(ranker._forest),
@@ -112,9 +112,14 @@ def _write_cost(ranker: CostRanker) -> Fields:
         "usual": ranker._usual,
         "unmeasured": ranker._unmeasured,
     }
+    if ranker._wild.any():
+        # A version that would overlook this field must refuse the file, so the kind is another.
+        fields |= {"kind": "wild_cost", "wild": ranker._wild}
+    return fields
 
 
 @reads("cost")
+@reads("wild_cost")
 def _read_cost(record: Record) -> CostRanker:
     ranker, votes = build_ranker(CostRanker, record), record.record("votes")
     votes.choice("model", ["vote"])
@@ -127,5 +132,8 @@ def _read_cost(record: Record) -> CostRanker:
     ranker._excess = record.array("excess", (n, m), -ANY_SIZE, ANY_SIZE, gaps=True)
     ranker._usual = record.array("usual", (m,), -ANY_SIZE, ANY_SIZE)
     ranker._unmeasured = record.flags("unmeasured", (m,))
+    ranker._wild = np.zeros((n, m), bool)
+    if record.text("kind") == "wild_cost":
+        ranker._wild = record.flags("wild", (n, m))
     ranker._fill_costs()
     return ranker

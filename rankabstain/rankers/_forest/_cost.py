@@ -1,5 +1,6 @@
 """A forest that chooses by expected cost."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,17 +10,20 @@ from scipy.stats import rankdata
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.costs import check_costs, levels
+from rankabstain._core.cost_evidence import listed, warn_of_weak_evidence, weigh
+from rankabstain._core.costs import Costs, check_costs
 from rankabstain._core.jit import thread_map
 from rankabstain._core.relations import Relations
 from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Seed, Table
-from rankabstain._core.validation import check_count, generator
+from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import QuantilePreparer
+from rankabstain._estimators.state import first_time
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import _decisions
+from rankabstain.rankers._forest._regions import outside_regions, with_even_votes
 from rankabstain.rankers._forest._smoothing import choose_smoothing
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
@@ -37,6 +41,8 @@ _LEAF_FACTORS = (1, 3)
 _VOTES_FOR_HALF = 40
 # The spread of the ranks among the outputs, beside that of the regrets.
 _RANK_WEIGHT = 2.0
+# The trees see a wild cost as a time-out: this many times the largest ordinary one.
+_PENALTY = 10
 
 
 class CostRanker(Ranker):
@@ -51,6 +57,9 @@ class CostRanker(Ranker):
     label more often wins there, so `predict`, which goes by expected cost, may contradict them.
     Where few rows stand for a query, one failure can sway a mean cost. So close calls go to the
     label with the better mean place, and `predict_costs` gives those labels their common mean.
+
+    A label is presumed to do poorly if it was seldom measured, and in any region where it was not
+    measured. A lone cost that is 100,000 times the others is left out. Warnings name such labels.
 
     Parameters
     ----------
@@ -93,32 +102,56 @@ class CostRanker(Ranker):
         return check_table(self, X, reset)
 
     def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
-        streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
+        rng = generator(self.random_state)
+        streams = rng.spawn(check_count(self.n_estimators, "n_estimators"))
         if not targets.informative.any():
             raise ValueError("Y holds no measured cost.")
-        self._levels, usual = levels(targets.values, weights)
-        # Nothing speaks for a label that was never measured, so it comes after all others.
-        self._unmeasured = np.isnan(usual)
-        self._usual = np.where(self._unmeasured, np.nanmax(usual), usual)
-        self._excess = targets.values - self._levels[:, None]
         self._preparer = QuantilePreparer().fit(X)
-        features, units = self._preparer.transform(X), unit_codes(more.get("groups"), len(targets))
-        outputs = _outputs(self._fill_costs())
+        features = self._preparer.transform(X)
+        units = unit_codes(more.get("groups"), len(targets))
+
+        evidence = weigh(targets.values, weights, units)
+        measured = ~np.isnan(evidence.costs)
+        outside = outside_regions(features, measured, draw_seed(rng.spawn(1)[0]), self.n_jobs)
+        weak = evidence.seldom | (outside | evidence.stray | evidence.wild).any(axis=0)
+        # Of a wrapper's many fits, the first that finds something speaks for all.
+        if weak.any() and first_time("costs"):
+            warn_of_weak_evidence(evidence, targets.values, targets.labels)
+            self._warn_of_regions(outside & ~evidence.seldom)
+        unknown = outside | (evidence.seldom & ~measured)
+
+        self._levels = evidence.levels
+        self._excess = np.where(unknown, evidence.presumed, evidence.excess)
+        # Nothing speaks for a label that was never measured, so it comes after all others.
+        self._unmeasured = np.isnan(evidence.usual)
+        self._usual = np.where(self._unmeasured, np.nanmax(evidence.usual), evidence.usual)
+        # What fills a gap is wild too if it is a mean of wild costs.
+        of_wild_label = evidence.wild.any(axis=0) | (self._unmeasured & evidence.wild.any())
+        self._wild = evidence.wild | (of_wild_label & ~measured)
+
+        targets = Costs(evidence.costs, targets.labels)
+        outputs = _outputs(_tamed(self._fill_costs(), self._wild))
         self._forest = Forest(features, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
-        self._local = local_model("vote", "kendall", "unknown", targets, weights)
+        voters = with_even_votes(targets, unknown)
+        self._local = local_model("vote", "kendall", "unknown", voters, weights)
         self._smoothing = choose_smoothing(
             self._forest, self._local, features, targets, None, self.n_jobs
         )
+
+    def _warn_of_regions(self, outside: Array) -> None:
+        names = [repr(self._labels[j]) for j in np.flatnonzero(outside.any(axis=0))]
+        if names:
+            warnings.warn(
+                f"Only some kinds of row have measurements of {listed(names)}. On rows of other "
+                "kinds, such a label is presumed to do poorly.",
+                stacklevel=5,
+            )
 
     def _fill_costs(self) -> Array:
         """The excess costs with the usual ones in their gaps. Keep their places and spreads."""
         filled = np.where(np.isnan(self._excess), self._usual, self._excess)
         self._places = rankdata(filled, axis=1)
-        # How far apart each row's costs lie, and how far its places.
-        self._spreads = [
-            abs(part - part.mean(axis=1, keepdims=True)).mean(axis=1)
-            for part in (filled, self._places)
-        ]
+        self._spreads = [_spread(part, ~self._wild) for part in (filled, self._places)]
         return filled
 
     def _predict_block(self, X: Table) -> Array:
@@ -162,6 +195,8 @@ class CostRanker(Ranker):
         X : table of shape (n, d)
             Features.
         """
+        check_is_fitted(self)
+        has_wild_costs = self._wild.any()
 
         def costs(votes: Votes, excess: Array, order: Array) -> Array:
             measured = order[:, : (~self._unmeasured).sum()]
@@ -169,7 +204,8 @@ class CostRanker(Ranker):
             for k in np.flatnonzero((np.diff(rising) < 0).any(axis=1)):
                 rising[k] = isotonic_regression(rising[k]).x
                 # Steps too small to matter keep the labels that share a mean in their order.
-                rising[k] += 1e-13 * abs(rising[k]).max() * np.arange(rising.shape[1])
+                sizes = abs(rising[k]) if has_wild_costs else abs(rising[k]).max()
+                rising[k] += 1e-13 * sizes * np.arange(rising.shape[1])
             result = np.full(excess.shape, np.nan)
             np.put_along_axis(result, measured, rising, 1)
             return result
@@ -228,6 +264,19 @@ class CostRanker(Ranker):
 def _mean(votes: Votes, values: Array) -> Array:
     """(sets,): the weighted mean of a value that each training row has."""
     return votes._replace(weights=votes.weights * values[votes.rows]).totals() / votes.totals()
+
+
+def _spread(values: Array, ordinary: Array) -> Array:
+    """(n,): how far apart the `ordinary` ones among each row's (n, m) values lie."""
+    count = np.maximum(ordinary.sum(axis=1), 1)
+    centre = np.where(ordinary, values, 0).sum(axis=1) / count
+    return np.asarray(np.where(ordinary, abs(values - centre[:, None]), 0).sum(axis=1) / count)
+
+
+def _tamed(costs: Array, wild: Array) -> Array:
+    """The costs on one scale, without the labels that are always wild. Those teach no split."""
+    limit = _PENALTY * abs(costs[~wild]).max()
+    return np.clip(costs, -limit, limit).compress(~wild.all(axis=0), axis=1)
 
 
 def _outputs(costs: Array) -> Callable[[np.random.Generator], Array]:
