@@ -13,7 +13,7 @@ import pandas as pd
 from rankabstain._core.targets import check_targets
 from rankabstain._core.versions import versions
 from rankabstain.cli._outputs import curves_bytes, graph_bytes, image_bytes, new_axes
-from rankabstain.cli._verdict import ERROR_RATES, verdict
+from rankabstain.cli._verdict import ERROR_RATES, number_style, verdict
 from rankabstain.evaluation import Evaluation
 from rankabstain.io import RankingData
 from rankabstain.rankings import to_orders, to_preferences
@@ -29,6 +29,7 @@ _MEASURES = {
     "top_1": "How often the label ranked first is truly best.",
     "regret": "How much score the label ranked first loses against the best. Lower is better.",
     "gap_closed": "How much of the way from the best single label to each row's best it goes.",
+    "single_regret": "The regret of always taking the training rows' best single label.",
     "gain": "The first measure less that of constant, with its 95% interval for one comparison.",
 }
 _WITH_TIES = (
@@ -67,16 +68,14 @@ img { max-width: 100%; } figcaption, .small { font-size: 13px; color: #555; }
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
     """Each measure as mean ± standard error."""
 
-    def cell(mean: float, error: float) -> str:
-        digits = 3 if abs(mean) < 10 else 1
-        return (
-            "-"
-            if pd.isna(mean)
-            else f"{mean:.{digits}f} ± {error:.{digits}f}".replace(" ± nan", "")
-        )
+    def cell(measure: str, mean: float, error: float) -> str:
+        if pd.isna(mean):
+            return "-"
+        style = number_style(mean, measure)
+        return f"{mean:{style}} ± {error:{style}}".replace(" ± nan", "")
 
     columns = {
-        name: list(map(cell, summary[name], summary[f"{name}_se"]))
+        name: [cell(name, *pair) for pair in zip(summary[name], summary[f"{name}_se"], strict=True)]
         for name in _MEASURES
         if f"{name}_se" in summary
     }

@@ -1,6 +1,7 @@
 """The cross-validation protocol."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from rankabstain import thresholding
+from rankabstain._core.cost_evidence import Evidence, listed, warn_of_weak_evidence, weigh
 from rankabstain._core.costs import check_costs
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Column, Labels, Table
+from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     check_count,
     check_number,
@@ -26,7 +28,7 @@ from rankabstain._estimators.routing import seeded
 from rankabstain._estimators.unwrap import ties_of
 from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, run_fold
-from rankabstain.evaluation._gap import gap_closed
+from rankabstain.evaluation._gap import gap_closed, hardly_judged
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.evaluation._splits import Splits, check_counts
 from rankabstain.rankers import ConsensusRanker, StackingRanker
@@ -79,8 +81,8 @@ def cross_validate(
     sample_weight : array of shape (n,), optional
         For training. Each test row counts once, or `counts` times, unless its weight is 0.
     scores, higher_is_better
-        Real outcomes of shape (n, m). They add regret and gap_closed, and a `CostRanker` is fitted
-        to them instead of Y.
+        Real outcomes of shape (n, m). They add regret, single_regret and gap_closed, and a
+        `CostRanker` is fitted to them instead of Y. A lone wild value is left out, with a warning.
     threshold : float
         For gamma and completeness. An abstaining ranker uses its own.
     missing : float
@@ -143,14 +145,12 @@ def cross_validate(
         Preparer().fit(take_rows(X, np.flatnonzero(voters)))
     if baseline:
         chosen.setdefault("constant", ConsensusRanker(ties=ties))
-    data = (
-        X,
-        targets.public(),
-        weights,
-        None if groups is None else units,
-        None if scores is None else _as_costs(scores, higher_is_better, targets.labels),
-        ties,
-    )
+    costs = best_label = None
+    if scores is not None:
+        evidence = _weighed(scores, higher_is_better, targets.labels, weights * voters, units)
+        costs = Ranks(evidence.costs, targets.labels).public()
+        best_label = targets.labels[evidence.best_label]
+    data = (X, targets.public(), weights, None if groups is None else units, costs, ties)
     keys = [
         (name, fold) for name in chosen for fold, (_, test) in enumerate(folds) if len(test.rows)
     ]
@@ -175,10 +175,19 @@ def cross_validate(
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].div(bins.pairs, axis=0)
     first = keys[0][1]
     table = stacked("scores")
+    unjudged: tuple[str, ...] = ()
     if scores is not None:
-        saved = np.array([result["gaps"] for result in results])
-        closed = [gap_closed(saved[table.ranker == name]) for name in chosen]
-        table.insert(table.shape[1] - 1, "gap_closed", np.concatenate(closed))
+        sums = pd.DataFrame([result["gaps"] for result in results])
+        table.insert(table.shape[1] - 1, "gap_closed", gap_closed(sums, table.ranker))
+        # The newer column comes last, so that the others keep their places.
+        table.insert(table.shape[1] - 2, "single_regret", table.pop("single_regret"))
+        unjudged = hardly_judged(sums, table.ranker)
+    if unjudged:
+        warnings.warn(
+            f"The labels chosen by {listed(list(map(repr, unjudged)))} were mostly not measured in "
+            "those rows. Regret and gap_closed rest on the few other rows, and may mislead.",
+            stacklevel=2,
+        )
     return Evaluation(
         table,
         curves.drop_duplicates(["ranker", "completeness"], keep="last", ignore_index=True),
@@ -191,6 +200,8 @@ def cross_validate(
         folds[first][1].rows[:EXAMPLES],
         test_size / train_size,
         voters.sum(dtype=float) / test_size,
+        best_label,
+        unjudged,
     )
 
 
@@ -223,10 +234,16 @@ def evaluate(
     return cross_validate(X, Y, rankers, **options).summary()
 
 
-def _as_costs(scores: Table, higher_is_better: bool, labels: Labels) -> Table:
-    """The scores with lower better, and with the labels of Y."""
+def _weighed(
+    scores: Table, higher_is_better: bool, labels: Labels, weights: Array, units: Array
+) -> Evidence:
+    """The scores as costs of the labels of Y. The folds keep quiet, so the warnings come here."""
     costs = check_costs(scores, "scores").aligned(labels, "scores").values
-    return Ranks(0 - costs if higher_is_better else costs, labels).public()
+    if higher_is_better:
+        costs = 0 - costs
+    evidence = weigh(costs, weights, units)
+    warn_of_weak_evidence(evidence, costs, labels)
+    return evidence
 
 
 def _gets_prepared(ranker: Any) -> bool:

@@ -1,5 +1,6 @@
 """The tables that cross-validation yields."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,10 +22,11 @@ class Evaluation:
         A row for each ranker and fold; later repeats go on counting the folds. It has tau, area,
         brier, calibration_error, top_1 and seconds, and at the threshold gamma, completeness and
         the share of orders that were ``repaired``. With scores there are also the regret of the
-        first label, and ``gap_closed``: the share of the way from the training rows' best single
-        label to the best for each row. A fold's saving is divided by the mean of all folds' gaps,
-        so that their mean is the share over all rows. With ties, tau_x is added, and tau is that
-        of a ranking without ties on the pairs that are not tied.
+        first label, the ``single_regret`` of the training rows' best single label, and
+        ``gap_closed``: the share of the way from that label to the best for each row. A fold's
+        saving is divided by the mean of all folds' gaps, so that their mean is the share over all
+        rows. With ties, tau_x is added, and tau is that of a ranking without ties on the pairs
+        that are not tied.
     curves : DataFrame
         For each ranker, completeness and pooled gamma over all folds, as the threshold rises.
     reliability : DataFrame
@@ -32,6 +34,8 @@ class Evaluation:
     examples : dict of PartialOrders
         For each ranker, its orders for the held-out rows `example_rows`.
     example_rows : ndarray of row numbers
+    best_label : label or None
+        With scores, the best single label over all rows. Few measurements count for little.
 
     Examples
     --------
@@ -49,6 +53,9 @@ class Evaluation:
     # A fold's test rows over its training rows, and how many folds it takes to test every row.
     _overlap: float = 0.0
     _folds_per_pass: float = np.inf
+    best_label: Hashable | None = None
+    # The rankers whose choices were too seldom measured for their regret to mean much.
+    _unjudged: tuple[str, ...] = ()
 
     def summary(self) -> pd.DataFrame:
         """A row for each ranker: each measure's mean over the folds, and its standard error.

@@ -8,18 +8,20 @@ import pandas as pd
 
 from rankabstain import metrics, thresholding
 from rankabstain._core.best_ranking import ranks_from
+from rankabstain._core.cost_evidence import weigh
 from rankabstain._core.costs import check_costs
 from rankabstain._core.relations import Stored
 from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.validation import alignment
+from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
-from rankabstain.evaluation._gap import gaps
+from rankabstain.evaluation._gap import judge
 from rankabstain.evaluation._splits import Part
-from rankabstain.rankers import CostRanker
+from rankabstain.rankers import ConsensusRanker, CostRanker
 from rankabstain.rankings import erase_labels
 
 _THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
@@ -41,6 +43,9 @@ def run_fold(
     counted: dict[str, Any] = (
         {} if (testing.voters == 1).all() else {"sample_weight": testing.voters}
     )
+    if type(ranker) is ConsensusRanker:
+        # It ignores X, which may be anything that another ranker's Pipeline takes, such as texts.
+        X = np.zeros((len(Y), 1))
     started = time.perf_counter()
     learnt = costs if costs is not None and isinstance(centre_of(ranker), CostRanker) else Y
     known = erase_labels(take_rows(learnt, train), missing, np.random.default_rng(seed))
@@ -71,15 +76,14 @@ def run_fold(
             "tau_x": metrics.get_scorer("tau_x")(final, queries, truth, **counted),
             **measures,
         }
-    saved = None
+    sums = None
     if costs is not None:
-        measures["regret"] = metrics.regret_score(
-            take_rows(costs, test), ranks, 1, False, **counted
-        )
         table = check_costs(costs).aligned(P.labels, "scores").values
-        saved = gaps(
-            table[train], weights, table[test], testing.voters, np.argmin(np.asarray(ranks), axis=1)
-        )
+        units = unit_codes(take_rows(groups, train), len(train))
+        single = weigh(table[train], weights, units).best_label
+        sums = judge(table[test], testing.voters, np.argmin(np.asarray(ranks), axis=1), single)
+        measures["regret"] = sums.pop("regret")
+        measures["single_regret"] = sums.pop("single_regret")
     bins = metrics.reliability_curve(truth, P, ties=ties, **counted)
     bins["bin"] = confidence_bins(bins.confidence.to_numpy(), 10, ties)
     bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].mul(bins.pairs, axis=0)
@@ -90,7 +94,7 @@ def run_fold(
         "scores": pd.DataFrame([{**measures, "seconds": seconds}]),
         "curve": metrics.tradeoff_curve(truth, P, _THRESHOLDS, "pairs", ties=ties, **counted),
         "bins": bins,
-        "gaps": saved,
+        "gaps": sums,
         "examples": P.values[:EXAMPLES][:, columns][:, :, columns],
         "threshold": q,
     }

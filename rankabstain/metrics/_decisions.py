@@ -1,5 +1,7 @@
 """Scores for the choice that is made from a prediction."""
 
+import warnings
+
 import numpy as np
 
 from rankabstain._core.jit import chunks
@@ -77,7 +79,8 @@ def regret_score(
     Parameters
     ----------
     scores : array or DataFrame of shape (n, m)
-        Real outcomes, NaN where not measured. A row whose shortlist has none is left out.
+        Real outcomes, NaN where not measured. A row whose shortlist has none is left out, with a
+        warning if most rows are.
     predicted : ranks of shape (n, m), or PartialOrders
         The shortlist is the first k labels, or every label that may be among them.
     k : int
@@ -103,4 +106,12 @@ def regret_score(
     gains = gains if columns is None else gains[:, columns]
     gaps = np.fmax.reduce(gains, axis=1) - np.fmax.reduce(np.where(listed, gains, np.nan), axis=1)
     weights = row_weights(sample_weight, scores, len(gaps))
-    return ratio(np.nansum(weights * gaps), weights @ ~np.isnan(gaps))
+    judged = weights @ ~np.isnan(gaps)
+    scored = weights @ ~np.isnan(gains).all(axis=1)
+    if 2 * judged < scored:
+        warnings.warn(
+            f"The shortlist has a score in only {judged / scored:.0%} of the rows. The regret "
+            "leaves the others out, and may mislead.",
+            stacklevel=2,
+        )
+    return ratio(np.nansum(weights * gaps), judged)

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.frozen import FrozenEstimator
 
 import rankabstain as ra
 from rankabstain.cli import main
@@ -41,3 +42,47 @@ def test_counted_rows_and_repeats(capsys):
     assert page.index("The features help") < page.index("--ranker linear") < page.index("<table")
     assert "2 times 5 folds" in capsys.readouterr().err
     assert main([*command, "--weight", "n"]) == 2
+
+
+def choice_for(yields, features, rankers):
+    result = cross_validate(features, ra.rankings.from_scores(yields), rankers, scores=yields)
+    return verdict(result), result.summary()
+
+
+def test_the_single_label_is_advised_where_the_usual_winner_fails_badly():
+    yields = pd.DataFrame({"risky": [91, 91, 91, 0] * 10, "safe": 90})
+    for rankers in ({}, {"linear": ra.LinearRanker(alpha=1)}):
+        found, table = choice_for(yields, np.zeros((40, 1)), rankers)
+        assert table.regret["constant"] == 22.5
+        assert "always take safe" in found.choice and "0.750, against 22.5" in found.choice
+        assert "Use constant" not in found.choice
+
+
+def test_a_lead_in_regret_is_named_even_if_it_may_be_chance():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-1, 1, 30)
+    yields = pd.DataFrame({"a": x, "b": 0.2 - x}) + rng.normal(size=(30, 2))
+    found, table = choice_for(yields, x[:, None], {"linear": ra.LinearRanker(alpha=1)})
+    assert "no clear sign" in found.features and found.ranker == "linear"
+    assert f"linear did best: its regret is {table.regret['linear']:.3f}" in found.choice
+    assert f"({yields.mean().idxmax()}, over all rows). That lead may be chance" in found.choice
+
+
+@pytest.mark.filterwarnings("ignore:Too few")
+def test_a_regret_from_a_few_rows_does_not_win_the_verdict():
+    yields = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["a", "b"])
+    yields["new"] = [2] * 3 + [np.nan] * 37
+    hopeful = ra.ConsensusRanker().fit([[0]], pd.DataFrame([{"a": 2, "b": 3, "new": 1}]))
+    rankers = {"cost": ra.CostRanker(n_estimators=10), "hopeful": FrozenEstimator(hopeful)}
+    with pytest.warns(UserWarning, match="chosen by 'hopeful'.* mostly not measured"):
+        found, table = choice_for(yields, np.zeros((40, 1)), rankers)
+    assert table.regret["hopeful"] == 0 and found.ranker != "hopeful"
+
+
+def test_scores_of_0_and_1_get_no_warning(capsys):
+    Path("t.csv").write_text("x,a,b,c\n" + "".join(f"{k},{k % 2},1,{k // 10}\n" for k in range(20)))
+    options = ["--scores", "a..c", "--jobs", "1"]
+    assert main(["evaluate", "t.csv", *options, "--rankers", "cost", "--folds", "2"]) == 0
+    assert main(["predict", "t.csv", "t.csv", *options, "--ranker", "cost", "--top", "1"]) == 0
+    said = capsys.readouterr().err
+    assert "holds -1" not in said and "always take b" in said

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -76,3 +77,42 @@ def test_a_cost_ranker_learns_the_scores_and_closes_the_gap():
     assert max(table.gap_closed[["constant", "ranks"]]) < 0
     single = (yields.max(axis=1) - yields.safe).mean()
     assert table.gap_closed.tolist() == pytest.approx((1 - table.regret / single).tolist())
+
+
+def test_a_pipeline_may_take_a_series_of_texts():
+    texts = pd.Series([f"{'cat' if k % 2 else 'dog'} number{k}" for k in range(40)])
+    rankers = {"words": make_pipeline(TfidfVectorizer(), ra.LinearRanker(alpha=1))}
+    table = ra.evaluate(texts, [[1, 2, 3], [3, 2, 1]] * 20, rankers)
+    assert table.tau["words"] == 1 and table.tau["constant"] < 0.1
+
+
+YIELDS = pd.DataFrame(np.random.default_rng(0).uniform(0, 50, (100, 3)), columns=list("abc"))
+YIELDS["b"] += 20
+
+
+def choices(yields):
+    ranks = ra.rankings.from_scores(yields)
+    return cross_validate(X, ranks, {"cost": ra.CostRanker(n_estimators=10)}, scores=yields, cv=2)
+
+
+def test_one_win_does_not_make_the_best_single_label():
+    with pytest.warns(UserWarning, match=r"'new' \(1 of 100 rows\)"):
+        result = choices(YIELDS.assign(new=[100] + [np.nan] * 99))
+    assert result.best_label == "b"
+    best = np.r_[100, YIELDS.max(axis=1)[1:]]
+    assert_allclose(result.summary().single_regret, (best - YIELDS.b).mean())
+
+
+def test_a_lone_wild_score_is_left_out_of_the_regrets():
+    yields = YIELDS.copy()
+    yields.loc[3, "a"] = 1e30
+    with pytest.warns(UserWarning, match="A value of 'a'"):
+        table = choices(yields).summary()
+    without = choices(yields.replace(1e30, np.nan)).summary()
+    measures = ["regret", "single_regret", "gap_closed"]
+    assert_allclose(table[measures], without[measures])
+
+
+def test_a_regret_that_rests_on_few_rows_is_flagged():
+    with pytest.warns(UserWarning, match="only 10% of the rows"):
+        assert ra.metrics.regret_score([[9, 1]] + [[np.nan, 1]] * 9, [[1, 2]] * 10) == 0
