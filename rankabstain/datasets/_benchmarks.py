@@ -57,6 +57,11 @@ _OPENML_IDS_WITH_TIES = {
 }
 
 
+def _cached_files(home: Path) -> set[Path]:
+    """What `fetch_openml` has downloaded into this folder."""
+    return set((home / "openml").rglob("*.gz"))
+
+
 def fetch_benchmark(
     name: str, data_home: str | os.PathLike[str] | None = None, *, ties: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -101,6 +106,7 @@ def fetch_benchmark(
         table = pd.read_csv(path).rename(columns=str.strip)
     else:
         origin = f"OpenML set {ids[name]}"
+        cached_before = _cached_files(home)
         try:
             # The default parser fails on nominal ranks such as {1,2,10} with pandas 3.
             table = fetch_openml(
@@ -111,6 +117,9 @@ def fetch_benchmark(
                 parser="liac-arff",
             ).frame
         except (OSError, ValueError, EOFError, HTTPException, zlib.error) as error:
+            # Scikit-learn 1.8 keeps a damaged download, and would then fail on it at every call.
+            for file in _cached_files(home) - cached_before:
+                file.unlink(missing_ok=True)
             raise OSError(
                 f"Could not download {name!r} from OpenML ({error}). To work offline, put the data "
                 f"in {path}, or name its folder with data_home or $RANKABSTAIN_DATA."
