@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.compose import make_column_transformer
@@ -115,6 +117,8 @@ REWRITINGS = {
     "frames": configured(transform_output="pandas"),
 }
 expected = cache(relation)
+# Before 1.9, scikit-learn finds columns by name through a method that polars 2 no longer has.
+SELECTS_FROM_POLARS = Version(sklearn.__version__) >= Version("1.9")
 
 
 @pytest.mark.filterwarnings("error", "ignore:max_error", "ignore:Some calibration rows")
@@ -123,6 +127,9 @@ expected = cache(relation)
     ("name", "setting"), [(name, each) for name in ESTIMATORS for each in settings_for(name)]
 )
 def test_the_change_does_not_matter(name, setting, change):
+    selects_columns = setting in ("pipeline", "abstaining search")
+    if change == "polars" and selects_columns and not SELECTS_FROM_POLARS:
+        pytest.skip("This scikit-learn's own ColumnTransformer fails on polars.")
     found = (REORDERINGS | REWRITINGS)[change](name, setting)
     slack = max(ESTIMATORS[name][1], SETTINGS[setting][1]) if change in REORDERINGS else 1e-12
     assert abs(found - expected(name, setting)).mean() < slack
