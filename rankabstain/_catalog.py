@@ -12,6 +12,8 @@ DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming", "cayl
 DOCUMENT = "rankabstain.json"
 # What two equal ranks mean: that their order is not known, or that the labels are equally good.
 TIES = ("unknown", "equal")
+# What a leaderboard's weights are: repeats of a row, or the importance of a single observation.
+WEIGHTS = ("auto", "counts", "sampling")
 
 
 class Layout(NamedTuple):

@@ -12,8 +12,10 @@ from rankabstain.distributions.plackett_luce import (
     PlackettLuce,
     _davidson_losses,
     _davidson_pairwise,
+    _Estimate,
     _estimate_worths,
     _merge_close,
+    _PooledLikelihood,
     _scores_as_log_worths,
 )
 

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.special import expit, ndtri
 
-from rankabstain._catalog import TIES
+from rankabstain._catalog import TIES, WEIGHTS
 from rankabstain._core.jit import serial_blas
 from rankabstain._core.matches import MatchTargets
 from rankabstain._core.relations import Stored
-from rankabstain._core.targets import check_targets
-from rankabstain._core.types import Array, Column, Table
+from rankabstain._core.targets import Targets, check_targets
+from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     check_choice,
     check_number,
@@ -22,17 +24,18 @@ from rankabstain._core.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.folds import unit_codes
-from rankabstain.distributions import _estimate_worths
-from rankabstain.leaderboards._critical import critical_value, errors_of_differences
+from rankabstain.distributions import _estimate_worths, _PooledLikelihood
+from rankabstain.leaderboards._errors import Errors, of_groups, of_independent_rows
+from rankabstain.leaderboards._groups import some_names, warn_of_few_groups
 from rankabstain.lvpc import PreferenceStructure
 from rankabstain.orders import PartialOrder
 from rankabstain.thresholding import threshold
 
 _MOST_LABELS = 3000
-# With fewer groups, their scatter is a poor measure of the error.
-_FEW_GROUPS = 15
 # The quantile of the plausible chances that is the weak preference, as in LVPC.
 _ALPHA = 0.1
+# Without a prior, this variance stands for "unknown" beside a label that met no other.
+_UNKNOWN_VARIANCE = 10.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,6 +76,7 @@ class Leaderboard:
     tie: float
     confidence: float
     _weak: Array
+    _sampled: bool = False
 
     @cached_property
     def structure(self) -> PreferenceStructure:
@@ -110,7 +114,9 @@ def leaderboard(
     groups: Column | None = None,
     confidence: float = 0.95,
     ties: str = "auto",
-    prior: float = 0.1,
+    prior: float | None = None,
+    *,
+    weights: str = "auto",
 ) -> Leaderboard:
     """Which labels are better in the population, and which of those differences are established.
 
@@ -124,7 +130,7 @@ def leaderboard(
     Y : ranks of shape (n, m), preferences of shape (n, m, m), or matches
         Rankings may be incomplete, tied or top-k lists. There may be up to 3,000 labels.
     sample_weight : array of shape (n,), optional
-        How many times each row occurred. Weights are counts: doubling them doubles the evidence.
+        How much each row counts. `weights` says in what sense.
     groups : array of shape (n,), optional
         Rows with the same value, such as a prompt or a judge, may depend on each other. The errors
         then allow for that, and the order is about the population of such groups.
@@ -133,8 +139,14 @@ def leaderboard(
     ties : {"auto", "unknown", "equal"}
         Whether equal ranks say nothing or are draws. "auto" is "equal" for matches, and otherwise
         "unknown".
-    prior : float
-        The precision of a normal prior on each log-worth, which keeps an unbeaten label finite.
+    prior : float, optional
+        The precision of a normal prior on each log-worth; 0 gives plain maximum likelihood. A prior
+        counts as evidence, so the promise then holds only if the labels are drawn from it. By
+        default Firth's penalty keeps an unbeaten label finite instead, and is no evidence.
+    weights : {"auto", "counts", "sampling"}
+        "counts" are repeats of a row: doubling them doubles the evidence. With "sampling" weights,
+        such as a survey's, each row is one observation and their scale does not matter. "auto"
+        takes whole numbers and halves for counts, and warns if it decides otherwise.
 
     Returns
     -------
@@ -144,6 +156,8 @@ def leaderboard(
     ----------
     Davidson, "On extending the Bradley-Terry model to accommodate ties in paired comparison
     experiments", 1970.
+
+    Firth, "Bias reduction of maximum likelihood estimates", 1993.
 
     Examples
     --------
@@ -156,78 +170,134 @@ def leaderboard(
     [1, 3, 1]
     """
     confidence = check_number(confidence, "confidence", 0, 1, strict=True)
-    prior, targets = check_number(prior, "prior"), check_targets(Y)
-    if check_choice(ties, "ties", ("auto", *TIES)) == "auto":
-        ties = "equal" if isinstance(targets, MatchTargets) else "unknown"
-    targets, labels, m = targets.reading(ties), targets.labels, targets.m
-    if m > _MOST_LABELS:
-        raise ValueError(f"A leaderboard takes at most {_MOST_LABELS} labels, but Y has {m}.")
+    if prior is not None:
+        prior = check_number(prior, "prior")
+    targets = _check_targets(Y, ties)
     warn_if_reordered(Y=Y, sample_weight=sample_weight, groups=groups)
-    weights = check_weights(sample_weight, len(targets)) * targets.informative
-    if not weights.any():
+    row_weights = check_weights(sample_weight, len(targets)) * targets.informative
+    if not row_weights.any():
         raise ValueError(
             "No row of Y compares two labels. If equal ranks are draws, use ties='equal'."
         )
-    units = None if groups is None else unit_codes(groups, len(targets))
-    freedom = np.inf if units is None else _count_groups(units, weights) - 1
+
+    units = None
+    if groups is not None:
+        units = unit_codes(groups, len(targets))
+    sampled = _are_sampling_weights(row_weights, weights)
+    if sampled:
+        # Their scale says nothing, so they are made to add up to the number of observations.
+        row_weights = row_weights / row_weights.max()
+        row_weights *= np.count_nonzero(row_weights) / row_weights.sum()
+        if units is None:
+            # A heavy row is like a large group: it moves the fit much, but is a single draw.
+            units = np.arange(len(targets))
+
     with serial_blas():
-        u, tie, covariance, robust, parts, comparisons = _estimate_worths(
-            targets, weights, units, prior
-        )
-        joined, best_first = parts[:, None] == parts, np.argsort(-u, kind="stable")
-        # In the order of the worths, the simulation does not depend on that of the labels.
-        by_worth = np.ix_(best_first, best_first)
-        critical = critical_value(covariance[by_worth], joined[by_worth], confidence, freedom)
-    if parts.max() > 0:
-        _warn_of_parts(parts, labels)
-        # Of a label that met no other, only the prior is known.
+        likelihood = _PooledLikelihood(targets, row_weights)
+        fit = _estimate_worths(likelihood, prior)
+        if units is None:
+            errors = of_independent_rows(likelihood, fit, confidence)
+        else:
+            errors = of_groups(likelihood, fit, confidence, units)
+    if groups is not None and units is not None:
+        warn_of_few_groups(units, row_weights, errors.thin, targets.labels)
+
+    counted = likelihood
+    if sampled:
+        counted = _PooledLikelihood(targets, (row_weights > 0).astype(float))
+    comparisons = counted.comparisons.sum(axis=1)
+    if fit.parts.max() > 0:
+        _warn_of_parts(fit.parts, targets.labels)
         alone = np.flatnonzero(comparisons == 0)
-        covariance[alone, alone] = 1 / prior
-    # The scatter of G groups around their own fit is too small by (G - 1) / G.
-    robust *= 1 + 1 / max(freedom, 1)
-    # The sandwich alone would trust a label with one game, and the model alone dependent rows.
-    errors = np.maximum(errors_of_differences(covariance), errors_of_differences(robust))
+        errors.covariance[alone, alone] = 1 / prior if prior else _UNKNOWN_VARIANCE
+
+    u = fit.log_worths
     leads = u[:, None] - u
-    asserted = joined & (leads / critical > errors)
-    # Standard errors obey the triangle inequality, so the closure can only mend rounding.
-    matrix = threshold(asserted, 0.5, keep_values=False).matrix
-    order = PartialOrder._trusted(matrix, labels, np.nan, Stored(expit(leads)[None], labels), 0)
-    index = pd.Index(labels, name="label", tupleize_cols=False)
-    table = pd.DataFrame({"log_worth": u}, index)
-    table["standard_error"] = np.sqrt(np.maximum(covariance.diagonal(), robust.diagonal()))
-    table[["best_rank", "worst_rank"]] = order.position_ranges()
-    whole = (comparisons % 1 == 0).all() and comparisons.max() < 2**62
-    table["comparisons"] = comparisons.astype(np.int64) if whole else comparisons
-    weak = expit(leads + ndtri(_ALPHA) * errors) * joined
+    supported = _chains_of_results(likelihood)
+    order = _order(leads, supported & errors.established, targets.labels)
+    weak = expit(leads + ndtri(_ALPHA) * errors.of_pairs) * supported
     np.fill_diagonal(weak, 1)
-    own, robust = (pd.DataFrame(values, index, index) for values in (covariance, robust))
-    return Leaderboard(table.iloc[best_first], order, own, robust, tie, confidence, weak)
+
+    table = _table(u, errors, order, comparisons)
+    return Leaderboard(
+        table.sort_values("log_worth", ascending=False, kind="stable"),
+        order,
+        pd.DataFrame(errors.covariance, table.index, table.index),
+        pd.DataFrame(errors.robust_covariance, table.index, table.index),
+        fit.tie,
+        confidence,
+        weak,
+        sampled,
+    )
 
 
-def _count_groups(units: Array, weights: Array) -> int:
-    """The number of groups with evidence. Warn if they are few, or if a few hold most of it."""
-    sizes = np.bincount(units, weights / weights.max())
-    count, effective = int(np.count_nonzero(sizes)), sizes.sum() ** 2 / (sizes @ sizes)
-    if count == 1:
-        message = (
-            "There is only one group. It cannot show how groups differ, so nothing is asserted."
+def _check_targets(Y: Table, ties: str) -> Targets:
+    targets = check_targets(Y)
+    if targets.m > _MOST_LABELS:
+        raise ValueError(
+            f"A leaderboard takes at most {_MOST_LABELS} labels, but Y has {targets.m}."
         )
-        warnings.warn(message, stacklevel=3)
-    elif round(effective) < _FEW_GROUPS:
-        uneven = f", so uneven that they count as {effective:.0f}" * (count >= _FEW_GROUPS)
+    if check_choice(ties, "ties", ("auto", *TIES)) == "auto":
+        ties = "equal" if isinstance(targets, MatchTargets) else "unknown"
+    return targets.reading(ties)
+
+
+def _are_sampling_weights(row_weights: Array, kind: str) -> bool:
+    if check_choice(kind, "weights", WEIGHTS) != "auto":
+        return kind == "sampling"
+    # Halves are counts too, since a draw is often written as half a win for each side.
+    doubled = 2 * row_weights
+    uneven = abs(doubled - doubled.round()) > 1e-9 * doubled
+    if uneven.any():
         warnings.warn(
-            f"There are only {count} groups{uneven}. With fewer than {_FEW_GROUPS} groups the "
-            "errors are rough, and assertions may be false more often than the confidence says.",
+            f"Weights such as {row_weights[uneven][0]:g} are no counts of repeats, so they are "
+            "taken for sampling weights: each row is one observation. To say which they are, use "
+            "`weights='sampling'` or `weights='counts'`.",
             stacklevel=3,
         )
-    return count
+    return bool(uneven.any())
 
 
-def _warn_of_parts(parts: Array, labels: Any) -> None:
-    outside = [labels[j] for j in np.flatnonzero(parts != np.bincount(parts).argmax())]
+def _chains_of_results(likelihood: _PooledLikelihood) -> Array:
+    """Boolean (m, m): a chain of wins or draws leads from label i down to label j.
+
+    Without one, j and all labels that lead to it could be raised without limit, and the data would
+    fit no worse. So nothing speaks for i over j, whatever their fitted difference.
+    """
+    not_lost = sparse.csr_array(likelihood.wins + likelihood.draws > 0)
+    count, circle = connected_components(not_lost, connection="strong")
+    # The labels of a circle all lead to each other, so only the circles need to be searched.
+    better, worse = not_lost.nonzero()
+    between_circles = np.zeros((count, count), bool)
+    between_circles[circle[better], circle[worse]] = True
+    steps = shortest_path(sparse.csr_array(between_circles), unweighted=True)
+    return np.isfinite(steps)[np.ix_(circle, circle)]
+
+
+def _order(leads: Array, established: Array, labels: Labels) -> PartialOrder:
+    # Whatever follows from true assertions is true too, so the transitive closure adds no risk.
+    closed = threshold(established, 0.5, keep_values=False).matrix
+    chances = Stored(expit(leads)[None], labels)
+    return PartialOrder._trusted(closed, labels, np.nan, chances, 0)
+
+
+def _table(u: Array, errors: Errors, order: PartialOrder, comparisons: Array) -> pd.DataFrame:
+    index = pd.Index(order.labels, name="label", tupleize_cols=False)
+    table = pd.DataFrame({"log_worth": u}, index)
+    variances = np.maximum(errors.covariance.diagonal(), errors.robust_covariance.diagonal())
+    table["standard_error"] = np.sqrt(variances)
+    table[["best_rank", "worst_rank"]] = order.position_ranges()
+    if (comparisons % 1 == 0).all() and comparisons.max() < 2**62:
+        comparisons = comparisons.astype(np.int64)
+    table["comparisons"] = comparisons
+    return table
+
+
+def _warn_of_parts(parts: Array, labels: Labels) -> None:
+    outside = parts != np.bincount(parts).argmax()
     warnings.warn(
-        f"No chain of comparisons joins {', '.join(map(repr, outside[:5]))}"
-        f"{' and others' * (len(outside) > 5)} to the rest. Log-worths can be compared only within "
-        f"each of the {parts.max() + 1} parts, and nothing is asserted between those.",
+        f"No chain of comparisons joins {some_names(labels, outside)} to the rest. Log-worths can "
+        f"be compared only within each of the {parts.max() + 1} parts, and nothing is asserted "
+        "between those.",
         stacklevel=3,
     )

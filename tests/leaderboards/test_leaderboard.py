@@ -85,11 +85,10 @@ def test_the_covariances_match_numerical_derivatives(kind):
     assert_allclose(board.robust_covariance, sandwich[:4, :4], atol=1e-4)
 
 
-@pytest.mark.parametrize("freedom", [np.inf, 9])
 @pytest.mark.parametrize("m", [2, 5, 40])
-def test_the_critical_value_is_tukeys_for_equal_errors(m, freedom):
-    found = critical_value(centred(np.eye(m)), np.ones((m, m), bool), 0.95, freedom)
-    assert found == pytest.approx(stats.studentized_range.ppf(0.95, m, freedom) / 2**0.5, rel=0.012)
+def test_the_critical_value_is_tukeys_for_equal_errors(m):
+    found = critical_value(centred(np.eye(m)), np.ones((m, m), bool), 0.95)
+    assert found == pytest.approx(stats.studentized_range.ppf(0.95, m, np.inf) / 2**0.5, rel=0.012)
 
 
 def one_game(u, rng):
@@ -128,7 +127,7 @@ def test_all_assertions_hold_at_once(trial, worths):
     orders = np.array([ra.leaderboard(**TRIALS[trial](u, rng)).order for _ in range(200)])
     false = (orders & (u[:, None] <= u)).any(axis=(1, 2)).mean()
     # In 200 runs, a true share of 0.05 has a standard error of 0.015.
-    assert false <= (0.1 if trial == "groups" else 0.075)
+    assert false <= 0.075
     assert orders.sum() / 200 > 4 or not u.any()
 
 
@@ -211,7 +210,8 @@ def test_only_the_draws_of_matches_count_by_themselves():
 def test_few_groups_get_a_warning(groups, message):
     with pytest.warns(UserWarning, match=message):
         board = ra.leaderboard(play([0, 3], 300, np.random.default_rng(0)), groups=groups)
-    assert bool(board.order.pairs()) == groups.any()
+    # Where one group holds nearly all the matches, the fit is that group's alone.
+    assert bool(board.order.pairs()) == (message == "only 4 groups")
 
 
 def test_the_plot_shows_intervals_and_the_order():

@@ -1,21 +1,34 @@
-"""Log-worths together with the two covariances of their errors."""
+"""One set of log-worths for all rows, with the covariance of their errors.
 
+An unbeaten label has no finite log-worth of greatest likelihood, so some penalty is needed. A
+normal prior on each label adds up over a set of labels, and then outweighs the few matches that
+join two sets. Firth's penalty does not: it adds one imaginary match, half won and half lost, for
+each free parameter, and puts it on the pairs that decide that parameter.
+"""
+
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.jit import chunks
-from rankabstain._core.targets import Targets
+from rankabstain._core.chains import Votes
 from rankabstain._core.types import Array
-from rankabstain.distributions.plackett_luce import _davidson, _likelihood
 from rankabstain.distributions.plackett_luce._fit import require_mle
+from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.distributions.plackett_luce._newton import minimise
+from rankabstain.distributions.plackett_luce._pooled import PooledLikelihood
 
 # A prior of 0 is computed as this, which changes no digit that matters.
 _LEAST_PRIOR = 1e-12
+# Beside Firth's penalty, this weak normal prior keeps log ν finite where every match is drawn.
+_TIE_PRIOR = 0.1
+# Firth's fit ends when no log-worth would move by more than this many of its standard errors.
+_TOLERANCE = 2e-3
+_MOST_ROUNDS = 200
 
 
 class Estimate(NamedTuple):
@@ -23,107 +36,172 @@ class Estimate(NamedTuple):
 
     Attributes
     ----------
-    log_worths : ndarray of shape (m,)
-    tie : float
-        Davidson's ν; 0 if no tie counts.
-    covariance : ndarray of shape (m, m)
-        The model's own, the inverse of the Hessian.
-    sandwich : ndarray of shape (m, m)
-        From the scatter of the rows, or of the groups, around the fit.
+    parameters : ndarray of shape (size,)
+        Those of the `PooledLikelihood`.
+    response : ndarray of shape (m, size)
+        The inverse Hessian, which turns a change in the gradient into one in the log-worths.
     parts : ndarray of shape (m,)
         Equal for labels that a chain of comparisons joins.
-    comparisons : ndarray of shape (m,)
-        The weight of the known pairs that each label is in.
     """
 
-    log_worths: Array
-    tie: float
-    covariance: Array
-    sandwich: Array
+    parameters: Array
+    response: Array
     parts: Array
-    comparisons: Array
+
+    @property
+    def log_worths(self) -> Array:
+        """(m,), and equal where only rounding sets them apart."""
+        batch = self.parameters[None, : len(self.parts)].copy()
+        merge_close(batch, 1e-10)
+        return batch[0]
+
+    @property
+    def tie(self) -> float:
+        """Davidson's ν; 0 if no tie counts."""
+        if len(self.parameters) == len(self.parts):
+            return 0.0
+        return float(np.exp(self.parameters[-1]))
+
+    def covariance(self) -> Array:
+        """(m, m), if the model is right and the rows are independent."""
+        return _symmetric(self.response[:, : len(self.parts)])
+
+    def sandwich(self, scatter: Array) -> Array:
+        """(m, m): the covariance that follows from the `scatter` of the gradient."""
+        return _symmetric(self.response @ scatter @ self.response.T)
 
 
-def estimate(targets: Targets, weights: Array, groups: Array | None, prior: float) -> Estimate:
-    """Fit Plackett-Luce, or Davidson's model if a tie counts. Weights count repeats."""
-    few, repeats = targets.condensed(weights)
-    votes, m = Votes.pooled(repeats), targets.m
-    wins, draws = few.wins(votes), few.draws(votes)
-    met = (wins + wins.swapaxes(1, 2) + draws)[0]
-    parts = connected_components(sparse.csr_array(met), directed=False)[1]
+def _symmetric(matrix: Array) -> Array:
+    return (matrix + matrix.T) / 2
+
+
+def estimate(likelihood: PooledLikelihood, prior: float | None) -> Estimate:
+    """Fit with a normal prior of this precision, or with Firth's penalty if it is None."""
     if prior == 0:
-        require_mle(few, votes)
-    prior, with_ties = max(prior, _LEAST_PRIOR), bool(draws.any())
-    if with_ties and (shares := _pair_shares(few.chains)).min() < 1:
-        wins, draws = (count(Votes.pooled(repeats * shares)) for count in (few.wins, few.draws))
-    # Shifting all log-worths of a part changes no likelihood. This penalty pins its mean at 0.
-    mean_of_part = (parts[:, None] == parts) / np.bincount(parts)[parts]
-    pin = mean_of_part * (1 + met.sum(axis=1).min())
-    zeros = np.zeros(m + with_ties)
-
-    def derivatives(sets: Array, batch: Array) -> tuple[Array, Array, Array]:
-        u = batch[0, :m]
-        if with_ties:
-            loss, gradient, hessian = _davidson.penalised(wins, draws, sets, batch, zeros, prior)
-        else:
-            value, slopes, curvature = _likelihood.derivatives(few.chains, votes, u)
-            curvature[np.diag_indices(m)] += prior + 1e-13 * curvature.diagonal()
-            loss = np.array([value + prior * u @ u / 2])
-            gradient, hessian = (slopes + prior * u)[None], curvature[None]
-        gradient[0, :m] += pin @ u
-        hessian[0, :m, :m] += pin
-        return loss + u @ pin @ u / 2, gradient, hessian
-
-    fitted = minimise(derivatives, zeros[None], 1e-10)
-    inverse = np.linalg.inv(derivatives(np.zeros(1, np.int64), fitted)[2][0])[:m]
-    # From a change in the gradient to the change in the centred log-worths.
-    response = inverse - mean_of_part @ inverse
-    if groups is None:
-        scores = _scores(few, np.sqrt(repeats), np.arange(len(few)), fitted[0])
-    else:
-        scores = _scores(targets, weights, groups, fitted[0])
-    sandwich = response @ _cross_product(scores) @ response.T
-    u = fitted[:, :m].copy()
-    _likelihood.merge_close(u, 1e-10)
-    tie = float(np.exp(fitted[0, m])) if with_ties else 0.0
-    covariance, sandwich = ((c + c.T) / 2 for c in (response[:, :m], sandwich))
-    return Estimate(u[0], tie, covariance, sandwich, parts, met.sum(axis=1))
+        distinct, repeats = likelihood.targets.condensed(likelihood.weights)
+        require_mle(distinct, Votes.pooled(repeats))
+    objective = _Objective(likelihood, prior)
+    if prior is None:
+        return _with_firths_penalty(objective)
+    parameters = objective.minimum(np.zeros(likelihood.size), None)
+    return objective.estimate(parameters, objective.derivatives(parameters)[2])
 
 
-def _pair_shares(chains: Chains) -> Array:
-    """What each pair of a ranking of s labels is worth beside a lone comparison: 3 / (s + 1).
+class _Objective:
+    """Minus the log-likelihood with a normal prior, made to have a single minimum."""
 
-    Among equal labels, a label's wins in one ranking vary (s + 1) / 3 times as much as they would
-    in separate comparisons.
+    def __init__(self, likelihood: PooledLikelihood, prior: float | None) -> None:
+        self.likelihood = likelihood
+        self.m = likelihood.targets.m
+        self.precisions = np.full(likelihood.size, max(prior or 0, _LEAST_PRIOR))
+        if prior is None:
+            self.precisions[self.m :] = _TIE_PRIOR
+
+        comparisons = likelihood.comparisons
+        parts = connected_components(sparse.csr_array(comparisons), directed=False)[1]
+        self.parts = parts
+        self.mean_of_part = (parts[:, None] == parts) / np.bincount(parts)[parts]
+        # Shifting all log-worths of a part changes no likelihood. This penalty pins their mean.
+        self.pin = self.mean_of_part * (1 + comparisons.sum(axis=1).min())
+
+    def derivatives(self, parameters: Array) -> tuple[float, Array, Array]:
+        """The value, the gradient and the Hessian."""
+        loss, gradient, hessian = self.likelihood.derivatives(parameters)
+        loss += self.precisions @ parameters**2 / 2
+        gradient += self.precisions * parameters
+        # The tiny share keeps the matrix invertible where huge counts swamp the prior.
+        hessian[np.diag_indices_from(hessian)] += self.precisions + 1e-13 * hessian.diagonal()
+
+        m = self.m
+        pull = self.pin @ parameters[:m]
+        loss += parameters[:m] @ pull / 2
+        gradient[:m] += pull
+        hessian[:m, :m] += self.pin
+        return loss, gradient, hessian
+
+    def minimum(self, start: Array, imaginary: "_ImaginaryMatches | None") -> Array:
+        """The best parameters, for the rows together with any imaginary matches."""
+
+        def batch_of_one(_: Array, batch: Array) -> tuple[Array, Array, Array]:
+            loss, gradient, hessian = self.derivatives(batch[0])
+            if imaginary is not None:
+                loss += imaginary.loss(batch[0])
+                gradient += imaginary.gradient(batch[0])
+                imaginary.add_hessian(batch[0], hessian)
+            return np.array([loss]), gradient[None], hessian[None]
+
+        # Each round of Firth's fit is refined by the next, so it may stop early.
+        gain = 1e-10 if imaginary is None else 1e-4
+        return minimise(batch_of_one, start[None], gain)[0]
+
+    def estimate(self, parameters: Array, hessian: Array) -> Estimate:
+        inverse = np.linalg.inv(hessian)[: self.m]
+        return Estimate(parameters, inverse - self.mean_of_part @ inverse, self.parts)
+
+
+class _ImaginaryMatches(NamedTuple):
+    """For some pairs of labels, a number of Bradley-Terry matches of which each side won half."""
+
+    first: Array
+    second: Array
+    counts: Array
+
+    def _gaps(self, parameters: Array) -> Array:
+        return parameters[self.first] - parameters[self.second]
+
+    def _by_label(self, of_first: Array, of_second: Array, size: int) -> Array:
+        return np.bincount(self.first, of_first, size) + np.bincount(self.second, of_second, size)
+
+    def loss(self, parameters: Array) -> float:
+        gaps = abs(self._gaps(parameters))
+        return float(self.counts @ (gaps / 2 + np.log1p(np.exp(-gaps))))
+
+    def gradient(self, parameters: Array) -> Array:
+        slopes = self.counts * (expit(self._gaps(parameters)) - 0.5)
+        return self._by_label(slopes, -slopes, len(parameters))
+
+    def add_hessian(self, parameters: Array, hessian: Array) -> None:
+        chances = expit(-abs(self._gaps(parameters)))
+        curvatures = self.counts * chances * (1 - chances)
+        hessian[self.first, self.second] -= curvatures
+        hessian[self.second, self.first] -= curvatures
+        diagonal = self._by_label(curvatures, curvatures, len(parameters))
+        hessian[np.diag_indices_from(hessian)] += diagonal
+
+
+def _with_firths_penalty(objective: _Objective) -> Estimate:
+    """Give each pair its leverage as imaginary matches, and fit again until both settle.
+
+    A pair's leverage is its information times the variance of its difference. It is 1 for the only
+    link between two sets of labels, and near 0 for a pair that the other pairs decide anyway. For
+    matches without draws this is exactly Firth's estimate. The imaginary matches are left out of
+    the covariance, since they are no evidence.
     """
-    return 3 / (np.maximum(np.diff(chains.start[chains.first]), 2) + 1)
+    parameters = np.zeros(objective.likelihood.size)
+    imaginary = _first_guess(objective.likelihood, parameters)
+    first, second, _ = imaginary
+    for _ in range(_MOST_ROUNDS):
+        parameters = objective.minimum(parameters, imaginary)
+        _, gradient, hessian = objective.derivatives(parameters)
+        fit = objective.estimate(parameters, hessian)
+
+        variances = fit.response.diagonal()
+        of_gaps = variances[first] + variances[second] - 2 * fit.response[first, second]
+        information = objective.pin[first, second] - hessian[first, second]
+        imaginary = imaginary._replace(counts=np.clip(information * of_gaps, 0, 1))
+
+        next_step = fit.response @ (gradient + imaginary.gradient(parameters))
+        if (next_step**2 <= _TOLERANCE**2 * variances).all():
+            return fit
+    warnings.warn("The log-worths did not converge.", ConvergenceWarning, stacklevel=2)
+    return fit
 
 
-def _scores(targets: Targets, factors: Array, units: Array, fitted: Array) -> sparse.csr_array:
-    """(units, parameters): the sum of each unit's rows' gradients, each times its factor."""
-    shape, pieces = (units.max() + 1, len(fitted)), []
-    # The first rows show about how many items a row has, which sets the size of a chunk.
-    width = 2 * int(np.diff(targets.take(slice(1000)).chains.start).max(initial=1))
-    for rows in chunks(len(targets), width):
-        chains = targets.take(rows).chains
-        row, column = chains.item_rows(), chains.items
-        if len(fitted) > targets.m:
-            of_worth, of_tie = _davidson.item_gradients(*chains[1:], fitted)
-            values = np.r_[of_worth, of_tie] * np.tile(_pair_shares(chains)[row], 2)
-            row, column = np.tile(row, 2), np.r_[column, np.full(len(row), targets.m)]
-        else:
-            values = _likelihood.item_gradients(chains, fitted)
-        cells = units[rows][row], column.astype(np.int64)
-        pieces.append(sparse.csr_array((values * factors[rows][row], cells), shape))
-        if len(pieces) > 8:
-            pieces = [sum(pieces)]
-    return sum(pieces)
-
-
-def _cross_product(scores: sparse.csr_array) -> Array:
-    """Sᵀ S. The dense product is far quicker unless nearly all of S is 0."""
-    n, size = scores.shape
-    if 20 * scores.nnz < n * size:
-        return (scores.T @ scores).toarray()
-    blocks = (scores[rows].toarray() for rows in chunks(n, size))
-    return sum((block.T @ block for block in blocks), np.zeros((size, size)))
+def _first_guess(likelihood: PooledLikelihood, start: Array) -> _ImaginaryMatches:
+    """The pairs that the likelihood links, with their leverages if each label met many others."""
+    m = likelihood.targets.m
+    hessian = likelihood.derivatives(start)[2][:m, :m]
+    first, second = np.nonzero(np.triu(hessian < 0, 1))
+    of_gaps = 1 / hessian.diagonal()[first] + 1 / hessian.diagonal()[second]
+    leverages = -hessian[first, second] * of_gaps
+    return _ImaginaryMatches(first, second, np.minimum(leverages, 1))
