@@ -1,11 +1,13 @@
 """``rankabstain leaderboard``."""
 
+import math
 from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
 
 from rankabstain._core.files import write_files
+from rankabstain.cli._flags import as_flags
 from rankabstain.cli._inputs import blaming, note, read_rankings
 from rankabstain.cli._outputs import (
     PICTURES,
@@ -16,6 +18,7 @@ from rankabstain.cli._outputs import (
     require_pictures,
     table_format,
 )
+from rankabstain.io import RankingData
 from rankabstain.leaderboards import Leaderboard, leaderboard
 
 # An order that takes more characters than this is easier to read from the ranks.
@@ -30,9 +33,14 @@ def run(args: Namespace) -> None:
         check_destinations([args.plot], args)
         require_pictures()
     data = read_rankings(args, args.file, need_features=False, draws_count=True)
-    with blaming(args.file):
+    with blaming(args.file), as_flags(["weights"]):
         board = leaderboard(
-            data.Y, data.sample_weight, data.groups, args.confidence, args.ties or "auto"
+            data.Y,
+            data.sample_weight,
+            data.groups,
+            args.confidence,
+            args.ties or "auto",
+            weights=args.weights,
         )
     files = {
         args.graph_dir / f"leaderboard.{kind}": graph_bytes(board.order, kind)
@@ -49,14 +57,24 @@ def run(args: Namespace) -> None:
         print(board.table.rename_axis(None).to_string(float_format="{:.3f}".format))
         if len(order := str(board.order)) <= _LONGEST_ORDER:
             print(f"\nEstablished: {order if board.order.matrix.any() else 'nothing'}")
-    m = len(board.table)
+    note(_promise(board, data))
+
+
+def _promise(board: Leaderboard, data: RankingData) -> str:
+    """What the order claims, and what it assumes."""
+    pairs = math.comb(len(board.table), 2)
     units = "rows" if data.groups is None else f"{data.groups.nunique()} groups"
-    note(
-        f"{board.order.matrix.sum()} of {m * (m - 1) // 2} pairs are ordered. They hold together "
-        f"with confidence {args.confidence}, if the {units} are independent."
-        + f" Draws count, with Davidson's tie parameter {board.tie:.3g}."
-        * (board.tie > 0)
-    )
+    sentences = [
+        f"{board.order.matrix.sum()} of {pairs} pairs are ordered.",
+        f"They hold together with confidence {board.confidence}, if the {units} are independent.",
+    ]
+    if board.tie > 0:
+        sentences.append(f"Draws count, with Davidson's tie parameter {board.tie:.3g}.")
+    if board._sampled:
+        sentences.append("Each row is one observation, whatever its weight.")
+    elif data.sample_weight is not None:
+        sentences.append("Weights count repeats; for a survey's weights, use --weights sampling.")
+    return " ".join(sentences)
 
 
 def _kind(path: Path) -> str:

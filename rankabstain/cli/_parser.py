@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rankabstain._catalog import DISTANCES, FAMILIES, LAYOUTS, TIES
+from rankabstain._catalog import DISTANCES, FAMILIES, LAYOUTS, TIES, WEIGHTS
 from rankabstain._version import __version__
 
 RANKERS = (
@@ -322,6 +322,13 @@ def build_parser() -> argparse.ArgumentParser:
         type=_RATE,
         default=0.95,
         help="the chance that all assertions hold together (default: 0.95)",
+    )
+    add(
+        "--weights",
+        choices=WEIGHTS,
+        default="auto",
+        help="whether --weight counts repeats of a row, or is a survey's sampling weight "
+        "(default: counts, if all are whole numbers or halves)",
     )
     add("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of intervals and order")
     _add_orders(sub)

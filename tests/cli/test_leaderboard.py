@@ -66,3 +66,14 @@ def test_matches_with_features_can_be_evaluated():
     options = ["--drop", "cost", "--rankers", "knn", "--folds", "2", "--jobs", "1"]
     assert main(["evaluate", "b.csv", *options]) == 0
     assert pd.read_csv("rankabstain-report/results.csv").tau.min() > 0.6
+
+
+def test_it_says_what_it_took_the_weights_for(capsys):
+    Path("w.csv").write_text("won,lost,whole,share\nTea,Milk,580,0.58\nMilk,Tea,420,0.42\n")
+    command = ["leaderboard", "w.csv", "--matches", "won,lost", "--weight"]
+    assert main([*command, "whole"]) == 0
+    assert "1 of 1 pairs" in (said := capsys.readouterr().err) and "Weights count repeats" in said
+    assert main([*command, "whole", "--weights", "sampling"]) == 0
+    assert "0 of 1 pairs" in (said := capsys.readouterr().err) and "one observation" in said
+    assert main([*command, "share"]) == 0
+    assert "use --weights sampling or --weights counts" in capsys.readouterr().err
