@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import joblib
 import numba
 import numpy as np
 import sklearn
+from numba.core.cpu import CPUTargetOptions
 from threadpoolctl import ThreadpoolController
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +33,8 @@ _OPTIONS: dict[str, Any] = {
     # Fused multiply-add alone: the other fast-math flags would break NaN, inf and symmetry.
     "fastmath": {"contract"},
 }
+# The option is private to numba. Without it kernels count their references, and are only slower.
+_UNCOUNTED: dict[str, Any] = {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
 _worker = threading.local()
 
 
@@ -52,7 +56,7 @@ def bare_kernel(function: F) -> F:
 
     It then need not count references to its arrays, which costs more than a short inner loop.
     """
-    return kernel(function, _nrt=False)
+    return kernel(function, **_UNCOUNTED)
 
 
 def inner_kernel(function: F) -> F:
@@ -60,13 +64,13 @@ def inner_kernel(function: F) -> F:
 
     It must not allocate. Its code is cached as part of theirs.
     """
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)  # type: ignore[call-overload]
+    return numba.njit(no_cpython_wrapper=True, **_UNCOUNTED, **_OPTIONS)(function)  # type: ignore[call-overload]
 
 
 def sum_kernel(function: F) -> F:
     """An `inner_kernel` that may add its terms in any order, and so uses vector instructions."""
     options = {**_OPTIONS, "fastmath": {"contract", "reassoc"}}
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function)  # type: ignore[call-overload]
+    return numba.njit(no_cpython_wrapper=True, **_UNCOUNTED, **options)(function)  # type: ignore[call-overload]
 
 
 def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> list[slice]:
@@ -129,14 +133,17 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
         threading.Thread(target=copy_context().run, args=(help_out, sklearn.get_config()))
         for _ in range(threads - 1)
     ]
-    try:
-        for helper in helpers:
-            helper.start()
-        work()
-    finally:
-        waiting.clear()
-        for helper in filter(threading.Thread.is_alive, helpers):
-            helper.join()
+    # scikit-learn's checks set a warnings filter and then put the old ones back. Two threads that
+    # do so at once can put back each other's, so the filters are restored when all have ended.
+    with warnings.catch_warnings():
+        try:
+            for helper in helpers:
+                helper.start()
+            work()
+        finally:
+            waiting.clear()
+            for helper in filter(threading.Thread.is_alive, helpers):
+                helper.join()
     if errors:
         raise errors[min(errors)]
     return [results[index] for index in range(len(items))]

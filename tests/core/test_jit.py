@@ -1,8 +1,11 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -74,3 +77,38 @@ def test_kernels_compile_without_a_cache_folder():
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(namespace["twice"])
     assert jit.kernel(namespace["twice"])(2) == 4
+
+
+def test_threads_leave_no_warnings_filter_behind():
+    entered = [threading.Event(), threading.Event()]
+    first_left = threading.Event()
+
+    def work(item):
+        """The second to enter leaves last, and so puts back the filter of the first."""
+        if item == 1:
+            entered[0].wait(60)
+        with warnings.catch_warnings(action="error", category=FutureWarning):
+            entered[item].set()
+            (first_left if item == 1 else entered[1]).wait(60)
+        first_left.set()
+
+    before = list(warnings.filters)
+    jit.thread_map(work, [0, 1], 2)
+    assert warnings.filters == before
+
+
+WITHOUT_NRT = """
+import numba.core.cpu, numpy as np
+for base in numba.core.cpu.CPUTargetOptions.__mro__:
+    if "_nrt" in vars(base):
+        del base._nrt
+from rankabstain._core import jit
+first = jit.inner_kernel(lambda a: a[0])
+last = jit.sum_kernel(lambda a: a[-1])
+print(jit.bare_kernel(lambda a: first(a) + last(a))(np.arange(1, 4)))
+"""
+
+
+def test_kernels_compile_without_the_private_option():
+    done = subprocess.run([sys.executable, "-c", WITHOUT_NRT], capture_output=True, text=True)
+    assert done.stdout.strip() == "4", done.stderr
