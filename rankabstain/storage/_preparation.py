@@ -25,11 +25,12 @@ def missing_flags(step: SimpleImputer) -> Array:
     return np.isin(np.arange(step.n_features_in_), flagged)
 
 
-def imputer(record: Record, d: int) -> SimpleImputer:
+def imputer(record: Record, d: int, add_indicator: bool = False) -> SimpleImputer:
     """An imputer has private state, so it is fitted to two rows that give it the saved values."""
     fill = record.array("fill", (d,), -ANY_SIZE, ANY_SIZE, gaps=True)
     flagged = record.flags("flagged", (d,))
-    step = SimpleImputer(strategy="most_frequent", add_indicator=bool(flagged.any()))
+    add_indicator = add_indicator or bool(flagged.any())
+    step = SimpleImputer(strategy="most_frequent", add_indicator=add_indicator)
     return step.fit([fill, np.where(flagged, np.nan, fill)])
 
 

@@ -32,6 +32,12 @@ _SCALERS: dict[str, tuple[Any, dict[str, str | None]]] = {
     "max_abs_scaler": (MaxAbsScaler, {"scale": None}),
     "min_max_scaler": (MinMaxScaler, {"min": None, "scale": None}),
 }
+# A scaler's `fit` first deletes these, which no prediction needs, and fails if they are not there.
+_STATISTICS = {
+    StandardScaler: ("n_samples_seen_", "var_"),
+    MaxAbsScaler: ("n_samples_seen_", "max_abs_"),
+    MinMaxScaler: ("n_samples_seen_", "data_min_", "data_max_", "data_range_"),
+}
 
 
 def _list_scaler(kind: str, scaler: Any, arrays: dict[str, str | None]) -> None:
@@ -54,6 +60,8 @@ def _list_scaler(kind: str, scaler: Any, arrays: dict[str, str | None]) -> None:
             setattr(
                 step, f"{name}_", record.array(name, shape, -ANY_SIZE, ANY_SIZE) if used else None
             )
+        for name in _STATISTICS.get(scaler, ()):
+            setattr(step, name, None)
         if record.flag("clip") or hasattr(step, "clip"):
             step.set_params(clip=record.flag("clip"))
         if scaler is MinMaxScaler:
@@ -85,11 +93,15 @@ def _write_imputer(step: SimpleImputer) -> Fields:
 
 @reads("imputer")
 def _read_imputer(record: Record) -> SimpleImputer:
-    step = with_features(imputer(record, record.count("n_features")), record)
-    # For a refit. How the saved values were found makes no difference to them.
     usual = build(SimpleImputer, record)
-    if usual.strategy in ("mean", "median", "constant") and not np.isnan(step.statistics_).any():
-        step.strategy, step.fill_value = usual.strategy, usual.fill_value
+    step = imputer(record, record.count("n_features"), usual.add_indicator is True)
+    with_features(step, record)
+    # For a refit. How the saved values were found makes no difference to them.
+    complete = not np.isnan(step.statistics_).any()
+    if usual.strategy in ("mean", "median") or (usual.strategy == "constant" and complete):
+        step.strategy = usual.strategy
+        step.fill_value = usual.fill_value
+    step.keep_empty_features = usual.keep_empty_features is True and complete
     if step.indicator_ is not None:
         with_features(step.indicator_, record)
     return step

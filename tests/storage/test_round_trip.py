@@ -6,12 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import preprocessing
 from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import rankabstain as ra
+from rankabstain._estimators.prepare import Preparer
+from rankabstain._estimators.unwrap import relations_of
 from rankabstain.storage._kinds import WRITERS
 from tests.storage import models
 
@@ -119,3 +124,31 @@ def test_a_failed_save_leaves_the_earlier_file(failure, monkeypatch):
         ra.save(ra.PlackettLuce([1, 3]), "model")
     assert list(Path().iterdir()) == [Path("model")]
     assert ra.load("model").worths[0] == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, ra.AbstainingRanker])
+@pytest.mark.parametrize(
+    "step",
+    [
+        StandardScaler(),
+        StandardScaler(with_std=False),
+        preprocessing.MinMaxScaler((-1, 2)),
+        preprocessing.MaxAbsScaler(),
+        preprocessing.RobustScaler(),
+        preprocessing.Normalizer("max"),
+        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
+        PCA(2),
+        TruncatedSVD(2, random_state=0),
+        Preparer(),
+    ],
+    ids=str,
+)
+def test_a_loaded_pipeline_refits_as_a_new_one_does(step, wrap):
+    model = wrap(make_pipeline(step, models.LINEAR))
+    ra.save(clone(model).fit(X, Y), "model")
+    other = 3 * (models.GAPS if isinstance(step, SimpleImputer) else models.NAMED)[6:] + 1
+    found, expected = (
+        relations_of(each.fit(other, Y), other)._dense()
+        for each in (ra.load("model"), clone(model))
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-12)
