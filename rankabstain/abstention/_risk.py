@@ -14,6 +14,7 @@ from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.abstention import _bounds
+from rankabstain.abstention._advice import advice, least_share
 from rankabstain.abstention._errors import by_unit, counts, scored
 from rankabstain.abstention._wrapper import Abstainer, Training
 
@@ -24,6 +25,9 @@ _USUAL_SHARE = 0.3
 # first, more calibration rows gain more than training rows would. Beyond the second, the fixed
 # starts cost so little that a pilot is not worth its fits.
 _ENOUGH_ERRORS, _AMPLE_ERRORS = 15, 75
+
+# What a rule finds: the threshold, if one met the target, and the least error that was reached.
+_Choice = tuple[float | None, float]
 
 
 class RiskControlledRanker(Abstainer):
@@ -124,23 +128,26 @@ class RiskControlledRanker(Abstainer):
         data = Training(self, X, Y, sample_weight, groups)
         if self.guarantee in _WITHOUT_PROOF:
             fitted, rows = data.fit(), np.flatnonzero(data.usable)
-            q = self._estimate(data) if self.guarantee == "estimate" else self._cautious(data)
+            rule = self._estimate if self.guarantee == "estimate" else self._cautious
+            q, least = rule(data)
         else:
             held = self._held_units(data)[data.units]
             fitted, rows = data.fit(np.flatnonzero(~held)), data.by_unit(np.flatnonzero(held))
             if not len(rows):
                 q = None
+                least = math.nan
             elif self.guarantee == "pairs":
-                q = self._certify_pairs(data, fitted, rows, np.flatnonzero(~held))
+                q, least = self._certify_pairs(data, fitted, rows, np.flatnonzero(~held))
             else:
                 units = np.unique(data.units[rows], return_inverse=True)[1]
-                q = self._certify_order(*data.predict(fitted, rows), units)
+                q, least = self._certify_order(*data.predict(fitted, rows), units)
         self._keep(fitted, data)
         # What was certified stays on record, even if the arguments are changed later.
         self._promise = self.guarantee, float(self.max_error), float(self.confidence)
         self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
         if q is None:
-            warnings.warn(self._advice(len(np.unique(data.units[rows])), data), stacklevel=3)
+            count = len(np.unique(data.units[rows]))
+            warnings.warn(advice(self, data, count, least), stacklevel=3)
         elif not data.targets.complete[rows].all():
             gaps = "missing labels" if data.ties == "equal" else "missing labels or ties"
             warnings.warn(
@@ -161,9 +168,7 @@ class RiskControlledRanker(Abstainer):
             size = max(size, min(count / 2, _ENOUGH_ERRORS / self.max_error))
         return data.rng.permutation(count) < min(math.ceil(size), count - 1)
 
-    def _certify_pairs(
-        self, data: Training, fitted: Any, rows: Array, train: Array
-    ) -> float | None:
+    def _certify_pairs(self, data: Training, fitted: Any, rows: Array, train: Array) -> _Choice:
         alpha, count = self.max_error, len(np.unique(data.units[rows]))
         fewest, plan = _bounds.units_for_plan(alpha, self.confidence), None
         if not data.frozen and fewest <= count < _AMPLE_ERRORS / alpha:
@@ -173,12 +178,19 @@ class RiskControlledRanker(Abstainer):
                 plan = _bounds.Plan.from_pilot(
                     wrong - alpha * asserted, count, alpha, self.confidence
                 )
-        shares = by_unit(*data.predict(fitted, rows), data.units[rows])
-        parts = (wrong - alpha * asserted for wrong, asserted in shares)
+        totals = np.zeros((2, len(_bounds.GRID)))
+
+        def parts() -> Iterator[Array]:
+            for shares in by_unit(*data.predict(fitted, rows), data.units[rows]):
+                totals[:] += shares.sum(axis=1)
+                yield shares[0] - alpha * shares[1]
+
         if plan is not None:
-            return plan.test(data.rng.permutation(np.vstack(list(parts))), alpha, self.confidence)
-        wealth = sum((_bounds.log_wealth(excess, alpha) for excess in parts), np.zeros(()))
-        return _bounds.learn_then_test(wealth, self.confidence)
+            q = plan.test(data.rng.permutation(np.vstack(list(parts()))), alpha, self.confidence)
+        else:
+            wealth = sum((_bounds.log_wealth(excess, alpha) for excess in parts()), np.zeros(()))
+            q = _bounds.learn_then_test(wealth, self.confidence)
+        return q, least_share(*totals)
 
     def _cross_validated(self, data: Training, rows: Array) -> Iterator[Array]:
         """`by_unit` for these rows, each from a fit to the others among them."""
@@ -186,24 +198,30 @@ class RiskControlledRanker(Abstainer):
             if len(test := data.by_unit(test)):
                 yield from by_unit(*data.predict(data.fit(train), test), data.units[test])
 
-    def _cautious(self, data: Training) -> float | None:
+    def _cautious(self, data: Training) -> _Choice:
         excess, most = np.zeros((2, len(_bounds.GRID)))
+        totals = np.zeros((2, len(_bounds.GRID)))
         for wrong, asserted in self._cross_validated(data, np.arange(len(data.units))):
             excess += (wrong - self.max_error * asserted).sum(axis=0)
+            totals += [wrong.sum(axis=0), asserted.sum(axis=0)]
             most = np.maximum(most, asserted.max(axis=0, initial=0))
         # The target must survive one more unit that asserts as much as any, and is all wrong.
         met = (most > 0) & (excess + (1 - self.max_error) * most <= 1e-12)
-        return float(_bounds.GRID[met][0]) if met.any() else None
+        return _lowest(met), least_share(*totals)
 
-    def _certify_order(self, relations: Relations, truth: Targets, units: Array) -> float | None:
+    def _certify_order(self, relations: Relations, truth: Targets, units: Array) -> _Choice:
         scores, strongest = np.zeros(units[-1] + 1), 0.0
         for rows, _, false, strengths in scored(relations, truth):
             np.maximum.at(scores, units[rows], (strengths * false).max(axis=(1, 2)))
             strongest = max(strongest, strengths.max())
         q = _bounds.conformal(scores, self.max_error)
-        return q if q is not None and q < strongest else None
+        if q is not None and q >= strongest:
+            q = None
+        # These orders are wrong at every threshold that asserts anything at all.
+        least = float(np.mean(scores >= strongest)) if strongest else math.nan
+        return q, least
 
-    def _estimate(self, data: Training) -> float | None:
+    def _estimate(self, data: Training) -> _Choice:
         totals = np.zeros((2, len(_bounds.GRID)))
         for held, relations, truth in data.held_out(self.cv):
             for rows, wrong, asserted in counts(relations, truth):
@@ -211,32 +229,9 @@ class RiskControlledRanker(Abstainer):
                     (data.weights[held[rows], None] * c).sum(axis=0) for c in (wrong, asserted)
                 ]
         met = (totals[1] > 0) & (totals[0] <= self.max_error * totals[1])
-        return float(_bounds.GRID[met][0]) if met.any() else None
+        return _lowest(met), least_share(*totals)
 
-    def _advice(self, count: int, data: Training) -> str:
-        unit, alpha = "rows" if data.groups is None else "groups", self.max_error
-        text = f"max_error={alpha} cannot be met on {count} calibration {unit}, "
-        text += "so every order is empty. "
-        for_order = _bounds.units_for_order(alpha)
-        if self.guarantee == "cautious" and count < for_order:
-            text += f"guarantee='cautious' needs at least {for_order} {unit}. "
-            return text + "guarantee='estimate' needs no minimum, but is often too bold."
-        if self.guarantee in _WITHOUT_PROOF or (self.guarantee == "order" and count >= for_order):
-            text += "Even the ranker's surest pairs are wrong too often, or are too few: "
-            return text + "raise max_error, or improve the ranker."
-        if self.guarantee == "order":
-            text += f"guarantee='order' needs at least {for_order} calibration {unit}. "
-        else:
-            needed = (_bounds.units_for_pairs if data.frozen else _bounds.units_for_plan)(
-                alpha, self.confidence
-            )
-            in_all = math.ceil(needed / (self.calibration_size or 0.5))
-            text += f"guarantee='pairs' needs at least {needed} calibration {unit}"
-            text += "" if data.frozen else f", so {in_all} in all,"
-            text += " for a faultless ranker, and more the less it can assert. "
-            if count >= for_order:
-                text += "There are enough for guarantee='order'. "
-        return text + (
-            "guarantee='cautious' uses every row and suits small tables, but like 'estimate' it "
-            "proves nothing."
-        )
+
+def _lowest(met: Array) -> float | None:
+    """The lowest threshold of the grid that met the target, if any."""
+    return float(_bounds.GRID[met][0]) if met.any() else None

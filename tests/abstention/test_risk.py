@@ -182,3 +182,21 @@ def test_cautious_is_the_lowest_threshold_that_survives_one_bad_row():
     assert ranker.threshold_ > ranker.set_params(guarantee="estimate").fit(u, Y).threshold_
     with pytest.warns(UserWarning, match="'cautious' needs at least 9 rows"):
         ranker.set_params(guarantee="cautious").fit(u[:8], Y[:8])
+
+
+@pytest.mark.parametrize("guarantee", ["pairs", "order", "cautious", "estimate"])
+def test_too_weak_a_ranker_is_told_its_least_error(guarantee):
+    # Three rows in ten have the other order, and nothing tells them apart.
+    Y = np.tile([[1, 2]] * 7 + [[2, 1]] * 3, (70, 1))
+    X = np.zeros((700, 1))
+    ranker = FrozenEstimator(ra.ConsensusRanker().fit(X, Y))
+    with pytest.warns(UserWarning, match="too weak.*least error that it reached is 0.3 ") as caught:
+        assert not ra.RiskControlledRanker(ranker, 0.2, guarantee).fit(X, Y).certified_
+    assert "rows" not in str(caught[0].message)
+
+
+def test_a_narrow_miss_does_not_ask_for_rows_that_are_there():
+    Y = np.tile([[1, 2]] * 7 + [[2, 1]] * 3, (70, 1))
+    with pytest.warns(UserWarning, match=r"least error that it reached is 0\.[23]") as caught:
+        ra.RiskControlledRanker(ra.ConsensusRanker(), 0.31).fit(np.zeros((700, 1)), Y)
+    assert "at least" not in str(caught[0].message)
