@@ -32,7 +32,7 @@ def _inferred(column: pd.Series) -> str:
     return _KINDS.get(pd.api.types.infer_dtype(column.dropna()), "text")
 
 
-def _is_mark(cell: Any) -> bool:
+def is_mark(cell: Any) -> bool:
     return isinstance(cell, str) and cell.strip().lower() in MISSING
 
 
@@ -45,7 +45,7 @@ def _without_marks(column: pd.Series) -> pd.Series:
     if _inferred(column) != "text":
         return column
     cells = column.astype(object)
-    return cells.mask(cells.map(_is_mark).astype(bool))
+    return cells.mask(cells.map(is_mark).astype(bool))
 
 
 def kind_of(column: pd.Series) -> str:

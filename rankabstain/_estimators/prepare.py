@@ -19,6 +19,7 @@ from rankabstain._core.validation import LARGEST_FEATURE, fill_mask, require
 from rankabstain._estimators.categories import Categories
 from rankabstain._estimators.columns import as_numbers, kind_of
 from rankabstain._estimators.features import match_columns
+from rankabstain._estimators.ranges import tamed, training_ranges, warn_of_new_rows
 from rankabstain._estimators.unwrap import parts
 
 
@@ -31,18 +32,24 @@ class Preparer(TransformerMixin, BaseEstimator):
     def _scaler(self, n_rows: int) -> Any:
         return StandardScaler()
 
+    def _for_scaling(self, numbers: Features) -> Features:
+        """One wild cell would set its column's scale, and squeeze all the others into a point."""
+        return tamed(numbers)
+
     def fit(self, X: Table, y: Column | None = None) -> Self:
         X = as_pandas(match_columns(self, X, reset=True))
+        self._ranges = training_ranges(X, self._columns)
         self.categories_: dict[int, Categories] = {}
         if sparse.issparse(X):
             # Standardising would blow up the rare columns that sparse data is made of.
-            self.numbers_ = MaxAbsScaler().set_output(transform="default").fit(X)
+            numbers = self._for_scaling(sparse.csr_matrix(X, dtype=float))
+            self.numbers_ = MaxAbsScaler().set_output(transform="default").fit(numbers)
             return self
         frame = pd.DataFrame(fill_mask(X))
         self.kinds_ = np.array([kind_of(column) for _, column in frame.items()], str)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         scaling = make_pipeline(imputer, self._scaler(len(frame))).set_output(transform="default")
-        self.numbers_ = scaling.fit(self._numbers(frame))
+        self.numbers_ = scaling.fit(self._for_scaling(self._numbers(frame)))
         for j in np.flatnonzero(self.kinds_ == "text").tolist():
             self.categories_[j] = Categories(frame.iloc[:, j])
         return self
@@ -66,6 +73,7 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Table) -> Features:
         X = as_pandas(match_columns(self, X, reset=False))
+        warn_of_new_rows(self, X)
         if isinstance(self.numbers_, MaxAbsScaler):
             return self.numbers_.transform(sparse.csr_matrix(X, dtype=float))
         frame = pd.DataFrame(X.toarray() if sparse.issparse(X) else fill_mask(X))
@@ -85,6 +93,9 @@ class QuantilePreparer(Preparer):
 
     def _scaler(self, n_rows: int) -> Any:
         return QuantileTransformer(n_quantiles=min(n_rows, 1000), subsample=None)
+
+    def _for_scaling(self, numbers: Features) -> Features:
+        return numbers
 
 
 def has_own_preparation(estimator: Any) -> bool:

@@ -13,12 +13,15 @@ from rankabstain._core.relations import Computed
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import check_count, check_number, draw_seed
+from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.features import match_columns
+from rankabstain._estimators.ranges import warn_of_new_rows
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.state import all_or_nothing, fit_scope
-from rankabstain._estimators.unwrap import final_step, relations_of
+from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
 from rankabstain.abstention._wrapper import Training, Wrapper
 from rankabstain.lvpc import PreferenceStructure
+from rankabstain.rankers import CostRanker
 
 
 class BaggingRanker(Wrapper):
@@ -66,6 +69,9 @@ class BaggingRanker(Wrapper):
     (0.3, 0.0)
     """
 
+    # Boolean (m, m): the pairs that no training row has an outcome for. None if all have one.
+    _uncompared: Array | None = None
+
     def __init__(
         self,
         ranker: Any,
@@ -107,6 +113,7 @@ class BaggingRanker(Wrapper):
         count = data.units.max() + 1
         if count < 2:
             raise ValueError("Resampling needs two rows, or two groups, but got one sample.")
+        self._find_unknown_pairs(data)
         by_weights = has_fit_parameter(final_step(self.ranker), "sample_weight")
 
         def fit_member(rng: np.random.Generator) -> Any:
@@ -124,6 +131,19 @@ class BaggingRanker(Wrapper):
         self._describe(self.rankers_[0], data)
         return self
 
+    def _find_unknown_pairs(self, data: Training) -> None:
+        """Resampling cannot show a lack of data: all members agree on even chances there."""
+        rows = np.flatnonzero(data.weights > 0)
+        targets = data.targets.take(rows)
+        self._unconnected = None
+        # A ranker of costs has its own rule for a label that was seldom measured.
+        if not isinstance(centre_of(self.ranker), CostRanker):
+            groups = take_rows(data.groups, rows)
+            self._unconnected = unknown_pairs(targets, data.weights[rows], groups)
+        uncompared = ~compared_pairs(targets)
+        np.fill_diagonal(uncompared, False)
+        self._uncompared = uncompared if uncompared.any() else None
+
     @property
     def _threads(self) -> int | None:
         return self.n_jobs
@@ -137,6 +157,7 @@ class BaggingRanker(Wrapper):
         X, (first, *others) = match_columns(self, X, reset=False), self.rankers_
         if not (n := count_rows(X)):
             raise ValueError("X has no rows.")
+        warn_of_new_rows(self, X)
 
         def compute(rows: slice) -> Array:
             part = take_rows(X, rows)
@@ -175,7 +196,8 @@ class BaggingRanker(Wrapper):
         """Weak and strict preference, conflict and ignorance, each of shape (n, m, m).
 
         The weak preference is `predict_pairwise`. If the ranker has ``ties="equal"``, it is the
-        same quantile of the chance of preceding, given that the pair is not tied.
+        same quantile of the chance of preceding, given that the pair is not tied. A pair of which
+        training says nothing has even chances there, but here no preference, so its ignorance is 1.
 
         Parameters
         ----------
@@ -186,7 +208,13 @@ class BaggingRanker(Wrapper):
         def weak(values: Array) -> Array:
             total = values + values.swapaxes(2, 3)
             scale = np.maximum(total, 1e-300 if self._ties == "equal" else 1)
-            identity = np.eye(len(self._labels))
-            return np.maximum(np.quantile(values / scale, self._alpha, axis=0), identity)
+            result = np.quantile(values / scale, self._alpha, axis=0)
+            if self._uncompared is not None:
+                # A model may infer such a pair from others, and then its chances are not even.
+                even = (abs(values - values.swapaxes(2, 3)) < 1e-9).all(axis=0)
+                result[even & self._uncompared] = 0
+            if self._unconnected is not None:
+                result[:, self._unconnected] = 0
+            return np.maximum(result, np.eye(len(self._labels)))
 
         return PreferenceStructure(self._summarised(X, weak)._dense(self.n_jobs), self._labels)

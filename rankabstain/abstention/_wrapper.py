@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import pair_counts, ratio
-from rankabstain._core.tables import count_rows, take_rows
+from rankabstain._core.tables import column_names, count_rows, take_rows
 from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
@@ -25,8 +25,9 @@ from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.copies import Copies, find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
+from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_rows, seeded
-from rankabstain._estimators.unwrap import final_step, relations_of, ties_of, unwrap
+from rankabstain._estimators.unwrap import centre_of, final_step, relations_of, ties_of, unwrap
 from rankabstain.distributions import Distribution
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
@@ -50,6 +51,9 @@ class Training:
         check_same_rows(X=count_rows(X), Y=n)
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
         weights = check_weights(sample_weight, n)
+        self.ranges = None
+        if wrapper._reads_features():
+            self.ranges = training_ranges(X, column_names(X), weights)
         copies = find_copies(X, targets, weights, groups) if merge_copies else Copies.none(n)
         if len(rows := np.flatnonzero(copies.kept)) < n:
             X, targets, weights = (
@@ -107,6 +111,10 @@ class Wrapper(Ranker):
 
     ranker: Any
 
+    def _reads_features(self) -> bool:
+        centre = centre_of(self.ranker)
+        return not isinstance(centre, Ranker) or centre._reads_features()
+
     def _keep(self, fitted: Any, data: Training) -> None:
         self.ranker_ = fitted
         self._describe(fitted, data)
@@ -117,6 +125,8 @@ class Wrapper(Ranker):
         match_columns(self, data.X, reset=True)
         final, first = unwrap(fitted, take_rows(data.X, slice(1)))
         self._labels = relations_of(final, first, data.targets.labels).labels
+        # A frozen ranker has the ranges of the rows that it learnt from, and warns by itself.
+        self._ranges = data.ranges if getattr(final, "_ranges", None) is None else None
         self._inner_threads = getattr(final, "n_jobs", None)
         self.labels_ = np.fromiter(self._labels, object, len(self._labels))
         for name in ("n_features_in_", "feature_names_in_"):
@@ -130,7 +140,10 @@ class Wrapper(Ranker):
 
     def _relations(self, X: Table) -> Relations:
         check_is_fitted(self)
-        return relations_of(self.ranker_, match_columns(self, X, reset=False), self._labels)
+        X = match_columns(self, X, reset=False)
+        relations = relations_of(self.ranker_, X, self._labels)
+        warn_of_new_rows(self, X)
+        return relations
 
     def _has_distribution(self) -> bool:
         return hasattr(final_step(getattr(self, "ranker_", self.ranker)), "predict_distribution")
@@ -153,8 +166,11 @@ class Wrapper(Ranker):
 
     def _distribution(self, X: Table) -> Distribution:
         check_is_fitted(self)
-        final, X = unwrap(self.ranker_, match_columns(self, X, reset=False))
-        return final.predict_distribution(X)
+        X = match_columns(self, X, reset=False)
+        final, prepared = unwrap(self.ranker_, X)
+        models = final.predict_distribution(prepared)
+        warn_of_new_rows(self, X)
+        return models
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

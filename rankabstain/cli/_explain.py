@@ -20,6 +20,8 @@ def reasons(bag: BaggingRanker, X: Table, ties: bool) -> Iterator[Array]:
     if ties:
         mean = bag._mean(X)._dense()
         tie = (1 - (mean + mean.swapaxes(1, 2))).clip(min=0)
+        # Where nothing is known, a third for the tie is only a placeholder.
+        tie[structure.ignorance == 1] = 0
     for own, conflict, ignorance in zip(tie, structure.conflict, structure.ignorance, strict=True):
         yield np.array([own, (1 - own) * conflict, (1 - own) * ignorance])
 

@@ -1,5 +1,6 @@
 """LVPC for classes."""
 
+from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from rankabstain._core.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.features import check_features
+from rankabstain._estimators.ranges import training_ranges
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
@@ -70,6 +72,8 @@ class LVPCClassifier(ClassifierMixin, LVPC):
     (['b'], 1)
     """
 
+    _columns: list[Hashable] | None
+
     @all_or_nothing
     def fit(self, X: Table, y: Column, sample_weight: Column | None = None) -> Self:
         """Learn from features and classes.
@@ -92,6 +96,7 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         check_classification_targets(y)
         check_same_rows(X=X.shape[0], y=len(y))
         weights = check_weights(sample_weight, len(y))
+        self._ranges = training_ranges(X, self._columns, weights)
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes[0]!r}; at least two are needed.")

@@ -17,6 +17,7 @@ from rankabstain._core.relations import from_pairs
 from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
+from rankabstain._estimators.ranges import tamed
 from rankabstain.lvpc._perceptron import platt, train
 from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
 
@@ -151,7 +152,7 @@ class PairEnsembles:
         pairs = list(combinations(range(m), 2))
         if settings.estimator is None:
             require_memory(8.0 * len(pairs) * size * X.shape[1], "The perceptrons", "Use fewer.")
-        table = _Rows.of(X) if settings.estimator is None else None
+        table = _Rows.of(tamed(X)) if settings.estimator is None else None
         self.ensembles: list[_Perceptrons | _Bagged | _OneWay] = []
         with serial_blas():
             for (i, j), rng in zip(

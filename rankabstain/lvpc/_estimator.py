@@ -9,6 +9,7 @@ from rankabstain._core.relations import Computed
 from rankabstain._core.types import Features, Labels, Seed, Table
 from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import check_features
+from rankabstain._estimators.ranges import warn_of_new_rows
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._structure import PreferenceStructure
 
@@ -50,6 +51,7 @@ class LVPC(Estimator):
     def _checked(self, X: Table) -> tuple[Features, list[slice]]:
         check_is_fitted(self)
         X = check_features(self, X, reset=False)
+        warn_of_new_rows(self, X)
         return X, chunks(X.shape[0], len(self._labels) ** 2, self._queries_per_chunk)
 
     def _part(self, X: Table, name: str) -> Computed:

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._core.scoring import ratio
-from rankabstain._core.tables import count_rows, take_rows
+from rankabstain._core.tables import column_names, count_rows, take_rows
 from rankabstain._core.targets import Ranks
 from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import (
@@ -28,6 +28,7 @@ from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.copies import find_copies
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
+from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import unwrap
@@ -124,6 +125,10 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         y, rng = np.asarray(fill_mask(y)).ravel(), generator(self.random_state)
         check_same_rows(X=count_rows(X), y=len(y))
         weights = check_weights(sample_weight, len(y))
+        self._ranges = None
+        # A frozen classifier has the ranges of the rows that it learnt from.
+        if not isinstance(self.classifier, FrozenEstimator):
+            self._ranges = training_ranges(X, column_names(X), weights)
         copies = find_copies(X, _as_rankings(y), weights, groups)
         if len(rows := np.flatnonzero(copies.kept)) < len(y):
             X, y, weights = take_rows(X, rows), y[rows], copies.merged(weights)[rows]
@@ -169,7 +174,9 @@ class RejectingClassifier(ClassifierMixin, Estimator):
             Features.
         """
         check_is_fitted(self)
-        best, doubt = self._decide(self.classifier_, match_columns(self, X, reset=False))
+        X = match_columns(self, X, reset=False)
+        best, doubt = self._decide(self.classifier_, X)
+        warn_of_new_rows(self, X)
         return np.ma.MaskedArray(best, doubt > self.level_)
 
     def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:

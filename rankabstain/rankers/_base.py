@@ -4,13 +4,11 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
 from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.buckets import buckets_from
-from rankabstain._core.chains import Votes
 from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.tables import count_rows, take_rows
@@ -24,8 +22,10 @@ from rankabstain._core.validation import (
 )
 from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.copies import Copies, find_copies
+from rankabstain._estimators.evidence import unknown_pairs, warn_of_heavy_row
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.ranges import Ranges, training_ranges, warn_of_new_rows
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
@@ -57,6 +57,8 @@ class Ranker(Estimator):
     # Whether the ranker has the parameter `ties`, and the value that it was fitted with.
     _takes_ties = False
     ties = _ties = "unknown"
+    # What new rows are compared with. Of nested estimators, only the outermost has them.
+    _ranges: Ranges | None = None
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         """Learn from the rows that have weight and evidence; from all, if none has."""
@@ -79,6 +81,10 @@ class Ranker(Estimator):
 
     def _merges_copies(self) -> bool:
         """False for a plain likelihood fit, in which a repeated row is the same as a weight."""
+        return True
+
+    def _reads_features(self) -> bool:
+        """Whether the columns of X are features on which the predictions depend."""
         return True
 
     def _check_targets(self, Y: Table) -> Targets:
@@ -119,6 +125,9 @@ class Ranker(Estimator):
         X, n = self._check_features(X, reset=True), len(targets)
         check_same_rows(X=count_rows(X), Y=n, **({} if groups is None else {"groups": len(groups)}))
         weights = check_weights(sample_weight, n)
+        self._ranges = None
+        if self._reads_features():
+            self._ranges = training_ranges(X, getattr(self, "_columns", None), weights)
         groups = None if groups is None else unit_codes(groups, n)
         copies = (
             find_copies(X, targets, weights, groups) if self._merges_copies() else Copies.none(n)
@@ -130,7 +139,10 @@ class Ranker(Estimator):
             rows = np.flatnonzero(self._used)
             X, targets, weights = take_rows(X, rows), targets.take(rows), weights[rows]
             groups = take_rows(groups, rows)
-        self._labels, self._unconnected = targets.labels, _unconnected_pairs(targets)
+        self._labels = targets.labels
+        self._unconnected = unknown_pairs(targets, weights, groups)
+        if self._reads_features():
+            warn_of_heavy_row(weights)
         more = {"groups": groups} if self._holds_rows_out and groups is not None else {}
         self._fit(X, targets, weights, **more)
         self.labels_ = np.fromiter(targets.labels, object, targets.m)
@@ -142,6 +154,7 @@ class Ranker(Estimator):
     def _queries(self, X: Table) -> tuple[Callable[[slice], Table], list[slice]]:
         check_is_fitted(self)
         X = self._check_features(X, reset=False)
+        warn_of_new_rows(self, X)
         # Among many queries, larger chunks spend less of their time in Python.
         n, size = count_rows(X), self._queries_per_chunk
         parts = chunks(n, self._cells_per_query(), max(size, min(n // 8, 1024)))
@@ -175,7 +188,8 @@ class Ranker(Estimator):
         """How strongly label i precedes label j, of shape (n, m, m).
 
         With ``ties="equal"`` it is the chance of strictly preceding, and 1 - P - Pᵀ is that of a
-        tie. Labels that no chain of training comparisons connects get even chances.
+        tie. Labels that no chain of training comparisons connects get even chances, and so does a
+        label that only three rows or fewer compare, where the others have ten times as many.
 
         Parameters
         ----------
@@ -238,13 +252,3 @@ class Ranker(Estimator):
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         return tags
-
-
-def _unconnected_pairs(targets: Targets) -> Array | None:
-    """Boolean (m, m): no chain of comparisons joins the two labels. None if all are joined."""
-    if targets.ranked and np.diff(targets.chains.start).max() == targets.m:
-        return None
-    everyone = Votes.pooled(np.ones(len(targets)))
-    compared = (targets.wins(everyone) + targets.draws(everyone))[0] > 0
-    count, part = connected_components(compared, directed=False)
-    return part[:, None] != part if count > 1 else None

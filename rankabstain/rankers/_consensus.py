@@ -67,6 +67,9 @@ class ConsensusRanker(Ranker):
             return self._tie_model.summary()
         return _get_family(self.model, self.distance).summary(self._fitted)
 
+    def _reads_features(self) -> bool:
+        return False
+
     def _merges_copies(self) -> bool:
         return False
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._catalog import DISTANCES, TIES
 from rankabstain._core.own_distance import name_of
+from rankabstain._estimators.ranges import Ranges
 from rankabstain.distances import _by_name
 from rankabstain.storage import _record
 from rankabstain.storage._record import Fields, Record
@@ -49,18 +50,34 @@ def build(kind: type[T], record: Record, **arguments: Any) -> T:
 
 
 def header(estimator: Any) -> Fields:
-    """The settings, and the number and the names of the features."""
+    """The settings, and the number, the names and the ranges of the features."""
     try:
         check_is_fitted(estimator)
     except NotFittedError:
         raise ValueError(f"its {type(estimator).__name__} is not fitted.") from None
     count = getattr(estimator, "n_features_in_", None)
     columns = getattr(estimator, "_columns", getattr(estimator, "feature_names_in_", None))
-    return {
+    fields = {
         "settings": settings(estimator),
         "n_features": None if count is None else int(count),
         "feature_names": _record.names(columns),
     }
+    ranges = getattr(estimator, "_ranges", None)
+    if ranges is not None:
+        fields["ranges"] = ranges._asdict()
+    return fields
+
+
+def _read_ranges(record: Record) -> Ranges:
+    width = record.count("width")
+    columns = record.integers("columns", (None,), 0, width - 1)
+    record.require(len(columns) > 0 and (np.diff(columns) > 0).all(), "columns", "rise")
+    arrays = {
+        field: record.array(field, columns.shape, -np.inf, np.inf, gaps=True)
+        for field in ("center", "limit", "floor", "large", "small")
+    }
+    missing = record.array("missing", columns.shape, 0, 1)
+    return Ranges(width, record.flag("had_empty_row"), columns, missing=missing, **arrays)
 
 
 def with_features(estimator: T, record: Record, counted: bool = True) -> T:
@@ -68,6 +85,10 @@ def with_features(estimator: T, record: Record, counted: bool = True) -> T:
     own: Any = estimator
     columns = record.names("feature_names") if record.has("feature_names") else None
     own._columns = columns
+    if record.has("ranges"):
+        own._ranges = _read_ranges(record.record("ranges"))
+        same = columns is None or len(columns) == own._ranges.width
+        record.require(same, "ranges", "be as wide as the features")
     if counted or record.has("n_features"):
         own.n_features_in_ = count = record.count("n_features", 0)
         record.require(

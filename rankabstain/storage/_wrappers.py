@@ -83,7 +83,11 @@ def _read_risk(record: Record) -> RiskControlledRanker:
 
 @writes("bagging", BaggingRanker)
 def _write_bagging(bag: BaggingRanker) -> Fields:
-    return ranker_header(bag) | {"alpha": bag._alpha, "members": list(map(write, bag.rankers_))}
+    return ranker_header(bag) | {
+        "alpha": bag._alpha,
+        "members": list(map(write, bag.rankers_)),
+        "uncompared": bag._uncompared,
+    }
 
 
 @reads("bagging")
@@ -91,6 +95,8 @@ def _read_bagging(record: Record) -> BaggingRanker:
     members = [read(member, Ranker) for member in record.records("members")]
     bag = _around(BaggingRanker, record, members, alpha=record.number("alpha", 0, 0.5))
     bag.rankers_, bag._alpha = members, bag.alpha
+    if record.has("uncompared"):
+        bag._uncompared = record.flags("uncompared", (len(bag._labels),) * 2)
     return bag
 
 

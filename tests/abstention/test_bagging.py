@@ -97,3 +97,45 @@ def test_it_works_in_the_wrappers(wrap):
 def test_what_cannot_be_resampled_is_named(bag, options, message):
     with pytest.raises(ValueError, match=message):
         bag.fit(X, Y, **options)
+
+
+@pytest.mark.parametrize(
+    "ranker",
+    [
+        ra.ConsensusRanker(),
+        ra.ConsensusRanker(ties="equal"),
+        ra.LinearRanker(alpha=1),
+        ra.CalibratedRanker(ra.KNeighborsRanker(5, ties="equal"), cv=2),
+    ],
+    ids=str,
+)
+def test_labels_that_never_meet_are_ignorance(ranker):
+    X = np.linspace(0, 1, 80)[:, None]
+    Y = ra.rankings.from_orders(["a > b", "b > a", "c > d", "d > c"] * 20)
+    bag = ra.BaggingRanker(ranker, 5).fit(X, Y)
+    ra.save(bag, "model")
+    for each in (bag, ra.load("model")):
+        structure = each.predict_structure(X[:3])
+        assert (structure.ignorance[:, :2, 2:] == 1).all()
+        assert (structure.conflict[:, 2:, :2] == 0).all()
+        assert (structure.conflict[:, 0, 1] > 0).all()
+
+
+def test_a_pair_that_never_meets_is_ignorance_unless_the_model_infers_it():
+    X = np.zeros((60, 1))
+    Y = ra.rankings.from_orders(["a > b", "b > c"] * 30)
+    votes = ra.BaggingRanker(ra.ConsensusRanker(), 5).fit(X, Y)
+    ra.save(votes, "model")
+    assert ra.load("model").predict_structure(X).ignorance[0, 0, 2] == 1
+    model = ra.BaggingRanker(ra.ConsensusRanker("plackett_luce"), 5).fit(X, Y)
+    assert model.predict_structure(X).strict[0, 0, 2] > 0.9
+
+
+def test_a_label_of_one_row_is_ignorance():
+    X = np.zeros((61, 1))
+    Y = ra.rankings.from_orders(["a > b", "b > a"] * 30 + ["c > a > b"])
+    with pytest.warns(UserWarning, match="compare 'c'"):
+        bag = ra.BaggingRanker(ra.ConsensusRanker("plackett_luce")).fit(X, Y)
+    c = list(bag.labels_).index("c")
+    assert bag.predict_structure(X).ignorance[0, c].sum() == 2
+    assert not bag.predict_order(X[:1]).matrix.any()

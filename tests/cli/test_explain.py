@@ -31,3 +31,12 @@ def test_each_open_pair_gets_its_largest_reason(capsys):
 def test_csv_names_the_reasons_under_an_error_target(capsys):
     assert main([*PREDICT, "--max-error", "0.05", "--out", "o.csv"]) == 0
     assert "a ? b: conflict" in pd.read_csv("o.csv").why_open[0]
+
+
+@pytest.mark.parametrize("ties", ["unknown", "equal"])
+def test_labels_that_never_meet_are_wholly_ignorance(ties, capsys):
+    orders = ["a > b", "c > d"] * 30
+    pd.DataFrame({"x": 0, "order": orders}).to_csv("train.csv", index=False)
+    assert main([*PREDICT, "--threshold", "0.8", "--ties", ties, "--format", "jsonl"]) == 0
+    why = json.loads(capsys.readouterr().out)["why_open"]
+    assert [(pair["reason"], pair["ignorance"]) for pair in why] == [("ignorance", 1)] * 4

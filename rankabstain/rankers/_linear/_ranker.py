@@ -12,6 +12,7 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import check_choice, check_number
 from rankabstain._estimators.base import if_distribution
+from rankabstain._estimators.ranges import tamed
 from rankabstain.distributions import (
     _LIKELIHOODS,
     Distribution,
@@ -106,6 +107,7 @@ class LinearRanker(Ranker):
                     "'pairs' or 'auto'."
                 )
             likelihoods = [DAVIDSON]
+        X = tamed(X)
         with serial_blas():
             design = Design.standardising(X, weights)
             problem = Regression(design, targets, weights, likelihoods[0])

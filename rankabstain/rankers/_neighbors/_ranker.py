@@ -129,6 +129,9 @@ class KNeighborsRanker(Ranker):
         if automatic and (units := unit_codes(more.get("groups"), len(targets))).any():
             self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
 
+    def _reads_features(self) -> bool:
+        return self.metric != "precomputed"
+
     def _known_columns(self, X: Features) -> Table:
         if self.metric != "precomputed":
             return X

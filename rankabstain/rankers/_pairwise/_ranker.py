@@ -12,6 +12,7 @@ from rankabstain._core.targets import Targets
 from rankabstain._core.types import Array, Features, Seed
 from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
+from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._pairwise._logistic import MOST_FEATURES, Problem, Regressions
@@ -94,6 +95,8 @@ class PairwiseRanker(Ranker):
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         estimator = LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
+        if self.estimator is None:
+            X = tamed(X)
         size = 0 if self.n_estimators is None else check_count(self.n_estimators, "n_estimators")
         if not size and not hasattr(estimator, "predict_proba"):
             raise ValueError("estimator has no predict_proba; set n_estimators to use its votes.")

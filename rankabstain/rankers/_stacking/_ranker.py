@@ -13,6 +13,7 @@ from rankabstain._core.validation import alignment, check_count, draw_seed, gene
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.prepare import Preparer, prepared
+from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
 from rankabstain.rankers._base import Ranker
@@ -124,8 +125,10 @@ class StackingRanker(Ranker):
             generator(self.random_state),
         )
         members = [self._reading_ties(seeded(member, draw_seed(rng))) for member in self._members()]
-        self._preparer = Preparer().fit(X) if self.rankers is None else None
-        X = self._prepared(X)
+        self._preparer: Preparer | None = None
+        if self.rankers is None:
+            self._preparer = Preparer().fit(X)
+            X = tamed(self._preparer.transform(X))
         folds = split(unit_codes(groups, n), check_count(self.cv, "cv", 2), rng)
         self._fitted = [
             fit_rows(member, X, targets, weights, groups, slice(None)) for member in members
