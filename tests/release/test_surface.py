@@ -9,7 +9,7 @@ from tests.release import surface
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
 # Released defaults that gave wrong or empty results, and what replaced them.
-CORRECTED = {}
+CORRECTED = {"leaderboard": {"prior=0.1": "prior=None"}}
 
 
 def breaks(released, now):
