@@ -79,7 +79,9 @@ def _warn_of_a_lost_feature(sheet: Sheet, key: str, column: str, changes: Array)
     filled = cells.map(bool)
     varying = len(np.unique(instances.codes[changes]))
     only_first_lines = np.array_equal(np.flatnonzero(filled), _first_rows(instances.codes))
-    seldom_varies = 10 * varying <= len(instances.distinct) and len(cells.distinct) > 2
+    few = max(1, len(instances.distinct) // 10)
+    # With two values it is more likely a status, such as ok or failed.
+    seldom_varies = varying <= few < len(instances.distinct) - 1 and len(cells.distinct) > 2
     if only_first_lines or seldom_varies:
         text = f"it is not a feature, since line {sheet.lines[changes[0]]} differs from its "
         text += "instance's first line. Make them agree, or name it in the option `drop`."

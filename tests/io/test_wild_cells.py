@@ -28,7 +28,7 @@ def test_a_weight_that_drowns_the_others():
     assert read(f"{ROWS}1,2,50\n", ranks="a,b", weight="w").sample_weight.max() == 50
 
 
-@pytest.mark.parametrize("second_sizes", [[*range(11), 111], [""] * 12])
+@pytest.mark.parametrize("second_sizes", [[*range(11), 111], [""] * 12, [0, 1, "n/a"]])
 def test_a_long_table_does_not_lose_a_feature_in_silence(second_sizes):
     lines = [f"j{k},a,1,{k},0\nj{k},b,2,{size},{k}" for k, size in enumerate(second_sizes)]
     with pytest.warns(UserWarning, match="column 'size': it is not a feature, since line") as said:
