@@ -99,6 +99,9 @@ def as_text(value: object) -> str:
 
 def decode(path: FilePath, content: bytes, encoding: str | None) -> tuple[str, str]:
     """Text with plain newlines, and the encoding in which it was read."""
+    # Older versions of the decoder turn no bytes into the text b''.
+    if not content:
+        return "", "utf-8"
     try:
         if encoding:
             text = content.decode(encoding)

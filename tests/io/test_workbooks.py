@@ -87,7 +87,7 @@ PREFIXED = '<x:c xmlns:x="urn:x" t = "e" r="B3">\n<x:v>&#35;SPILL!</x:v>\n</x:c>
         ('<c r="B3"><f>1+1</f><v>0</v></c>', [('OnLoad="1"', "OnLoad='true'")], BARE),
         ('<c r="B3"><f>1+1</f><v>0.0</v></c>', [], BARE),
         (DIVISION.replace('"', "'"), [], "#DIV/0!"),
-        (DIVISION, [("worksheets/sheet1.xml", "data.xml")], "#DIV/0!"),
+        (DIVISION, [("worksheets/sheet1.xml", "worksheets/all/data")], "#DIV/0!"),
         (PREFIXED, [], "#SPILL!"),
     ],
 )
