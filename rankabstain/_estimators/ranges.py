@@ -36,6 +36,8 @@ _MOST_WILD_VALUES = 10
 _FEW_LEVELS = 20
 _MOST_WILD_AMONG_LEVELS = 0.15
 _MOST_WILD = 1 / 3
+# Rows that repeat a level tell little more of how far the next level may lie.
+_MOST_REPEATS = 10
 # A value is large or small if its size differs from the usual one by this factor. On a logarithmic
 # scale that is half way to a unit that is a thousand times as large.
 _OTHER_SIZE = 30
@@ -215,15 +217,16 @@ def _limit_of_tame(values: Array, center: float) -> float:
     distances = np.sort(distances[distances > 0])
     # Each distance in turn is taken for the last tame one.
     count = np.arange(1, len(distances))
-    limits = _limit(distances[:-1], distances[(count - 1) // 2], count)
-    distinct_beyond = np.cumsum(np.diff(distances)[::-1] > 0)[::-1]
-    levels = len(np.unique(distances))
+    distinct = np.cumsum(np.diff(distances, prepend=0) > 0)
+    levels = distinct[-1]
+    counted = np.minimum(count, _MOST_REPEATS * distinct[:-1])
+    limits = _limit(distances[:-1], distances[(count - 1) // 2], counted)
     most = _MOST_WILD if levels > _FEW_LEVELS else _MOST_WILD_AMONG_LEVELS
     wild_beyond = (
         (distances[1:] > limits)
         & (count >= 2 * _FEWEST_VALUES)
         & (len(distances) - count <= most * len(values))
-        & (distinct_beyond <= min(_MOST_WILD_VALUES, 1 + len(values) // 20))
+        & (levels - distinct[:-1] <= min(_MOST_WILD_VALUES, 1 + len(values) // 20))
     )
     return float(limits[wild_beyond].min(initial=np.inf))
 

@@ -161,6 +161,13 @@ def test_wild_cells_of_two_sizes_and_in_a_sparse_table():
         assert given[5, 0] == 1e20
 
 
+def test_a_far_level_of_a_design_is_kept_but_a_code_among_ratings_is_not():
+    doses = np.tile([0, 1, 2, 3, 4, 5, 6, 80.0], 50)[:, None]
+    assert tamed(doses) is doses
+    ratings = np.tile([1, 2, 3, 4, 5, 2, 3, 4, 3, -99.0], 50)[:, None]
+    assert tamed(ratings).min() == 1
+
+
 def test_a_row_without_weight_is_no_wild_cell():
     assert said(clone(LINEAR).fit, with_cells(1e20, [0]), Y, np.arange(300) > 0) == []
 
