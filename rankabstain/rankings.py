@@ -162,8 +162,11 @@ def from_scores(
     ascending = np.take_along_axis(losses, order, axis=1)
     places, leader = np.ones(values.shape), ascending[:, 0]
     for t in range(1, values.shape[1]):
-        # The slack lets 0.8 - 0.7 count as 0.1.
-        tied = ascending[:, t] <= leader + tolerance * (1 + 1e-9)
+        bound = leader
+        if tolerance > 0:
+            # The slack lets 0.8 - 0.7 count as 0.1, and so does 1e9 + 0.8 - (1e9 + 0.7).
+            bound = leader + tolerance * (1 + 1e-9) + 4e-16 * np.nan_to_num(abs(leader))
+        tied = ascending[:, t] <= bound
         places[:, t] = np.where(tied, places[:, t - 1], t + 1)
         leader = np.where(tied, leader, ascending[:, t])
     ranks = np.empty(values.shape)

@@ -54,3 +54,9 @@ def test_erasing_hides_that_share():
     assert np.isnan(rankings.erase_labels(np.ones((4000, 5)), 0.3, 0)).mean() == pytest.approx(
         0.3, abs=0.01
     )
+
+
+def test_large_scores_tie_at_exactly_the_tolerance():
+    low = 1e9 + np.arange(200) / 10
+    scores = np.round(np.c_[low, low + 0.1, low + 0.3], 1)
+    assert (rankings.from_scores(scores, tolerance=0.1) == [2, 2, 1]).all()
