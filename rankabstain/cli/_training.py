@@ -63,6 +63,6 @@ def train_classifier(args: Namespace, data: ClassData) -> _Saved:
     model = make_pipeline(Preparer(), MaxAbsScaler(), LVPCClassifier(random_state=args.seed))
     if args.accuracy is not None:
         model = RejectingClassifier(model, args.accuracy, random_state=args.seed)
-    with parallel_config(n_jobs=args.jobs), blaming(args.train):
+    with parallel_config(n_jobs=args.jobs), blaming(args.train), fit_scope():
         model = fit_clone(model, data.X, data.y, data.sample_weight, data.groups)
     return _Saved(model, _layout(args, data))

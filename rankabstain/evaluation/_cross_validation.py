@@ -11,7 +11,7 @@ import pandas as pd
 from rankabstain import thresholding
 from rankabstain._core.cost_evidence import Evidence, listed, warn_of_weak_evidence, weigh
 from rankabstain._core.costs import check_costs
-from rankabstain._core.tables import count_rows, take_rows
+from rankabstain._core.tables import column_names, count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
@@ -24,7 +24,9 @@ from rankabstain._core.validation import (
 from rankabstain._estimators.copies import find_copies
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import Preparer, has_own_preparation, prepared
+from rankabstain._estimators.ranges import training_ranges
 from rankabstain._estimators.routing import seeded
+from rankabstain._estimators.state import first_time, fit_scope
 from rankabstain._estimators.unwrap import ties_of
 from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, run_fold
@@ -125,6 +127,7 @@ def cross_validate(
         X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores, counts=counts
     )
     weights, units = check_weights(sample_weight, len(targets)), unit_codes(groups, len(targets))
+    training_ranges(X, column_names(X), weights)
     if counts is None:
         copies = find_copies(X, targets, weights, groups)
         weights, voters = copies.merged(weights), copies.kept.astype(np.int64)
@@ -142,7 +145,9 @@ def cross_validate(
     chosen = {"stacking": StackingRanker(ties=ties)} if rankers is None else dict(rankers)
     if any(map(_gets_prepared, chosen.values())):
         # The folds keep quiet, so that what is wrong with a column is said once.
-        Preparer().fit(take_rows(X, np.flatnonzero(voters)))
+        with fit_scope():
+            first_time("ranges")
+            Preparer().fit(take_rows(X, np.flatnonzero(voters)))
     if baseline:
         chosen.setdefault("constant", ConsensusRanker(ties=ties))
     costs = best_label = None

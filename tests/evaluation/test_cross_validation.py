@@ -116,3 +116,12 @@ def test_a_lone_wild_score_is_left_out_of_the_regrets():
 def test_a_regret_that_rests_on_few_rows_is_flagged():
     with pytest.warns(UserWarning, match="only 10% of the rows"):
         assert ra.metrics.regret_score([[9, 1]] + [[np.nan, 1]] * 9, [[1, 2]] * 10) == 0
+
+
+def test_a_wild_cell_is_named_once():
+    X, Y, _ = ra.datasets.make_rankings(200, 2, random_state=0)
+    X = pd.DataFrame(np.array(X), columns=["mass", "heat"])
+    X.loc[7, "heat"] = -9999
+    with pytest.warns(UserWarning, match="'heat' holds -9999") as said:
+        ra.evaluate(X, Y, {"knn": ra.KNeighborsRanker(5)}, cv=2)
+    assert len(said) == 1
