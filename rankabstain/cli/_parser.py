@@ -155,8 +155,8 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--header", type=int, metavar="LINE", help="the line of the column names, or 0 for none")
-    add("--delimiter", metavar="CHAR", help="one character, or 'tab'")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--delimiter", metavar="CHAR", help="one character, or the word tab")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     add("--encoding", metavar="NAME", help="such as cp1250")
     add = group.add_mutually_exclusive_group().add_argument
     for word, value, day in [("day", True, "3 April"), ("month", False, "4 March")]:
