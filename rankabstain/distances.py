@@ -16,7 +16,6 @@ from rankabstain._core.own_distance import MOST_LABELS, DistanceFunction, tabula
 from rankabstain._core.permutations import all_permutations, cycle_counts, longest_rises, numbers
 from rankabstain._core.tables import names_of
 from rankabstain._core.targets import positions_of
-from rankabstain._core.types import Array, Table
 from rankabstain._core.validation import (
     alignment,
     as_floats,
@@ -26,6 +25,7 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._types import Array, Table
 
 __all__ = [
     "Counterexample",

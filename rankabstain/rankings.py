@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.matches import Matches
-from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._core.tables import as_pandas, factorized, shaped_like
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array, Column, Labels, Seed, Table
 from rankabstain._core.validation import (
     RowError,
     as_floats,
@@ -25,6 +23,8 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._runtime.memory import allocate
+from rankabstain._types import Array, Column, Labels, Seed, Table
 
 __all__ = [
     "erase_labels",

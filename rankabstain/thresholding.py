@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from rankabstain._core.closure import close
-from rankabstain._core.jit import thread_map
-from rankabstain._core.memory import allocate
 from rankabstain._core.relations import Stored, check_relations
-from rankabstain._core.types import Table
 from rankabstain._core.validation import check_labels, check_number
+from rankabstain._runtime.memory import allocate
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Table
 from rankabstain.orders import PartialOrders
 
 __all__ = ["min_threshold", "threshold"]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rankabstain._core.closure import close
-from rankabstain._core.jit import thread_map
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.relations import Given, Relations
-from rankabstain._core.types import Array
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array
 
 
 def ranks_from(relations: Relations, n_jobs: int | None = None) -> Array:

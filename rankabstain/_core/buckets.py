@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from rankabstain._core.jit import kernel, thread_map
 from rankabstain._core.relations import Relations
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array
 
 
 def buckets_from(relations: Relations, n_jobs: int | None = None) -> Array:

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, kernel, unsigned
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, kernel, unsigned
+from rankabstain._types import Array
 
 
 class Chains(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, kernel
+from rankabstain._types import Array
 
 # Up to this many labels, a row is too short for vector instructions, so relations are interleaved.
 _FEW_LABELS, _LANES = 48, 64

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.costs import levels
-from rankabstain._core.types import Array, Labels
+from rankabstain._types import Array, Labels
 
 # Costs are wild if they are this many times as large as all smaller ones. A time-out is not: even
 # ten times an hour is only 36,000 times a second.

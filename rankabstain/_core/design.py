@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from rankabstain._core.types import Array, Features
+from rankabstain._types import Array, Features
 
 
 class Design(NamedTuple):

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from rankabstain._core.chains import Chains
-from rankabstain._core.jit import bare_kernel, inner_kernel, kernel
 from rankabstain._core.tables import as_pandas
-from rankabstain._core.types import Array, Grid, Table
 from rankabstain._core.validation import fill_mask
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
+from rankabstain._types import Array, Grid, Table
 
 # Multiples of this odd number, 2^64 over the golden ratio, set the columns far apart.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, inner_kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel
+from rankabstain._types import Array
 
 EXACT_SIZE = 16
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from rankabstain._catalog import TIES
 from rankabstain._core.chains import Chains
-from rankabstain._core.memory import allocate
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Labels
 from rankabstain._core.validation import check_choice
+from rankabstain._runtime.memory import allocate
+from rankabstain._types import Array, Labels
 
 
 class Matches:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rankabstain._core.permutations import all_permutations, numbers
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 DistanceFunction: TypeAlias = Callable[[Array, Array], Any]
 

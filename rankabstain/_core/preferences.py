@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array, Labels
 from rankabstain._core.validation import RowError
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array, Labels
 
 
 class Preferences(np.ndarray):

@@ -6,11 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logit
 
-from rankabstain._core.jit import chunks, thread_map
-from rankabstain._core.memory import allocate
 from rankabstain._core.tables import names_of, rows_like_columns
-from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import as_floats, check_labels, fill_mask, require
+from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.memory import allocate
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array, Labels, Table
 
 
 class Relations(ABC):

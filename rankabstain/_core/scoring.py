@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Relations
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array
 
 
 def ratio(part: float, whole: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankabstain._core.types import Array, Column, Grid, Table
+from rankabstain._types import Array, Column, Grid, Table
 
 
 def _foreign(table: Any) -> Any:

@@ -10,10 +10,8 @@ from scipy import sparse
 
 from rankabstain._catalog import TIES
 from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.jit import chunks
 from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._core.tables import as_pandas, names_of
-from rankabstain._core.types import Array, Labels, Table
 from rankabstain._core.validation import (
     Unnamed,
     alignment,
@@ -22,6 +20,8 @@ from rankabstain._core.validation import (
     check_labels,
     require,
 )
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array, Labels, Table
 
 _MOSTLY_RANKINGS = 0.9
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.tables import as_pandas
-from rankabstain._core.types import Array, Column, Labels, Seed, Table
+from rankabstain._types import Array, Column, Labels, Seed, Table
 
 # Sums of squares of greater features would overflow.
 LARGEST_FEATURE = 1e150

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from rankabstain._core.types import Array, Labels
 from rankabstain._drawing.style import COLORS, Axes, axes
+from rankabstain._types import Array, Labels
 
 # isort: split
 from matplotlib.figure import Figure

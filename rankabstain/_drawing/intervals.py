@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from rankabstain._core.types import Array, Labels
 from rankabstain._drawing import hasse
 from rankabstain._drawing.style import COLORS, Axes
+from rankabstain._types import Array, Labels
 
 # isort: split
 from matplotlib.figure import Figure

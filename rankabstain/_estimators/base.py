@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from sklearn.base import BaseEstimator
 
-from rankabstain._core.jit import F
+from rankabstain._runtime.kernels import F
 
 
 class Estimator(BaseEstimator):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 
 def logistic_losses(margins: Array) -> tuple[Array, Array]:

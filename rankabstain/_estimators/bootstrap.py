@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import draw_seed
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._types import Array, Features
 
 
 def bootstrap(

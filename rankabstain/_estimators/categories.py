@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array
 from rankabstain._estimators.columns import warn_of_column
 from rankabstain._estimators.state import fitting
+from rankabstain._types import Array
 
 # A column with this many categories keeps them all.
 _ALWAYS_KEPT = 32

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._core.cells import MISSING, NUMBER
-from rankabstain._core.types import Array
 from rankabstain._core.validation import as_floats
 from rankabstain._estimators.state import first_time
+from rankabstain._types import Array
 
 # By what pandas infers a column to be. Anything else is text.
 _KINDS = {

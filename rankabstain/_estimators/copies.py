@@ -18,8 +18,8 @@ from scipy.special import bdtrc, pdtrc
 from rankabstain._core import fingerprints
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Column, Grid, Table
 from rankabstain._estimators.state import first_time
+from rankabstain._types import Array, Column, Grid, Table
 
 # Chance explains whatever has at least this probability.
 _LEVEL = 1e-3

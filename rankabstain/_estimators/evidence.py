@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
 from rankabstain._estimators.state import first_time
+from rankabstain._types import Array
 
 # Three wins in three give a chance of 4/5 by Laplace's rule, which does not pass the usual
 # threshold. A model that is tuned on the other labels takes such a label for certain.

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from rankabstain._core.tables import as_pandas, column_names, in_column_order
-from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
+from rankabstain._types import Array, Features, Table
 
 
 def _moderate(values: Array) -> bool:

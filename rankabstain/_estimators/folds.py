@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array, Column
 from rankabstain._core.validation import check_count, fill_mask
+from rankabstain._types import Array, Column
 
 
 def unit_codes(groups: Column | None, n_rows: int) -> Array:

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from rankabstain._core.relations import from_pairs
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 
 def log_chances(values: Array, limit: float) -> Array:

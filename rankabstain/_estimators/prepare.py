@@ -14,13 +14,13 @@ from sklearn.preprocessing import MaxAbsScaler, QuantileTransformer, StandardSca
 from sklearn.utils import get_tags
 
 from rankabstain._core.tables import as_pandas, column_names
-from rankabstain._core.types import Array, Column, Features, Table
 from rankabstain._core.validation import LARGEST_FEATURE, fill_mask, require
 from rankabstain._estimators.categories import Categories
 from rankabstain._estimators.columns import as_numbers, kind_of
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.ranges import tamed, training_ranges, warn_of_new_rows
 from rankabstain._estimators.unwrap import parts
+from rankabstain._types import Array, Column, Features, Table
 
 
 class Preparer(TransformerMixin, BaseEstimator):

@@ -15,10 +15,10 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from rankabstain._core.tables import as_pandas, column_names, densified
-from rankabstain._core.types import Array, Features, Table
 from rankabstain._core.validation import fill_mask
 from rankabstain._estimators.columns import is_mark
 from rankabstain._estimators.state import first_time, fitting
+from rankabstain._types import Array, Features, Table
 
 # Medians and shares are taken from about this many rows. The extremes are those of all rows.
 _SAMPLE = 1000

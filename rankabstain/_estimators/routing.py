@@ -16,8 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Table
 from rankabstain._estimators.unwrap import is_search, layers, parts
+from rankabstain._types import Array, Table
 
 
 def fit_clone(

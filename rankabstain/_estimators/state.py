@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, cast
 
-from rankabstain._core.jit import F
+from rankabstain._runtime.kernels import F
 
 # The steps that the outermost running fit has already taken. None outside any fit.
 _DONE: ContextVar[set[str] | None] = ContextVar("done", default=None)

@@ -10,8 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from rankabstain._core.relations import Given, Relations
-from rankabstain._core.types import Labels, Table
 from rankabstain._core.validation import Unnamed, check_labels
+from rankabstain._types import Labels, Table
 
 
 def unwrap(estimator: Any, X: Table) -> tuple[Any, Table]:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._wrapper import Training
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 # Fixed before any data is seen, as the test requires; dense near 1 for overconfident rankers.
 GRID = np.unique(np.r_[np.arange(0, 396) / 400, 1 - 10 ** -np.arange(2, 15.95, 0.1)])

@@ -6,11 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.outcomes import (
     fit_outcomes,
@@ -20,6 +18,8 @@ from rankabstain._estimators.outcomes import (
     unchanged,
 )
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._runtime.threads import serial_blas
+from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._wrapper import Training, Wrapper
 from rankabstain.distributions import Distribution
 

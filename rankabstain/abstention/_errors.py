@@ -9,7 +9,7 @@ from rankabstain._core.closure import path_strengths
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.abstention import _bounds
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from rankabstain._core.relations import Relations
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Column, Seed, Table
 from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._advice import advice, least_share
 from rankabstain.abstention._errors import by_unit, counts, scored

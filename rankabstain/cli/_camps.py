@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from rankabstain._core.cells import quoted
-from rankabstain._core.files import write_files
+from rankabstain._runtime.files import write_files
 from rankabstain.cli._inputs import blaming, note, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format, with_summary
 from rankabstain.distributions import Mixture, _get_family

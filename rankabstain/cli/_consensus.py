@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import pandas as pd
 
-from rankabstain._core.files import write_files
+from rankabstain._runtime.files import write_files
 from rankabstain.cli import _camps
 from rankabstain.cli._inputs import blaming, check_family_has_ties, note, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format, with_summary

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from sklearn.model_selection import train_test_split
 
-from rankabstain._core.files import write_files
+from rankabstain._runtime.files import write_files
 from rankabstain.cli._inputs import steps
 from rankabstain.cli._outputs import check_destinations, curves_bytes, graph_bytes
 from rankabstain.datasets import load_digits_ranking

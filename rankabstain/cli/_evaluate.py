@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from rankabstain._core.files import write_files
+from rankabstain._runtime.files import write_files
 from rankabstain.cli._inputs import blaming, costs_of, make_ranker, note, read_rankings
 from rankabstain.cli._outputs import check_destinations, csv_bytes, require_pictures
 from rankabstain.cli._report import folds_in_words, readable, report

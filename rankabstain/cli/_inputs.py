@@ -14,7 +14,7 @@ from rankabstain._catalog import LAYOUT_OPTIONS, LAYOUTS
 from rankabstain._core.costs import check_costs
 from rankabstain._core.matches import Matches
 from rankabstain._core.targets import check_targets
-from rankabstain._core.types import Table
+from rankabstain._types import Table
 from rankabstain.cli import _reading, _ties
 from rankabstain.cli._flags import as_flags
 from rankabstain.distributions import _get_family

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rankabstain._core.files import write_files
+from rankabstain._runtime.files import write_files
 from rankabstain.cli._flags import as_flags
 from rankabstain.cli._inputs import blaming, note, read_rankings
 from rankabstain.cli._outputs import (

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rankabstain._core import cells
-from rankabstain._core.files import check_writable, write_files
+from rankabstain._runtime.files import check_writable, write_files
 from rankabstain.orders import PartialOrder
 
 Record = dict[str, Any]

@@ -10,9 +10,9 @@ from joblib import parallel_config
 from tqdm import tqdm
 
 from rankabstain._core.best_ranking import ranks_from
-from rankabstain._core.types import Table
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain._types import Table
 from rankabstain.abstention import BaggingRanker, RiskControlledRanker
 from rankabstain.cli._arguments import DEFAULT_THRESHOLD
 from rankabstain.cli._explain import reasons, why_open

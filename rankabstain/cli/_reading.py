@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankabstain._core.cells import quoted
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Sparse
+from rankabstain._types import Array, Sparse
 from rankabstain.io import ClassData, RankingData
 
 _MOST_NAMES = 8

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._core.targets import check_targets
-from rankabstain._core.versions import versions
+from rankabstain._runtime.versions import versions
 from rankabstain.cli._outputs import curves_bytes, graph_bytes, image_bytes, new_axes
 from rankabstain.cli._verdict import ERROR_RATES, number_style, verdict
 from rankabstain.evaluation import Evaluation

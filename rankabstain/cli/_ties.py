@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from rankabstain._core.cells import quoted
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.orders import PartialOrder
 
 # With this share of the observed pairs tied, how ties are read changes the results noticeably.

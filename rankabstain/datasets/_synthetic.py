@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.types import Array, Seed
 from rankabstain._core.validation import check_count, check_number, generator
+from rankabstain._types import Array, Seed
 from rankabstain.distributions import Distribution, _get_family
 
 

@@ -10,8 +10,8 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import pairwise_distances_argmin
 
 from rankabstain._core.targets import Ranks, Targets
-from rankabstain._core.types import Array
 from rankabstain._core.validation import draw_seed
+from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer
 
 # Each start gets this many rounds, and only the best goes on.

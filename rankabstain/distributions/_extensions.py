@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 _MOST_CELLS = 2**25
 

@@ -11,8 +11,8 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import check_choice
+from rankabstain._types import Array, Features
 from rankabstain.distances import _by_name
 from rankabstain.distributions._base import Distribution
 

@@ -15,9 +15,9 @@ from typing import Any
 
 import joblib
 
-from rankabstain._core.archive import pack, unpack
-from rankabstain._core.files import write_files
-from rankabstain._core.versions import versions
+from rankabstain._runtime.archive import pack, unpack
+from rankabstain._runtime.files import write_files
+from rankabstain._runtime.versions import versions
 from rankabstain.evaluation._plain import decode, encode
 
 _PACKAGE = Path(__file__).parents[1]

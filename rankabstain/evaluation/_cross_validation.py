@@ -13,7 +13,6 @@ from rankabstain._core.cost_evidence import Evidence, listed, warn_of_weak_evide
 from rankabstain._core.costs import check_costs
 from rankabstain._core.tables import column_names, count_rows, take_rows
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     check_count,
     check_number,
@@ -28,6 +27,7 @@ from rankabstain._estimators.ranges import training_ranges
 from rankabstain._estimators.routing import seeded
 from rankabstain._estimators.state import first_time, fit_scope
 from rankabstain._estimators.unwrap import ties_of
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, run_fold
 from rankabstain.evaluation._gap import gap_closed, hardly_judged

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.scoring import ratio
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 
 def judge(costs: Array, voters: Array, chosen: Array, single: int) -> dict[str, float]:

@@ -9,7 +9,7 @@ from typing import Any
 import joblib
 from tqdm import tqdm
 
-from rankabstain._core.files import check_writable
+from rankabstain._runtime.files import check_writable
 from rankabstain.evaluation._cache import paths_of, restore, store
 
 

@@ -10,8 +10,8 @@ from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
 
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import as_floats, check_count, require
+from rankabstain._types import Array, Column, Table
 
 # A splitter needs an index of every voter. Beyond this many, only a number of folds will do.
 _MOST_VOTERS = 5_000_000

@@ -11,7 +11,7 @@ import pandas as pd
 import yaml
 
 from rankabstain._core.costs import beyond
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
 from rankabstain.io._sheet import Sheet

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array
 from rankabstain.io._cut import cut
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankabstain._core.jit import kernel, unsigned
-from rankabstain._core.memory import require_memory
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._runtime.memory import require_memory
+from rankabstain._types import Array
 
 # No UTF-8 text holds this byte, so it can stand for a delimiter of several.
 _STAND_IN = b"\xff"

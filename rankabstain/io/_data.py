@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._core.matches import Matches
-from rankabstain._core.types import Array, Sparse
+from rankabstain._types import Array, Sparse
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

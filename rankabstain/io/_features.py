@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._core.types import Sparse
+from rankabstain._types import Sparse
 from rankabstain.io import _aslib, _kinds
 from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData

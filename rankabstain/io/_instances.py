@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io import _kinds
 from rankabstain.io._aslib import holds_runs
 from rankabstain.io._cells import Cells

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.cells import ERROR
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, shown
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
-from rankabstain._core.memory import allocate
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._runtime.memory import allocate
+from rankabstain._types import Array
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells
 from rankabstain.io._sheet import Sheet

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankabstain._core.cells import ERROR, MISSING
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells
 from rankabstain.io._numbers import is_number, numbers

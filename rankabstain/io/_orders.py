@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.cells import BLANK, MISSING
-from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic
-from rankabstain._core.types import Array
 from rankabstain._core.validation import RowError
+from rankabstain._runtime.memory import allocate
+from rankabstain._types import Array
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells
 from rankabstain.io._labels import labels_among

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 # A spreadsheet saves 15 digits, so a score may be off by half of this share of its size. The other
 # half covers the arithmetic.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.costs import beyond
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io import _kinds
 from rankabstain.io._measures import Measures
 from rankabstain.io._numbers import numbers

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io import _kinds
 from rankabstain.io._labels import two_spellings
 from rankabstain.io._numbers import numbers

@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 
 class Sign(IntEnum):

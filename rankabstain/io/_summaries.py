@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._numbers import is_number
 from rankabstain.io._sheet import Sheet

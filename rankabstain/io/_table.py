@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._grid import Grid
 from rankabstain.io._header import Hints

@@ -12,11 +12,9 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.special import expit, ndtri
 
 from rankabstain._catalog import TIES, WEIGHTS
-from rankabstain._core.jit import serial_blas
 from rankabstain._core.matches import MatchTargets
 from rankabstain._core.relations import Stored
 from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     check_choice,
     check_number,
@@ -24,6 +22,8 @@ from rankabstain._core.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._runtime.threads import serial_blas
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions import _estimate_worths, _PooledLikelihood
 from rankabstain.leaderboards._errors import Errors, of_groups, of_independent_rows
 from rankabstain.leaderboards._groups import some_names, warn_of_few_groups

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import stats
 
-from rankabstain._core.jit import chunks, kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks, kernel
+from rankabstain._types import Array
 
 # The simulation looks at about this many differences, in a number of draws between these two.
 _DIFFERENCES = 5e7

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.distributions import _Estimate, _PooledLikelihood
 from rankabstain.leaderboards._critical import bonferroni, critical_value, errors_of_differences
 from rankabstain.leaderboards._groups import effective_groups, thinly_linked

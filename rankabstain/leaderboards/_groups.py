@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 from scipy import sparse
 
-from rankabstain._core.types import Array, Labels
+from rankabstain._types import Array, Labels
 from rankabstain.distributions import _Estimate, _PooledLikelihood
 from rankabstain.leaderboards._critical import errors_of_differences
 

@@ -11,13 +11,14 @@ from scipy.special import betaincinv, expit
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.chains import ranges
-from rankabstain._core.jit import chunks, serial_blas, thread_map
-from rankabstain._core.memory import require_memory
 from rankabstain._core.relations import from_pairs
-from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.ranges import tamed
+from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.memory import require_memory
+from rankabstain._runtime.threads import serial_blas, thread_map
+from rankabstain._types import Array, Features
 from rankabstain.lvpc._perceptron import platt, train
 from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
 

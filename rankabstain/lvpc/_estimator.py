@@ -4,12 +4,12 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.relations import Computed
-from rankabstain._core.types import Features, Labels, Seed, Table
 from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.ranges import warn_of_new_rows
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Features, Labels, Seed, Table
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._structure import PreferenceStructure
 

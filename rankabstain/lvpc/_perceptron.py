@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array
 
 
 @kernel

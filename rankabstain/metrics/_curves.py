@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.closure import path_strengths
-from rankabstain._core.memory import allocate
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     as_floats,
     check_choice,
@@ -18,6 +16,8 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._runtime.memory import allocate
+from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_truth, row_weights
 from rankabstain.metrics._orders import AVERAGES, gamma_parts
 

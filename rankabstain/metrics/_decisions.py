@@ -4,11 +4,9 @@ import warnings
 
 import numpy as np
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import ratio
 from rankabstain._core.tables import names_of
 from rankabstain._core.targets import check_targets, positions_of
-from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import (
     alignment,
     as_floats,
@@ -18,6 +16,8 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.metrics._inputs import check_orders, row_weights
 
 

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import check_targets
-from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import (
     check_choice,
     check_same_rows,
     check_weights,
     warn_if_reordered,
 )
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_orders, row_weights
 
 AVERAGES = ("instances", "pairs")

@@ -11,8 +11,8 @@ import pandas as pd
 
 from rankabstain._core.relations import Relations
 from rankabstain._core.scoring import blocks, confidence_bins, ratio
-from rankabstain._core.types import Array, Column, Table
 from rankabstain._core.validation import check_count
+from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_truth, row_weights
 
 

@@ -10,9 +10,9 @@ from rankabstain._catalog import TIES
 from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.buckets import buckets_from
 from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.types import Column, Table
 from rankabstain._core.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
+from rankabstain._types import Column, Table
 from rankabstain.metrics._curves import tradeoff_area
 from rankabstain.metrics._orders import (
     completeness_score,

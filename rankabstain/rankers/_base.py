@@ -9,11 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain import thresholding
 from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.buckets import buckets_from
-from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, Targets, check_targets
-from rankabstain._core.types import Array, Column, Features, Table
 from rankabstain._core.validation import (
     check_number,
     check_same_rows,
@@ -27,6 +25,9 @@ from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.ranges import Ranges, training_ranges, warn_of_new_rows
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array, Column, Features, Table
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.orders import PartialOrders

@@ -8,9 +8,9 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.tables import count_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Features, Table
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.features import check_table
+from rankabstain._types import Array, Features, Table
 from rankabstain.distributions import Distribution, _get_family, _Summary
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import check_model, smoothed_vote, tie_model

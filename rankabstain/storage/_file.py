@@ -5,9 +5,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from rankabstain._core.archive import pack, unpack
-from rankabstain._core.files import write_files
-from rankabstain._core.versions import versions
+from rankabstain._runtime.archive import pack, unpack
+from rankabstain._runtime.files import write_files
+from rankabstain._runtime.versions import versions
 from rankabstain.rankers import Ranker
 from rankabstain.storage import _table
 from rankabstain.storage._kinds import read, write

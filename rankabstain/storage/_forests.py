@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.types import Array
 from rankabstain._estimators.prepare import QuantilePreparer
+from rankabstain._types import Array
 from rankabstain.rankers import CostRanker, ForestRanker, _Forest, _Tree
 from rankabstain.storage._kinds import read, reads, write, writes
 from rankabstain.storage._preparation import check_widths

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from rankabstain._core.own_distance import name_of
-from rankabstain._core.types import Features
+from rankabstain._types import Features
 from rankabstain.rankers import _SCHEMES, KNeighborsRanker, _Index
 from rankabstain.storage._kinds import reads, writes
 from rankabstain.storage._record import Fields, Record, whole

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
 from sklearn.svm import LinearSVC
 
-from rankabstain._core.types import Array, Features
+from rankabstain._types import Array, Features
 from rankabstain.rankers import PairwiseRanker, _Pair, _Regressions
 from rankabstain.storage._kinds import reads, refusal, writes
 from rankabstain.storage._record import Fields, Record

@@ -10,9 +10,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, QuantileTransformer, StandardScaler
 
-from rankabstain._core.types import Array
 from rankabstain._estimators.categories import Categories
 from rankabstain._estimators.prepare import Preparer, QuantilePreparer
+from rankabstain._types import Array
 from rankabstain.storage._kinds import reads, writes
 from rankabstain.storage._record import ANY_SIZE, Fields, Record
 from rankabstain.storage._shared import header, with_features

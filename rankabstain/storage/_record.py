@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rankabstain._core.types import Array, Labels
 from rankabstain._core.validation import Unnamed, check_labels
+from rankabstain._types import Array, Labels
 
 Fields: TypeAlias = dict[str, Any]
 

@@ -7,7 +7,7 @@ import numpy as np
 from rankabstain._catalog import DISTANCES
 from rankabstain._core.chains import Chains
 from rankabstain._core.targets import Comparisons
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.rankers import _local_model
 from rankabstain.storage._record import Fields, Record, whole
 from rankabstain.storage._shared import distance_name

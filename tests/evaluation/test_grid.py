@@ -37,7 +37,7 @@ def test_an_interrupted_grid_resumes(monkeypatch):
     Path("broken").unlink()
     assert run_grid(logged, cells, cache="cache") == [1, 4, 9, 16]
     assert Path("log").read_text() == "12334"
-    monkeypatch.setattr("rankabstain._core.versions.__version__", "next")
+    monkeypatch.setattr("rankabstain._runtime.versions.__version__", "next")
     run_grid(logged, cells, cache="cache")
     assert Path("log").read_text() == "123341234"
 

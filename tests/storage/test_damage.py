@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rankabstain as ra
-from rankabstain._core import archive
+from rankabstain._runtime import archive
 from tests.storage import models
 
 KEPT = Path(__file__).parent / "format_1"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array
 
 # Rho's search also starts from the best of this many observed rankings.
 _CANDIDATES = 64

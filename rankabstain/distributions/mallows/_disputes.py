@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel
+from rankabstain._types import Array
 
 
 def open_disputes(ranks: Array, firm: Array) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.mallows._center import Centers, Rankings, assign
 

@@ -7,7 +7,6 @@ from itertools import permutations
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from rankabstain._core.jit import chunks, kernel
 from rankabstain._core.permutations import (
     all_permutations,
     cycle_counts,
@@ -16,7 +15,8 @@ from rankabstain._core.permutations import (
     weighted_sums,
 )
 from rankabstain._core.targets import positions_of
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks, kernel
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._center import Centers, Rankings
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._table import combine

@@ -4,7 +4,7 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary
 from rankabstain.distributions.mallows._fit import Fitter
 from rankabstain.distributions.mallows._mixer import MallowsMixer

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import brentq
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import bare_kernel, inner_kernel, kernel
 from rankabstain._core.kemeny import kemeny
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
 from rankabstain.distributions.mallows._disputes import open_disputes
 from rankabstain.distributions.mallows._distance import Distance

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from rankabstain import distances
-from rankabstain._core.jit import bare_kernel, kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, kernel
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._distance import Distance
 
 

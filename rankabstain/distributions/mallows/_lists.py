@@ -7,9 +7,9 @@ number of known pairs that the centre reverses.
 
 import numpy as np
 
-from rankabstain._core.jit import chunks
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._distance import Distance
 
 

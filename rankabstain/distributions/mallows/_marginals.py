@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, kernel
+from rankabstain._types import Array
 
 
 def gather(values: Array, cells: Array, ranks: Array, theta: Array, monotone: bool) -> Array:

@@ -11,10 +11,10 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import chunks, kernel, unsigned
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks, kernel, unsigned
+from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer
 from rankabstain.distributions.mallows._fit import Fitter
 from rankabstain.distributions.mallows._lists import list_depths, list_log_normalisers

@@ -11,8 +11,8 @@ import pandas as pd
 from rankabstain._core.chains import Votes
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Ranks, Targets, positions_of
-from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import as_floats, check_number, require
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import too_open
 from rankabstain.distributions.mallows._disputes import disputed, undisputed

@@ -7,7 +7,7 @@ to a little beyond them.
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 # The imaginary ranking lies at most this many times as far out as the mean real one.
 _FARTHER = 1.4

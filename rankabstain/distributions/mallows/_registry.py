@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from rankabstain._core.own_distance import DistanceFunction, measure, tabulate
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.distances import _by_name
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._enumerated import Cayley, Enumerated, Ulam

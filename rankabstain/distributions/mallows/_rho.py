@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from rankabstain import distances
-from rankabstain._core.jit import chunks
 from rankabstain._core.targets import positions_of
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._center import Centers, Rankings, search_rho, total_rho
 from rankabstain.distributions.mallows._distance import Distance, each_distinct
 from rankabstain.distributions.mallows._spearman import Spearman

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 
 from rankabstain import distances
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._distance import each_distinct
 from rankabstain.distributions.mallows._table import DRAWS, Tabulated, combine
 

@@ -6,10 +6,10 @@ from scipy.optimize import minimize
 from scipy.stats import rankdata
 
 from rankabstain._core.design import Design
-from rankabstain._core.jit import chunks
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.types import Array, Features
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array, Features
 from rankabstain.distributions.mallows._disputes import undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._lists import (

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array
 from rankabstain.distributions.mallows._distance import Distance
 
 _EXACT_NODES, _ESTIMATED_NODES = 96, 40

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.jit import bare_kernel, unsigned
-from rankabstain._core.memory import aligned_zeros
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, unsigned
+from rankabstain._runtime.memory import aligned_zeros
+from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._likelihood import WIDE, set_derivatives
 from rankabstain.distributions.plackett_luce._untied import SLOTS, untied_derivatives
 

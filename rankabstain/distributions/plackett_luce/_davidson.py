@@ -10,8 +10,9 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import kernel, serial_blas
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._runtime.threads import serial_blas
+from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.distributions.plackett_luce._newton import minimise
 

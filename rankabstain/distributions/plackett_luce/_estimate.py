@@ -16,7 +16,7 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._fit import require_mle
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.distributions.plackett_luce._newton import minimise

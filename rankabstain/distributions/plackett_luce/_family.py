@@ -10,7 +10,7 @@ from rankabstain._core.chains import Votes
 from rankabstain._core.design import Design
 from rankabstain._core.fingerprints import of_answers
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Features, Labels
+from rankabstain._types import Array, Features, Labels
 from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary, TieModel
 from rankabstain.distributions.plackett_luce import _davidson
 from rankabstain.distributions.plackett_luce._fit import Fitter

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._batch import maximise
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.distributions.plackett_luce._untied import untied_spans

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.jit import bare_kernel, kernel, unsigned
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, kernel, unsigned
+from rankabstain._types import Array
 
 # Beyond this spread of log-worths, squares of worths underflow and each stage needs its own scale.
 WIDE = 300.0

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, inner_kernel, kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
+from rankabstain._types import Array
 
 _LANES = 32
 

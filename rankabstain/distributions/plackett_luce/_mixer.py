@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax, wrightomega
 
-from rankabstain._core.jit import kernel, unsigned
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.distributions.plackett_luce._model import PlackettLuce

@@ -8,8 +8,8 @@ from scipy.special import softmax
 
 from rankabstain._core.chains import Votes
 from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.types import Array, Column, Labels, Table
 from rankabstain._core.validation import check_number, require
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals

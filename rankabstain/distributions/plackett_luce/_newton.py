@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 # From the numbers of some problems and their parameters to their losses, gradients and Hessians.
 Derivatives = Callable[[Array, Array], tuple[Array, Array, Array]]

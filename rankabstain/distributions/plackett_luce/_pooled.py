@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.jit import chunks
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce import _davidson, _likelihood
 
 

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from rankabstain._core.jit import kernel
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel
+from rankabstain._types import Array
 
 # A label arrives outside this span of log time, less its log-worth, with a chance below 1e-15.
 _EARLIEST, _LATEST = -35.0, 3.6

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from rankabstain._core.chains import Chains
-from rankabstain._core.jit import bare_kernel, unsigned
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, unsigned
+from rankabstain._types import Array
 
 # The Hessians are read and written once for this many votes of each set.
 SLOTS = 4

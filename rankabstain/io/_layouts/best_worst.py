@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._core.cells import MISSING
-from rankabstain._core.memory import allocate
-from rankabstain._core.types import Array
+from rankabstain._runtime.memory import allocate
+from rankabstain._types import Array
 from rankabstain.io import _marks
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named

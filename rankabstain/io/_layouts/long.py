@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.memory import require_memory
-from rankabstain._core.types import Array
+from rankabstain._runtime.memory import require_memory
+from rankabstain._types import Array
 from rankabstain.io import _aslib, _measures
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, failures, filled, is_measured

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankabstain._core.cells import MISSING
 from rankabstain._core.matches import Matches
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named
 from rankabstain.io._kinds import kind

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rankabstain._core.memory import allocate
 from rankabstain._core.preferences import Preferences, check_acyclic
 from rankabstain._core.validation import RowError
+from rankabstain._runtime.memory import allocate
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, named
 from rankabstain.io._instances import instances_of

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, failures, runs

@@ -7,14 +7,14 @@ import numpy as np
 
 from rankabstain._core.best_ranking import rank_by
 from rankabstain._core.buckets import bucket_by
-from rankabstain._core.jit import chunks
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.relations import Computed
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Features, Seed, Table
 from rankabstain._core.validation import check_count, check_number, generator
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array, Features, Seed, Table
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.rankers._base import Ranker

@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from rankabstain._core.chains import Chains
 from rankabstain._core.targets import Comparisons, Targets
-from rankabstain._core.types import Array, Features
+from rankabstain._types import Array, Features
 
 _TREES = 50
 _LEAF_SIZE = 3

@@ -5,10 +5,11 @@ from functools import lru_cache
 import numpy as np
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import chunks, thread_map
 from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Features
+from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array, Features
 from rankabstain.distributions import _LocalModel
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._tuning import descend, rows_to_score

@@ -9,10 +9,11 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.jit import kernel, thread_map
 from rankabstain._core.tables import densified
-from rankabstain._core.types import Array, Features
 from rankabstain._core.validation import draw_seed
+from rankabstain._runtime.kernels import kernel
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array, Features
 
 # A sample of this size stands for a larger node, so a query's cost does not rise with n.
 _ROWS_PER_NODE = 32

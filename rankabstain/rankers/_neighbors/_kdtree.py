@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rankabstain._core.jit import kernel, unsigned
-from rankabstain._core.memory import aligned_zeros
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._runtime.memory import aligned_zeros
+from rankabstain._types import Array
 
 _LEAF = 64
 _FEATURES_PER_PASS = 3

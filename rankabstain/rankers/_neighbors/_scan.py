@@ -6,8 +6,9 @@ bounds cannot rule out are then measured exactly.
 
 import numpy as np
 
-from rankabstain._core.jit import bare_kernel, chunks, serial_blas, sum_kernel, unsigned
-from rankabstain._core.types import Array
+from rankabstain._runtime.kernels import bare_kernel, chunks, sum_kernel, unsigned
+from rankabstain._runtime.threads import serial_blas
+from rankabstain._types import Array
 
 
 class Scan:

@@ -8,9 +8,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from rankabstain._core.chains import Votes, ranges
 from rankabstain._core.fingerprints import as_grid, of_features
-from rankabstain._core.jit import bare_kernel, chunks, kernel
 from rankabstain._core.tables import densified
-from rankabstain._core.types import Array, Features
+from rankabstain._runtime.kernels import bare_kernel, chunks, kernel
+from rankabstain._types import Array, Features
 from rankabstain.rankers._neighbors._kdtree import KDTree
 from rankabstain.rankers._neighbors._scan import Scan
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from rankabstain._core.jit import kernel, unsigned
-from rankabstain._core.types import Array, Features
+from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._types import Array, Features
 
 # Newton's cost grows with the square of the features. Beyond this many, L-BFGS is the quicker way.
 MOST_FEATURES = 40

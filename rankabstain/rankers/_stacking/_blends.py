@@ -5,10 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from rankabstain._core.jit import serial_blas
 from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.outcomes import (
     fit_outcomes,
@@ -17,6 +15,8 @@ from rankabstain._estimators.outcomes import (
     predict_outcomes,
     unchanged,
 )
+from rankabstain._runtime.threads import serial_blas
+from rankabstain._types import Array
 
 # Logarithms beyond this size are compressed, so that no member's certainty decides alone.
 _SOFT_LIMIT = 3.0

@@ -8,7 +8,6 @@ import numpy as np
 
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
-from rankabstain._core.types import Array, Features, Seed, Table
 from rankabstain._core.validation import alignment, check_count, draw_seed, generator
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
@@ -16,6 +15,7 @@ from rankabstain._estimators.prepare import Preparer, prepared
 from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
+from rankabstain._types import Array, Features, Seed, Table
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker

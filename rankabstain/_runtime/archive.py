@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from rankabstain._catalog import DOCUMENT
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 MOST_BYTES = 4_000_000_000
 _MOST_JSON_BYTES = 100_000_000

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.types import Array
+from rankabstain._types import Array
 
 
 @cache

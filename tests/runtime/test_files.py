@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rankabstain._core.files import write_files
+from rankabstain._runtime.files import write_files
 
 resource = pytest.importorskip("resource")
 

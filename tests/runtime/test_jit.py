@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import rankabstain as ra
-from rankabstain._core import jit
+from rankabstain._runtime import kernels as jit
 
 X, Y, _ = ra.datasets.make_rankings(600, 3, 4, random_state=0)
 RANKERS = [
@@ -102,7 +102,7 @@ import numba.core.cpu, numpy as np
 for base in numba.core.cpu.CPUTargetOptions.__mro__:
     if "_nrt" in vars(base):
         del base._nrt
-from rankabstain._core import jit
+from rankabstain._runtime import kernels as jit
 first = jit.inner_kernel(lambda a: a[0])
 last = jit.sum_kernel(lambda a: a[-1])
 print(jit.bare_kernel(lambda a: first(a) + last(a))(np.arange(1, 4)))

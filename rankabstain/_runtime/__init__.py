@@ -1,0 +1,1 @@
+"""How work runs on the machine: kernels, threads, memory and files."""
