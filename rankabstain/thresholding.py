@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.closure import close
-from rankabstain._core.relations import Stored, check_relations
 from rankabstain._core.validation import check_labels, check_number
+from rankabstain._relations.batches import Stored, check_relations
+from rankabstain._relations.closure import close
 from rankabstain._runtime.memory import allocate
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Table

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 import rankabstain as ra
-from rankabstain._core.closure import path_strengths
+from rankabstain._relations.closure import path_strengths
 from tests import oracles
 
 SLIDES = [[0, 0.3, 0.8, 0.4], [0.7, 0, 0.9, 0.7], [0.2, 0.1, 0, 0.7], [0.6, 0.3, 0.3, 0]]

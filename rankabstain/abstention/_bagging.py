@@ -7,8 +7,6 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from rankabstain._core.buckets import buckets_from
-from rankabstain._core.relations import Computed
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.validation import check_count, check_number, draw_seed
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
@@ -17,6 +15,8 @@ from rankabstain._estimators.ranges import warn_of_new_rows
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.state import all_or_nothing, fit_scope
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
+from rankabstain._relations.batches import Computed
+from rankabstain._relations.best_ranking import buckets_from
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Column, Seed, Table

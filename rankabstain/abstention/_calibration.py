@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rankabstain._core.relations import Computed, Masked, Relations, from_pairs, log_odds, unmasked
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Targets
 from rankabstain._estimators.blend import fit_blend
@@ -18,6 +17,14 @@ from rankabstain._estimators.outcomes import (
     unchanged,
 )
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._relations.batches import (
+    Computed,
+    Masked,
+    Relations,
+    from_pairs,
+    log_odds,
+    unmasked,
+)
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._wrapper import Training, Wrapper

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankabstain._core.closure import path_strengths
-from rankabstain._core.relations import Relations
-from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
+from rankabstain._relations.batches import Relations
+from rankabstain._relations.closure import path_strengths
+from rankabstain._relations.scoring import blocks, counts_above
 from rankabstain._types import Array
 from rankabstain.abstention import _bounds
 

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._core.relations import Relations
 from rankabstain._core.targets import Targets
 from rankabstain._core.validation import check_choice, check_count, check_number
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._relations.batches import Relations
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._advice import advice, least_share

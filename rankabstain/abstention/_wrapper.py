@@ -9,8 +9,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.relations import Relations
-from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.tables import column_names, count_rows, take_rows
 from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.validation import (
@@ -27,6 +25,8 @@ from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_rows, seeded
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of, ties_of, unwrap
+from rankabstain._relations.batches import Relations
+from rankabstain._relations.scoring import pair_counts, ratio
 from rankabstain._types import Array, Column, Table
 from rankabstain.distributions import Distribution
 from rankabstain.orders import PartialOrders

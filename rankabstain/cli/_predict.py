@@ -9,9 +9,9 @@ from typing import Any
 from joblib import parallel_config
 from tqdm import tqdm
 
-from rankabstain._core.best_ranking import ranks_from
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain._relations.best_ranking import ranks_from
 from rankabstain._types import Table
 from rankabstain.abstention import BaggingRanker, RiskControlledRanker
 from rankabstain.cli._arguments import DEFAULT_THRESHOLD

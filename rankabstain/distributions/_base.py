@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.relations import Relations
 from rankabstain._core.tables import as_pandas, names_of
 from rankabstain._core.targets import Targets, check_targets, positions_of
 from rankabstain._core.validation import (
@@ -19,6 +18,7 @@ from rankabstain._core.validation import (
     generator,
     warn_if_reordered,
 )
+from rankabstain._relations.batches import Relations
 from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array, Column, Labels, Seed, Table
 

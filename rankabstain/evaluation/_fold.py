@@ -7,11 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rankabstain import metrics, thresholding
-from rankabstain._core.best_ranking import ranks_from
 from rankabstain._core.cost_evidence import weigh
 from rankabstain._core.costs import check_costs
-from rankabstain._core.relations import Stored
-from rankabstain._core.scoring import confidence_bins
 from rankabstain._core.tables import take_rows
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.validation import alignment
@@ -19,6 +16,9 @@ from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
+from rankabstain._relations.batches import Stored
+from rankabstain._relations.best_ranking import ranks_from
+from rankabstain._relations.scoring import confidence_bins
 from rankabstain.evaluation._gap import judge
 from rankabstain.evaluation._splits import Part
 from rankabstain.rankers import ConsensusRanker, CostRanker

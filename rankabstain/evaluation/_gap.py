@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.scoring import ratio
+from rankabstain._relations.scoring import ratio
 from rankabstain._types import Array
 
 

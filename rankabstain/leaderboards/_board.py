@@ -13,7 +13,6 @@ from scipy.special import expit, ndtri
 
 from rankabstain._catalog import TIES, WEIGHTS
 from rankabstain._core.matches import MatchTargets
-from rankabstain._core.relations import Stored
 from rankabstain._core.targets import Targets, check_targets
 from rankabstain._core.validation import (
     check_choice,
@@ -22,6 +21,7 @@ from rankabstain._core.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._relations.batches import Stored
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions import _estimate_worths, _PooledLikelihood

@@ -10,7 +10,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from rankabstain import thresholding
-from rankabstain._core.relations import Relations
 from rankabstain._core.validation import (
     check_labels,
     check_number,
@@ -23,6 +22,7 @@ from rankabstain._core.validation import (
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.ranges import training_ranges
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Column, Table
 from rankabstain.lvpc._ensemble import PairEnsembles

@@ -11,10 +11,10 @@ from scipy.special import betaincinv, expit
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.chains import ranges
-from rankabstain._core.relations import from_pairs
 from rankabstain._core.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.ranges import tamed
+from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.memory import require_memory
 from rankabstain._runtime.threads import serial_blas, thread_map

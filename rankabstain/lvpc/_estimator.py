@@ -4,10 +4,10 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.relations import Computed
 from rankabstain._estimators.base import Estimator
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.ranges import warn_of_new_rows
+from rankabstain._relations.batches import Computed
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Features, Labels, Seed, Table
 from rankabstain.lvpc._ensemble import PairEnsembles

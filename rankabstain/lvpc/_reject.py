@@ -9,7 +9,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.scoring import ratio
 from rankabstain._core.tables import column_names, count_rows, take_rows
 from rankabstain._core.targets import Ranks
 from rankabstain._core.validation import (
@@ -31,6 +30,7 @@ from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import unwrap
+from rankabstain._relations.scoring import ratio
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.lvpc._classifier import LVPCClassifier
 

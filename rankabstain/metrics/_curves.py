@@ -5,9 +5,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.closure import path_strengths
-from rankabstain._core.relations import Relations
-from rankabstain._core.scoring import blocks, counts_above
 from rankabstain._core.targets import Targets
 from rankabstain._core.validation import (
     as_floats,
@@ -16,6 +13,9 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._relations.batches import Relations
+from rankabstain._relations.closure import path_strengths
+from rankabstain._relations.scoring import blocks, counts_above
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_truth, row_weights

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 
-from rankabstain._core.scoring import ratio
 from rankabstain._core.tables import names_of
 from rankabstain._core.targets import check_targets, positions_of
 from rankabstain._core.validation import (
@@ -16,6 +15,7 @@ from rankabstain._core.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._relations.scoring import ratio
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.metrics._inputs import check_orders, row_weights

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from rankabstain._core.scoring import pair_counts, ratio
 from rankabstain._core.targets import check_targets
 from rankabstain._core.validation import (
     check_choice,
@@ -12,6 +11,7 @@ from rankabstain._core.validation import (
     check_weights,
     warn_if_reordered,
 )
+from rankabstain._relations.scoring import pair_counts, ratio
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_orders, row_weights

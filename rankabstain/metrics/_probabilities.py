@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.relations import Relations
-from rankabstain._core.scoring import blocks, confidence_bins, ratio
 from rankabstain._core.validation import check_count
+from rankabstain._relations.batches import Relations
+from rankabstain._relations.scoring import blocks, confidence_bins, ratio
 from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_truth, row_weights
 

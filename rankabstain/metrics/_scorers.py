@@ -7,11 +7,10 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rankabstain._catalog import TIES
-from rankabstain._core.best_ranking import ranks_from
-from rankabstain._core.buckets import buckets_from
 from rankabstain._core.targets import Ranks, check_targets
 from rankabstain._core.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
+from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._types import Column, Table
 from rankabstain.metrics._curves import tradeoff_area
 from rankabstain.metrics._orders import (

@@ -7,9 +7,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
-from rankabstain._core.best_ranking import ranks_from
-from rankabstain._core.buckets import buckets_from
-from rankabstain._core.relations import Computed, Masked, Relations
 from rankabstain._core.tables import count_rows, take_rows
 from rankabstain._core.targets import Ranks, Targets, check_targets
 from rankabstain._core.validation import (
@@ -25,6 +22,8 @@ from rankabstain._estimators.features import check_features
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.ranges import Ranges, training_ranges, warn_of_new_rows
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._relations.batches import Computed, Masked, Relations
+from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Column, Features, Table

@@ -5,9 +5,9 @@ import numpy as np
 from rankabstain._catalog import FAMILIES
 from rankabstain._core.chains import Votes
 from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.relations import from_pairs
 from rankabstain._core.targets import Targets
 from rankabstain._core.validation import check_choice
+from rankabstain._relations.batches import from_pairs
 from rankabstain._types import Array
 from rankabstain.distances import _by_name
 from rankabstain.distributions import _get_family, _LocalModel, _TieModel

@@ -5,7 +5,7 @@ import pytest
 
 import rankabstain as ra
 from rankabstain._catalog import FAMILIES
-from rankabstain._core.best_ranking import ranks_from
+from rankabstain._relations.best_ranking import ranks_from
 from rankabstain.cli import main
 from tests import oracles
 from tests.distributions import toy

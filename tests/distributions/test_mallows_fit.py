@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment, minimize_scalar
 
 import rankabstain as ra
-from rankabstain._core.kemeny import kemeny
+from rankabstain._relations.kemeny import kemeny
 from tests import oracles
 
 every_distance = pytest.mark.parametrize("name", oracles.DISTANCES)

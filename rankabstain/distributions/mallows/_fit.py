@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from rankabstain._core.chains import Votes
-from rankabstain._core.kemeny import kemeny
 from rankabstain._core.own_distance import DistanceFunction
 from rankabstain._core.targets import Targets
+from rankabstain._relations.kemeny import kemeny
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks

@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain._core.chains import Votes
 from rankabstain._core.cost_evidence import listed, warn_of_weak_evidence, weigh
 from rankabstain._core.costs import Costs, check_costs
-from rankabstain._core.relations import Relations
 from rankabstain._core.targets import Targets
 from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import QuantilePreparer
 from rankabstain._estimators.state import first_time
+from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Seed, Table
 from rankabstain.rankers._base import Ranker

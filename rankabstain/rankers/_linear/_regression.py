@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._core.design import Design
-from rankabstain._core.scoring import squared_error
 from rankabstain._core.targets import Targets
 from rankabstain._estimators.folds import split, unit_codes
+from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array

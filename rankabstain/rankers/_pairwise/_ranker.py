@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rankabstain._core.relations import from_pairs
 from rankabstain._core.tables import densified
 from rankabstain._core.targets import Targets
 from rankabstain._core.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import serial_blas, thread_map
 from rankabstain._types import Array, Features, Seed

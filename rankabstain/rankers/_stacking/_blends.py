@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from rankabstain._core.relations import from_pairs, log_odds
 from rankabstain._core.targets import Targets
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.outcomes import (
@@ -15,6 +14,7 @@ from rankabstain._estimators.outcomes import (
     predict_outcomes,
     unchanged,
 )
+from rankabstain._relations.batches import from_pairs, log_odds
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rankabstain._core.relations import Relations
 from rankabstain._core.targets import Targets
+from rankabstain._relations.batches import Relations
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rankabstain._core.buckets import bucket_by
-from rankabstain._core.relations import from_pairs
+from rankabstain._relations.batches import from_pairs
+from rankabstain._relations.best_ranking import bucket_by
 from tests import oracles
 
 

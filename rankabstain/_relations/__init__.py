@@ -1,0 +1,1 @@
+"""Batches of valued relations: their closure, their best rankings and their scores."""
