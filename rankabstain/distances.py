@@ -12,11 +12,9 @@ from typing import Any
 import numpy as np
 
 from rankabstain._catalog import DISTANCES
-from rankabstain._core.own_distance import MOST_LABELS, DistanceFunction, tabulate
-from rankabstain._core.permutations import all_permutations, cycle_counts, longest_rises, numbers
-from rankabstain._core.tables import names_of
-from rankabstain._core.targets import positions_of
-from rankabstain._core.validation import (
+from rankabstain._data.tables import names_of
+from rankabstain._data.targets import positions_of
+from rankabstain._data.validation import (
     alignment,
     as_floats,
     check_choice,
@@ -24,6 +22,15 @@ from rankabstain._core.validation import (
     check_labels,
     require,
     warn_if_reordered,
+)
+from rankabstain._permutations import (
+    MOST_LABELS,
+    DistanceFunction,
+    all_permutations,
+    cycle_counts,
+    longest_rises,
+    numbers,
+    tabulate,
 )
 from rankabstain._types import Array, Table
 

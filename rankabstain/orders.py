@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import quoted
-from rankabstain._core.tables import names_of, rows_like_columns
-from rankabstain._core.validation import check_count, check_labels, require
+from rankabstain._data.cells import quoted
+from rankabstain._data.tables import names_of, rows_like_columns
+from rankabstain._data.validation import check_count, check_labels, require
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Labels, Table

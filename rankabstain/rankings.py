@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.matches import Matches
-from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
-from rankabstain._core.tables import as_pandas, factorized, shaped_like
-from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.validation import (
+from rankabstain._data.matches import Matches
+from rankabstain._data.preferences import Preferences, check_acyclic, ranks_of_pairs
+from rankabstain._data.tables import as_pandas, factorized, shaped_like
+from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.validation import (
     RowError,
     as_floats,
     check_choice,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.validation import check_labels, check_number
+from rankabstain._data.validation import check_labels, check_number
 from rankabstain._relations.batches import Stored, check_relations
 from rankabstain._relations.closure import close
 from rankabstain._runtime.memory import allocate

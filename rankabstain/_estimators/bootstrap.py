@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.validation import draw_seed
+from rankabstain._data.validation import draw_seed
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._types import Array, Features
 

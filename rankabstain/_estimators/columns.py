@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._core.cells import MISSING, NUMBER
-from rankabstain._core.validation import as_floats
+from rankabstain._data.cells import MISSING, NUMBER
+from rankabstain._data.validation import as_floats
 from rankabstain._estimators.state import first_time
 from rankabstain._types import Array
 

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import bdtrc, pdtrc
 
-from rankabstain._core import fingerprints
-from rankabstain._core.tables import take_rows
-from rankabstain._core.targets import Targets
+from rankabstain._data import fingerprints
+from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.state import first_time
 from rankabstain._types import Array, Column, Grid, Table
 

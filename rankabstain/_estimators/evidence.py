@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.state import first_time
 from rankabstain._types import Array
 

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from rankabstain._core.tables import as_pandas, column_names, in_column_order
-from rankabstain._core.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
+from rankabstain._data.tables import as_pandas, column_names, in_column_order
+from rankabstain._data.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
 from rankabstain._types import Array, Features, Table
 
 

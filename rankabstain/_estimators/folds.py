@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.validation import check_count, fill_mask
+from rankabstain._data.validation import check_count, fill_mask
 from rankabstain._types import Array, Column
 
 

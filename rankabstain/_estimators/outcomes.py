@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._relations.batches import from_pairs
 from rankabstain._types import Array
 

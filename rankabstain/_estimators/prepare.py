@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, QuantileTransformer, StandardScaler
 from sklearn.utils import get_tags
 
-from rankabstain._core.tables import as_pandas, column_names
-from rankabstain._core.validation import LARGEST_FEATURE, fill_mask, require
+from rankabstain._data.tables import as_pandas, column_names
+from rankabstain._data.validation import LARGEST_FEATURE, fill_mask, require
 from rankabstain._estimators.categories import Categories
 from rankabstain._estimators.columns import as_numbers, kind_of
 from rankabstain._estimators.features import match_columns

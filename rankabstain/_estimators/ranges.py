@@ -14,8 +14,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import bdtrc
 
-from rankabstain._core.tables import as_pandas, column_names, densified
-from rankabstain._core.validation import fill_mask
+from rankabstain._data.tables import as_pandas, column_names, densified
+from rankabstain._data.validation import fill_mask
 from rankabstain._estimators.columns import is_mark
 from rankabstain._estimators.state import first_time, fitting
 from rankabstain._types import Array, Features, Table

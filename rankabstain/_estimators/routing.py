@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from rankabstain._core.tables import take_rows
-from rankabstain._core.targets import Targets
+from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.unwrap import is_search, layers, parts
 from rankabstain._types import Array, Table
 

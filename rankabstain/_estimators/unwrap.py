@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from rankabstain._core.validation import Unnamed, check_labels
+from rankabstain._data.validation import Unnamed, check_labels
 from rankabstain._relations.batches import Given, Relations
 from rankabstain._types import Labels, Table
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logit
 
-from rankabstain._core.tables import names_of, rows_like_columns
-from rankabstain._core.validation import as_floats, check_labels, fill_mask, require
+from rankabstain._data.tables import names_of, rows_like_columns
+from rankabstain._data.validation import as_floats, check_labels, fill_mask, require
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.memory import allocate
 from rankabstain._runtime.threads import thread_map

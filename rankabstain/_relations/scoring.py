@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array

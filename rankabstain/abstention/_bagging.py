@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from rankabstain._core.tables import count_rows, take_rows
-from rankabstain._core.validation import check_count, check_number, draw_seed
+from rankabstain._data.tables import count_rows, take_rows
+from rankabstain._data.validation import check_count, check_number, draw_seed
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.ranges import warn_of_new_rows

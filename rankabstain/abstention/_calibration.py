@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rankabstain._core.tables import take_rows
-from rankabstain._core.targets import Targets
+from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.outcomes import (
     fit_outcomes,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.closure import path_strengths
 from rankabstain._relations.scoring import blocks, counts_above

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from rankabstain._core.validation import check_number
+from rankabstain._data.validation import check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import is_search, layers
 from rankabstain._types import Column, Table

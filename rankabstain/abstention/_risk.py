@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_choice, check_count, check_number
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._relations.batches import Relations
 from rankabstain._types import Array, Column, Seed, Table

@@ -9,9 +9,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.tables import column_names, count_rows, take_rows
-from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.validation import (
+from rankabstain._data.tables import column_names, count_rows, take_rows
+from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.validation import (
     check_same_rows,
     check_weights,
     draw_seed,

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from rankabstain._core.cells import quoted
+from rankabstain._data.cells import quoted
 from rankabstain._runtime.files import write_files
 from rankabstain.cli._inputs import blaming, note, read_rankings
 from rankabstain.cli._outputs import deliver, graph_bytes, order_record, table_format, with_summary

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.cells import quoted
+from rankabstain._data.cells import quoted
 from rankabstain._types import Array, Table
 from rankabstain.abstention import BaggingRanker
 from rankabstain.orders import PartialOrder

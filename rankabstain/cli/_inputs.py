@@ -11,9 +11,9 @@ from tqdm import tqdm
 
 from rankabstain import io, rankers
 from rankabstain._catalog import LAYOUT_OPTIONS, LAYOUTS
-from rankabstain._core.costs import check_costs
-from rankabstain._core.matches import Matches
-from rankabstain._core.targets import check_targets
+from rankabstain._data.costs import check_costs
+from rankabstain._data.matches import Matches
+from rankabstain._data.targets import check_targets
 from rankabstain._types import Table
 from rankabstain.cli import _reading, _ties
 from rankabstain.cli._flags import as_flags

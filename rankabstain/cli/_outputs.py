@@ -11,7 +11,7 @@ from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
-from rankabstain._core import cells
+from rankabstain._data import cells
 from rankabstain._runtime.files import check_writable, write_files
 from rankabstain.orders import PartialOrder
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import quoted
-from rankabstain._core.targets import Targets
+from rankabstain._data.cells import quoted
+from rankabstain._data.targets import Targets
 from rankabstain._types import Array, Sparse
 from rankabstain.io import ClassData, RankingData
 

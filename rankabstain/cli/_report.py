@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._core.targets import check_targets
+from rankabstain._data.targets import check_targets
 from rankabstain._runtime.versions import versions
 from rankabstain.cli._outputs import curves_bytes, graph_bytes, image_bytes, new_axes
 from rankabstain.cli._verdict import ERROR_RATES, number_style, verdict

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from rankabstain._core.cells import quoted
-from rankabstain._core.chains import Votes
-from rankabstain._core.targets import Targets
+from rankabstain._data.cells import quoted
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets
 from rankabstain._types import Array
 from rankabstain.orders import PartialOrder
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import fetch_openml, get_data_home
 
-from rankabstain._core.validation import check_choice
+from rankabstain._data.validation import check_choice
 
 _OPENML_IDS = {
     "authorship": 42834,

@@ -6,7 +6,7 @@ import pandas as pd
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.naive_bayes import GaussianNB
 
-from rankabstain._core.targets import positions_of
+from rankabstain._data.targets import positions_of
 
 
 def _ranked_classes(data: Any, smoothing: float = 1e-9) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankabstain._core.validation import check_count, check_number, generator
+from rankabstain._data.validation import check_count, check_number, generator
 from rankabstain._types import Array, Seed
 from rankabstain.distributions import Distribution, _get_family
 

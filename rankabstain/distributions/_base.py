@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.tables import as_pandas, names_of
-from rankabstain._core.targets import Targets, check_targets, positions_of
-from rankabstain._core.validation import (
+from rankabstain._data.tables import as_pandas, names_of
+from rankabstain._data.targets import Targets, check_targets, positions_of
+from rankabstain._data.validation import (
     as_floats,
     check_count,
     check_labels,

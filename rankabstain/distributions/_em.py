@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import pairwise_distances_argmin
 
-from rankabstain._core.targets import Ranks, Targets
-from rankabstain._core.validation import draw_seed
+from rankabstain._data.targets import Ranks, Targets
+from rankabstain._data.validation import draw_seed
 from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer
 

@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from rankabstain._catalog import FAMILIES
-from rankabstain._core.chains import Votes
-from rankabstain._core.design import Design
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_choice
+from rankabstain._data.chains import Votes
+from rankabstain._data.design import Design
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_choice
+from rankabstain._permutations import DistanceFunction
 from rankabstain._types import Array, Features
 from rankabstain.distances import _by_name
 from rankabstain.distributions._base import Distribution

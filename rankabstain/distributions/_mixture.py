@@ -8,10 +8,9 @@ import pandas as pd
 from scipy.special import logsumexp, softmax
 from tqdm import tqdm
 
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.permutations import all_permutations
-from rankabstain._core.targets import Ranks, Targets, check_targets, positions_of
-from rankabstain._core.validation import as_floats, check_count, generator, require
+from rankabstain._data.targets import Ranks, Targets, check_targets, positions_of
+from rankabstain._data.validation import as_floats, check_count, generator, require
+from rankabstain._permutations import DistanceFunction, all_permutations
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Seed, Table

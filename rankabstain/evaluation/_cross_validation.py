@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from rankabstain import thresholding
-from rankabstain._core.cost_evidence import Evidence, listed, warn_of_weak_evidence, weigh
-from rankabstain._core.costs import check_costs
-from rankabstain._core.tables import column_names, count_rows, take_rows
-from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.validation import (
+from rankabstain._data.cost_evidence import Evidence, listed, warn_of_weak_evidence, weigh
+from rankabstain._data.costs import check_costs
+from rankabstain._data.tables import column_names, count_rows, take_rows
+from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.validation import (
     check_count,
     check_number,
     check_same_rows,

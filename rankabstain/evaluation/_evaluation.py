@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from rankabstain._core.validation import check_choice, check_number
+from rankabstain._data.validation import check_choice, check_number
 from rankabstain._types import Array
 from rankabstain.orders import PartialOrders
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from rankabstain import metrics, thresholding
-from rankabstain._core.cost_evidence import weigh
-from rankabstain._core.costs import check_costs
-from rankabstain._core.tables import take_rows
-from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.validation import alignment
+from rankabstain._data.cost_evidence import weigh
+from rankabstain._data.costs import check_costs
+from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.validation import alignment
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.state import fit_scope

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
 
-from rankabstain._core.tables import take_rows
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import as_floats, check_count, require
+from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import as_floats, check_count, require
 from rankabstain._types import Array, Column, Table
 
 # A splitter needs an index of every voter. Beyond this many, only a number of folds will do.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import NUMBER
+from rankabstain._data.cells import NUMBER
 from rankabstain.io._cells import Cells, numbered
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault, listing

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from rankabstain._core.costs import beyond
+from rankabstain._data.costs import beyond
 from rankabstain._types import Array
 from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File

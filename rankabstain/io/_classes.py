@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from rankabstain._core.cells import ERROR
+from rankabstain._data.cells import ERROR
 from rankabstain._types import Array, Sparse
 from rankabstain.io._data import ClassData
 from rankabstain.io._labels import as_label, two_spellings

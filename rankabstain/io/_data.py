@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._core.matches import Matches
+from rankabstain._data.matches import Matches
 from rankabstain._types import Array, Sparse
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from rankabstain._core.cells import MISSING
+from rankabstain._data.cells import MISSING
 from rankabstain.io._grid import Grid
 from rankabstain.io._numbers import is_number
 from rankabstain.io._sheet import Columns

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import BLANK, ERROR, MISSING
+from rankabstain._data.cells import BLANK, ERROR, MISSING
 from rankabstain.io._cells import Cells
 from rankabstain.io._numbers import NUMBER_LIKE, WITH_SPREAD, is_number, numbers
 from rankabstain.io._sheet import Sheet

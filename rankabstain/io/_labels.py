@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import ERROR
+from rankabstain._data.cells import ERROR
 from rankabstain._types import Array
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, shown

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.cells import ERROR, MISSING
+from rankabstain._data.cells import ERROR, MISSING
 from rankabstain._types import Array
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells

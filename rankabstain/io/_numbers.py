@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankabstain._core.cells import MISSING, NUMBER
+from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._types import Array
 from rankabstain.io._cells import LONGEST_VALUE
 from rankabstain.io._sheet import Advice, Sheet

@@ -8,9 +8,9 @@ from itertools import chain, pairwise
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import BLANK, MISSING
-from rankabstain._core.preferences import Preferences, check_acyclic
-from rankabstain._core.validation import RowError
+from rankabstain._data.cells import BLANK, MISSING
+from rankabstain._data.preferences import Preferences, check_acyclic
+from rankabstain._data.validation import RowError
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io import _marks

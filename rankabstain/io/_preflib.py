@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.validation import RowError
+from rankabstain._data.validation import RowError
 from rankabstain.io._data import RankingData
 from rankabstain.io._source import FilePath, check_label_count, fault
 from rankabstain.rankings import from_orders

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rankabstain._catalog import LAYOUTS
-from rankabstain._core.validation import check_choice
+from rankabstain._data.validation import check_choice
 from rankabstain.io import _aslib, _layouts
 from rankabstain.io._classes import is_libsvm
 from rankabstain.io._data import RankingData

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.costs import beyond
+from rankabstain._data.costs import beyond
 from rankabstain._types import Array
 from rankabstain.io import _kinds
 from rankabstain.io._measures import Measures

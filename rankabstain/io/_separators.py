@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from rankabstain._core.cells import MISSING
+from rankabstain._data.cells import MISSING
 from rankabstain.io._options import Options
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import spelled, warn

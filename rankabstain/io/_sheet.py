@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from rankabstain._core.cells import BLANK, ERROR, UNCOMPUTED
+from rankabstain._data.cells import BLANK, ERROR, UNCOMPUTED
 from rankabstain._types import Array
 from rankabstain.io._cells import Cells
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from rankabstain._core.cells import MISSING
+from rankabstain._data.cells import MISSING
 from rankabstain.io._sheet import Advice, Sheet
 from rankabstain.io._source import spelled
 

@@ -13,7 +13,7 @@ from io import BytesIO
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
-from rankabstain._core.cells import NUMBER, UNCOMPUTED
+from rankabstain._data.cells import NUMBER, UNCOMPUTED
 from rankabstain.io._source import FilePath, check_size
 
 # What calamine holds for each cell of the rectangle around a sheet's values.

@@ -12,9 +12,9 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.special import expit, ndtri
 
 from rankabstain._catalog import TIES, WEIGHTS
-from rankabstain._core.matches import MatchTargets
-from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.validation import (
+from rankabstain._data.matches import MatchTargets
+from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.validation import (
     check_choice,
     check_number,
     check_weights,

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from rankabstain import thresholding
-from rankabstain._core.validation import (
+from rankabstain._data.validation import (
     check_labels,
     check_number,
     check_same_rows,

@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.special import betaincinv, expit
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.chains import ranges
-from rankabstain._core.validation import check_choice, check_count, check_number, generator
+from rankabstain._data.chains import ranges
+from rankabstain._data.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.ranges import tamed
 from rankabstain._relations.batches import from_pairs

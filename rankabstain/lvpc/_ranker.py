@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._types import Array, Features
 from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC

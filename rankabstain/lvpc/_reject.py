@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.tables import column_names, count_rows, take_rows
-from rankabstain._core.targets import Ranks
-from rankabstain._core.validation import (
+from rankabstain._data.tables import column_names, count_rows, take_rows
+from rankabstain._data.targets import Ranks
+from rankabstain._data.validation import (
     check_choice,
     check_labels,
     check_number,

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankabstain._core.tables import names_of, rows_like_columns
-from rankabstain._core.validation import as_floats, check_choice, check_labels, require
+from rankabstain._data.tables import names_of, rows_like_columns
+from rankabstain._data.validation import as_floats, check_choice, check_labels, require
 from rankabstain._types import Array, Table
 from rankabstain.thresholding import threshold as make_order
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import (
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import (
     as_floats,
     check_choice,
     check_same_rows,

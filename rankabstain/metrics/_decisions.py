@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 
-from rankabstain._core.tables import names_of
-from rankabstain._core.targets import check_targets, positions_of
-from rankabstain._core.validation import (
+from rankabstain._data.tables import names_of
+from rankabstain._data.targets import check_targets, positions_of
+from rankabstain._data.validation import (
     alignment,
     as_floats,
     check_count,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.targets import Targets, check_targets
-from rankabstain._core.validation import check_same_rows, check_weights, warn_if_reordered
+from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain._relations.batches import Relations, check_relations
 from rankabstain._types import Array, Column, Table
 from rankabstain.orders import PartialOrder, PartialOrders

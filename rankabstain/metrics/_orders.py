@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from rankabstain._core.targets import check_targets
-from rankabstain._core.validation import (
+from rankabstain._data.targets import check_targets
+from rankabstain._data.validation import (
     check_choice,
     check_same_rows,
     check_weights,

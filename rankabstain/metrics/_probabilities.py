@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.validation import check_count
+from rankabstain._data.validation import check_count
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import blocks, confidence_bins, ratio
 from rankabstain._types import Array, Column, Table

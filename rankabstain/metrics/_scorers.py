@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rankabstain._catalog import TIES
-from rankabstain._core.targets import Ranks, check_targets
-from rankabstain._core.validation import check_choice, check_number, warn_if_reordered
+from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._types import Column, Table

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.tables import as_pandas
-from rankabstain._core.validation import as_floats, check_choice, check_labels
+from rankabstain._data.tables import as_pandas
+from rankabstain._data.validation import as_floats, check_choice, check_labels
 from rankabstain._drawing.style import COLORS, Axes, axes
 from rankabstain._estimators.unwrap import unwrap
 from rankabstain._relations.batches import check_relations

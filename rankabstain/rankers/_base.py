@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
-from rankabstain._core.tables import count_rows, take_rows
-from rankabstain._core.targets import Ranks, Targets, check_targets
-from rankabstain._core.validation import (
+from rankabstain._data.tables import count_rows, take_rows
+from rankabstain._data.targets import Ranks, Targets, check_targets
+from rankabstain._data.validation import (
     check_number,
     check_same_rows,
     check_weights,

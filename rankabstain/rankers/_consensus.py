@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.tables import count_rows
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.tables import count_rows
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.features import check_table
+from rankabstain._permutations import DistanceFunction
 from rankabstain._types import Array, Features, Table
 from rankabstain.distributions import Distribution, _get_family, _Summary
 from rankabstain.rankers._base import Ranker

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rankabstain._catalog import FAMILIES
-from rankabstain._core.chains import Votes
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_choice
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_choice
+from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.batches import from_pairs
 from rankabstain._types import Array
 from rankabstain.distances import _by_name

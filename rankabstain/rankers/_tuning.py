@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 
 # About this many known pairs are scored, which settles the choice on any data.
 _PAIRS_SCORED = 40_000

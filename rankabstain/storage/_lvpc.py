@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from rankabstain._core.validation import check_labels
+from rankabstain._data.validation import check_labels
 from rankabstain._estimators.unwrap import final_step
 from rankabstain._types import Array
 from rankabstain.lvpc import (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rankabstain._core.own_distance import name_of
+from rankabstain._permutations import name_of
 from rankabstain._types import Features
 from rankabstain.rankers import _SCHEMES, KNeighborsRanker, _Index
 from rankabstain.storage._kinds import reads, writes

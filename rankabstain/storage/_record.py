@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rankabstain._core.validation import Unnamed, check_labels
+from rankabstain._data.validation import Unnamed, check_labels
 from rankabstain._types import Array, Labels
 
 Fields: TypeAlias = dict[str, Any]

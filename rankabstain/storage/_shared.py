@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._catalog import DISTANCES, TIES
-from rankabstain._core.own_distance import name_of
 from rankabstain._estimators.ranges import Ranges
+from rankabstain._permutations import name_of
 from rankabstain.distances import _by_name
 from rankabstain.storage import _record
 from rankabstain.storage._record import Fields, Record

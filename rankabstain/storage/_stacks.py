@@ -4,7 +4,7 @@ import math
 
 from sklearn.base import clone
 
-from rankabstain._core.validation import alignment
+from rankabstain._data.validation import alignment
 from rankabstain._estimators.prepare import Preparer
 from rankabstain._estimators.unwrap import final_step
 from rankabstain.rankers import (

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from rankabstain._catalog import DISTANCES
-from rankabstain._core.chains import Chains
-from rankabstain._core.targets import Comparisons
+from rankabstain._data.chains import Chains
+from rankabstain._data.targets import Comparisons
 from rankabstain._types import Array
 from rankabstain.rankers import _local_model
 from rankabstain.storage._record import Fields, Record, whole

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 
-from rankabstain._core.chains import Chains
+from rankabstain._data.chains import Chains
 from rankabstain.distributions.plackett_luce import _davidson
 from tests import oracles
 

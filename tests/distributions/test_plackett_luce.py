@@ -10,8 +10,8 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 import rankabstain as ra
-from rankabstain._core.chains import Votes
-from rankabstain._core.targets import check_targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import check_targets
 from rankabstain.distributions.plackett_luce._fit import Fitter
 from rankabstain.distributions.plackett_luce._likelihood import derivatives, row_losses
 from tests import oracles

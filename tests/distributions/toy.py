@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from rankabstain._core.chains import Votes
+from rankabstain._data.chains import Votes
 from rankabstain.distributions import Distribution
 from rankabstain.distributions._family import Family, LocalModel, Summary
 from tests import oracles

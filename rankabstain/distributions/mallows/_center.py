@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._core.chains import Votes
+from rankabstain._data.chains import Votes
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array
 

@@ -7,14 +7,14 @@ from itertools import permutations
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from rankabstain._core.permutations import (
+from rankabstain._data.targets import positions_of
+from rankabstain._permutations import (
     all_permutations,
     cycle_counts,
     longest_rises,
     numbers,
     weighted_sums,
 )
-from rankabstain._core.targets import positions_of
 from rankabstain._runtime.kernels import chunks, kernel
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._center import Centers, Rankings

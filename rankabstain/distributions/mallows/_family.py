@@ -1,9 +1,9 @@
 """Mallows as the `model` of rankers, data sets and commands."""
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.design import Design
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets, positions_of
+from rankabstain._data.chains import Votes
+from rankabstain._data.design import Design
+from rankabstain._data.targets import Targets, positions_of
+from rankabstain._permutations import DistanceFunction
 from rankabstain._types import Array
 from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary
 from rankabstain.distributions.mallows._fit import Fitter

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets
+from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.kemeny import kemeny
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
 from rankabstain._types import Array

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from rankabstain import distances
-from rankabstain._core.targets import positions_of
+from rankabstain._data.targets import positions_of
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._distance import Distance

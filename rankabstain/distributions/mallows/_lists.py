@@ -7,7 +7,7 @@ number of known pairs that the centre reverses.
 
 import numpy as np
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._distance import Distance

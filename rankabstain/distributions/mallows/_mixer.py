@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets, positions_of
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets, positions_of
+from rankabstain._permutations import DistanceFunction
 from rankabstain._runtime.kernels import chunks, kernel, unsigned
 from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer

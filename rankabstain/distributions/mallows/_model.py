@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Ranks, Targets, positions_of
-from rankabstain._core.validation import as_floats, check_number, require
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Ranks, Targets, positions_of
+from rankabstain._data.validation import as_floats, check_number, require
+from rankabstain._permutations import DistanceFunction
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import too_open

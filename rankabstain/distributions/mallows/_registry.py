@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from rankabstain._core.own_distance import DistanceFunction, measure, tabulate
+from rankabstain._permutations import DistanceFunction, measure, tabulate
 from rankabstain._types import Array
 from rankabstain.distances import _by_name
 from rankabstain.distributions.mallows._distance import Distance

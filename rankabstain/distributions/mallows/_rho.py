@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from rankabstain import distances
-from rankabstain._core.targets import positions_of
+from rankabstain._data.targets import positions_of
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._center import Centers, Rankings, search_rho, total_rho

@@ -5,9 +5,9 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 from scipy.stats import rankdata
 
-from rankabstain._core.design import Design
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets, positions_of
+from rankabstain._data.design import Design
+from rankabstain._data.targets import Targets, positions_of
+from rankabstain._permutations import DistanceFunction
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Features
 from rankabstain.distributions.mallows._disputes import undisputed

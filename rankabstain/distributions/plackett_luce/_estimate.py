@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.chains import Votes
+from rankabstain._data.chains import Votes
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._fit import require_mle
 from rankabstain.distributions.plackett_luce._likelihood import merge_close

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.design import Design
-from rankabstain._core.fingerprints import of_answers
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.design import Design
+from rankabstain._data.fingerprints import of_answers
+from rankabstain._data.targets import Targets
 from rankabstain._types import Array, Features, Labels
 from rankabstain.distributions._family import Family, Link, LocalModel, Mixer, Summary, TieModel
 from rankabstain.distributions.plackett_luce import _davidson

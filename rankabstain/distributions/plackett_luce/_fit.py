@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._batch import maximise
 from rankabstain.distributions.plackett_luce._likelihood import merge_close

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rankabstain._core.chains import Chains, Votes
+from rankabstain._data.chains import Chains, Votes
 from rankabstain._runtime.kernels import bare_kernel, kernel, unsigned
 from rankabstain._types import Array
 

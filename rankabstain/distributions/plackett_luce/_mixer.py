@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax, wrightomega
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._runtime.kernels import kernel, unsigned
 from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.targets import Targets, positions_of
-from rankabstain._core.validation import check_number, require
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets, positions_of
+from rankabstain._data.validation import check_number, require
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions._base import Distribution, check_parameters, check_sample
 from rankabstain.distributions._extensions import log_sum

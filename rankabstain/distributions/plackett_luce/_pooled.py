@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Chains, Votes
+from rankabstain._data.targets import Targets
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce import _davidson, _likelihood

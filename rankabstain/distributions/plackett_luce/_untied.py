@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rankabstain._core.chains import Chains
+from rankabstain._data.chains import Chains
 from rankabstain._runtime.kernels import bare_kernel, unsigned
 from rankabstain._types import Array
 

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import MISSING
+from rankabstain._data.cells import MISSING
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io import _marks

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.cells import MISSING
+from rankabstain._data.cells import MISSING
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells, numbered
 from rankabstain.io._data import RankingData

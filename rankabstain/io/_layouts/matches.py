@@ -5,8 +5,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from rankabstain._core.cells import MISSING
-from rankabstain._core.matches import Matches
+from rankabstain._data.cells import MISSING
+from rankabstain._data.matches import Matches
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankabstain._core.preferences import Preferences, check_acyclic
-from rankabstain._core.validation import RowError
+from rankabstain._data.preferences import Preferences, check_acyclic
+from rankabstain._data.validation import RowError
 from rankabstain._runtime.memory import allocate
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, named

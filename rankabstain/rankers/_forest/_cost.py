@@ -9,11 +9,11 @@ from scipy.optimize import isotonic_regression
 from scipy.stats import rankdata
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.cost_evidence import listed, warn_of_weak_evidence, weigh
-from rankabstain._core.costs import Costs, check_costs
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_count, draw_seed, generator
+from rankabstain._data.chains import Votes
+from rankabstain._data.cost_evidence import listed, warn_of_weak_evidence, weigh
+from rankabstain._data.costs import Costs, check_costs
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_count, draw_seed, generator
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import QuantilePreparer

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_count, check_number, generator
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_count, check_number, generator
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import bucket_by, rank_by
 from rankabstain._runtime.kernels import chunks

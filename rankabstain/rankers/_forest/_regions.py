@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from rankabstain._core.chains import Chains
-from rankabstain._core.targets import Comparisons, Targets
+from rankabstain._data.chains import Chains
+from rankabstain._data.targets import Comparisons, Targets
 from rankabstain._types import Array, Features
 
 _TREES = 50

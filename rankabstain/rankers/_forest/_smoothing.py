@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.targets import Targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.targets import Targets
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map

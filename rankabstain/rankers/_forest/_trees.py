@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
-from rankabstain._core.chains import Votes
-from rankabstain._core.tables import densified
-from rankabstain._core.validation import draw_seed
+from rankabstain._data.chains import Votes
+from rankabstain._data.tables import densified
+from rankabstain._data.validation import draw_seed
 from rankabstain._runtime.kernels import kernel
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Features

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.design import Design
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_choice, check_number
+from rankabstain._data.design import Design
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_choice, check_number
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.ranges import tamed
+from rankabstain._permutations import DistanceFunction
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Features, Table
 from rankabstain.distributions import (

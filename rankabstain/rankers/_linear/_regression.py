@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from rankabstain._core.design import Design
-from rankabstain._core.targets import Targets
+from rankabstain._data.design import Design
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks

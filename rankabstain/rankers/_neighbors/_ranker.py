@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.own_distance import DistanceFunction
-from rankabstain._core.tables import count_rows, take_rows
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_choice, check_count, check_number
+from rankabstain._data.tables import count_rows, take_rows
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.batches import Computed, Relations
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from rankabstain._core.chains import Votes, ranges
-from rankabstain._core.fingerprints import as_grid, of_features
-from rankabstain._core.tables import densified
+from rankabstain._data.chains import Votes, ranges
+from rankabstain._data.fingerprints import as_grid, of_features
+from rankabstain._data.tables import densified
 from rankabstain._runtime.kernels import bare_kernel, chunks, kernel
 from rankabstain._types import Array, Features
 from rankabstain.rankers._neighbors._kdtree import KDTree

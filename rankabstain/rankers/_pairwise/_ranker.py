@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rankabstain._core.tables import densified
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_count, draw_seed, generator
+from rankabstain._data.tables import densified
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_clone, seeded

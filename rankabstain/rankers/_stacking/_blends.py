@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from rankabstain._core.targets import Targets
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.outcomes import (
     fit_outcomes,

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rankabstain._core.tables import take_rows
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import alignment, check_count, draw_seed, generator
+from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import alignment, check_count, draw_seed, generator
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.prepare import Preparer, prepared

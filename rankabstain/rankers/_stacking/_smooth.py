@@ -13,8 +13,8 @@ from scipy.linalg import lapack
 from scipy.special import expit
 from sklearn.decomposition import TruncatedSVD
 
-from rankabstain._core.tables import densified
-from rankabstain._core.targets import Targets
+from rankabstain._data.tables import densified
+from rankabstain._data.targets import Targets
 from rankabstain._estimators.blend import logistic_losses
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.memory import require_memory

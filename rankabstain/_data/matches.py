@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from rankabstain._catalog import TIES
-from rankabstain._core.chains import Chains
-from rankabstain._core.targets import Targets
-from rankabstain._core.validation import check_choice
+from rankabstain._data.chains import Chains
+from rankabstain._data.targets import Targets
+from rankabstain._data.validation import check_choice
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array, Labels
 

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from rankabstain._catalog import TIES
-from rankabstain._core.chains import Chains, Votes
-from rankabstain._core.preferences import Preferences, check_acyclic, ranks_of_pairs
-from rankabstain._core.tables import as_pandas, names_of
-from rankabstain._core.validation import (
+from rankabstain._data.chains import Chains, Votes
+from rankabstain._data.preferences import Preferences, check_acyclic, ranks_of_pairs
+from rankabstain._data.tables import as_pandas, names_of
+from rankabstain._data.validation import (
     Unnamed,
     alignment,
     as_floats,

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankabstain._core.chains import Chains
-from rankabstain._core.tables import as_pandas
-from rankabstain._core.validation import fill_mask
+from rankabstain._data.chains import Chains
+from rankabstain._data.tables import as_pandas
+from rankabstain._data.validation import fill_mask
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
 from rankabstain._types import Array, Grid, Table
 

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rankabstain._core.tables import as_pandas, names_of
-from rankabstain._core.targets import Ranks, Targets
-from rankabstain._core.validation import LARGEST_FEATURE, as_floats, check_labels, require
+from rankabstain._data.tables import as_pandas, names_of
+from rankabstain._data.targets import Ranks, Targets
+from rankabstain._data.validation import LARGEST_FEATURE, as_floats, check_labels, require
 from rankabstain._types import Array, Table
 
 _ROUNDS = 50

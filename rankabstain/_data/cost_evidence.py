@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.costs import levels
+from rankabstain._data.costs import levels
 from rankabstain._types import Array, Labels
 
 # Costs are wild if they are this many times as large as all smaller ones. A time-out is not: even

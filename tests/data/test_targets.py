@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rankabstain as ra
-from rankabstain._core.chains import Votes
-from rankabstain._core.preferences import Preferences
-from rankabstain._core.targets import check_targets
+from rankabstain._data.chains import Votes
+from rankabstain._data.preferences import Preferences
+from rankabstain._data.targets import check_targets
 from rankabstain.rankings import from_preferences
 from tests import oracles
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._core.validation import RowError
+from rankabstain._data.validation import RowError
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array, Labels
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._core.tables import as_pandas
+from rankabstain._data.tables import as_pandas
 from rankabstain._types import Array, Column, Labels, Seed, Table
 
 # Sums of squares of greater features would overflow.

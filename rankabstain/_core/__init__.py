@@ -1,1 +1,0 @@
-"""What every layer builds on: checked inputs, relations, kernels, threads and memory."""

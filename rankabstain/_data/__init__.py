@@ -1,0 +1,1 @@
+"""Checked inputs: arguments, tables, and the targets Y in the forms that kernels read."""
