@@ -19,9 +19,9 @@ from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import buckets_from
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
+from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._wrapper import Training, Wrapper
-from rankabstain.lvpc import PreferenceStructure
 from rankabstain.rankers import CostRanker
 
 

@@ -23,11 +23,11 @@ from rankabstain._data.validation import (
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._relations.batches import Stored
 from rankabstain._runtime.threads import serial_blas
+from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions import _estimate_worths, _PooledLikelihood
 from rankabstain.leaderboards._errors import Errors, of_groups, of_independent_rows
 from rankabstain.leaderboards._groups import some_names, warn_of_few_groups
-from rankabstain.lvpc import PreferenceStructure
 from rankabstain.orders import PartialOrder
 from rankabstain.thresholding import threshold
 

@@ -18,9 +18,9 @@ from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.memory import require_memory
 from rankabstain._runtime.threads import serial_blas, thread_map
+from rankabstain._structure import DECOMPOSITIONS, PreferenceStructure
 from rankabstain._types import Array, Features
 from rankabstain.lvpc._perceptron import platt, train
-from rankabstain.lvpc._structure import DECOMPOSITIONS, PreferenceStructure
 
 
 def _quantiles(outputs: Array, alpha: float, link: Callable[[Array], Array] = np.asarray) -> Array:

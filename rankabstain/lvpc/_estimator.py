@@ -9,9 +9,9 @@ from rankabstain._estimators.features import check_features
 from rankabstain._estimators.ranges import warn_of_new_rows
 from rankabstain._relations.batches import Computed
 from rankabstain._runtime.kernels import chunks
+from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Features, Labels, Seed, Table
 from rankabstain.lvpc._ensemble import PairEnsembles
-from rankabstain.lvpc._structure import PreferenceStructure
 
 
 class LVPC(Estimator):

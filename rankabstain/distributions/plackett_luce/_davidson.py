@@ -10,11 +10,11 @@ import math
 
 import numpy as np
 
+from rankabstain._newton import minimise
 from rankabstain._runtime.kernels import kernel
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
-from rankabstain.distributions.plackett_luce._newton import minimise
 
 # Beyond this, log ν changes no probability and would overflow.
 _LARGEST_LOG = 600.0

@@ -16,10 +16,10 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._data.chains import Votes
+from rankabstain._newton import minimise
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._fit import require_mle
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
-from rankabstain.distributions.plackett_luce._newton import minimise
 from rankabstain.distributions.plackett_luce._pooled import PooledLikelihood
 
 # A prior of 0 is computed as this, which changes no digit that matters.
