@@ -1,9 +1,74 @@
-"""The names that `model`, `distance` and `ties` accept, and the layouts of a table of rankings.
+"""The one list of all estimators, and the names that their arguments and the readers accept.
 
-The command line reads them without importing numpy.
+The command line reads this file before numpy is imported, so that its help comes at once.
 """
 
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    """A class of model. The API, the command line, storage and the contract tests all go by these.
+
+    Attributes
+    ----------
+    path : str
+        Its module and its name. The package ``rankabstain`` is understood before a leading dot.
+    kinds : tuple of str
+        What a saved file calls it. The first is the usual one; its `__export__` may choose another.
+    command : str, optional
+        What ``--ranker`` calls it.
+    with_families : bool
+        Whether ``--ranker`` also takes it with each further family, as in "knn-mallows".
+    public : bool
+        Whether it is ``rankabstain.<its name>``.
+    """
+
+    path: str
+    kinds: tuple[str, ...]
+    command: str | None = None
+    with_families: bool = False
+    public: bool = True
+
+    @property
+    def name(self) -> str:
+        """The name of the class."""
+        return self.path.rpartition(".")[2]
+
+    def load(self) -> Any:
+        """Import the class."""
+        module = self.path.rpartition(".")[0]
+        return getattr(import_module(module, "rankabstain"), self.name)
+
+
+MODELS = [
+    Entry(".rankers._stacking.StackingRanker", ("stack",), "stacking"),
+    Entry(".rankers._forest.ForestRanker", ("forest", "prepared_forest"), "forest"),
+    Entry(".rankers._forest.CostRanker", ("cost", "wild_cost"), "cost"),
+    Entry(".rankers._neighbors.KNeighborsRanker", ("neighbors",), "knn", with_families=True),
+    Entry(
+        ".rankers._linear.LinearRanker", ("linear", "prepared_linear"), "linear", with_families=True
+    ),
+    Entry(".rankers._pairwise.PairwiseRanker", ("pairwise",), "pairwise"),
+    Entry(".lvpc.LVPCRanker", ("lvpc_ranker",), "lvpc"),
+    Entry(".rankers._consensus.ConsensusRanker", ("consensus",), "constant"),
+    Entry(".rankers._stacking._smooth.SmoothRanker", ("smooth",), public=False),
+    Entry(".abstention.AbstainingRanker", ("abstaining",)),
+    Entry(".abstention.BaggingRanker", ("bagging",)),
+    Entry(".abstention.CalibratedRanker", ("calibrated",)),
+    Entry(".abstention.RiskControlledRanker", ("risk_controlled",)),
+    Entry(".lvpc.LVPCClassifier", ("lvpc_classifier",)),
+    Entry(".lvpc.RejectingClassifier", ("rejecting",)),
+    Entry(".distributions.PlackettLuce", ("plackett_luce",)),
+    Entry(".distributions.Mallows", ("mallows",)),
+    Entry(".distributions.Mixture", ("mixture",)),
+]
+
+
+def public_models() -> dict[str, Entry]:
+    """The entries of the public classes, by name."""
+    return {entry.name: entry for entry in MODELS if entry.public}
+
 
 # Each is a folder of `distributions` that offers a `_Family`. The first is the default.
 FAMILIES = ["plackett_luce", "mallows"]

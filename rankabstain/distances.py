@@ -29,6 +29,7 @@ from rankabstain._permutations import (
     all_permutations,
     cycle_counts,
     longest_rises,
+    name_of,
     numbers,
     tabulate,
 )
@@ -278,3 +279,14 @@ def _by_name(distance: str | DistanceFunction) -> str | DistanceFunction:
     if callable(distance):
         return next((name for name in DISTANCES if globals()[name] is distance), distance)
     return check_choice(distance, "distance", DISTANCES)
+
+
+def _saved_name(distance: Any) -> str:
+    """The name under which a model's file holds its distance."""
+    found = _by_name(distance)
+    if callable(found):
+        raise ValueError(
+            f"its distance is the function {name_of(found)}, and a file holds no code. "
+            f"These distances can be saved: {', '.join(DISTANCES)}."
+        )
+    return found

@@ -6,43 +6,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankabstain._data.cells import BLANK, ERROR, MISSING
+from rankabstain._data.cells import BLANK, MISSING
+from rankabstain._features.kinds import spelled_kind
 from rankabstain.io._cells import Cells
-from rankabstain.io._numbers import NUMBER_LIKE, WITH_SPREAD, is_number, numbers
+from rankabstain.io._numbers import is_number, numbers
 from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import shown, spelled, warn
-from rankabstain.io._times import DATE, DURATION, dates, durations
+from rankabstain.io._times import dates, durations
 
 _ADVICE = "Correct it, or name the column in the option `text` or `drop`."
 _READERS: dict[str, Any] = {"number": numbers, "date": dates, "duration": durations}
-_INFINITE = re.compile(r"[-+−]?(inf|infinity|∞)")
 _WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d([^\W\d]{0,4}|°[cf]?)")
 
 
 def kind(sheet: Sheet, column: str) -> str:
-    """The kind of at least half of the filled cells: "date", "duration", "number" or else "text".
-
-    So a stray cell among numbers is an error when they are read, and does not turn them into text.
-    """
+    """The kind that the file declares for a column, or else the one that its cells show."""
     if column in sheet.kinds:
         return sheet.kinds[column]
     cells = sheet.cells[column]
-    filled = {shape: rows for shape, rows in cells.shapes.items() if shape not in MISSING}
-    if not filled:
-        return "text" if len(set(cells.distinct) - BLANK) > 1 else "number"
-    with_digits = {shape: rows for shape, rows in filled.items() if "0" in shape or "#" in shape}
-
-    def share(shapes: dict[str, int], *forms: re.Pattern[str]) -> float:
-        matching = (rows for s, rows in shapes.items() if any(f.fullmatch(s) for f in forms))
-        return sum(matching) / sum(filled.values())
-
-    for name, form in [("date", DATE), ("duration", DURATION)]:
-        if share(with_digits, form) >= 0.5:
-            return name
-    numeric = share(with_digits, NUMBER_LIKE, WITH_SPREAD, ERROR, DATE)
-    infinite = share(filled, _INFINITE)
-    # Among other words alone, "Inf" is a word too.
-    return "number" if infinite == 1 or (numeric and numeric + infinite >= 0.5) else "text"
+    # A column of blanks and one mark, such as "NA", holds numbers that are all missing.
+    if set(cells.shapes) <= MISSING and len(set(cells.distinct) - BLANK) <= 1:
+        return "number"
+    return spelled_kind(cells.shapes)
 
 
 def warn_of_units(sheet: Sheet, column: str) -> None:

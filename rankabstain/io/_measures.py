@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankabstain._data.cells import ERROR, MISSING
+from rankabstain._features.kinds import DURATION
 from rankabstain._types import Array
 from rankabstain.io import _marks
 from rankabstain.io._cells import Cells
@@ -16,7 +17,7 @@ from rankabstain.io._options import Options
 from rankabstain.io._ordinals import place
 from rankabstain.io._sheet import Advice, Sheet
 from rankabstain.io._source import spelled
-from rankabstain.io._times import DURATION, durations
+from rankabstain.io._times import durations
 
 # Nines, which people write for a missing value: 99, -999 and so on.
 _CODES = [sign * (10**k - 1) for k in range(2, 10) for sign in (1, -1)]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rankabstain._data.cells import MISSING, NUMBER
+from rankabstain._features.kinds import NUMBER_LIKE, WITH_SPREAD
 from rankabstain._types import Array
 from rankabstain.io._cells import LONGEST_VALUE
 from rankabstain.io._sheet import Advice, Sheet
@@ -16,16 +17,6 @@ _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\u202f])\d{{3}}(\1\d{{3}})*([{mark}]\d+)?")
     for mark, other in [(".", ","), (",", ".")]
 }
-# A cell that is meant as a number, even if it has a currency sign, a bound such as "<5", a percent
-# sign or a unit.
-NUMBER_LIKE = re.compile(
-    r"[-+−(<>≤≥~=$€£¥' ]*[.,]?\d[\d.,'’/: \u202f]*([eE][+-]?\d+)?([%)$€£¥*-]|\s\S{1,5})?"
-)
-_DIGITS = r"[\d.,]*\d(?:[eE][+-]?\d+)?%?"
-# A mean with its spread, as tables of results print it.
-WITH_SPREAD = re.compile(
-    rf"([-+−]?{_DIGITS}) ?(?:(?:±|\+/?-|\$?\\pm\$?) ?{_DIGITS}|\((?:± ?)?{_DIGITS}\))\**"
-)
 
 
 def is_number(cell: str) -> bool:

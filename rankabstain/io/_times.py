@@ -12,23 +12,9 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from rankabstain._data.cells import MISSING
+from rankabstain._features.kinds import DATE, DURATION
 from rankabstain.io._sheet import Advice, Sheet
 from rankabstain.io._source import spelled
-
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DAYS = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
-    r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d",
-    r"\d\d?(st|nd|rd|th|\.)?[ -][^\W\d]{3,9}[.,]?[ -]\d{4}",
-    r"[^\W\d]{3,9}\.? \d\d?(st|nd|rd|th)?,?[ -]\d{4}",
-    rf"\d\d?[ -]{_MONTH}[ -]\d\d",
-)
-# These two patterns are for the shapes of cells, which are in lower case.
-DATE = re.compile(
-    rf"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({'|'.join(_DAYS)})"
-    r"((,? |t| at )\d\d?:\d\d[\d:.,]*(\s?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[+-][\d:]+)?)?"
-)
-DURATION = re.compile(r"(-?\d+ days?,? \+?|-)?\d+:\d\d(:\d\d)?([.,]\d+)?")
 
 # These three patterns also work on a column's joined cells.
 _YEAR_LAST = re.compile(r"(?<![^\0 ])(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")

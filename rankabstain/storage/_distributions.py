@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from rankabstain._catalog import DISTANCES
+from rankabstain._record import Fields, Record, labels, whole
+from rankabstain.distances import _saved_name
 from rankabstain.distributions import Distribution, Mallows, Mixture, PlackettLuce, _disputed
 from rankabstain.storage._kinds import read, reads, write, writes
-from rankabstain.storage._record import Fields, Record, labels, whole
-from rankabstain.storage._shared import distance_name
 
 
 def _is_single(record: Record, models: int) -> bool:
@@ -37,7 +37,7 @@ def _write_mallows(model: Mallows) -> Fields:
     return {
         "labels": labels(model.labels),
         "batch": not model._single,
-        "distance": distance_name(model.distance),
+        "distance": _saved_name(model.distance),
         "centers": whole(centers),
         "theta": theta,
         "modes": whole(modes),

@@ -5,13 +5,13 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from rankabstain._record import Record
 from rankabstain._runtime.archive import pack, unpack
 from rankabstain._runtime.files import write_files
 from rankabstain._runtime.versions import versions
 from rankabstain.rankers import Ranker
 from rankabstain.storage import _table
 from rankabstain.storage._kinds import read, write
-from rankabstain.storage._record import Record
 
 FORMAT = 1
 _CONTENT = "rankabstain model"
@@ -122,7 +122,7 @@ def _check_format(document: Any) -> None:
 
 
 def _opened(file: IO[bytes]) -> Saved:
-    record = Record(unpack(file, _check_format), "file")
+    record = Record(unpack(file, _check_format), "file", read)
     return Saved(
         read(record.record("model")),
         _table.read(record.record("table")) if record.has("table") else None,

@@ -3,13 +3,13 @@
 import numpy as np
 
 from rankabstain._estimators.prepare import QuantilePreparer
+from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._record import ANY_SIZE, Fields, Record, whole
 from rankabstain._types import Array
 from rankabstain.rankers import CostRanker, ForestRanker, _Forest, _Tree
 from rankabstain.storage._kinds import read, reads, write, writes
-from rankabstain.storage._preparation import check_widths
-from rankabstain.storage._record import ANY_SIZE, Fields, Record, whole
-from rankabstain.storage._shared import build_ranker, ranker_header
 from rankabstain.storage._votes import WIDEST, read_votes, write_votes
+from rankabstain.storage._widths import check_widths
 
 
 def _write_trees(forest: _Forest) -> Fields:

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.base import clone
 
 from rankabstain._data.validation import check_labels
+from rankabstain._estimators.saving import build, build_ranker, header, ranker_header, with_features
 from rankabstain._estimators.unwrap import final_step
+from rankabstain._record import Fields, Record, names
 from rankabstain._types import Array
 from rankabstain.lvpc import (
     _DECOMPOSITIONS,
@@ -20,8 +22,6 @@ from rankabstain.lvpc import (
 )
 from rankabstain.storage._kinds import read, reads, write, writes
 from rankabstain.storage._pairwise import as_linear, read_classifier, write_classifier
-from rankabstain.storage._record import Fields, Record, names
-from rankabstain.storage._shared import build, build_ranker, header, ranker_header, with_features
 
 _CLASS_TYPES = (
     "str",

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._permutations import name_of
+from rankabstain._record import Fields, Record, whole
 from rankabstain._types import Features
 from rankabstain.rankers import _SCHEMES, KNeighborsRanker, _Index
 from rankabstain.storage._kinds import reads, writes
-from rankabstain.storage._record import Fields, Record, whole
-from rankabstain.storage._shared import build_ranker, ranker_header
 from rankabstain.storage._votes import WIDEST, read_votes, write_votes
 
 # The arguments that scikit-learn's metrics take.

@@ -8,11 +8,11 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
 from sklearn.svm import LinearSVC
 
+from rankabstain._estimators.saving import build, build_ranker, ranker_header, settings
+from rankabstain._record import Fields, Record, refusal
 from rankabstain._types import Array, Features
 from rankabstain.rankers import PairwiseRanker, _Pair, _Regressions
-from rankabstain.storage._kinds import reads, refusal, writes
-from rankabstain.storage._record import Fields, Record
-from rankabstain.storage._shared import build, build_ranker, ranker_header, settings
+from rankabstain.storage._kinds import reads, writes
 
 _CLASSIFIERS = {
     "logistic_regression": LogisticRegression,
@@ -53,15 +53,6 @@ def as_linear(model: Any) -> Array:
     """(scores, d + 1): a fitted classifier's slopes, and its offsets as the last column."""
     if type(model) not in (Linear, *_CLASSIFIERS.values()):
         raise _refusal(model)
-    # Some versions of scikit-learn have other ways from a logistic regression's scores to chances.
-    several, way = len(model.classes_) > 2, getattr(model, "multi_class", None)
-    other = (
-        way == "ovr" or getattr(model, "solver", None) == "liblinear"
-        if several
-        else way == "multinomial"
-    )
-    if isinstance(model, LogisticRegression) and other:
-        raise refusal(model, "One with the default solver and multi_class has.")
     slopes = np.atleast_2d(model.coef_)
     return np.column_stack([slopes, np.broadcast_to(model.intercept_, len(slopes))])
 

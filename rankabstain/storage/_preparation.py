@@ -1,28 +1,18 @@
 """The preparation of a raw table, and the widths of the tables that pass from part to part."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, QuantileTransformer, StandardScaler
 
 from rankabstain._estimators.categories import Categories
 from rankabstain._estimators.prepare import Preparer, QuantilePreparer
-from rankabstain._types import Array
+from rankabstain._estimators.saving import header, with_features
+from rankabstain._record import ANY_SIZE, Fields, Record
 from rankabstain.storage._kinds import reads, writes
-from rankabstain.storage._record import ANY_SIZE, Fields, Record
-from rankabstain.storage._shared import header, with_features
 from rankabstain.storage._table import KINDS
-
-
-def missing_flags(step: SimpleImputer) -> Array:
-    """Boolean (d,): the columns whose gaps get an indicator."""
-    flagged = [] if step.indicator_ is None else step.indicator_.features_
-    return np.isin(np.arange(step.n_features_in_), flagged)
+from rankabstain.storage._widths import _width_after, missing_flags
 
 
 def imputer(record: Record, d: int, add_indicator: bool = False) -> SimpleImputer:
@@ -101,40 +91,3 @@ def _read(record: Record) -> Preparer:
     scaler.n_features_in_ = width
     preparer.numbers_ = make_pipeline(gaps, scaler).set_output(transform="default")
     return preparer
-
-
-def _steps(part: Any) -> Iterator[Any]:
-    if isinstance(part, FrozenEstimator):
-        yield from _steps(part.estimator)
-    elif isinstance(part, Pipeline):
-        for _, step in part.steps:
-            yield from _steps(step)
-    else:
-        yield part
-
-
-def _width_before(step: Any) -> int | None:
-    if isinstance(step, Preparer):
-        return len(step.kinds_) if hasattr(step, "kinds_") else step.numbers_.n_features_in_
-    return getattr(step, "n_features_in_", None)
-
-
-def _width_after(step: Any) -> int:
-    if isinstance(step, Preparer):
-        *_, scaler = _steps(step.numbers_)
-        indicators = (min(len(own.kept) + 1, len(own.seen)) for own in step.categories_.values())
-        return int(scaler.n_features_in_) + sum(indicators)
-    if isinstance(step, SimpleImputer):
-        return int((~np.isnan(step.statistics_)).sum() + missing_flags(step).sum())
-    return len(step.components_) if hasattr(step, "components_") else _width_before(step) or 0
-
-
-def check_widths(record: Record, width: int | None, parts: list[Any]) -> int:
-    """Follow a table of this width through the parts, and give the width that comes out."""
-    for step in (step for part in parts for step in _steps(part)):
-        if width is not None and _width_before(step) not in (None, width):
-            raise ValueError(
-                f"in {record.where}, a part takes {_width_before(step)} features, but gets {width}."
-            )
-        width = _width_after(step)
-    return width or 0

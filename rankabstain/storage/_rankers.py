@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 
 from rankabstain._catalog import DISTANCES
+from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._record import Fields, Record
+from rankabstain.distances import _saved_name
 from rankabstain.distributions import (
     _LIKELIHOODS,
     Mallows,
@@ -16,8 +19,6 @@ from rankabstain.distributions import (
 )
 from rankabstain.rankers import ConsensusRanker, LinearRanker
 from rankabstain.storage._kinds import read, reads, write, writes
-from rankabstain.storage._record import Fields, Record
-from rankabstain.storage._shared import build_ranker, distance_name, ranker_header
 
 
 @writes("consensus", ConsensusRanker)
@@ -53,7 +54,7 @@ def _write_linear(ranker: LinearRanker) -> Fields:
     spread = getattr(ranker._link, "__self__", None) if ranker._ties == "unknown" else None
     if isinstance(spread, _LinearSpread):
         fields["mallows"] = {
-            "distance": distance_name(spread._name),
+            "distance": _saved_name(spread._name),
             "slopes": spread._slopes[:, 0],
             "offset": float(spread._offset),
             "power": float(spread._power),

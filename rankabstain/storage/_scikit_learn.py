@@ -19,10 +19,11 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from rankabstain.storage._kinds import read, reads, refusal, write, writes
-from rankabstain.storage._preparation import check_widths, imputer, missing_flags
-from rankabstain.storage._record import ANY_SIZE, Fields, Record
-from rankabstain.storage._shared import build, header, with_features
+from rankabstain._estimators.saving import build, header, with_features
+from rankabstain._record import ANY_SIZE, Fields, Record, refusal
+from rankabstain.storage._kinds import read, reads, write, writes
+from rankabstain.storage._preparation import imputer
+from rankabstain.storage._widths import check_widths, missing_flags
 
 # For each kind: its class, and its arrays of one number for each feature, with the switch that
 # turns each on.

@@ -6,7 +6,9 @@ from sklearn.base import clone
 
 from rankabstain._data.validation import alignment
 from rankabstain._estimators.prepare import Preparer
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import final_step
+from rankabstain._record import Fields, Record, whole
 from rankabstain.rankers import (
     Ranker,
     StackingRanker,
@@ -16,9 +18,7 @@ from rankabstain.rankers import (
     _SmoothRanker,
 )
 from rankabstain.storage._kinds import read, reads, write, writes
-from rankabstain.storage._preparation import check_widths
-from rankabstain.storage._record import Fields, Record, whole
-from rankabstain.storage._shared import build_ranker, ranker_header
+from rankabstain.storage._widths import check_widths
 
 
 @writes("stack", StackingRanker)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rankabstain.storage._record import Fields, Record
+from rankabstain._record import Fields, Record
 
 KINDS = ("number", "date", "duration", "text")
 _REPEATS = ("mean", "median", "min", "max")

@@ -7,10 +7,10 @@ import numpy as np
 from rankabstain._catalog import DISTANCES
 from rankabstain._data.chains import Chains
 from rankabstain._data.targets import Comparisons
+from rankabstain._record import Fields, Record, whole
 from rankabstain._types import Array
+from rankabstain.distances import _saved_name
 from rankabstain.rankers import _local_model
-from rankabstain.storage._record import Fields, Record, whole
-from rankabstain.storage._shared import distance_name
 
 MODELS = ("vote", "plackett_luce", "mallows")
 # Weights and priors stay within this factor of 1, so that no sum of them overflows.
@@ -21,7 +21,7 @@ def write_votes(local: Any, weights: Array) -> Fields:
     (model, distance), chains = local.made_for, local.targets.chains
     return {
         "model": model,
-        "distance": distance_name(distance) if model == "mallows" else "kendall",
+        "distance": _saved_name(distance) if model == "mallows" else "kendall",
         "weights": weights,
         "chains_per_row": whole(np.diff(chains.first)),
         "chain_lengths": whole(np.diff(chains.start)),

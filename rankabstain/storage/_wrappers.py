@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import centre_of, final_step
+from rankabstain._record import Fields, Record
 from rankabstain.abstention import (
     _GUARANTEES,
     AbstainingRanker,
@@ -19,8 +21,6 @@ from rankabstain.abstention import (
 from rankabstain.distributions import PlackettLuce
 from rankabstain.rankers import Ranker
 from rankabstain.storage._kinds import read, reads, write, writes
-from rankabstain.storage._record import Fields, Record
-from rankabstain.storage._shared import build_ranker, ranker_header
 
 
 def _write_wrapper(wrapper: Any) -> Fields:

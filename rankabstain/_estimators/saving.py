@@ -1,4 +1,4 @@
-"""The fields that most estimators have: settings, features and labels."""
+"""The saved fields that most estimators have: settings, features and labels."""
 
 import inspect
 import math
@@ -8,12 +8,10 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._catalog import DISTANCES, TIES
+from rankabstain import _record
+from rankabstain._catalog import TIES
 from rankabstain._estimators.ranges import Ranges
-from rankabstain._permutations import name_of
-from rankabstain.distances import _by_name
-from rankabstain.storage import _record
-from rankabstain.storage._record import Fields, Record
+from rankabstain._record import Fields, Record
 
 T = TypeVar("T")
 
@@ -116,12 +114,3 @@ def build_ranker(kind: Any, record: Record, counted: bool = True, **arguments: A
     ranker.labels_ = np.fromiter(ranker._labels, object, m)
     ranker._unconnected = record.flags("unconnected", (m, m)) if record.has("unconnected") else None
     return with_features(ranker, record, counted)
-
-
-def distance_name(distance: Any) -> str:
-    if callable(found := _by_name(distance)):
-        raise ValueError(
-            f"its distance is the function {name_of(found)}, and a file holds no code. "
-            f"These distances can be saved: {', '.join(DISTANCES)}."
-        )
-    return found

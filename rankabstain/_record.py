@@ -1,7 +1,18 @@
-"""Fields of a saved part: how they are written, and checked as they are read."""
+"""The fields of a saved part: how they are written, and how they are checked as they are read.
+
+A class that can be saved is listed in `_catalog.py`, and has two methods:
+
+- ``__export__(self) -> Fields`` gives plain values, arrays, and lists and dicts of those. It may
+  also hold other parts that can be saved, such as a fitted ranker.
+- ``__restore__(cls, record)`` is the class method that rebuilds it from a `Record` of those fields.
+
+What a released version wrote must always open. So a field may be added with a default, but never
+renamed or given another meaning. If an older version would predict wrongly without the new field,
+`__export__` must also give a new "kind", which that version refuses.
+"""
 
 import math
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,12 +59,14 @@ def labels(values: Labels) -> Any:
 class Record:
     """One JSON object. Every way to read a field checks it, and an error says where it is."""
 
-    def __init__(self, fields: Any, where: str) -> None:
+    def __init__(self, fields: Any, where: str, read_part: "PartReader | None" = None) -> None:
         if not isinstance(fields, dict):
             raise ValueError(f"{where} must be an object.")
         if where.count(".") > _MOST_NESTING:
             raise ValueError(f"its parts are nested more than {_MOST_NESTING} deep.")
-        self.fields, self.where = fields, where
+        self.fields = fields
+        self.where = where
+        self._read_part = read_part
 
     def require(self, good: Any, field: str, rule: str) -> None:
         if not np.all(good):
@@ -137,8 +150,31 @@ class Record:
         return check_labels(found, len(found), f"{self.where}.{field}")
 
     def record(self, field: str) -> "Record":
-        return Record(self.fields.get(field), f"{self.where}.{field}")
+        return Record(self.fields.get(field), f"{self.where}.{field}", self._read_part)
 
     def records(self, field: str) -> list["Record"]:
         self.require(len(found := self.items(field)) > 0, field, "not be empty")
-        return [Record(each, f"{self.where}.{field}[{k}]") for k, each in enumerate(found)]
+        return [
+            Record(fields, f"{self.where}.{field}[{k}]", self._read_part)
+            for k, fields in enumerate(found)
+        ]
+
+    def part(self, ends_in: Any = object, width: int | None = None) -> Any:
+        """The saved part that this record describes, such as the ranker inside a wrapper.
+
+        It must be an `ends_in`, or a Pipeline that ends in one. If a `width` is given, the part
+        must take a table of that many columns.
+        """
+        assert self._read_part is not None
+        return self._read_part(self, ends_in, width)
+
+
+# How the container turns a record into a part. It gets the arguments of `Record.part`.
+PartReader: TypeAlias = Callable[[Record, Any, int | None], Any]
+
+
+def refusal(part: Any, advice: str = "") -> ValueError:
+    """The error for a part that has no saved form."""
+    return ValueError(
+        f"it holds a {type(part).__name__}, which has no saved form. {advice}".strip()
+    )

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import rankabstain as ra
-from rankabstain._runtime import kernels as jit
+from rankabstain._runtime import kernels, threads
 
 X, Y, _ = ra.datasets.make_rankings(600, 3, 4, random_state=0)
 RANKERS = [
@@ -51,8 +51,8 @@ def test_same_result_however_it_is_run(ranker):
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_no_threads_start_inside_a_parallel_search(backend):
-    assert jit._thread_count(4, 10) == 4
-    assert joblib.Parallel(2, backend)([joblib.delayed(jit._thread_count)(4, 10)]) == [1]
+    assert threads._thread_count(4, 10) == 4
+    assert joblib.Parallel(2, backend)([joblib.delayed(threads._thread_count)(4, 10)]) == [1]
 
 
 def test_an_interrupt_drops_the_waiting_chunks():
@@ -66,7 +66,7 @@ def test_an_interrupt_drops_the_waiting_chunks():
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        jit.thread_map(work, range(2000), 2)
+        threads.thread_map(work, range(2000), 2)
     signal.signal(signal.SIGINT, previous)
     assert len(started) < 1000
 
@@ -76,7 +76,7 @@ def test_kernels_compile_without_a_cache_folder():
     exec("def twice(x): return 2 * x", namespace)
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(namespace["twice"])
-    assert jit.kernel(namespace["twice"])(2) == 4
+    assert kernels.kernel(namespace["twice"])(2) == 4
 
 
 def test_threads_leave_no_warnings_filter_behind():
@@ -93,7 +93,7 @@ def test_threads_leave_no_warnings_filter_behind():
         first_left.set()
 
     before = list(warnings.filters)
-    jit.thread_map(work, [0, 1], 2)
+    threads.thread_map(work, [0, 1], 2)
     assert warnings.filters == before
 
 
@@ -102,10 +102,10 @@ import numba.core.cpu, numpy as np
 for base in numba.core.cpu.CPUTargetOptions.__mro__:
     if "_nrt" in vars(base):
         del base._nrt
-from rankabstain._runtime import kernels as jit
-first = jit.inner_kernel(lambda a: a[0])
-last = jit.sum_kernel(lambda a: a[-1])
-print(jit.bare_kernel(lambda a: first(a) + last(a))(np.arange(1, 4)))
+from rankabstain._runtime import kernels
+first = kernels.inner_kernel(lambda a: a[0])
+last = kernels.sum_kernel(lambda a: a[-1])
+print(kernels.bare_kernel(lambda a: first(a) + last(a))(np.arange(1, 4)))
 """
 
 

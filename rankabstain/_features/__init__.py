@@ -1,0 +1,1 @@
+"""The table of features X: checked and converted once, and then passed inward."""
