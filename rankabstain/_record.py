@@ -51,7 +51,7 @@ def names(values: Iterable[Hashable] | None) -> list[Any] | None:
     return None if values is None else [name(value) for value in values]
 
 
-def labels(values: Labels) -> Any:
+def saved_labels(values: Labels) -> Any:
     """The names, or only their number if the labels go by position."""
     return len(values) if isinstance(values, Unnamed) else names(values)
 

@@ -99,7 +99,7 @@ def with_features(estimator: T, record: Record, counted: bool = True) -> T:
 
 def ranker_header(ranker: Any) -> Fields:
     return header(ranker) | {
-        "labels": _record.labels(ranker._labels),
+        "labels": _record.saved_labels(ranker._labels),
         "ties": ranker._ties,
         "unconnected": getattr(ranker, "_unconnected", None),
     }

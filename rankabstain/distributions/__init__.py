@@ -6,7 +6,7 @@ from rankabstain.distributions._family import Summary as _Summary
 from rankabstain.distributions._family import TieModel as _TieModel
 from rankabstain.distributions._family import get_family as _get_family
 from rankabstain.distributions._mixture import Mixture
-from rankabstain.distributions.mallows import Mallows, _disputed, _LinearSpread
+from rankabstain.distributions.mallows import Mallows, _LinearSpread
 from rankabstain.distributions.plackett_luce import (
     _LIKELIHOODS,
     PlackettLuce,

@@ -18,6 +18,7 @@ from rankabstain._data.validation import (
     generator,
     warn_if_reordered,
 )
+from rankabstain._record import Record
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array, Column, Labels, Seed, Table
@@ -202,3 +203,9 @@ def check_sample(Y: Table, sample_weight: Column | None) -> tuple[Targets, Array
     targets = check_targets(Y)
     warn_if_reordered(Y=Y, sample_weight=sample_weight)
     return targets, check_weights(sample_weight, len(targets)) * targets.informative
+
+
+def restored_as_single(record: Record, models: int) -> bool:
+    """Whether a saved distribution is one model, and not a batch."""
+    record.require(record.flag("batch") or models == 1, "batch", "be true for several models")
+    return not record.flag("batch")

@@ -11,10 +11,11 @@ from tqdm import tqdm
 from rankabstain._data.targets import Ranks, Targets, check_targets, positions_of
 from rankabstain._data.validation import as_floats, check_count, generator, require
 from rankabstain._permutations import DistanceFunction, all_permutations
+from rankabstain._record import Fields, Record, whole
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Seed, Table
-from rankabstain.distributions._base import Distribution, check_sample
+from rankabstain.distributions._base import Distribution, check_sample, restored_as_single
 from rankabstain.distributions._em import Search, distinct_answers
 from rankabstain.distributions._family import get_family
 
@@ -212,6 +213,26 @@ class Mixture(Distribution):
         if self._single:
             return f"Mixture({kind}, weights={np.array2string(self.weights, precision=3)})"
         return f"Mixture({self._n} models of {kind})"
+
+    def __export__(self) -> Fields:
+        fields = {
+            "batch": not self._single,
+            "weights": self._parameters[0],
+            "components": self.components,
+        }
+        if self.bic is not None:
+            fields |= {"tried": whole(self.bic.index.to_numpy()), "bic": self.bic.to_numpy()}
+        return fields
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        weights = record.array("weights", (None, None), 0, 1)
+        record.require(abs(weights.sum(axis=1) - 1) < 1e-9, "weights", "sum to 1")
+        model = cls(weights, record.record("components").part(Distribution))
+        if record.has("bic"):
+            tried = pd.Index(record.integers("tried", (None,), 1, 2**31), name="n_components")
+            model.bic = pd.Series(record.array("bic", tried.shape), tried, name="bic")
+        return model._with(weights, single=restored_as_single(record, len(weights)))
 
 
 def _as_batch(components: Any) -> Distribution:

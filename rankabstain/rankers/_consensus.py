@@ -1,6 +1,6 @@
 """The same prediction for every instance."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from rankabstain._data.tables import count_rows
 from rankabstain._data.targets import Targets
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.features import check_table
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._permutations import DistanceFunction
+from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features, Table
-from rankabstain.distributions import Distribution, _get_family, _Summary
+from rankabstain.distributions import Distribution, Mallows, PlackettLuce, _get_family, _Summary
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import check_model, smoothed_vote, tie_model
 
@@ -98,3 +100,22 @@ class ConsensusRanker(Ranker):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def __export__(self) -> Fields:
+        fields = ranker_header(self)
+        if isinstance(self._fitted, np.ndarray):
+            return fields | {"relation": self._fitted[0]}
+        return fields | {"distribution": self._fitted}
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker = build_ranker(cls, record)
+        if not record.has("distribution"):
+            ranker._fitted = record.array("relation", (len(ranker._labels),) * 2, 0, 1)[None]
+            ranker.model = ranker.model if ranker.ties == "equal" else "vote"
+            return ranker
+        ranker._fitted = model = record.record("distribution").part(PlackettLuce | Mallows)
+        fits = model._single and model.labels == ranker._labels and ranker.ties == "unknown"
+        record.require(fits, "distribution", "be one model of the ranker's labels, without ties")
+        ranker.model = record.record("distribution").text("kind")
+        return ranker

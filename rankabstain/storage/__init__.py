@@ -6,13 +6,11 @@ be added with a default, but never renamed or given another meaning.
 
 # Importing these files lists their kinds.
 from rankabstain.storage import (
-    _distributions,
     _forests,
     _lvpc,
     _neighbors,
     _pairwise,
     _preparation,
-    _rankers,
     _scikit_learn,
     _stacks,
     _wrappers,

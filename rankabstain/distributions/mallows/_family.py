@@ -27,7 +27,7 @@ class MallowsFamily(Family):
         return MallowsMixer(targets, weights, self.distance)
 
     def link(self, design: Design, scores: Array, targets: Targets, weights: Array) -> Link:
-        return LinearSpread(self.distance, design, scores, targets, weights).predict
+        return LinearSpread(self.distance, design, scores, targets, weights)
 
     def from_scores(self, scores: Array, sharpness: float) -> Mallows:
         return Mallows(positions_of(-scores), sharpness, self.distance)

@@ -7,13 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
+from rankabstain._catalog import DISTANCES
 from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Ranks, Targets, positions_of
 from rankabstain._data.validation import as_floats, check_number, require
 from rankabstain._permutations import DistanceFunction
+from rankabstain._record import Fields, Record, saved_labels, whole
 from rankabstain._types import Array, Column, Labels, Table
-from rankabstain.distributions._base import Distribution, check_parameters, check_sample
+from rankabstain.distances import _saved_name
+from rankabstain.distributions._base import (
+    Distribution,
+    check_parameters,
+    check_sample,
+    restored_as_single,
+)
 from rankabstain.distributions._extensions import too_open
 from rankabstain.distributions.mallows._disputes import disputed, undisputed
 from rankabstain.distributions.mallows._distance import Distance
@@ -212,6 +221,32 @@ class Mallows(Distribution):
         else:
             fields = f"{self._n} models of {len(self.labels)} labels"
         return f"Mallows({fields}, distance={self.distance!r})"
+
+    def __export__(self) -> Fields:
+        centers, theta, marks, modes = self._parameters
+        return {
+            "labels": saved_labels(self.labels),
+            "batch": not self._single,
+            "distance": _saved_name(self.distance),
+            "centers": whole(centers),
+            "theta": theta,
+            "modes": whole(modes),
+            "disputed": disputed(marks, len(self.labels)) if marks.any() else None,
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        m, theta = len(names := record.labels()), record.array("theta", (None,), 0, np.inf)
+        n, distance = len(theta), record.choice("distance", DISTANCES)
+        centers, modes = (record.integers(field, (n, m), 1, m) for field in ("centers", "modes"))
+        record.require(centers == rankdata(centers, "min", axis=1), "centers", "be ranks")
+        model = cls(centers, theta, distance, names)
+        marks = model._parameters[2]
+        if record.has("disputed"):
+            marks = np.packbits(record.flags("disputed", (n, m, m)).reshape(n, m * m), axis=1)
+        return model._with(
+            centers.astype(float), theta, marks, modes, single=restored_as_single(record, n)
+        )
 
 
 def _tie_breaks(ranks: Array) -> Iterator[Array]:

@@ -1,15 +1,20 @@
 """The Mallows model's θ as a function of the instance."""
 
+from typing import Self
+
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 from scipy.stats import rankdata
 
+from rankabstain._catalog import DISTANCES
 from rankabstain._data.design import Design
 from rankabstain._data.targets import Targets, positions_of
 from rankabstain._permutations import DistanceFunction
+from rankabstain._record import Fields, Record
 from rankabstain._runtime.kernels import chunks
-from rankabstain._types import Array, Features
+from rankabstain._types import Array, Features, Labels
+from rankabstain.distances import _saved_name
 from rankabstain.distributions.mallows._disputes import undisputed
 from rankabstain.distributions.mallows._distance import Distance
 from rankabstain.distributions.mallows._lists import (
@@ -71,12 +76,36 @@ class LinearSpread:
         self._slopes, offset = design.in_own_units(z[:-1, None])
         self._power, self._offset = z[-1], offset[0] - z[-1] * middle
 
-    def predict(self, X: Features, scores: Array) -> Mallows:
+    def __call__(self, X: Features, scores: Array) -> Mallows:
         """A batch of models whose centres follow the (n, m) scores."""
         x = (X @ self._slopes)[:, 0] + self._offset + self._power * _log_spread(scores)
         ranks = np.ascontiguousarray(rankdata(-scores, method="min", axis=1), float)
         theta = np.exp(np.clip(x, *self._limits))
         return Mallows._of(undisputed(ranks, theta), self._name, self._labels)
+
+    def export(self) -> Fields:
+        """The fields of a saved linear ranker's "mallows"."""
+        return {
+            "distance": _saved_name(self._name),
+            "slopes": self._slopes[:, 0],
+            "offset": float(self._offset),
+            "power": float(self._power),
+            "limits": self._limits,
+        }
+
+    @classmethod
+    def restore(cls, record: Record, labels: Labels, n_features: int) -> Self:
+        """The inverse of `export`."""
+        spread = cls.__new__(cls)
+        spread._name = record.choice("distance", DISTANCES)
+        # This refuses more labels than the distance can take.
+        get_distance(spread._name, len(labels))
+        spread._labels = labels
+        spread._limits = record.array("limits", (2,), -100, 100)
+        spread._slopes = record.array("slopes", (n_features,))[:, None]
+        spread._offset = record.number("offset")
+        spread._power = record.number("power")
+        return spread
 
 
 def _losses(

@@ -9,8 +9,14 @@ from scipy.special import softmax
 from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets, positions_of
 from rankabstain._data.validation import check_number, require
+from rankabstain._record import Fields, Record, saved_labels
 from rankabstain._types import Array, Column, Labels, Table
-from rankabstain.distributions._base import Distribution, check_parameters, check_sample
+from rankabstain.distributions._base import (
+    Distribution,
+    check_parameters,
+    check_sample,
+    restored_as_single,
+)
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals
 from rankabstain.distributions.plackett_luce._fit import Fitter, require_mle
@@ -180,6 +186,18 @@ class PlackettLuce(Distribution):
         if self._single:
             return f"PlackettLuce(worths={np.array2string(self.worths, precision=3)})"
         return f"PlackettLuce({self._n} models of {len(self.labels)} labels)"
+
+    def __export__(self) -> Fields:
+        return {
+            "labels": saved_labels(self.labels),
+            "batch": not self._single,
+            "log_worths": self._parameters[0],
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        u = record.array("log_worths", (None, len(names := record.labels())))
+        return cls.__new__(cls)._set((u,), names, restored_as_single(record, len(u)))
 
 
 def _log_lead(u: Array, before: Array, rest: float, row: int) -> float:

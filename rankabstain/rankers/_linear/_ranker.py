@@ -1,6 +1,7 @@
 """Models whose parameters are linear in the features."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_number
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.ranges import tamed
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._permutations import DistanceFunction
+from rankabstain._record import Fields, Record
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Features, Table
 from rankabstain.distributions import (
@@ -18,7 +21,9 @@ from rankabstain.distributions import (
     Distribution,
     _davidson_pairwise,
     _get_family,
+    _LinearSpread,
     _merge_close,
+    _scores_as_log_worths,
 )
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._linear._regression import DAVIDSON, Regression, choose_settings
@@ -159,3 +164,35 @@ class LinearRanker(Ranker):
             Features.
         """
         return self._distribution(X)
+
+    def __export__(self) -> Fields:
+        fields = ranker_header(self) | {
+            "slopes": self._slopes,
+            "offsets": self._offsets,
+            "alpha": float(self.alpha_),
+            "likelihood": self.likelihood_,
+        }
+        if isinstance(getattr(self, "_link", None), _LinearSpread) and self._ties != "equal":
+            fields["mallows"] = self._link.export()  # type: ignore[attr-defined]
+        return fields
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker = build_ranker(cls, record, model="plackett_luce")
+        # With ties, a last column gives the log of Davidson's tie parameter.
+        width = len(ranker._labels) + (ranker.ties == "equal")
+        ranker._slopes = record.array("slopes", (ranker.n_features_in_, width))
+        ranker._offsets = record.array("offsets", (width,))
+        ranker.alpha_, ranker.likelihood_ = (
+            record.number("alpha"),
+            record.choice("likelihood", _LIKELIHOODS),
+        )
+        if record.has("mallows"):
+            mallows = record.record("mallows")
+            ranker._link = _LinearSpread.restore(mallows, ranker._labels, len(ranker._slopes))
+            ranker.model = "mallows"
+            ranker.distance = mallows.text("distance")
+        else:
+            ranker._link = partial(_scores_as_log_worths, ranker._labels)
+        ranker._name_coefficients()
+        return ranker
