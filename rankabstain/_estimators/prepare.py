@@ -71,6 +71,13 @@ class Preparer(TransformerMixin, BaseEstimator):
         require(~(abs(numbers) >= self._largest), numbers, "X", rule)
         return numbers[:, wanted] if wanted.any() else np.zeros((len(frame), 1))
 
+    @property
+    def n_features_out_(self) -> int:
+        """The number of columns of `transform`."""
+        scaler = self.numbers_ if isinstance(self.numbers_, MaxAbsScaler) else self.numbers_[-1]
+        indicators = (min(len(own.kept) + 1, len(own.seen)) for own in self.categories_.values())
+        return int(scaler.n_features_in_) + sum(indicators)
+
     def transform(self, X: Table) -> Features:
         X = as_pandas(match_columns(self, X, reset=False))
         warn_of_new_rows(self, X)

@@ -4,14 +4,8 @@ Each takes a ranker, a Pipeline or a search that ends in one, or a `FrozenEstima
 """
 
 from rankabstain.abstention._bagging import BaggingRanker
-from rankabstain.abstention._calibration import (
-    CalibratedRanker,
-    _LogOddsMap,
-    _ModelMap,
-    _OutcomeMap,
-)
+from rankabstain.abstention._calibration import CalibratedRanker
 from rankabstain.abstention._fixed import AbstainingRanker
-from rankabstain.abstention._risk import GUARANTEES as _GUARANTEES
 from rankabstain.abstention._risk import RiskControlledRanker
 
 __all__ = ["AbstainingRanker", "BaggingRanker", "CalibratedRanker", "RiskControlledRanker"]

@@ -13,8 +13,10 @@ from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.ranges import warn_of_new_rows
 from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.saving import ranker_header
 from rankabstain._estimators.state import all_or_nothing, fit_scope
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import buckets_from
 from rankabstain._runtime.kernels import chunks
@@ -22,7 +24,7 @@ from rankabstain._runtime.threads import thread_map
 from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._wrapper import Training, Wrapper
-from rankabstain.rankers import CostRanker
+from rankabstain.rankers import CostRanker, Ranker
 
 
 class BaggingRanker(Wrapper):
@@ -219,3 +221,19 @@ class BaggingRanker(Wrapper):
             return np.maximum(result, np.eye(len(self._labels)))
 
         return PreferenceStructure(self._summarised(X, weak)._dense(self.n_jobs), self._labels)
+
+    def __export__(self) -> Fields:
+        return ranker_header(self) | {
+            "alpha": self._alpha,
+            "members": self.rankers_,
+            "uncompared": self._uncompared,
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        members = [member.part(Ranker) for member in record.records("members")]
+        bag = cls._around(record, members, alpha=record.number("alpha", 0, 0.5))
+        bag.rankers_, bag._alpha = members, bag.alpha
+        if record.has("uncompared"):
+            bag._uncompared = record.flags("uncompared", (len(bag._labels),) * 2)
+        return bag

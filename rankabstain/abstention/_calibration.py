@@ -17,6 +17,8 @@ from rankabstain._estimators.outcomes import (
     unchanged,
 )
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._estimators.unwrap import centre_of
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import (
     Computed,
     Masked,
@@ -28,7 +30,7 @@ from rankabstain._relations.batches import (
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._wrapper import Training, Wrapper
-from rankabstain.distributions import Distribution
+from rankabstain.distributions import Distribution, PlackettLuce
 
 # The log-odds at which the map for a plain relation may bend.
 _KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])
@@ -132,6 +134,33 @@ class CalibratedRanker(Wrapper):
 
     def _distribution(self, X: Table) -> Distribution:
         return self._map.apply(super()._distribution(X))
+
+    def __export__(self) -> Fields:
+        fields = super().__export__()
+        if isinstance(own := self._map, _ModelMap):
+            sharpness, shape = np.split(own.steps, [len(own.knots)])
+            return fields | {"knots": own.knots, "sharpness_steps": sharpness, "shape_steps": shape}
+        return fields | {"slopes": own.slopes}
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        wrapper = cls._restore_around_ranker(record)
+        own: Any
+        if record.has("slopes"):
+            own = object.__new__(_OutcomeMap if wrapper._ties == "equal" else _LogOddsMap)
+            # Each map has eight pieces. With ties there are two maps, and an offset.
+            own.slopes = record.array("slopes", (17 if wrapper._ties == "equal" else 8,), -1e6, 1e6)
+        else:
+            own, knots = object.__new__(_ModelMap), record.array("knots", (None,))
+            record.require(
+                wrapper._has_distribution() and len(knots), "knots", "map a distribution"
+            )
+            shape = PlackettLuce._shape_size * (centre_of(wrapper).model == "plackett_luce")
+            sizes = {"sharpness_steps": len(knots), "shape_steps": shape}
+            own.knots = knots
+            own.steps = np.hstack([record.array(f, (size,), -1e3, 10) for f, size in sizes.items()])
+        wrapper._map = own
+        return wrapper
 
 
 class _ModelMap:

@@ -5,6 +5,7 @@ from typing import Any, Self
 from rankabstain._data.validation import check_number
 from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import is_search, layers
+from rankabstain._record import Fields, Record
 from rankabstain._types import Column, Table
 from rankabstain.abstention._wrapper import Abstainer, Training
 
@@ -66,3 +67,12 @@ class AbstainingRanker(Abstainer):
         self._keep(data.fit(), data)
         self.threshold_ = q
         return self
+
+    def __export__(self) -> Fields:
+        return super().__export__() | {"threshold": self.threshold_}
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        wrapper = cls._restore_around_ranker(record, threshold=record.number("threshold", 0, 1))
+        wrapper.threshold_ = wrapper.threshold
+        return wrapper

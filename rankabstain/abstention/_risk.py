@@ -11,6 +11,7 @@ import numpy as np
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention import _bounds
@@ -230,6 +231,29 @@ class RiskControlledRanker(Abstainer):
                 ]
         met = (totals[1] > 0) & (totals[0] <= self.max_error * totals[1])
         return _lowest(met), least_share(*totals)
+
+    def __export__(self) -> Fields:
+        fields = super().__export__() | {
+            "threshold": self.threshold_,
+            "certified": self.certified_,
+        }
+        return fields | dict(
+            zip(("guarantee", "max_error", "confidence"), self._promise, strict=True)
+        )
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        promise = {
+            "guarantee": record.choice("guarantee", GUARANTEES),
+            **{field: record.number(field, 0, 1) for field in ("max_error", "confidence")},
+        }
+        wrapper = cls._restore_around_ranker(record, **promise)
+        wrapper.threshold_, wrapper.certified_ = (
+            record.number("threshold", 0, 1),
+            record.flag("certified"),
+        )
+        wrapper._promise = tuple(promise.values())
+        return wrapper
 
 
 def _lowest(met: Array) -> float | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -24,7 +25,9 @@ from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of, ties_of, unwrap
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import pair_counts, ratio
 from rankabstain._types import Array, Column, Table
@@ -177,6 +180,25 @@ class Wrapper(Ranker):
         if hasattr(self.ranker, "__sklearn_tags__"):
             tags.input_tags = get_tags(self.ranker).input_tags
         return tags
+
+    def __export__(self) -> Fields:
+        return ranker_header(self) | {"ranker": self.ranker_}
+
+    @classmethod
+    def _around(cls, record: Record, members: list[Any], **arguments: Any) -> Any:
+        wrapper = build_ranker(cls, record, counted=False, ranker=clone(members[0]), **arguments)
+        for final in map(final_step, members):
+            same = final._labels == wrapper._labels and final._ties == wrapper._ties
+            record.require(same, "labels", "be those of the ranker inside, and its ties too")
+        wrapper._inner_threads = getattr(final_step(members[0]), "n_jobs", None)
+        return wrapper
+
+    @classmethod
+    def _restore_around_ranker(cls, record: Record, **arguments: Any) -> Any:
+        inner = record.record("ranker").part(Ranker)
+        wrapper = cls._around(record, [inner], **arguments)
+        wrapper.ranker_ = inner
+        return wrapper
 
 
 class Abstainer(Wrapper):

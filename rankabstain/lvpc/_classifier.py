@@ -19,13 +19,16 @@ from rankabstain._data.validation import (
     require,
     warn_if_reordered,
 )
+from rankabstain._estimators.classifiers import read_classifier
 from rankabstain._estimators.features import check_features
 from rankabstain._estimators.ranges import training_ranges
+from rankabstain._estimators.saving import build, header, with_features
 from rankabstain._estimators.state import all_or_nothing
+from rankabstain._record import Fields, Record, names
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Column, Table
-from rankabstain.lvpc._ensemble import PairEnsembles
+from rankabstain.lvpc._ensemble import PairEnsembles, export_ensembles, with_ensembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.orders import PartialOrders
 
@@ -218,3 +221,34 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __export__(self) -> Fields:
+        fields, dtype = header(self), self.classes_.dtype
+        kind = "str" if dtype.kind == "U" else dtype.name
+        return (
+            fields | {"classes": names(self.classes_), "class_type": kind} | export_ensembles(self)
+        )
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        model = with_features(build(cls, record, estimator=read_classifier(record)), record)
+        classes = record.names("classes")
+        record.require(len(classes) > 1, "classes", "hold two or more")
+        model._labels = check_labels(classes, len(classes), f"{record.where}.classes")
+        try:
+            model.classes_ = np.fromiter(classes, object).astype(
+                record.choice("class_type", _CLASS_TYPES)
+            )
+        except (TypeError, OverflowError):
+            record.require(False, "classes", "be of their class_type")
+        return with_ensembles(model, record)
+
+
+_CLASS_TYPES = (
+    "str",
+    "object",
+    "bool",
+    "float32",
+    "float64",
+    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
+)

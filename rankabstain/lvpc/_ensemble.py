@@ -1,5 +1,6 @@
 """Ensembles that stand for the version space of one pair of labels."""
 
+import math
 import warnings
 from collections.abc import Callable
 from itertools import combinations
@@ -13,7 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from rankabstain._data.chains import ranges
 from rankabstain._data.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
+from rankabstain._estimators.classifiers import as_linear, write_classifier
 from rankabstain._estimators.ranges import tamed
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.memory import require_memory
@@ -195,3 +198,48 @@ class PairEnsembles:
                 bounds[..., places[part]] = _Perceptrons.intervals(linear[part], X, self.alpha)
         weak = from_pairs(low, self.m, 1 - high) + np.eye(self.m)
         return PreferenceStructure(weak, labels, self.decomposition)
+
+
+def _members(ensemble: Any) -> Array:
+    """(d + 1, members): the slopes of the members' log-odds, and in the last row their offsets."""
+    if isinstance(ensemble, _Perceptrons):
+        return np.vstack([ensemble.slopes, ensemble.offsets])
+    columns = []
+    for member, sigmoid in ensemble.members:
+        slope, offset = (1, 0) if sigmoid is None else sigmoid
+        columns.append(slope * as_linear(member)[0])
+        columns[-1][-1] += offset
+    return np.column_stack(columns)
+
+
+def export_ensembles(model: Any) -> Fields:
+    own, fields = model._ensembles, {"estimator": write_classifier(model.estimator)}
+    one_way = [each for each in own.ensembles if isinstance(each, _OneWay)]
+    members = [_members(each) for each in own.ensembles if not isinstance(each, _OneWay)]
+    return fields | {
+        "alpha": own.alpha,
+        "decomposition": own.decomposition,
+        "passes": int(own.passes),
+        "one_way": np.array([isinstance(each, _OneWay) for each in own.ensembles]),
+        "wins_and_losses": np.reshape([(each.wins, each.losses) for each in one_way], (-1, 2)),
+        "members": np.array(members) if members else np.empty((0, model.n_features_in_ + 1, 1)),
+    }
+
+
+def with_ensembles(model: Any, record: Record) -> Any:
+    model._ensembles = own = PairEnsembles.__new__(PairEnsembles)
+    own.m, own.alpha = len(model._labels), record.number("alpha", 0, 0.5)
+    own.decomposition = record.choice("decomposition", DECOMPOSITIONS)
+    own.passes, one_way = record.count("passes", 0), record.flags("one_way", (math.comb(own.m, 2),))
+    counts = iter(record.array("wins_and_losses", (int(one_way.sum()), 2), 0))
+    members = record.array("members", (int((~one_way).sum()), model.n_features_in_ + 1, None))
+    record.require(members.shape[2] > 0, "members", "not be empty")
+    own.ensembles, tables = [], iter(members)
+    for is_one_way in one_way:
+        each: Any = object.__new__(_OneWay if is_one_way else _Perceptrons)
+        if is_one_way:
+            each.wins, each.losses = next(counts)
+        else:
+            each.slopes, each.offsets = (table := next(tables))[:-1], table[-1]
+        own.ensembles.append(each)
+    return model

@@ -1,12 +1,15 @@
 """LVPC for rankings."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from rankabstain._data.targets import Targets
+from rankabstain._estimators.classifiers import read_classifier
+from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features
-from rankabstain.lvpc._ensemble import PairEnsembles
+from rankabstain.lvpc._ensemble import PairEnsembles, export_ensembles, with_ensembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.rankers import Ranker
 
@@ -57,3 +60,10 @@ class LVPCRanker(LVPC, Ranker):
 
     def _predict_block(self, X: Features) -> Array:
         return self._structure(X).strict
+
+    def __export__(self) -> Fields:
+        return ranker_header(self) | export_ensembles(self)
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        return with_ensembles(build_ranker(cls, record, estimator=read_classifier(record)), record)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -28,8 +28,10 @@ from rankabstain._estimators.features import match_columns
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.saving import build, header, with_features
 from rankabstain._estimators.state import all_or_nothing
-from rankabstain._estimators.unwrap import unwrap
+from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain._record import Fields, Record
 from rankabstain._relations.scoring import ratio
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.lvpc._classifier import LVPCClassifier
@@ -196,6 +198,24 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         check_same_rows(X=len(predicted), y=len(y))
         accepted = check_weights(sample_weight, len(y)) * ~np.ma.getmaskarray(predicted)
         return ratio(accepted[predicted.data == y].sum(), accepted.sum())
+
+    def __export__(self) -> Fields:
+        return header(self) | {
+            "classifier": self.classifier_,
+            "by": self._by,
+            "level": np.array(self.level_),
+            "rejection_rate": self.rejection_rate_,
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        inner = record.record("classifier").part(LVPCClassifier)
+        by = record.choice("by", ("both", "conflict", "ignorance"))
+        model = build(cls, record, classifier=clone(inner), by=by)
+        model._by, model.classifier_, model.classes_ = by, inner, final_step(inner).classes_
+        model.level_ = float(record.array("level", (), -np.inf, np.inf))
+        model.rejection_rate_ = record.number("rejection_rate", 0, 1)
+        return with_features(model, record, counted=False)
 
 
 def _as_rankings(y: Array) -> Ranks:

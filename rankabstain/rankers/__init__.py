@@ -1,27 +1,26 @@
-"""Estimators that predict a valued relation from features."""
+"""Estimators that predict a valued relation from features. `_catalog.py` lists them."""
 
+from typing import TYPE_CHECKING, Any
+
+from rankabstain._catalog import public_models
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._consensus import ConsensusRanker
-from rankabstain.rankers._forest import CostRanker, ForestRanker, _Forest, _Tree
-from rankabstain.rankers._linear import LinearRanker
-from rankabstain.rankers._local import local_model as _local_model
-from rankabstain.rankers._neighbors import _SCHEMES, KNeighborsRanker, _Index
-from rankabstain.rankers._pairwise import PairwiseRanker, _Pair, _Regressions
-from rankabstain.rankers._stacking import (
-    StackingRanker,
-    _Basis,
-    _Blend,
-    _BlendWithTies,
-    _SmoothRanker,
-)
 
-__all__ = [
-    "ConsensusRanker",
-    "CostRanker",
-    "ForestRanker",
-    "KNeighborsRanker",
-    "LinearRanker",
-    "PairwiseRanker",
-    "Ranker",
-    "StackingRanker",
-]
+# Editors and type checkers cannot follow `__getattr__`, so they read these lines instead.
+if TYPE_CHECKING:
+    from rankabstain.rankers._consensus import ConsensusRanker
+    from rankabstain.rankers._forest import CostRanker, ForestRanker
+    from rankabstain.rankers._linear import LinearRanker
+    from rankabstain.rankers._neighbors import KNeighborsRanker
+    from rankabstain.rankers._pairwise import PairwiseRanker
+    from rankabstain.rankers._stacking import StackingRanker
+else:
+    _OWN = [name for name, entry in public_models().items() if entry.path.startswith(".rankers.")]
+    __all__ = sorted(["Ranker", *_OWN])
+
+    def __getattr__(name: str) -> Any:
+        if name in _OWN:
+            return public_models()[name].load()
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_OWN})

@@ -6,14 +6,8 @@ be added with a default, but never renamed or given another meaning.
 
 # Importing these files lists their kinds.
 from rankabstain.storage import (
-    _forests,
-    _lvpc,
-    _neighbors,
-    _pairwise,
     _preparation,
     _scikit_learn,
-    _stacks,
-    _wrappers,
 )
 from rankabstain.storage._file import Saved as _Saved
 from rankabstain.storage._file import load, save

@@ -27,6 +27,7 @@ from sklearn.svm import LinearSVC
 import rankabstain as ra
 from rankabstain._estimators.prepare import Preparer
 from rankabstain._estimators.unwrap import unwrap
+from rankabstain.rankers._stacking._smooth import SmoothRanker
 
 # The inputs are formulas, since a stream of random numbers may change with numpy's version.
 ROWS = np.arange(46)
@@ -110,7 +111,7 @@ ESTIMATORS = {
     "stack": (ra.StackingRanker(random_state=0), "raw", "named"),
     "stack-ties": (ra.StackingRanker([KNN, LINEAR], cv=2, ties="equal"), "raw", "tied"),
     "stack-frozen": (lambda: ra.StackingRanker([frozen(), KNN], cv=2), "array", "named"),
-    "smooth": (ra.rankers._SmoothRanker(curved=True, ties="equal"), "wide", "tied"),
+    "smooth": (SmoothRanker(curved=True, ties="equal"), "wide", "tied"),
     "abstaining": (
         ra.AbstainingRanker(GridSearchCV(KNN, {"n_neighbors": [3, 7]}), 0.7),
         "named",

@@ -2,7 +2,5 @@
 
 from rankabstain.rankers._forest._cost import CostRanker
 from rankabstain.rankers._forest._ranker import ForestRanker
-from rankabstain.rankers._forest._trees import Forest as _Forest
-from rankabstain.rankers._forest._trees import _Tree
 
 __all__ = ["CostRanker", "ForestRanker"]

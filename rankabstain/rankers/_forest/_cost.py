@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -17,16 +17,19 @@ from rankabstain._data.validation import check_count, draw_seed, generator
 from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.prepare import QuantilePreparer
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.state import first_time
+from rankabstain._record import ANY_SIZE, Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Seed, Table
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import _decisions
 from rankabstain.rankers._forest._regions import outside_regions, with_even_votes
-from rankabstain.rankers._forest._smoothing import choose_smoothing
+from rankabstain.rankers._forest._smoothing import choose_smoothing, read_smoothing
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
+from rankabstain.rankers._saved_votes import read_votes, write_votes
 
 # Each tree is grown on its own random choice of labels, so its cost does not rise with them.
 _LABELS_PER_TREE = 32
@@ -259,6 +262,44 @@ class CostRanker(Ranker):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def __export__(self) -> Fields:
+        fields = ranker_header(self) | {
+            "preparation": self._preparer,
+            "votes": write_votes(self._local, self._forest.weights),
+            "trees": self._forest.export(),
+            "leaf_size": int(self._smoothing[0]),
+            "prior": self._smoothing[1],
+            "levels": self._levels,
+            "excess": self._excess,
+            "usual": self._usual,
+            "unmeasured": self._unmeasured,
+        }
+        if self._wild.any():
+            # A version that would overlook this field must refuse the file, so the kind is another.
+            fields |= {"kind": "wild_cost", "wild": self._wild}
+        return fields
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker, votes = build_ranker(cls, record), record.record("votes")
+        votes.choice("model", ["vote"])
+        ranker._local, weights = read_votes(votes, ranker)
+        ranker._preparer = record.record("preparation").part(
+            QuantilePreparer, ranker.n_features_in_
+        )
+        width = ranker._preparer.n_features_out_
+        ranker._forest = Forest.restore(record.record("trees"), weights, width)
+        ranker._smoothing, n, m = read_smoothing(record), len(weights), len(ranker._labels)
+        ranker._levels = record.array("levels", (n,), -ANY_SIZE, ANY_SIZE)
+        ranker._excess = record.array("excess", (n, m), -ANY_SIZE, ANY_SIZE, gaps=True)
+        ranker._usual = record.array("usual", (m,), -ANY_SIZE, ANY_SIZE)
+        ranker._unmeasured = record.flags("unmeasured", (m,))
+        ranker._wild = np.zeros((n, m), bool)
+        if record.text("kind") == "wild_cost":
+            ranker._wild = record.flags("wild", (n, m))
+        ranker._fill_costs()
+        return ranker
 
 
 def _mean(votes: Votes, values: Array) -> Array:

@@ -1,7 +1,7 @@
 """Trees whose leaves weight the training rows."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, check_number, generator
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._permutations import DistanceFunction
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import bucket_by, rank_by
 from rankabstain._runtime.kernels import chunks
@@ -17,9 +19,10 @@ from rankabstain._types import Array, Features, Seed, Table
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._forest._smoothing import DEFAULT_PRIOR, choose_smoothing
+from rankabstain.rankers._forest._smoothing import DEFAULT_PRIOR, choose_smoothing, read_smoothing
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
+from rankabstain.rankers._saved_votes import read_votes, write_votes
 
 # Each tree is grown on its own random choice of pairs, so its cost does not rise with the labels.
 _PAIRS_PER_TREE = 24
@@ -179,6 +182,29 @@ class ForestRanker(Ranker):
             Features.
         """
         return self._distribution(X)
+
+    def __export__(self) -> Fields:
+        fields = ranker_header(self) | {
+            "votes": write_votes(self._local, self._forest.weights),
+            "trees": self._forest.export(),
+            "leaf_size": int(self.leaf_size_),
+            "prior": self.prior_,
+        }
+        if hasattr(self, "oob_score_"):
+            fields |= {"oob_score": np.array(self.oob_score_), "oob_pairwise": self.oob_pairwise_}
+        return fields
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker = build_ranker(cls, record)
+        ranker._local, weights = read_votes(record.record("votes"), ranker)
+        ranker._forest = Forest.restore(record.record("trees"), weights, ranker.n_features_in_)
+        ranker.feature_importances_, m = ranker._forest.importances, len(ranker._labels)
+        ranker.leaf_size_, ranker.prior_ = read_smoothing(record)
+        if record.has("oob_score"):
+            ranker.oob_score_ = float(record.array("oob_score", (), gaps=True))
+            ranker.oob_pairwise_ = record.array("oob_pairwise", (None, m, m), gaps=True)
+        return ranker
 
 
 def _outputs(targets: Targets, pairs: Array, rng: np.random.Generator) -> Array:

@@ -6,12 +6,14 @@ import numpy as np
 
 from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
+from rankabstain._record import Record
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Features
 from rankabstain.distributions import _LocalModel
 from rankabstain.rankers._forest._trees import Forest
+from rankabstain.rankers._saved_votes import WIDEST
 from rankabstain.rankers._tuning import descend, rows_to_score
 
 _LEAF_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233)
@@ -45,3 +47,7 @@ def choose_smoothing(
 
     priors = [DEFAULT_PRIOR * f for f in _PRIOR_FACTORS] if prior is None else [float(prior)]
     return descend(loss, [size for size in _LEAF_SIZES if size <= n], priors, (1, priors[0]))
+
+
+def read_smoothing(record: Record) -> tuple[int, float]:
+    return record.count("leaf_size"), record.number("prior", 1 / WIDEST, WIDEST)

@@ -1,7 +1,7 @@
 """A forest as plain arrays, and the votes of the training rows that share a node with a query."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from sklearn.tree import ExtraTreeRegressor
 from rankabstain._data.chains import Votes
 from rankabstain._data.tables import densified
 from rankabstain._data.validation import draw_seed
+from rankabstain._record import Fields, Record, whole
 from rankabstain._runtime.kernels import kernel
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Features
@@ -112,6 +113,62 @@ class Forest:
         given = nodes, cuts, self.bases, self._single_precision(X), skip
         spans = np.hstack([_descend(*given, size) for size in np.atleast_1d(leaf_size).tolist()])
         return Votes(*_collect(spans, rows, counts, self.weights))
+
+    def export(self) -> Fields:
+        nodes, cuts, rows, counts = self.trees
+        feature, right, start, size = nodes.T
+        nodes_per_tree, rows_per_tree = np.diff(self.bases, axis=0).T
+        return {
+            "origin": self.origin,
+            "scale": self.scale,
+            "importances": self.importances,
+            "nodes_per_tree": whole(nodes_per_tree),
+            "rows_per_tree": whole(rows_per_tree),
+            "feature": whole(np.maximum(feature, -1)),
+            "cut": cuts[feature >= 0],
+            "right_child": whole(right[feature >= 0]),
+            "first_row": whole(start),
+            "n_rows": whole(size),
+            "rows": whole(rows),
+            "draws": counts,
+        }
+
+    @classmethod
+    def restore(cls, record: Record, weights: Array, d: int) -> Self:
+        forest, n = cls.__new__(cls), len(weights)
+        forest.weights, forest.origin = weights, record.array("origin", (d,))
+        forest.scale = record.array("scale", (d,), 5e-324)
+        forest.importances = record.array("importances", (d,))
+        per_tree = record.integers("nodes_per_tree", (None,), 1, 2 * n)
+        record.require(len(per_tree) > 0, "nodes_per_tree", "not be empty")
+        drawn = record.integers("rows_per_tree", per_tree.shape, 1, n)
+        forest.bases = np.vstack([[0, 0], np.column_stack([per_tree, drawn]).cumsum(axis=0)])
+        all_nodes, all_rows = ((int(total),) for total in forest.bases[-1])
+        feature = record.array("feature", all_nodes, -1, d - 1, np.int32)
+        inner, tree = (
+            np.flatnonzero(feature >= 0),
+            np.repeat(np.arange(len(drawn), dtype=np.int32), per_tree),
+        )
+        right, cuts = np.full(all_nodes, -1, np.int32), np.zeros(all_nodes)
+        right[inner] = record.integers("right_child", inner.shape, 0, 2 * n)
+        cuts[inner] = record.array("cut", inner.shape)
+        # Children follow their parent within its tree, so every descent ends.
+        left = inner - forest.bases[tree[inner], 0] + 1
+        ahead = (left < right[inner]) & (right[inner] < per_tree[tree[inner]])
+        record.require(ahead, "right_child", "point to a later node of the same tree")
+        start, size = (
+            record.array(field, all_nodes, 0, n, np.int32) for field in ("first_row", "n_rows")
+        )
+        record.require(
+            (size > 0) & (size <= drawn[tree] - start), "n_rows", "stay within the tree's rows"
+        )
+        forest.trees = _Tree(
+            np.column_stack([feature, right, start, size]),
+            cuts,
+            record.array("rows", all_rows, 0, n - 1, np.int32),
+            record.array("draws", all_rows, 1, 255, np.uint8),
+        )
+        return forest
 
 
 def _packed(tree: ExtraTreeRegressor, X: Features, drawn: Array, counts: Array) -> _Tree:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from rankabstain._data.tables import count_rows, take_rows
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
-from rankabstain._permutations import DistanceFunction
+from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._permutations import DistanceFunction, name_of
+from rankabstain._record import Fields, Record, whole
 from rankabstain._relations.batches import Computed, Relations
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks
@@ -21,6 +24,7 @@ from rankabstain.distributions import Distribution
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import local_model
 from rankabstain.rankers._neighbors._search import WEIGHTS, Index, distinct_rows
+from rankabstain.rankers._saved_votes import WIDEST, read_votes, write_votes
 from rankabstain.rankers._tuning import descend, rows_to_score
 
 _SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
@@ -237,3 +241,69 @@ class KNeighborsRanker(Ranker):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
+
+    def __export__(self) -> Fields:
+        fields, index = ranker_header(self), self._index
+        if not isinstance(index.metric, str):
+            raise ValueError(f"its metric is {name_of(index.metric)}, and a file holds no code.")
+        if unknown := set(index.metric_params) - set(_METRIC_PARAMS):
+            raise ValueError(f"its metric_params hold {unknown.pop()!r}, which has no saved form.")
+        points: Any = index.points()
+        if sparse.issparse(points):
+            points = {
+                "values": points.data,
+                "columns": whole(points.indices),
+                "per_row": whole(np.diff(points.indptr)),
+            }
+        return fields | {
+            "votes": write_votes(self._local, self._weights),
+            "n_neighbors": int(self.n_neighbors_),
+            "prior": self.prior_,
+            "weighting": self._scheme,
+            "metric": index.metric,
+            "metric_params": {
+                key: np.array(value, float) for key, value in index.metric_params.items()
+            },
+            "points": points,
+            "used_columns": self._used if index.metric == "precomputed" else None,
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        scheme, metric = record.choice("weighting", WEIGHTS), record.text("metric")
+        ranker = build_ranker(cls, record, weights=scheme, metric=metric)
+        ranker._local, ranker._weights = read_votes(record.record("votes"), ranker)
+        n, d = len(ranker._weights), record.count("n_features")
+        ranker._scheme, ranker.n_neighbors_ = scheme, record.count("n_neighbors", 1, n)
+        ranker.prior_ = record.number("prior", 1 / WIDEST, WIDEST)
+        if metric == "precomputed":
+            ranker._used, d = record.flags("used_columns", (d,)), n
+            record.require(ranker._used.sum() == n, "used_columns", f"mark {n} columns")
+        given, params = record.record("metric_params"), {}
+        for key in filter(given.has, _METRIC_PARAMS):
+            shape = {"p": (), "w": (d,), "V": (d,), "VI": (d, d)}[key]
+            params[key] = given.array(key, shape, high=np.inf)[()]
+        ranker.metric_params, points = params or None, _points(record, n, d)
+        try:
+            ranker._index = Index(points, metric, params)
+            if ranker._index._own is None:
+                ranker._index.neighborhoods(points[:1], 1)
+        except (TypeError, KeyError) as error:
+            raise ValueError(
+                f"{record.where}.metric_params do not suit the metric ({error})."
+            ) from None
+        return ranker
+
+
+# The arguments that scikit-learn's metrics take.
+_METRIC_PARAMS = ("p", "w", "V", "VI")
+
+
+def _points(record: Record, n: int, d: int) -> Features:
+    if not isinstance(record.fields.get("points"), dict):
+        return record.array("points", (n, d))
+    cells = record.record("points")
+    starts = np.r_[0, cells.integers("per_row", (n,), 0, d).cumsum()]
+    size = (int(starts[-1]),)
+    given = cells.array("values", size), cells.integers("columns", size, 0, d - 1), starts
+    return sparse.csr_matrix(given, (n, d))

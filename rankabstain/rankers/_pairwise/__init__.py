@@ -1,6 +1,5 @@
 """Ranking by pairwise comparison."""
 
-from rankabstain.rankers._pairwise._logistic import Regressions as _Regressions
-from rankabstain.rankers._pairwise._ranker import PairwiseRanker, _Pair
+from rankabstain.rankers._pairwise._ranker import PairwiseRanker
 
 __all__ = ["PairwiseRanker"]

@@ -1,6 +1,7 @@
 """A classifier for each pair of labels."""
 
-from typing import Any, NamedTuple
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -9,8 +10,11 @@ from rankabstain._data.tables import densified
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
+from rankabstain._estimators.classifiers import Linear, as_linear, read_classifier, write_classifier
 from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import serial_blas, thread_map
@@ -151,3 +155,47 @@ class PairwiseRanker(Ranker):
                 chances = np.stack([pair.chances(X) for pair in self._pairs], axis=1)
         second, first = chances[..., 0], chances[..., 1]
         return from_pairs(first, len(self._labels), second if self._ties == "equal" else None)
+
+    def __export__(self) -> Fields:
+        fields = ranker_header(self) | {"estimator": write_classifier(self.estimator)}
+        if isinstance(self._pairs, Regressions):
+            return fields | self._pairs._asdict() | {"voters": 0, "at_once": True}
+        models = [pair.model for pair in self._pairs if pair.model is not None]
+        voters = len(models[0]) if models and isinstance(models[0], list) else 0
+        scores = [as_linear(each) for model in models for each in (model if voters else [model])]
+        outcomes = np.arange(len(self._pairs[0].frequencies))
+        return fields | {
+            "frequencies": np.array([pair.frequencies for pair in self._pairs]),
+            "seen": np.array([np.isin(outcomes, pair.seen) for pair in self._pairs]),
+            "voters": voters,
+            "scores": np.vstack([np.empty((0, self.n_features_in_ + 1)), *scores]),
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker = build_ranker(cls, record, estimator=read_classifier(record))
+        shape = math.comb(len(ranker._labels), 2), 3 if ranker.ties == "equal" else 2
+        frequencies, seen = record.array("frequencies", shape, 0, 1), record.flags("seen", shape)
+        # The format fixes how many scores a pair has, by the number of its outcomes that occurred.
+        voters, sizes = record.count("voters", 0), np.array([0, 0, 1, 3])[seen.sum(axis=1)]
+        scores = record.array(
+            "scores", (int(sizes.sum()) * max(voters, 1), ranker.n_features_in_ + 1)
+        )
+        # The two ways to compute the same scores differ in their last digit.
+        if record.has("at_once") and record.flag("at_once") and not voters:
+            ranker._pairs = Regressions(frequencies, seen, scores)
+            return ranker
+        ranker._pairs, at = [], 0
+        for shares, own, size in zip(
+            frequencies, map(np.flatnonzero, seen), sizes.tolist(), strict=True
+        ):
+            models = []
+            for _ in range(max(voters, 1) if size else 0):
+                models.append(
+                    Linear(scores[at : at + size, :-1].copy(), scores[at : at + size, -1], own)
+                )
+                at += size
+            ranker._pairs.append(
+                _Pair(shares, own, (models if voters else models[0]) if size else None)
+            )
+        return ranker

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Targets
@@ -14,7 +15,9 @@ from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._estimators.prepare import Preparer, prepared
 from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
+from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features, Seed, Table
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import ForestRanker
@@ -171,3 +174,28 @@ class StackingRanker(Ranker):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def __export__(self) -> Fields:
+        return ranker_header(self) | {
+            "preparation": self._preparer,
+            "members": self._fitted,
+            "blend": self._blend.weights,
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker = build_ranker(cls, record, rankers=None)
+        ranker._preparer, width = None, ranker.n_features_in_
+        if record.has("preparation"):
+            ranker._preparer = record.record("preparation").part(Preparer, width)
+            width = ranker._preparer.n_features_out_
+        members = [member.part(Ranker, width) for member in record.records("members")]
+        ranker._fitted = members
+        if ranker._preparer is None:
+            ranker.rankers = clone(members)
+        for member in members:
+            alignment(final_step(member)._labels, ranker._labels, f"a member of {record.where}")
+        kind = BlendWithTies if ranker.ties == "equal" else Blend
+        ranker._blend = blend = kind(len(members), len(ranker._labels))
+        blend.weights = record.array("blend", blend.weights.shape)
+        return ranker

@@ -4,9 +4,10 @@ One fit also gives each row's leave-one-out prediction, to within a Newton step.
 penalty and feeds the blend, at a fifth of the cost of cross-validation.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -16,6 +17,8 @@ from sklearn.decomposition import TruncatedSVD
 from rankabstain._data.tables import densified
 from rankabstain._data.targets import Targets
 from rankabstain._estimators.blend import logistic_losses
+from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._record import Fields, Record, whole
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.memory import require_memory
 from rankabstain._runtime.threads import serial_blas, thread_map
@@ -102,6 +105,40 @@ class SmoothRanker(Ranker):
         # the blend reads logarithms.
         total = np.maximum(ahead + behind + (1 - ahead) * (1 - behind) * _TIE_SHARE, 1)
         return from_pairs(ahead / total, len(self._labels), behind / total)
+
+    def __export__(self) -> Fields:
+        basis = self._basis
+        return ranker_header(self) | {
+            "projection": basis.projection,
+            "mean": basis.mean,
+            "bent": whole(basis.bent),
+            "knots": basis.knots,
+            "curve_offsets": basis.offset,
+            "curve_units": basis.unit,
+            "coefficients": self._coefficients,
+        }
+
+    @classmethod
+    def __restore__(cls, record: Record) -> Self:
+        ranker = build_ranker(cls, record)
+        ranker._basis = basis = _Basis.__new__(_Basis)
+        basis.projection, d = None, ranker.n_features_in_
+        if record.has("projection"):
+            basis.projection = record.array("projection", (d, None))
+            d = basis.projection.shape[1]
+        basis.mean, basis.bent = (
+            record.array("mean", (d,)),
+            record.integers("bent", (None,), 0, d - 1),
+        )
+        basis.knots = record.array("knots", (None, len(basis.bent)))
+        record.require(2 <= len(basis.knots) <= 100, "knots", "have 2 to 100 rows")
+        curves = (len(basis.knots) - 1) * len(basis.bent)
+        basis.offset, basis.unit = (
+            record.array(f, (curves,)) for f in ("curve_offsets", "curve_units")
+        )
+        pairs = math.comb(len(ranker._labels), 2) * (2 if ranker.ties == "equal" else 1)
+        ranker._coefficients = record.array("coefficients", (d + curves + 1, pairs))
+        return ranker
 
 
 class _Basis:

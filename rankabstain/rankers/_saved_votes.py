@@ -10,7 +10,7 @@ from rankabstain._data.targets import Comparisons
 from rankabstain._record import Fields, Record, whole
 from rankabstain._types import Array
 from rankabstain.distances import _saved_name
-from rankabstain.rankers import _local_model
+from rankabstain.rankers._local import local_model
 
 MODELS = ("vote", "plackett_luce", "mallows")
 # Weights and priors stay within this factor of 1, so that no sum of them overflows.
@@ -54,7 +54,7 @@ def read_votes(record: Record, ranker: Any) -> tuple[Any, Array]:
     targets = Comparisons(_chains(record, len(weights), m), ranker._labels)
     targets.ties_count = ranker._ties == "equal"
     model, distance = record.choice("model", MODELS), record.choice("distance", DISTANCES)
-    local: Any = _local_model(model, distance, ranker._ties, targets, weights)
+    local: Any = local_model(model, distance, ranker._ties, targets, weights)
     if model == "plackett_luce":
         local.center = record.array("center", local.center.shape, -1e6, 1e6)
     if hasattr(ranker, "model"):
