@@ -17,8 +17,8 @@ from _common import load, parser, save
 from sklearn.model_selection import KFold
 
 import rankabstain as ra
-from rankabstain._estimators.prepare import Preparer
-from rankabstain._estimators.ranges import Ranges, tamed
+from rankabstain._features.ranges import Ranges, tamed
+from rankabstain.preprocessing import Preparer
 
 FACTORS = {"x 1000": 1000, "/ 1000": 0.001}
 SINGLE_ROWS = 50

@@ -8,7 +8,16 @@ from rankabstain._version import __version__
 
 # Editors and type checkers cannot follow `__getattr__`, so they read these lines instead.
 if TYPE_CHECKING:
-    from rankabstain import datasets, distances, evaluation, io, metrics, plotting, rankings
+    from rankabstain import (
+        datasets,
+        distances,
+        evaluation,
+        io,
+        metrics,
+        plotting,
+        preprocessing,
+        rankings,
+    )
     from rankabstain.abstention import *  # noqa: F403
     from rankabstain.distributions import Mallows, Mixture, PlackettLuce
     from rankabstain.evaluation import evaluate
@@ -20,7 +29,16 @@ if TYPE_CHECKING:
     from rankabstain.thresholding import min_threshold, threshold
 
 # Every name loads on first use, so that the command line's help need not wait for numba.
-_MODULES = ["datasets", "distances", "evaluation", "io", "metrics", "plotting", "rankings"]
+_MODULES = [
+    "datasets",
+    "distances",
+    "evaluation",
+    "io",
+    "metrics",
+    "plotting",
+    "preprocessing",
+    "rankings",
+]
 # The module of each public name that is neither a module nor in the catalogue of models.
 _HOMES = {
     "PartialOrder": "orders",

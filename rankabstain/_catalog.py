@@ -59,6 +59,7 @@ MODELS = [
     Entry(".abstention.RiskControlledRanker", ("risk_controlled",)),
     Entry(".lvpc.LVPCClassifier", ("lvpc_classifier",)),
     Entry(".lvpc.RejectingClassifier", ("rejecting",)),
+    Entry(".preprocessing.Preparer", ("preparation",), public=False),
     Entry(".distributions.PlackettLuce", ("plackett_luce",)),
     Entry(".distributions.Mallows", ("mallows",)),
     Entry(".distributions.Mixture", ("mixture",)),

@@ -26,6 +26,6 @@ Table: TypeAlias = Array | Sequence[Any] | pd.DataFrame | Sparse | Convertible
 # One value for each row, such as weights or groups.
 Column: TypeAlias = Array | Sequence[Any] | pd.Series | Convertible
 # Rows that have a shape and can be indexed.
-Grid: TypeAlias = Array | pd.DataFrame | Sparse
+Indexable: TypeAlias = Array | pd.DataFrame | Sparse
 # Features that have been checked.
 Features: TypeAlias = Array | sparse.csr_matrix

@@ -12,13 +12,13 @@ from rankabstain._data.chains import Chains
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.validation import fill_mask
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
-from rankabstain._types import Array, Grid, Table
+from rankabstain._types import Array, Indexable, Table
 
 # Multiples of this odd number, 2^64 over the golden ratio, set the columns far apart.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
-def as_grid(table: Table) -> Grid:
+def as_grid(table: Table) -> Indexable:
     """Whatever a Pipeline may take as X, as a CSR matrix, a 2-D float array or a DataFrame."""
     X: Any = fill_mask(as_pandas(table))
     if sparse.issparse(X):
@@ -41,7 +41,7 @@ def as_grid(table: Table) -> Grid:
     return frame
 
 
-def of_features(grid: Grid) -> Array:
+def of_features(grid: Indexable) -> Array:
     """(n,) hashes of the rows of a table from `as_grid`."""
     if isinstance(grid, sparse.csr_matrix):
         return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)

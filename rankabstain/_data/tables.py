@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankabstain._types import Array, Column, Grid, Table
+from rankabstain._types import Array, Column, Indexable, Table
 
 
 def _foreign(table: Any) -> Any:
@@ -54,14 +54,11 @@ def names_of(table: Any) -> Iterable[Hashable] | None:
     return getattr(table, "labels", None) if columns is None else columns
 
 
-def in_column_order(X: Table, names: list[Hashable] | None) -> Table:
-    """X with its columns in the order of `names`, if it has just those. Otherwise X as it is."""
-    own = column_names(X)
-    if own is None or names is None or own == names:
-        return X
-    if not len(own) == len(names) == len(set(own) & set(names)):
-        return X
-    return X[names] if isinstance(X, pd.DataFrame) else _foreign(X).select(names).to_native()
+def select_columns(frame: Any, names: list[Hashable]) -> Table:
+    """These columns of a data frame, in a frame of the same library."""
+    if isinstance(frame, pd.DataFrame):
+        return frame[names]
+    return _foreign(frame).select(names).to_native()
 
 
 def rows_like_columns(matrix: Table) -> Table:
@@ -102,7 +99,7 @@ def shaped_like(template: Table, values: Array) -> Any:
     return values
 
 
-def densified(X: Grid) -> Array:
+def densified(X: Indexable) -> Array:
     """A sparse matrix as an array. Other tables stay as they are."""
     table: Any = X
     return table.toarray() if sparse.issparse(table) else table

@@ -18,8 +18,8 @@ from scipy.special import bdtrc, pdtrc
 from rankabstain._data import fingerprints
 from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Targets
-from rankabstain._estimators.state import first_time
-from rankabstain._types import Array, Column, Grid, Table
+from rankabstain._features.table import CheckedTable
+from rankabstain._types import Array, Indexable
 
 # Chance explains whatever has at least this probability.
 _LEVEL = 1e-3
@@ -53,18 +53,13 @@ class Copies(NamedTuple):
         return total / np.maximum(count, 1)
 
 
-def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | None) -> Copies:
-    """Find the copies among the rows that have weight and evidence, and warn if there are any.
-
-    Only the outermost fit looks, since it alone sees the whole table. `groups` overrule it.
-    """
+def find_copies(table: CheckedTable, targets: Targets, weights: Array) -> Copies:
+    """Find the copies among the rows that have weight and evidence, and warn if there are any."""
     copies = Copies.none(len(targets))
-    if not first_time("copies") or groups is not None:
-        return copies
     rows = np.flatnonzero(targets.informative & (weights > 0))
     if len(rows) < 2:
         return copies
-    grid = fingerprints.as_grid(X)
+    grid = fingerprints.as_grid(table.as_converted())
     hashes = fingerprints.of_features(grid)[rows]
     in_order = np.sort(hashes)
     repeated = in_order[1:][in_order[1:] == in_order[:-1]]
@@ -86,7 +81,7 @@ def find_copies(X: Table, targets: Targets, weights: Array, groups: Column | Non
             f"more than chance explains: row {extra[0]} repeats row {copies.original[extra[0]]}, "
             "counting from 0. Such copies count once, or the model would be too sure. If they are "
             "separate answers, pass groups with a value for each respondent, or sample_weight.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return copies
 
@@ -98,7 +93,7 @@ def _fingerprints(targets: Targets) -> Array:
     return fingerprints.of_answers(targets.chains)
 
 
-def _originals(grid: Grid, targets: Targets, profiles: Array, cells: Array) -> Array:
+def _originals(grid: Indexable, targets: Targets, profiles: Array, cells: Array) -> Array:
     """For each row the row that it copies, or else itself."""
     sizes = np.bincount(cells)
     # A whole table that was pasted k times has a multiple of k rows in every cell.
@@ -111,7 +106,7 @@ def _originals(grid: Grid, targets: Targets, profiles: Array, cells: Array) -> A
     return by_cell[starts[cells] + place_in_cell % real[cells]]
 
 
-def _copied_profiles(grid: Grid, answers: Targets, profiles: Array, sizes: Array) -> Array:
+def _copied_profiles(grid: Indexable, answers: Targets, profiles: Array, sizes: Array) -> Array:
     """Boolean for each profile: its equal rows are copies. The arguments list the cells."""
     n, rows, variety = sizes.sum(), np.bincount(profiles, sizes), np.bincount(profiles)
     mixed, unanimous = variety > 1, (variety == 1) & (rows > 1)
@@ -149,7 +144,7 @@ def _chance_of_agreeing(answers: Targets, profiles: Array, mixed: Array) -> floa
     return min(1.0, 1.5 / float(np.mean(reversed_pairs))) if reversed_pairs else 1.0
 
 
-def _repeats_by_chance(distinct: Grid, n: int) -> float:
+def _repeats_by_chance(distinct: Indexable, n: int) -> float:
     """How many of n rows would repeat a profile if the columns were drawn independently."""
     if isinstance(distinct, sparse.csr_matrix):
         # The columns of a sparse matrix are taken to draw their values from one stock.

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
-from rankabstain._estimators.state import first_time
+from rankabstain._estimators.sample import Sample
 from rankabstain._types import Array
 
 # Three wins in three give a chance of 4/5 by Laplace's rule, which does not pass the usual
@@ -31,13 +31,14 @@ def compared_pairs(targets: Targets) -> Array:
     return outcomes + outcomes.T > 0
 
 
-def unknown_pairs(targets: Targets, weights: Array, groups: Array | None) -> Array | None:
+def unknown_pairs(sample: Sample) -> Array | None:
     """Boolean (m, m): the pairs that must stay open. None if there are none.
 
     No chain of comparisons joins their labels, or one of those is seen in too few rows. The
     outermost fit warns of rare labels.
     """
-    warn = first_time("rare labels")
+    table, targets, weights, groups = sample
+    warn = table.call.first_time("rare labels")
     if targets.ranked and len(targets.chains.items) == len(targets) * targets.m:
         return None
     part = np.zeros(targets.m, int)
@@ -85,9 +86,10 @@ def _warn_of_labels(targets: Targets, rare: Array, unit: str) -> None:
     )
 
 
-def warn_of_heavy_row(weights: Array) -> None:
+def warn_of_heavy_row(sample: Sample) -> None:
     """Warn if one row outweighs all the others by far, so that its answer is given everywhere."""
-    if not first_time("weights") or len(weights) < _MANY_ROWS:
+    weights = sample.weights
+    if not sample.table.call.first_time("weights") or len(weights) < _MANY_ROWS:
         return
     if weights.max() > _HEAVY_SHARE * weights.sum():
         warnings.warn(

@@ -14,15 +14,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Targets
+from rankabstain._estimators.door import takes_checked_data
 from rankabstain._estimators.unwrap import is_search, layers, parts
+from rankabstain._features.table import CheckedTable
 from rankabstain._types import Array, Table
 
 
 def fit_clone(
     estimator: Any,
-    X: Table,
+    X: Table | CheckedTable,
     y: Targets | Table,
     sample_weight: Array | None,
     groups: Array | None = None,
@@ -58,7 +59,10 @@ def fit_clone(
                 f"{step.steps[-1][0]}__" for step in outer if isinstance(step, Pipeline)
             )
             given = {prefix + name: values for name, values in given.items()}
-        estimator.fit(X, _with_index_of(X, y), **given)
+        if not takes_checked_data(estimator.fit):
+            X = X.as_given() if isinstance(X, CheckedTable) else X
+            y = _with_index_of(X, y)
+        estimator.fit(X, y, **given)
     return estimator
 
 
@@ -92,20 +96,6 @@ def _with_index_of(X: Table, y: Targets | Table) -> Table:
     if isinstance(X, pd.DataFrame) and isinstance(public, pd.DataFrame):
         return public.set_axis(X.index)
     return public
-
-
-def fit_rows(
-    ranker: Any,
-    X: Table,
-    targets: Targets,
-    weights: Array,
-    groups: Array | None,
-    rows: Array | slice,
-) -> Any:
-    """`fit_clone` on some of the rows."""
-    return fit_clone(
-        ranker, take_rows(X, rows), targets.take(rows), weights[rows], take_rows(groups, rows)
-    )
 
 
 def seeded(estimator: Any, seed: int) -> Any:

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import _record
 from rankabstain._catalog import TIES
-from rankabstain._estimators.ranges import Ranges
+from rankabstain._data.ties import Ties
+from rankabstain._features.ranges import Ranges
 from rankabstain._record import Fields, Record
 
 T = TypeVar("T")
@@ -66,25 +67,13 @@ def header(estimator: Any) -> Fields:
     return fields
 
 
-def _read_ranges(record: Record) -> Ranges:
-    width = record.count("width")
-    columns = record.integers("columns", (None,), 0, width - 1)
-    record.require(len(columns) > 0 and (np.diff(columns) > 0).all(), "columns", "rise")
-    arrays = {
-        field: record.array(field, columns.shape, -np.inf, np.inf, gaps=True)
-        for field in ("center", "limit", "floor", "large", "small")
-    }
-    missing = record.array("missing", columns.shape, 0, 1)
-    return Ranges(width, record.flag("had_empty_row"), columns, missing=missing, **arrays)
-
-
 def with_features(estimator: T, record: Record, counted: bool = True) -> T:
     """Restore what `header` says of the features. If not `counted`, their number may be unknown."""
     own: Any = estimator
     columns = record.names("feature_names") if record.has("feature_names") else None
     own._columns = columns
     if record.has("ranges"):
-        own._ranges = _read_ranges(record.record("ranges"))
+        own._ranges = Ranges.restore(record.record("ranges"))
         same = columns is None or len(columns) == own._ranges.width
         record.require(same, "ranges", "be as wide as the features")
     if counted or record.has("n_features"):
@@ -98,19 +87,43 @@ def with_features(estimator: T, record: Record, counted: bool = True) -> T:
 
 
 def ranker_header(ranker: Any) -> Fields:
-    return header(ranker) | {
-        "labels": _record.saved_labels(ranker._labels),
-        "ties": ranker._ties,
-        "unconnected": getattr(ranker, "_unconnected", None),
-    }
+    return (
+        header(ranker)
+        | {
+            "labels": _record.saved_labels(ranker._labels),
+            "ties": ranker._ties,
+            "unconnected": getattr(ranker, "_unconnected", None),
+        }
+        | _preparation_of(ranker)
+    )
+
+
+def _preparation_of(ranker: Any) -> Fields:
+    if ranker._preparer is None:
+        return {}
+    return {"preparation": {"kind": "preparation"} | ranker._preparer.__export__()}
 
 
 def build_ranker(kind: Any, record: Record, counted: bool = True, **arguments: Any) -> Any:
     """A ranker with the fields of `ranker_header`."""
     ties = record.choice("ties", TIES if kind._takes_ties or not counted else ["unknown"])
     ranker = build(kind, record, **arguments, **({"ties": ties} if kind._takes_ties else {}))
-    ranker._ties, ranker._labels = ties, record.labels()
+    ranker._ties = Ties(ties)
+    ranker._labels = record.labels()
     m = len(ranker._labels)
     ranker.labels_ = np.fromiter(ranker._labels, object, m)
     ranker._unconnected = record.flags("unconnected", (m, m)) if record.has("unconnected") else None
-    return with_features(ranker, record, counted)
+    with_features(ranker, record, counted)
+    if counted:
+        _restore_preparation(ranker, record)
+    return ranker
+
+
+def _restore_preparation(ranker: Any, record: Record) -> None:
+    ranker._n_prepared = ranker.n_features_in_
+    if ranker._preparation is None or not record.has("preparation"):
+        return
+    ranker._preparer = ranker._preparation.__restore__(record.record("preparation"))
+    takes = ranker._preparer.n_features_in_
+    record.require(takes == ranker.n_features_in_, "preparation", "take the ranker's features")
+    ranker._n_prepared = ranker._preparer.n_features_out_

@@ -9,24 +9,44 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import Unnamed, check_labels
+from rankabstain._estimators.door import takes_checked_data
+from rankabstain._features.table import CheckedTable
 from rankabstain._relations.batches import Given, Relations
 from rankabstain._types import Labels, Table
 
 
-def unwrap(estimator: Any, X: Table) -> tuple[Any, Table]:
-    """The final fitted estimator, and X as it receives it."""
+def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The final fitted estimator, and X as it receives it. A `CheckedTable` stays one."""
     while True:
         if isinstance(estimator, FrozenEstimator):
             estimator = estimator.estimator
         elif isinstance(estimator, Pipeline):
             for _, step in estimator.steps[:-1]:
-                X = X if step is None or step == "passthrough" else step.transform(X)
+                X = _transformed(step, X)
             estimator = estimator[-1]
         elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
         else:
             return estimator, X
+
+
+def _transformed(step: Any, X: Any) -> Any:
+    if step is None or step == "passthrough":
+        return X
+    if not isinstance(X, CheckedTable):
+        return step.transform(X)
+    with X.call.running():
+        return CheckedTable(step.transform(X.as_given()), X.call)
+
+
+def call_with(method: Any, X: Table | CheckedTable) -> Any:
+    """``method(X)``, for a method of this package or from elsewhere."""
+    if not isinstance(X, CheckedTable) or takes_checked_data(method):
+        return method(X)
+    with X.call.running():
+        return method(X.as_given())
 
 
 def is_search(estimator: Any) -> bool:
@@ -57,7 +77,9 @@ def parts(estimator: Any) -> list[Any]:
     ]
 
 
-def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Relations:
+def relations_of(
+    estimator: Any, X: Table | CheckedTable, labels: Labels | None = None
+) -> Relations:
     """A fitted ranker's relations for X, with its label names.
 
     A ranker from outside may have no names. It then gets `labels`, those of its training Y.
@@ -67,7 +89,7 @@ def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Rela
         return ranker._relations(X)
     if not hasattr(ranker, "predict_pairwise"):
         raise ValueError(f"ranker must have predict_pairwise, which {type(ranker).__name__} lacks.")
-    relations = Given(ranker.predict_pairwise(X), "predict_pairwise(X)")
+    relations = Given(call_with(ranker.predict_pairwise, X), "predict_pairwise(X)")
     if hasattr(ranker, "labels_"):
         relations.labels = check_labels(ranker.labels_, len(relations.labels), "labels_")
     if labels is not None and isinstance(relations.labels, Unnamed):
@@ -75,9 +97,12 @@ def relations_of(estimator: Any, X: Table, labels: Labels | None = None) -> Rela
     return relations
 
 
-def ties_of(estimator: Any) -> str:
-    """How the ranker at the centre of any wrappers reads equal ranks: "equal" or "unknown"."""
-    return "equal" if getattr(centre_of(estimator), "ties", None) == "equal" else "unknown"
+def ties_of(estimator: Any) -> Ties:
+    """How the ranker at the centre of any wrappers reads equal ranks."""
+    # A ranker from elsewhere may have no such setting, or mean something else by it.
+    if getattr(centre_of(estimator), "ties", None) == Ties.EQUAL:
+        return Ties.EQUAL
+    return Ties.UNKNOWN
 
 
 def centre_of(estimator: Any) -> Any:

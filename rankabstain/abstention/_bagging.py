@@ -7,14 +7,15 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from rankabstain._data.tables import count_rows, take_rows
 from rankabstain._data.validation import check_count, check_number, draw_seed
+from rankabstain._estimators.door import (
+    all_or_nothing,
+    new_rows,
+    warn_of_new_rows,
+)
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
-from rankabstain._estimators.features import match_columns
-from rankabstain._estimators.ranges import warn_of_new_rows
-from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.saving import ranker_header
-from rankabstain._estimators.state import all_or_nothing, fit_scope
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
@@ -128,7 +129,8 @@ class BaggingRanker(Wrapper):
             member = seeded(self.ranker, draw_seed(rng))
             # Drawn rows repeat, and only the groups can tell the member that they are one row.
             groups = data.groups if by_weights else data.units
-            return fit_rows(member, data.X, data.targets, weights, groups, rows)
+            resample = data.sample._replace(weights=weights, groups=groups).take(rows)
+            return fit_clone(member, *resample)
 
         self.rankers_ = thread_map(fit_member, data.rng.spawn(size), self.n_jobs)
         self._describe(self.rankers_[0], data)
@@ -136,14 +138,12 @@ class BaggingRanker(Wrapper):
 
     def _find_unknown_pairs(self, data: Training) -> None:
         """Resampling cannot show a lack of data: all members agree on even chances there."""
-        rows = np.flatnonzero(data.weights > 0)
-        targets = data.targets.take(rows)
+        sample = data.sample.take(np.flatnonzero(data.weights > 0))
         self._unconnected = None
         # A ranker of costs has its own rule for a label that was seldom measured.
         if not isinstance(centre_of(self.ranker), CostRanker):
-            groups = take_rows(data.groups, rows)
-            self._unconnected = unknown_pairs(targets, data.weights[rows], groups)
-        uncompared = ~compared_pairs(targets)
+            self._unconnected = unknown_pairs(sample)
+        uncompared = ~compared_pairs(sample.targets)
         np.fill_diagonal(uncompared, False)
         self._uncompared = uncompared if uncompared.any() else None
 
@@ -157,17 +157,15 @@ class BaggingRanker(Wrapper):
     def _summarised(self, X: Table, summary: Callable[[Array], Array]) -> Computed:
         """A summary of the members' values, which it gets as (members, rows, m, m)."""
         check_is_fitted(self)
-        X, (first, *others) = match_columns(self, X, reset=False), self.rankers_
-        if not (n := count_rows(X)):
+        table = new_rows(self, X)
+        n = len(table)
+        if not n:
             raise ValueError("X has no rows.")
-        warn_of_new_rows(self, X)
+        warn_of_new_rows(self, table)
 
         def compute(rows: slice) -> Array:
-            part = take_rows(X, rows)
-            values = [relations_of(first, part)._dense()]
-            # The first member has said all there is to say about these rows.
-            with fit_scope(checked=True):
-                values += [relations_of(member, part)._dense() for member in others]
+            chunk = table.take(rows)
+            values = [relations_of(member, chunk)._dense() for member in self.rankers_]
             return summary(np.array(values))
 
         # Each call to a member has a fixed cost, so the chunks are larger than usual.

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Targets
 from rankabstain._estimators.blend import fit_blend
+from rankabstain._estimators.door import all_or_nothing
 from rankabstain._estimators.outcomes import (
     fit_outcomes,
     log_chances,
@@ -16,7 +16,6 @@ from rankabstain._estimators.outcomes import (
     predict_outcomes,
     unchanged,
 )
-from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import centre_of
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import (
@@ -115,7 +114,7 @@ class CalibratedRanker(Wrapper):
         within_family = all(isinstance(fold[0], Distribution) for fold in folds)
         self._keep(fitted, data)
         within_family &= isinstance(
-            unmasked(super()._relations(take_rows(X, slice(1)))), Distribution
+            unmasked(super()._relations(data.table.take(slice(1)))), Distribution
         )
         with serial_blas():
             plain = _OutcomeMap if data.ties == "equal" else _LogOddsMap

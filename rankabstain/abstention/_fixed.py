@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from rankabstain._data.validation import check_number
-from rankabstain._estimators.state import all_or_nothing
+from rankabstain._estimators.door import all_or_nothing
 from rankabstain._estimators.unwrap import is_search, layers
 from rankabstain._record import Fields, Record
 from rankabstain._types import Column, Table

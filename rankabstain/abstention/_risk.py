@@ -10,7 +10,7 @@ import numpy as np
 
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_count, check_number
-from rankabstain._estimators.state import all_or_nothing
+from rankabstain._estimators.door import all_or_nothing
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._types import Array, Column, Seed, Table

@@ -10,7 +10,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._data.tables import column_names, count_rows, take_rows
 from rankabstain._data.targets import Targets, check_targets
 from rankabstain._data.validation import (
     check_same_rows,
@@ -20,13 +19,24 @@ from rankabstain._data.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.base import if_distribution
-from rankabstain._estimators.copies import Copies, find_copies
-from rankabstain._estimators.features import match_columns
-from rankabstain._estimators.folds import split, unit_codes
-from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
-from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.door import (
+    new_rows,
+    training_ranges,
+    training_table,
+    warn_of_new_rows,
+)
+from rankabstain._estimators.folds import split
+from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._estimators.unwrap import centre_of, final_step, relations_of, ties_of, unwrap
+from rankabstain._estimators.unwrap import (
+    call_with,
+    centre_of,
+    final_step,
+    relations_of,
+    ties_of,
+    unwrap,
+)
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import pair_counts, ratio
@@ -50,23 +60,16 @@ class Training:
     ) -> None:
         self.ties = ties_of(wrapper.ranker)
         targets = check_targets(Y).reading(self.ties)
-        n = len(targets)
-        check_same_rows(X=count_rows(X), Y=n)
+        sample = Sample.check(training_table(X), targets, sample_weight, groups)
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        weights = check_weights(sample_weight, n)
         self.ranges = None
         if wrapper._reads_features():
-            self.ranges = training_ranges(X, column_names(X), weights)
-        copies = find_copies(X, targets, weights, groups) if merge_copies else Copies.none(n)
-        if len(rows := np.flatnonzero(copies.kept)) < n:
-            X, targets, weights = (
-                take_rows(X, rows),
-                targets.take(rows),
-                copies.merged(weights)[rows],
-            )
-        self.X, self.targets, self.weights = X, targets, weights
-        self.units = unit_codes(groups, len(rows))
-        self.groups = None if groups is None else self.units
+            self.ranges = training_ranges(sample.table, sample.weights)
+        if merge_copies:
+            sample = sample.without(sample.copies())
+        self.sample = sample
+        self.table, self.targets, self.weights, self.groups = sample
+        self.units = np.arange(len(self.targets)) if self.groups is None else self.groups
         self.ranker, self.frozen = wrapper.ranker, isinstance(wrapper.ranker, FrozenEstimator)
         seed = getattr(wrapper, "random_state", None)
         self.rng = generator(seed)
@@ -76,13 +79,13 @@ class Training:
     def fit(self, rows: Array | slice = slice(None)) -> Any:
         if self.frozen:
             return self.ranker
-        fitted = fit_rows(self.ranker, self.X, self.targets, self.weights, self.groups, rows)
+        fitted = fit_clone(self.ranker, *self.sample.take(rows))
         if ties_of(fitted) != self.ties:
             raise ValueError("ties says what Y means, so set it on the ranker, not in a search.")
         return fitted
 
     def predict(self, fitted: Any, rows: Array) -> tuple[Relations, Targets]:
-        relations = relations_of(fitted, take_rows(self.X, rows), self.targets.labels)
+        relations = relations_of(fitted, self.table.take(rows), self.targets.labels)
         return relations, check_targets(self.targets.take(rows), relations.labels)
 
     @cached_property
@@ -125,8 +128,8 @@ class Wrapper(Ranker):
     def _describe(self, fitted: Any, data: Training) -> None:
         """Take over the fitted ranker's labels and features."""
         self._ties = data.ties
-        match_columns(self, data.X, reset=True)
-        final, first = unwrap(fitted, take_rows(data.X, slice(1)))
+        self._columns = data.table.names
+        final, first = unwrap(fitted, data.table.take(slice(1)))
         self._labels = relations_of(final, first, data.targets.labels).labels
         # A frozen ranker has the ranges of the rows that it learnt from, and warns by itself.
         self._ranges = data.ranges if getattr(final, "_ranges", None) is None else None
@@ -143,9 +146,9 @@ class Wrapper(Ranker):
 
     def _relations(self, X: Table) -> Relations:
         check_is_fitted(self)
-        X = match_columns(self, X, reset=False)
-        relations = relations_of(self.ranker_, X, self._labels)
-        warn_of_new_rows(self, X)
+        table = new_rows(self, X)
+        relations = relations_of(self.ranker_, table, self._labels)
+        warn_of_new_rows(self, table)
         return relations
 
     def _has_distribution(self) -> bool:
@@ -169,10 +172,10 @@ class Wrapper(Ranker):
 
     def _distribution(self, X: Table) -> Distribution:
         check_is_fitted(self)
-        X = match_columns(self, X, reset=False)
-        final, prepared = unwrap(self.ranker_, X)
-        models = final.predict_distribution(prepared)
-        warn_of_new_rows(self, X)
+        table = new_rows(self, X)
+        final, prepared = unwrap(self.ranker_, table)
+        models = call_with(final.predict_distribution, prepared)
+        warn_of_new_rows(self, table)
         return models
 
     def __sklearn_tags__(self) -> Any:

@@ -7,13 +7,13 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from rankabstain._estimators.prepare import Preparer
 from rankabstain._estimators.unwrap import centre_of, final_step
 from rankabstain.abstention import RiskControlledRanker
 from rankabstain.cli._inputs import note, read_new
 from rankabstain.cli._reading import of_model
 from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
-from rankabstain.rankers import CostRanker, Ranker, StackingRanker
+from rankabstain.preprocessing import Preparer
+from rankabstain.rankers import Ranker, StackingRanker
 from rankabstain.storage import _load_all, _Saved
 
 _USERS = {"predict": Ranker, "classify": LVPCClassifier | RejectingClassifier}
@@ -24,8 +24,10 @@ def _front(part: Any) -> Iterator[Any]:
     yield part
     if isinstance(part, Pipeline | FrozenEstimator):
         yield from _front(part[0] if isinstance(part, Pipeline) else part.estimator)
-    elif isinstance(part, StackingRanker | CostRanker):
-        yield from _front(part._preparer or part._fitted[0])
+    elif getattr(part, "_preparer", None) is not None:
+        yield part._preparer
+    elif isinstance(part, StackingRanker):
+        yield from _front(part._fitted[0])
     elif hasattr(part, "rankers_"):
         yield from _front(part.rankers_[0])
     elif inner := getattr(part, "ranker_", None) or getattr(part, "classifier_", None):
@@ -41,7 +43,12 @@ def _layout_of(args: Namespace, model: Any) -> dict[str, Any]:
             f"{args.train}: its features have no names to look for in a file. Fit it to a "
             "DataFrame with text for column names, or use it from Python."
         )
-    found = (part.kinds_.tolist() for part in parts if isinstance(part, Preparer))
+    # To a reader, free text is text like any other.
+    found = (
+        ["text" if kind == "words" else kind for kind in part.kinds_.tolist()]
+        for part in parts
+        if isinstance(part, Preparer)
+    )
     return {
         "kinds": dict(zip(names, next(found, ["number"] * len(names)), strict=True)),
         "width": 0,

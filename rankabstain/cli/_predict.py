@@ -9,8 +9,8 @@ from typing import Any
 from joblib import parallel_config
 from tqdm import tqdm
 
-from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain._features.call import Call
 from rankabstain._relations.best_ranking import ranks_from
 from rankabstain._types import Table
 from rankabstain.abstention import BaggingRanker, RiskControlledRanker
@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
             ranker, X = unwrap(saved.model, new)
             orders, ties = ranker.predict_order(X, q), ranker._ties == "equal"
             # `predict_order` has warned of anything in these rows.
-            with fit_scope(checked=True):
+            with Call(training=False, checked=True).running():
                 inner, X = (
                     unwrap(ranker.ranker_, X) if hasattr(ranker, "threshold_") else (ranker, X)
                 )

@@ -7,14 +7,14 @@ from joblib import parallel_config
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
-from rankabstain._estimators.prepare import Preparer, prepared
 from rankabstain._estimators.routing import fit_clone, seeded
-from rankabstain._estimators.state import fit_scope
+from rankabstain._features.call import Call
 from rankabstain.abstention import AbstainingRanker, BaggingRanker, RiskControlledRanker
 from rankabstain.cli._arguments import DEFAULT_THRESHOLD
 from rankabstain.cli._inputs import blaming, costs_of, make_ranker
 from rankabstain.io import ClassData, RankingData
 from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
+from rankabstain.preprocessing import Preparer, _prepared
 from rankabstain.storage import _Saved
 
 
@@ -36,7 +36,7 @@ def _layout(args: Namespace, data: RankingData | ClassData) -> dict[str, Any]:
 
 
 def train_ranker(args: Namespace, data: RankingData) -> _Saved:
-    base, chooser = prepared(make_ranker(args.ranker, args)), None
+    base, chooser = _prepared(make_ranker(args.ranker, args)), None
     check_top(args.top, data.Y.shape[1])
     ranker = (
         BaggingRanker(base, random_state=args.seed) if args.explain else seeded(base, args.seed)
@@ -54,7 +54,7 @@ def train_ranker(args: Namespace, data: RankingData) -> _Saved:
         ranker.fit(*training)
         if args.top and (args.explain or args.max_error):
             # A shortlist promises nothing, so it may learn from every row.
-            with fit_scope(checked=True):
+            with Call(training=True, checked=True).running():
                 chooser = AbstainingRanker(seeded(base, args.seed)).fit(*training).ranker_
     return _Saved(ranker, _layout(args, data), args.top, chooser)
 
@@ -63,6 +63,6 @@ def train_classifier(args: Namespace, data: ClassData) -> _Saved:
     model = make_pipeline(Preparer(), MaxAbsScaler(), LVPCClassifier(random_state=args.seed))
     if args.accuracy is not None:
         model = RejectingClassifier(model, args.accuracy, random_state=args.seed)
-    with parallel_config(n_jobs=args.jobs), blaming(args.train), fit_scope():
+    with parallel_config(n_jobs=args.jobs), blaming(args.train), Call(training=True).running():
         model = fit_clone(model, data.X, data.y, data.sample_weight, data.groups)
     return _Saved(model, _layout(args, data))

@@ -11,21 +11,21 @@ import pandas as pd
 from rankabstain import thresholding
 from rankabstain._data.cost_evidence import Evidence, listed, warn_of_weak_evidence, weigh
 from rankabstain._data.costs import check_costs
-from rankabstain._data.tables import column_names, count_rows, take_rows
+from rankabstain._data.tables import count_rows
 from rankabstain._data.targets import Ranks, check_targets
 from rankabstain._data.validation import (
     check_count,
     check_number,
     check_same_rows,
-    check_weights,
     warn_if_reordered,
 )
-from rankabstain._estimators.copies import find_copies
+from rankabstain._estimators.door import (
+    training_ranges,
+    training_table,
+)
 from rankabstain._estimators.folds import unit_codes
-from rankabstain._estimators.prepare import Preparer, has_own_preparation, prepared
-from rankabstain._estimators.ranges import training_ranges
 from rankabstain._estimators.routing import seeded
-from rankabstain._estimators.state import first_time, fit_scope
+from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import ties_of
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.evaluation._evaluation import Evaluation
@@ -33,6 +33,7 @@ from rankabstain.evaluation._fold import EXAMPLES, run_fold
 from rankabstain.evaluation._gap import gap_closed, hardly_judged
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.evaluation._splits import Splits, check_counts
+from rankabstain.preprocessing import Preparer, _has_own_preparation, _prepared
 from rankabstain.rankers import ConsensusRanker, StackingRanker
 
 # Below this completeness, gamma rests on too few pairs to be worth drawing.
@@ -118,7 +119,8 @@ def cross_validate(
     if not isinstance(rankers, Mapping | None):
         raise ValueError("rankers must be a dict from name to ranker.")
     if ties is None:
-        ties = "equal" if "equal" in map(ties_of, (rankers or {}).values()) else "unknown"
+        predict_ties = any(ties_of(ranker).are_outcomes for ranker in (rankers or {}).values())
+        ties = "equal" if predict_ties else "unknown"
     targets = check_targets(Y).reading(ties)
     check_same_rows(
         X=count_rows(X), Y=len(targets), **({} if scores is None else {"scores": len(scores)})
@@ -126,10 +128,13 @@ def cross_validate(
     warn_if_reordered(
         X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores, counts=counts
     )
-    weights, units = check_weights(sample_weight, len(targets)), unit_codes(groups, len(targets))
-    training_ranges(X, column_names(X), weights)
+    # The folds keep quiet, so whatever is wrong with the table is said here, and once.
+    sample = Sample.check(training_table(X), targets, sample_weight, groups)
+    weights = sample.weights
+    units = unit_codes(groups, len(targets))
+    training_ranges(sample.table, weights)
     if counts is None:
-        copies = find_copies(X, targets, weights, groups)
+        copies = sample.copies()
         weights, voters = copies.merged(weights), copies.kept.astype(np.int64)
     else:
         voters = check_counts(counts, len(targets))
@@ -144,10 +149,7 @@ def cross_validate(
     train_size, test_size = np.mean([[part.voters.sum() for part in fold] for fold in splits], 0)
     chosen = {"stacking": StackingRanker(ties=ties)} if rankers is None else dict(rankers)
     if any(map(_gets_prepared, chosen.values())):
-        # The folds keep quiet, so that what is wrong with a column is said once.
-        with fit_scope():
-            first_time("ranges")
-            Preparer().fit(take_rows(X, np.flatnonzero(voters)))
+        Preparer().fit(sample.table.take(np.flatnonzero(voters)))
     if baseline:
         chosen.setdefault("constant", ConsensusRanker(ties=ties))
     costs = best_label = None
@@ -160,7 +162,14 @@ def cross_validate(
         (name, fold) for name in chosen for fold, (_, test) in enumerate(folds) if len(test.rows)
     ]
     cells = [
-        (seeded(prepared(chosen[name]), seed), data, *folds[fold], threshold, missing, (seed, fold))
+        (
+            seeded(_prepared(chosen[name]), seed),
+            data,
+            *folds[fold],
+            threshold,
+            missing,
+            (seed, fold),
+        )
         for name, fold in keys
     ]
     results = run_grid(
@@ -252,4 +261,4 @@ def _weighed(
 
 
 def _gets_prepared(ranker: Any) -> bool:
-    return not has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker)
+    return not _has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker)

@@ -14,8 +14,8 @@ from rankabstain._data.targets import Ranks, check_targets
 from rankabstain._data.validation import alignment
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.routing import fit_clone
-from rankabstain._estimators.state import fit_scope
 from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
+from rankabstain._features.call import Call
 from rankabstain._relations.batches import Stored
 from rankabstain._relations.best_ranking import ranks_from
 from rankabstain._relations.scoring import confidence_bins
@@ -28,7 +28,7 @@ _THRESHOLDS = np.r_[np.arange(0, 198) / 200, 1 - 10 ** -np.arange(2, 15.1, 0.2)]
 EXAMPLES = 3
 
 
-@fit_scope(checked=True)
+@Call(training=True, checked=True).running()
 def run_fold(
     ranker: Any,
     data: tuple[Any, ...],

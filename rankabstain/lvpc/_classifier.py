@@ -20,10 +20,13 @@ from rankabstain._data.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.classifiers import read_classifier
-from rankabstain._estimators.features import check_features
-from rankabstain._estimators.ranges import training_ranges
+from rankabstain._estimators.door import (
+    all_or_nothing,
+    check_columns,
+    training_ranges,
+    training_table,
+)
 from rankabstain._estimators.saving import build, header, with_features
-from rankabstain._estimators.state import all_or_nothing
 from rankabstain._record import Fields, Record, names
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
@@ -91,7 +94,9 @@ class LVPCClassifier(ClassifierMixin, LVPC):
             How much each row counts.
         """
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
-        X = check_features(self, X, reset=True)
+        table = training_table(X)
+        check_columns(self, table, reset=True)
+        X = table.matrix()
         if y is None:
             raise ValueError("LVPCClassifier requires y to be passed, but the target y is None.")
         y = column_or_1d(fill_mask(y), warn=True)
@@ -99,7 +104,7 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         check_classification_targets(y)
         check_same_rows(X=X.shape[0], y=len(y))
         weights = check_weights(sample_weight, len(y))
-        self._ranges = training_ranges(X, self._columns, weights)
+        self._ranges = training_ranges(table, weights)
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes[0]!r}; at least two are needed.")

@@ -15,7 +15,7 @@ from rankabstain._data.chains import ranges
 from rankabstain._data.validation import check_choice, check_count, check_number, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.classifiers import as_linear, write_classifier
-from rankabstain._estimators.ranges import tamed
+from rankabstain._features.ranges import tamed
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks

@@ -5,8 +5,11 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._estimators.base import Estimator
-from rankabstain._estimators.features import check_features
-from rankabstain._estimators.ranges import warn_of_new_rows
+from rankabstain._estimators.door import (
+    check_columns,
+    new_rows,
+    warn_of_new_rows,
+)
 from rankabstain._relations.batches import Computed
 from rankabstain._runtime.kernels import chunks
 from rankabstain._structure import PreferenceStructure
@@ -50,8 +53,10 @@ class LVPC(Estimator):
 
     def _checked(self, X: Table) -> tuple[Features, list[slice]]:
         check_is_fitted(self)
-        X = check_features(self, X, reset=False)
-        warn_of_new_rows(self, X)
+        table = new_rows(self, X)
+        check_columns(self, table, reset=False)
+        X = table.matrix()
+        warn_of_new_rows(self, table)
         return X, chunks(X.shape[0], len(self._labels) ** 2, self._queries_per_chunk)
 
     def _part(self, X: Table, name: str) -> Computed:

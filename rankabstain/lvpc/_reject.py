@@ -9,7 +9,6 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._data.tables import column_names, count_rows, take_rows
 from rankabstain._data.targets import Ranks
 from rankabstain._data.validation import (
     check_choice,
@@ -23,13 +22,17 @@ from rankabstain._data.validation import (
     warn_if_reordered,
 )
 from rankabstain._estimators.base import Estimator
-from rankabstain._estimators.copies import find_copies
-from rankabstain._estimators.features import match_columns
+from rankabstain._estimators.door import (
+    all_or_nothing,
+    new_rows,
+    training_ranges,
+    training_table,
+    warn_of_new_rows,
+)
 from rankabstain._estimators.folds import split, unit_codes
-from rankabstain._estimators.ranges import training_ranges, warn_of_new_rows
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build, header, with_features
-from rankabstain._estimators.state import all_or_nothing
 from rankabstain._estimators.unwrap import final_step, unwrap
 from rankabstain._record import Fields, Record
 from rankabstain._relations.scoring import ratio
@@ -125,32 +128,37 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         self._by = check_choice(self.by, "by", ("both", "conflict", "ignorance"))
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight, groups=groups)
         y, rng = np.asarray(fill_mask(y)).ravel(), generator(self.random_state)
-        check_same_rows(X=count_rows(X), y=len(y))
-        weights = check_weights(sample_weight, len(y))
+        table = training_table(X)
+        check_same_rows(X=len(table), y=len(y))
+        sample = Sample.check(table, _as_rankings(y), sample_weight, groups)
         self._ranges = None
         # A frozen classifier has the ranges of the rows that it learnt from.
         if not isinstance(self.classifier, FrozenEstimator):
-            self._ranges = training_ranges(X, column_names(X), weights)
-        copies = find_copies(X, _as_rankings(y), weights, groups)
-        if len(rows := np.flatnonzero(copies.kept)) < len(y):
-            X, y, weights = take_rows(X, rows), y[rows], copies.merged(weights)[rows]
+            self._ranges = training_ranges(table, sample.weights)
+        copies = sample.copies()
+        table, _, weights, groups = sample.without(copies)
+        y = y[copies.kept]
         units = unit_codes(groups, len(y))
         if isinstance(self.classifier, FrozenEstimator):
             fitted = self.classifier
-            predicted, doubt = self._decide(fitted, X)
+            predicted, doubt = self._decide(fitted, table)
         else:
             base = seeded(
                 LVPCClassifier() if self.classifier is None else self.classifier, draw_seed(rng)
             )
-            fitted, predicted, doubt = fit_clone(base, X, y, weights), y.copy(), np.zeros(len(y))
+            fitted, predicted, doubt = (
+                fit_clone(base, table, y, weights),
+                y.copy(),
+                np.zeros(len(y)),
+            )
             if not units.any():
                 raise ValueError("groups has only one group, so no rows can be held out.")
             for train, test in split(units, self.cv, rng):
                 if len(np.unique(y[train])) == 1:
                     predicted[test] = y[train[0]]
                 else:
-                    part = fit_clone(base, take_rows(X, train), y[train], weights[train])
-                    predicted[test], doubt[test] = self._decide(part, take_rows(X, test))
+                    part = fit_clone(base, table.take(train), y[train], weights[train])
+                    predicted[test], doubt[test] = self._decide(part, table.take(test))
         levels, level = np.unique(doubt, return_inverse=True)
         right, accepted = (
             np.bincount(level, w).cumsum() for w in (weights * (predicted == y), weights)
@@ -163,7 +171,7 @@ class RejectingClassifier(ClassifierMixin, Estimator):
             warnings.warn(message, stacklevel=3)
         self.level_ = np.inf if reached[-1] else float(levels[reached].max(initial=-np.inf))
         self.rejection_rate_ = float(np.mean(doubt > self.level_))
-        match_columns(self, X, reset=True)
+        self._columns = table.names
         self.classifier_, self.classes_ = fitted, fitted.classes_
         return self
 
@@ -176,9 +184,9 @@ class RejectingClassifier(ClassifierMixin, Estimator):
             Features.
         """
         check_is_fitted(self)
-        X = match_columns(self, X, reset=False)
-        best, doubt = self._decide(self.classifier_, X)
-        warn_of_new_rows(self, X)
+        table = new_rows(self, X)
+        best, doubt = self._decide(self.classifier_, table)
+        warn_of_new_rows(self, table)
         return np.ma.MaskedArray(best, doubt > self.level_)
 
     def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:

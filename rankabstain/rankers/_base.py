@@ -1,27 +1,32 @@
 """What every ranker offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
-from rankabstain._data.tables import count_rows, take_rows
 from rankabstain._data.targets import Ranks, Targets, check_targets
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     check_number,
-    check_same_rows,
-    check_weights,
     warn_if_reordered,
 )
 from rankabstain._estimators.base import Estimator
-from rankabstain._estimators.copies import Copies, find_copies
+from rankabstain._estimators.copies import Copies
+from rankabstain._estimators.door import (
+    all_or_nothing,
+    check_columns,
+    new_rows,
+    training_ranges,
+    training_table,
+    warn_of_new_rows,
+)
 from rankabstain._estimators.evidence import unknown_pairs, warn_of_heavy_row
-from rankabstain._estimators.features import check_features
-from rankabstain._estimators.folds import unit_codes
-from rankabstain._estimators.ranges import Ranges, training_ranges, warn_of_new_rows
-from rankabstain._estimators.state import all_or_nothing
+from rankabstain._estimators.sample import Sample
+from rankabstain._features.ranges import Ranges
+from rankabstain._features.table import CheckedTable
 from rankabstain._relations.batches import Computed, Masked, Relations
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._runtime.kernels import chunks
@@ -30,6 +35,7 @@ from rankabstain._types import Array, Column, Features, Table
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.orders import PartialOrders
+from rankabstain.preprocessing import Preparer
 
 
 class Ranker(Estimator):
@@ -56,7 +62,15 @@ class Ranker(Estimator):
     _holds_rows_out = False
     # Whether the ranker has the parameter `ties`, and the value that it was fitted with.
     _takes_ties = False
-    ties = _ties = "unknown"
+    ties = "unknown"
+    _ties = Ties.UNKNOWN
+    # How a raw table becomes the numbers that `_fit` gets. Without it, X must be numbers already.
+    _preparation: type[Preparer] | None = None
+    # That preparation once it is fitted, and the number of columns that `_fit` got.
+    _preparer: Preparer | None = None
+    _n_prepared: int
+    # The names of the columns of training, if they had any.
+    _columns: list[Hashable] | None = None
     # What new rows are compared with. Of nested estimators, only the outermost has them.
     _ranges: Ranges | None = None
 
@@ -90,8 +104,21 @@ class Ranker(Estimator):
     def _check_targets(self, Y: Table) -> Targets:
         return check_targets(Y).reading(self._ties)
 
-    def _check_features(self, X: Table, reset: bool) -> Table:
-        return check_features(self, X, reset)
+    def _new_preparer(self, table: CheckedTable) -> Preparer | None:
+        """The preparation for this training table, not yet fitted; None if it needs none."""
+        if self._preparation is None or table.is_prepared:
+            return None
+        return self._preparation()
+
+    def _features(self, table: CheckedTable) -> Any:
+        """The X that `_fit`, `_predict_block` and `_model_block` get for these rows."""
+        if self._preparer is None:
+            return table.matrix()
+        return self._preparer._prepare(table)
+
+    def _is_of_raw_table(self) -> bool:
+        """Whether training had text, dates or gaps, so that `_fit` got other columns than X has."""
+        return self._preparer is not None and not self._preparer._only_fills_gaps()
 
     def _cells_per_query(self) -> int:
         return len(self._labels) ** 2
@@ -109,7 +136,8 @@ class Ranker(Estimator):
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n, d)
-            Features.
+            Features. If its columns have names, the methods that predict go by those. They then
+            also take a dict, a list of dicts or a row of a frame, and ignore further columns.
         Y : ranks of shape (n, m) or boolean preferences of shape (n, m, m)
             Lower ranks are better, NaN is not observed, and equal ranks have no known order unless
             the ranker has ``ties="equal"``.
@@ -120,45 +148,78 @@ class Ranker(Estimator):
             groups, copies of a row that chance does not explain count once, with a warning.
         """
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        self._ties = self.ties if self._takes_ties else "unknown"
+        self._ties = Ties.of(self.ties) if self._takes_ties else Ties.UNKNOWN
         targets = self._check_targets(Y)
-        X, n = self._check_features(X, reset=True), len(targets)
-        check_same_rows(X=count_rows(X), Y=n, **({} if groups is None else {"groups": len(groups)}))
-        weights = check_weights(sample_weight, n)
+        table = training_table(X)
+        check_columns(self, table, reset=True)
+        sample = Sample.check(table, targets, sample_weight, groups)
+
+        self._preparer = self._new_preparer(table)
+        if self._preparer is None:
+            # A cell that is an error should not get a warning first.
+            self._features(table)
         self._ranges = None
         if self._reads_features():
-            self._ranges = training_ranges(X, getattr(self, "_columns", None), weights)
-        groups = None if groups is None else unit_codes(groups, n)
-        copies = (
-            find_copies(X, targets, weights, groups) if self._merges_copies() else Copies.none(n)
-        )
-        weights, self._original = copies.merged(weights), copies.original
-        used = targets.informative & (weights > 0)
-        self._used = used if used.any() else weights > 0
-        if not self._used.all():
-            rows = np.flatnonzero(self._used)
-            X, targets, weights = take_rows(X, rows), targets.take(rows), weights[rows]
-            groups = take_rows(groups, rows)
+            self._ranges = training_ranges(table, sample.weights)
+
+        sample = self._rows_to_learn_from(sample)
         self._labels = targets.labels
-        self._unconnected = unknown_pairs(targets, weights, groups)
+        self._unconnected = unknown_pairs(sample)
         if self._reads_features():
-            warn_of_heavy_row(weights)
-        more = {"groups": groups} if self._holds_rows_out and groups is not None else {}
-        self._fit(X, targets, weights, **more)
+            warn_of_heavy_row(sample)
+
+        self._n_prepared = self.n_features_in_
+        if self._preparer is not None:
+            self._preparer.fit(sample.table)
+            self._n_prepared = self._preparer.n_features_out_
+        features = self._features(sample.table)
+        more = {}
+        if self._holds_rows_out and sample.groups is not None:
+            more["groups"] = sample.groups
+        self._fit(features, sample.targets, sample.weights, **more)
         self.labels_ = np.fromiter(targets.labels, object, targets.m)
         return self
+
+    def _rows_to_learn_from(self, sample: Sample) -> Sample:
+        """The rows that have weight and evidence, and are no copies. Note which those are."""
+        copies = Copies.none(len(sample.targets))
+        if self._merges_copies():
+            copies = sample.copies()
+        weights = copies.merged(sample.weights)
+        # For each of the user's rows: the row that it copies, and whether it is learnt from.
+        self._original = copies.original
+        self._used = sample.targets.informative & (weights > 0)
+        if not self._used.any():
+            self._used = weights > 0
+
+        sample = sample._replace(weights=weights)
+        if self._used.all():
+            return sample
+        return sample.take(np.flatnonzero(self._used))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
-    def _queries(self, X: Table) -> tuple[Callable[[slice], Table], list[slice]]:
+    def _new_rows(self, X: Table | CheckedTable) -> CheckedTable:
+        """The X of a prediction, checked against that of training."""
         check_is_fitted(self)
-        X = self._check_features(X, reset=False)
-        warn_of_new_rows(self, X)
+        table = new_rows(self, X)
+        check_columns(self, table, reset=False)
+        if self._preparer is None:
+            # A cell that is an error should not get a warning first.
+            self._features(table)
+        else:
+            self._preparer._check_new_rows(table)
+        warn_of_new_rows(self, table)
+        return table
+
+    def _queries(self, X: Table | CheckedTable) -> tuple[Callable[[slice], Any], list[slice]]:
+        """A function that gives the features of a chunk of the rows, and the chunks."""
+        table = self._new_rows(X)
         # Among many queries, larger chunks spend less of their time in Python.
-        n, size = count_rows(X), self._queries_per_chunk
-        parts = chunks(n, self._cells_per_query(), max(size, min(n // 8, 1024)))
-        return lambda rows: take_rows(X, rows), parts
+        most_rows = max(self._queries_per_chunk, min(len(table) // 8, 1024))
+        parts = chunks(len(table), self._cells_per_query(), most_rows)
+        return lambda rows: self._features(table.take(rows)), parts
 
     def _distribution(self, X: Table) -> Distribution:
         select, parts = self._queries(X)
@@ -177,12 +238,7 @@ class Ranker(Estimator):
         relations = self._unmasked(X)
         if self._unconnected is None:
             return relations
-        return Masked(relations, self._unconnected, self._even_chance)
-
-    @property
-    def _even_chance(self) -> float:
-        """The chance of each outcome of a pair about which nothing is known."""
-        return 1 / 3 if self._ties == "equal" else 1 / 2
+        return Masked(relations, self._unconnected, self._ties.even_chance)
 
     def predict_pairwise(self, X: Table) -> Array:
         """How strongly label i precedes label j, of shape (n, m, m).
@@ -251,4 +307,7 @@ class Ranker(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
+        if self._preparation is not None:
+            tags.input_tags.allow_nan = True
+            tags.input_tags.string = True
         return tags

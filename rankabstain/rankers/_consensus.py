@@ -8,8 +8,8 @@ from rankabstain._data.chains import Votes
 from rankabstain._data.tables import count_rows
 from rankabstain._data.targets import Targets
 from rankabstain._estimators.base import if_distribution
-from rankabstain._estimators.features import check_table
 from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._features.table import CheckedTable
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features, Table
@@ -50,8 +50,9 @@ class ConsensusRanker(Ranker):
         self.distance = distance
         self.ties = ties
 
-    def _check_features(self, X: Table, reset: bool) -> Table:
-        return check_table(self, X, reset)
+    def _features(self, table: CheckedTable) -> CheckedTable:
+        # Only the number of rows matters, so no cell is read.
+        return table
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         self._fitted: Any

@@ -6,7 +6,6 @@ be added with a default, but never renamed or given another meaning.
 
 # Importing these files lists their kinds.
 from rankabstain.storage import (
-    _preparation,
     _scikit_learn,
 )
 from rankabstain.storage._file import Saved as _Saved

@@ -22,7 +22,6 @@ from sklearn.preprocessing import (
 from rankabstain._estimators.saving import build, header, with_features
 from rankabstain._record import ANY_SIZE, Fields, Record, refusal
 from rankabstain.storage._kinds import read, reads, write, writes
-from rankabstain.storage._preparation import imputer
 from rankabstain.storage._widths import check_widths, missing_flags
 
 # For each kind: its class, and its arrays of one number for each feature, with the switch that
@@ -160,3 +159,12 @@ def _read_pipeline(record: Record) -> Pipeline:
         if hasattr(following, "feature_names_in_") and hasattr(part, "set_output"):
             part.set_output(transform="pandas")
     return Pipeline(steps)
+
+
+def imputer(record: Record, d: int, add_indicator: bool = False) -> SimpleImputer:
+    """An imputer has private state, so it is fitted to two rows that give it the saved values."""
+    fill = record.array("fill", (d,), -ANY_SIZE, ANY_SIZE, gaps=True)
+    flagged = record.flags("flagged", (d,))
+    add_indicator = add_indicator or bool(flagged.any())
+    step = SimpleImputer(strategy="most_frequent", add_indicator=add_indicator)
+    return step.fit([fill, np.where(flagged, np.nan, fill)])

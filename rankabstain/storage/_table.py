@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from rankabstain._features.kinds import KINDS
 from rankabstain._record import Fields, Record
 
-KINDS = ("number", "date", "duration", "text")
 _REPEATS = ("mean", "median", "min", "max")
 _MOST_COLUMNS = 10_000_000
 

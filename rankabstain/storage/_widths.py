@@ -8,9 +8,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from rankabstain._estimators.prepare import Preparer
 from rankabstain._record import Record
 from rankabstain._types import Array
+from rankabstain.preprocessing import Preparer
 
 
 def missing_flags(step: SimpleImputer) -> Array:
@@ -30,16 +30,12 @@ def _steps(part: Any) -> Iterator[Any]:
 
 
 def _width_before(step: Any) -> int | None:
-    if isinstance(step, Preparer):
-        return len(step.kinds_) if hasattr(step, "kinds_") else step.numbers_.n_features_in_
     return getattr(step, "n_features_in_", None)
 
 
 def _width_after(step: Any) -> int:
     if isinstance(step, Preparer):
-        *_, scaler = _steps(step.numbers_)
-        indicators = (min(len(own.kept) + 1, len(own.seen)) for own in step.categories_.values())
-        return int(scaler.n_features_in_) + sum(indicators)
+        return step.n_features_out_
     if isinstance(step, SimpleImputer):
         return int((~np.isnan(step.statistics_)).sum() + missing_flags(step).sum())
     return len(step.components_) if hasattr(step, "components_") else _width_before(step) or 0

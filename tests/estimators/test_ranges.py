@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rankabstain as ra
-from rankabstain._estimators.prepare import Preparer
-from rankabstain._estimators.ranges import Ranges, tamed
+from rankabstain._features.ranges import Ranges, tamed
 from rankabstain.cli import main
+from rankabstain.preprocessing import Preparer
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.normal([0, 0, 8], size=(400, 3)), columns=["mass", "heat", "age"])

@@ -25,8 +25,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import rankabstain as ra
-from rankabstain._estimators.prepare import Preparer
 from rankabstain._estimators.unwrap import unwrap
+from rankabstain.preprocessing import Preparer
 from rankabstain.rankers._stacking._smooth import SmoothRanker
 
 # The inputs are formulas, since a stream of random numbers may change with numpy's version.
@@ -50,6 +50,10 @@ INPUTS = {
         took=pd.to_timedelta(ROWS % 9, "min"),
     ),
 }
+WORDS = [a + b + c for a in "bdfgkl" for b in "aeiou" for c in "prstvwxyzh"] + ["żółw", "x", "42"]
+INPUTS["words"] = INPUTS["raw"].assign(
+    note=[" ".join(WORDS[(37 * row + 13 * k) % 303] for k in range(30)) for row in ROWS]
+)
 RANKS = pd.DataFrame(COSTS[:40], columns=["a", "b", "Łódź", "d"])
 TARGETS = {
     "named": RANKS,
@@ -60,6 +64,7 @@ TARGETS = {
     .clip(upper=np.c_[3 + ROWS[:40] % 2])
     .mask(np.c_[ROWS[:40] % 9] == range(4)),
     "unconnected": RANKS.assign(d=np.nan),
+    "wild": RANKS.assign(d=1e9 + ROWS[:40]),
     "one way": RANKS.assign(d=99),
     "pairs": (COSTS[:40, :, None] < COSTS[:40, None]) & (np.add.outer(range(4), range(4)) != 3),
     "matches": ra.rankings.from_matches(ROWS[:40] % 3, 3 + ROWS[:40] % 2, ROWS[:40] % 5 // 2 / 2),
@@ -92,10 +97,13 @@ ESTIMATORS = {
     "forest": (ra.ForestRanker(oob_score=True, **FEW), "named", "numbered"),
     "forest-mallows": (ra.ForestRanker(model="mallows", **FEW), "sparse", "mixed"),
     "forest-ties": (ra.ForestRanker(ties="equal", **FEW), "array", "tied"),
+    "forest-raw": (ra.ForestRanker(**FEW), "raw", "named"),
+    "cost-wild": (ra.CostRanker(**FEW), "named", "wild"),
     "cost": (ra.CostRanker(**FEW), "raw", "unconnected"),
     "cost-numbered": (ra.CostRanker(**FEW), "sparse", "numbered"),
     "linear": (ra.LinearRanker(), "named", "named"),
     "linear-mallows": (ra.LinearRanker("mallows", alpha=1), "sparse", "numbered"),
+    "linear-words": (LINEAR, "words", "named"),
     "linear-ties": (ra.LinearRanker(alpha=1, ties="equal"), "array", "tied"),
     "pairwise": (ra.PairwiseRanker(), "named", "one way"),
     "pairwise-ties": (ra.PairwiseRanker(LogisticRegression(C=3), ties="equal"), "array", "tied"),

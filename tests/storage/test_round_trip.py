@@ -15,8 +15,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import rankabstain as ra
-from rankabstain._estimators.prepare import Preparer
+from rankabstain._catalog import MODELS
 from rankabstain._estimators.unwrap import relations_of
+from rankabstain.preprocessing import Preparer
 from rankabstain.storage._kinds import WRITERS
 from tests.storage import models
 
@@ -44,10 +45,12 @@ def test_every_public_model_has_a_saved_form_and_a_kept_file():
         for item in (getattr(ra, name) for name in ra.__all__)
         if inspect.isclass(item) and issubclass(item, BaseEstimator | ra.distributions.Distribution)
     }
-    assert public <= set(WRITERS)
+    assert public <= {entry.load() for entry in MODELS}
     kept = (Path(__file__).parent / "format_1").glob("*.model")
     text = "".join(zipfile.ZipFile(path).read("rankabstain.json").decode() for path in kept)
-    assert [kind for kind, _ in WRITERS.values() if f'"kind": "{kind}"' not in text] == []
+    kinds = [kind for kind, _ in WRITERS.values()]
+    kinds += [kind for entry in MODELS for kind in entry.kinds]
+    assert [kind for kind in kinds if f'"kind": "{kind}"' not in text] == []
 
 
 @pytest.mark.parametrize("name", ["linear", "forest", "pairwise-ties", "bagging"])

@@ -14,15 +14,14 @@ from rankabstain._data.cost_evidence import listed, warn_of_weak_evidence, weigh
 from rankabstain._data.costs import Costs, check_costs
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, draw_seed, generator
-from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import unit_codes
-from rankabstain._estimators.prepare import QuantilePreparer
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._estimators.state import first_time
+from rankabstain._features.call import Call
 from rankabstain._record import ANY_SIZE, Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
-from rankabstain._types import Array, Seed, Table
+from rankabstain._types import Array, Features, Seed, Table
+from rankabstain.preprocessing import _QuantilePreparer
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import _decisions
 from rankabstain.rankers._forest._regions import outside_regions, with_even_votes
@@ -89,6 +88,7 @@ class CostRanker(Ranker):
     """
 
     _holds_rows_out = True
+    _preparation = _QuantilePreparer
     _queries_per_chunk = 1024
 
     def __init__(
@@ -101,24 +101,19 @@ class CostRanker(Ranker):
     def _check_targets(self, Y: Table) -> Targets:
         return check_costs(Y)
 
-    def _check_features(self, X: Table, reset: bool) -> Table:
-        return check_table(self, X, reset)
-
-    def _fit(self, X: Table, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         rng = generator(self.random_state)
         streams = rng.spawn(check_count(self.n_estimators, "n_estimators"))
         if not targets.informative.any():
             raise ValueError("Y holds no measured cost.")
-        self._preparer = QuantilePreparer().fit(X)
-        features = self._preparer.transform(X)
         units = unit_codes(more.get("groups"), len(targets))
 
         evidence = weigh(targets.values, weights, units)
         measured = ~np.isnan(evidence.costs)
-        outside = outside_regions(features, measured, draw_seed(rng.spawn(1)[0]), self.n_jobs)
+        outside = outside_regions(X, measured, draw_seed(rng.spawn(1)[0]), self.n_jobs)
         weak = evidence.seldom | (outside | evidence.stray | evidence.wild).any(axis=0)
         # Of a wrapper's many fits, the first that finds something speaks for all.
-        if weak.any() and first_time("costs"):
+        if weak.any() and Call.running_or_new(training=True).first_time("costs"):
             warn_of_weak_evidence(evidence, targets.values, targets.labels)
             self._warn_of_regions(outside & ~evidence.seldom)
         unknown = outside | (evidence.seldom & ~measured)
@@ -134,12 +129,10 @@ class CostRanker(Ranker):
 
         targets = Costs(evidence.costs, targets.labels)
         outputs = _outputs(_tamed(self._fill_costs(), self._wild))
-        self._forest = Forest(features, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
+        self._forest = Forest(X, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
         voters = with_even_votes(targets, unknown)
         self._local = local_model("vote", "kendall", "unknown", voters, weights)
-        self._smoothing = choose_smoothing(
-            self._forest, self._local, features, targets, None, self.n_jobs
-        )
+        self._smoothing = choose_smoothing(self._forest, self._local, X, targets, None, self.n_jobs)
 
     def _warn_of_regions(self, outside: Array) -> None:
         names = [repr(self._labels[j]) for j in np.flatnonzero(outside.any(axis=0))]
@@ -157,15 +150,14 @@ class CostRanker(Ranker):
         self._spreads = [_spread(part, ~self._wild) for part in (filled, self._places)]
         return filled
 
-    def _predict_block(self, X: Table) -> Array:
+    def _predict_block(self, X: Features) -> Array:
         leaf_size, prior = self._smoothing
-        return self._local.pairwise(
-            self._forest.votes(self._preparer.transform(X), leaf_size), prior
-        )
+        return self._local.pairwise(self._forest.votes(X, leaf_size), prior)
 
     def _unmasked(self, X: Table) -> Relations:
-        relations: Any = super()._unmasked(X)
-        relations.rankings = lambda: self.predict(X)
+        table: Any = self._new_rows(X)
+        relations: Any = super()._unmasked(table)
+        relations.rankings = lambda: self.predict(table)
         return relations
 
     def _by_chunk(self, X: Table, result: Callable[[Votes, Array, Array], Array]) -> Array:
@@ -176,7 +168,7 @@ class CostRanker(Ranker):
         unit = self._forest.weights.mean()
 
         def compute(rows: slice) -> Array:
-            votes = self._forest.votes(self._preparer.transform(select(rows)), sizes)
+            votes = self._forest.votes(select(rows), sizes)
             excess = _decisions.expected_excess(*votes, self._excess, self._usual, _PRIOR * unit)
             excess[:, self._unmeasured] = np.inf
             places = _decisions.expected_excess(
@@ -258,14 +250,8 @@ class CostRanker(Ranker):
         numbered = all(type(label) is int for label in self._labels)
         return (np.array(self._labels) if numbered else self.labels_)[self._by_chunk(X, choose)]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
     def __export__(self) -> Fields:
         fields = ranker_header(self) | {
-            "preparation": self._preparer,
             "votes": write_votes(self._local, self._forest.weights),
             "trees": self._forest.export(),
             "leaf_size": int(self._smoothing[0]),
@@ -285,11 +271,8 @@ class CostRanker(Ranker):
         ranker, votes = build_ranker(cls, record), record.record("votes")
         votes.choice("model", ["vote"])
         ranker._local, weights = read_votes(votes, ranker)
-        ranker._preparer = record.record("preparation").part(
-            QuantilePreparer, ranker.n_features_in_
-        )
-        width = ranker._preparer.n_features_out_
-        ranker._forest = Forest.restore(record.record("trees"), weights, width)
+        record.require(ranker._preparer is not None, "preparation", "be an object")
+        ranker._forest = Forest.restore(record.record("trees"), weights, ranker._n_prepared)
         ranker._smoothing, n, m = read_smoothing(record), len(weights), len(ranker._labels)
         ranker._levels = record.array("levels", (n,), -ANY_SIZE, ANY_SIZE)
         ranker._excess = record.array("excess", (n, m), -ANY_SIZE, ANY_SIZE, gaps=True)

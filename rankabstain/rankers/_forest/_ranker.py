@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, check_number, generator
@@ -18,6 +19,7 @@ from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Features, Seed, Table
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
+from rankabstain.preprocessing import _UnscaledPreparer
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest._smoothing import DEFAULT_PRIOR, choose_smoothing, read_smoothing
 from rankabstain.rankers._forest._trees import Forest
@@ -32,7 +34,8 @@ class ForestRanker(Ranker):
     """Weight the training rows by how often they share a leaf with the query.
 
     Extremely randomised trees are grown to predict the pairwise comparisons, on bootstrap samples
-    of the rows or of the groups. The features' scale does not matter.
+    of the rows or of the groups. X is a raw table, with numbers of any scale, text, dates and
+    missing values.
 
     Parameters
     ----------
@@ -65,8 +68,9 @@ class ForestRanker(Ranker):
 
     Attributes
     ----------
-    feature_importances_ : ndarray of shape (d,)
-        Each feature's share of the decrease in impurity.
+    feature_importances_ : Series or ndarray of shape (d,)
+        Each column's share of the decrease in impurity, by its name. For a table of nothing but
+        numbers it is an array in the order of `feature_names_in_`, as in scikit-learn.
     leaf_size_ : int
         A query enters no node with fewer rows. It is 1 unless `min_samples_leaf` is "auto".
     prior_ : float
@@ -89,6 +93,7 @@ class ForestRanker(Ranker):
     """
 
     _holds_rows_out = True
+    _preparation = _UnscaledPreparer
     _takes_ties = True
 
     def __init__(
@@ -132,7 +137,7 @@ class ForestRanker(Ranker):
         units = unit_codes(more.get("groups"), len(targets))
         outputs = partial(_outputs, targets, np.array(np.triu_indices(targets.m, 1)))
         self._forest = Forest(X, outputs, weights, units, streams, [settings], self.n_jobs)
-        self.feature_importances_ = self._forest.importances
+        self._name_importances()
         if automatic:
             self.leaf_size_, self.prior_ = choose_smoothing(
                 self._forest, self._local, X, targets, self.prior, self.n_jobs
@@ -142,7 +147,7 @@ class ForestRanker(Ranker):
         if self.oob_score:
             values = self._held_out(X, targets, weights, np.arange(len(targets)))
             if self._unconnected is not None:
-                values[:, self._unconnected] = self._even_chance
+                values[:, self._unconnected] = self._ties.even_chance
             if self.ties == "equal":
                 self.oob_score_ = tau_x_score(targets, bucket_by(values))
             else:
@@ -151,11 +156,19 @@ class ForestRanker(Ranker):
             by_row[self._used] = values
             self.oob_pairwise_ = by_row[self._original]
 
+    def _name_importances(self) -> None:
+        """Add up the importances of the indicators and words that come from one column of X."""
+        importances = self._forest.importances
+        if self._preparer is not None and not self._preparer._only_fills_gaps():
+            by_column = np.bincount(self._preparer._sources(), importances, self.n_features_in_)
+            importances = pd.Series(by_column, self._columns, name="importance")
+        self.feature_importances_ = importances
+
     def _has_distribution(self) -> bool:
         return self.model != "vote" and self.ties != "equal"
 
     def _cells_per_query(self) -> int:
-        return max(super()._cells_per_query(), self.n_features_in_)
+        return max(super()._cells_per_query(), self._n_prepared)
 
     def _model_block(self, X: Features) -> Any:
         return self._local.fit(self._forest.votes(X, self.leaf_size_), self.prior_)
@@ -190,6 +203,8 @@ class ForestRanker(Ranker):
             "leaf_size": int(self.leaf_size_),
             "prior": self.prior_,
         }
+        if self._is_of_raw_table():
+            fields["kind"] = "prepared_forest"
         if hasattr(self, "oob_score_"):
             fields |= {"oob_score": np.array(self.oob_score_), "oob_pairwise": self.oob_pairwise_}
         return fields
@@ -198,8 +213,9 @@ class ForestRanker(Ranker):
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record)
         ranker._local, weights = read_votes(record.record("votes"), ranker)
-        ranker._forest = Forest.restore(record.record("trees"), weights, ranker.n_features_in_)
-        ranker.feature_importances_, m = ranker._forest.importances, len(ranker._labels)
+        ranker._forest = Forest.restore(record.record("trees"), weights, ranker._n_prepared)
+        ranker._name_importances()
+        m = len(ranker._labels)
         ranker.leaf_size_, ranker.prior_ = read_smoothing(record)
         if record.has("oob_score"):
             ranker.oob_score_ = float(record.array("oob_score", (), gaps=True))

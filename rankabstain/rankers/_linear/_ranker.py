@@ -10,8 +10,8 @@ from rankabstain._data.design import Design
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_number
 from rankabstain._estimators.base import if_distribution
-from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._features.ranges import tamed
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record
 from rankabstain._runtime.threads import serial_blas
@@ -25,6 +25,7 @@ from rankabstain.distributions import (
     _merge_close,
     _scores_as_log_worths,
 )
+from rankabstain.preprocessing import _NO_NUMBERS, _UnscaledPreparer
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._linear._regression import DAVIDSON, Regression, choose_settings
 
@@ -35,7 +36,7 @@ class LinearRanker(Ranker):
     The scores are Plackett-Luce log-worths of greatest penalised likelihood. For Mallows their
     order is the centre, and log θ is linear in the features and in the log of the scores' spread.
     With ties, the pairs follow Davidson's model, whose log ν is linear in the features too.
-    Features are standardised inside.
+    X is a raw table, with numbers of any scale, text, dates and missing values.
 
     Parameters
     ----------
@@ -59,8 +60,9 @@ class LinearRanker(Ranker):
 
     Attributes
     ----------
-    coef_ : DataFrame of shape (d, m)
-        A row for each feature and a column for each label, in the features' own units.
+    coef_ : DataFrame of shape (terms, m)
+        A column for each label. A number has a row under its name, in its own unit, and a date one
+        for each second. Text has a row for each category or word, such as "area=farm".
     intercept_ : Series of shape (m,)
     alpha_ : float
     likelihood_ : {"full", "pairs"}
@@ -80,6 +82,7 @@ class LinearRanker(Ranker):
 
     _queries_per_chunk = 4096
     _holds_rows_out = True
+    _preparation = _UnscaledPreparer
     _takes_ties = True
 
     def __init__(
@@ -131,8 +134,12 @@ class LinearRanker(Ranker):
         self._name_coefficients()
 
     def _name_coefficients(self) -> None:
-        features, labels = getattr(self, "feature_names_in_", None), list(self._labels)
-        self.coef_ = pd.DataFrame(self._slopes[:, : len(labels)], index=features, columns=labels)
+        labels = list(self._labels)
+        features = getattr(self, "feature_names_in_", None)
+        if self._is_of_raw_table():
+            features = self._preparer.get_feature_names_out()  # type: ignore[union-attr]
+        slopes = pd.DataFrame(self._slopes[:, : len(labels)], index=features, columns=labels)
+        self.coef_ = slopes.drop(_NO_NUMBERS, errors="ignore")
         self.intercept_ = pd.Series(self._offsets[: len(labels)], index=labels)
 
     def _merges_copies(self) -> bool:
@@ -172,6 +179,8 @@ class LinearRanker(Ranker):
             "alpha": float(self.alpha_),
             "likelihood": self.likelihood_,
         }
+        if self._is_of_raw_table():
+            fields["kind"] = "prepared_linear"
         if isinstance(getattr(self, "_link", None), _LinearSpread) and self._ties != "equal":
             fields["mallows"] = self._link.export()  # type: ignore[attr-defined]
         return fields
@@ -181,7 +190,7 @@ class LinearRanker(Ranker):
         ranker = build_ranker(cls, record, model="plackett_luce")
         # With ties, a last column gives the log of Davidson's tie parameter.
         width = len(ranker._labels) + (ranker.ties == "equal")
-        ranker._slopes = record.array("slopes", (ranker.n_features_in_, width))
+        ranker._slopes = record.array("slopes", (ranker._n_prepared, width))
         ranker._offsets = record.array("offsets", (width,))
         ranker.alpha_, ranker.likelihood_ = (
             record.number("alpha"),

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from rankabstain._data.tables import count_rows, take_rows
+from rankabstain._data.tables import count_rows
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.base import if_distribution
@@ -205,13 +205,16 @@ class KNeighborsRanker(Ranker):
 
     _predict_block = _model_block
 
-    def _distinct(self, X: Table) -> tuple[Table, Array | None]:
+    def _distinct(self, X: Any) -> tuple[Any, Array | None]:
         """The distinct queries and each row's kind, if many repeat as the training rows do."""
-        if self.__sklearn_is_fitted__() and self._index._members is not None:
-            repeats = distinct_rows(self._check_features(X, reset=False))
-            if repeats is not None:
-                return take_rows(X, repeats[0]), repeats[1]
-        return X, None
+        if not self.__sklearn_is_fitted__() or self._index._members is None:
+            return X, None
+        table = self._new_rows(X)
+        repeats = distinct_rows(table.matrix())
+        if repeats is None:
+            return table, None
+        first, kind = repeats
+        return table.take(first), kind
 
     def _distribution(self, X: Table) -> Distribution:
         few, kind = self._distinct(X)
@@ -219,9 +222,12 @@ class KNeighborsRanker(Ranker):
         return models if kind is None else models[kind]
 
     def _unmasked(self, X: Table) -> Relations:
-        few, kind = (X, None) if self._has_distribution() else self._distinct(X)
+        if self._has_distribution():
+            return self._distribution(X)
+        table: Any = self._new_rows(X)
+        few, kind = self._distinct(table)
         if kind is None or count_rows(few) * len(self._labels) ** 2 > _MOST_KEPT_CELLS:
-            return super()._unmasked(X)
+            return super()._unmasked(table)
         values = super()._unmasked(few)._dense(self.n_jobs)
         parts = chunks(len(kind), self._cells_per_query())
         return Computed(lambda rows: values[kind[rows]], parts, self._labels)

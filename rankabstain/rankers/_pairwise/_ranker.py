@@ -11,9 +11,9 @@ from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, draw_seed, generator
 from rankabstain._estimators.bootstrap import bootstrap
 from rankabstain._estimators.classifiers import Linear, as_linear, read_classifier, write_classifier
-from rankabstain._estimators.ranges import tamed
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._features.ranges import tamed
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks

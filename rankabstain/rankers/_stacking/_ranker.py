@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import alignment, check_count, draw_seed, generator
-from rankabstain._estimators.features import check_table
 from rankabstain._estimators.folds import split, unit_codes
-from rankabstain._estimators.prepare import Preparer, prepared
-from rankabstain._estimators.ranges import tamed
-from rankabstain._estimators.routing import fit_rows, seeded
+from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
+from rankabstain._features.ranges import tamed
+from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
-from rankabstain._types import Array, Features, Seed, Table
+from rankabstain._types import Array, Seed, Table
+from rankabstain.preprocessing import Preparer, _prepared
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._forest import ForestRanker
 from rankabstain.rankers._neighbors import KNeighborsRanker
@@ -68,6 +68,7 @@ class StackingRanker(Ranker):
 
     _queries_per_chunk = 1024
     _holds_rows_out = True
+    _preparation = Preparer
     _takes_ties = True
 
     def __init__(
@@ -85,8 +86,16 @@ class StackingRanker(Ranker):
         self.random_state = random_state
         self.ties = ties
 
-    def _check_features(self, X: Table, reset: bool) -> Table:
-        return check_table(self, X, reset)
+    def _new_preparer(self, table: CheckedTable) -> Preparer | None:
+        # Members that the user chose prepare the table themselves, each in its own way.
+        return Preparer() if self.rankers is None else None
+
+    def _features(self, table: CheckedTable) -> CheckedTable:
+        """The table that the members get."""
+        if self._preparer is None:
+            return table
+        numbers = self._preparer._prepare(table)
+        return CheckedTable(numbers, table.call, is_prepared=True)
 
     def _members(self) -> list[Any]:
         if self.rankers is not None:
@@ -96,7 +105,7 @@ class StackingRanker(Ranker):
                 or not self.rankers
             ):
                 raise ValueError("rankers must be a list of one or more rankers, without names.")
-            return [prepared(ranker) for ranker in self.rankers]
+            return [_prepared(ranker) for ranker in self.rankers]
         smooth: dict[str, Any] = {"min_samples_leaf": 5, "max_features": 1 / 3, "splitter": "best"}
         return [
             SmoothRanker(n_jobs=self.n_jobs),
@@ -120,7 +129,7 @@ class StackingRanker(Ranker):
             )
         return member
 
-    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
+    def _fit(self, X: Any, targets: Targets, weights: Array, **more: Any) -> None:
         n, m, groups, rng = (
             len(targets),
             targets.m,
@@ -128,14 +137,11 @@ class StackingRanker(Ranker):
             generator(self.random_state),
         )
         members = [self._reading_ties(seeded(member, draw_seed(rng))) for member in self._members()]
-        self._preparer: Preparer | None = None
-        if self.rankers is None:
-            self._preparer = Preparer().fit(X)
-            X = tamed(self._preparer.transform(X))
+        if self._preparer is not None:
+            X = CheckedTable(tamed(X.matrix()), X.call, is_prepared=True)
+        sample = Sample(X, targets, weights, groups)
         folds = split(unit_codes(groups, n), check_count(self.cv, "cv", 2), rng)
-        self._fitted = [
-            fit_rows(member, X, targets, weights, groups, slice(None)) for member in members
-        ]
+        self._fitted = [fit_clone(member, *sample) for member in members]
         self._blend = (BlendWithTies if self.ties == "equal" else Blend)(len(members), m)
         if not folds:
             return
@@ -143,12 +149,12 @@ class StackingRanker(Ranker):
 
         def held_out(member: Any, fitted: Any) -> Array:
             if self.rankers is None and groups is None:
-                return fitted._held_out(X, targets, weights, rows)
+                return fitted._held_out(X.matrix(), targets, weights, rows)
             out = np.empty((len(rows), m, m))
             for train, test in folds:
                 if (wanted := np.isin(rows, test)).any():
-                    part = fit_rows(member, X, targets, weights, groups, train)
-                    out[wanted] = self._values(part, take_rows(X, rows[wanted]), self.n_jobs)
+                    part = fit_clone(member, *sample.take(train))
+                    out[wanted] = self._values(part, X.take(rows[wanted]), self.n_jobs)
             return out
 
         opinions = (held_out(*pair) for pair in zip(members, self._fitted, strict=True))
@@ -163,21 +169,11 @@ class StackingRanker(Ranker):
         )
         return values if order is None else values[:, order][:, :, order]
 
-    def _prepared(self, X: Table) -> Table:
-        return X if self._preparer is None else self._preparer.transform(X)
-
     def _predict_block(self, X: Table) -> Array:
-        X = self._prepared(X)
         return self._blend.apply(self._values(member, X) for member in self._fitted)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
     def __export__(self) -> Fields:
         return ranker_header(self) | {
-            "preparation": self._preparer,
             "members": self._fitted,
             "blend": self._blend.weights,
         }
@@ -185,10 +181,7 @@ class StackingRanker(Ranker):
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record, rankers=None)
-        ranker._preparer, width = None, ranker.n_features_in_
-        if record.has("preparation"):
-            ranker._preparer = record.record("preparation").part(Preparer, width)
-            width = ranker._preparer.n_features_out_
+        width = ranker._n_prepared
         members = [member.part(Ranker, width) for member in record.records("members")]
         ranker._fitted = members
         if ranker._preparer is None:

@@ -5,20 +5,16 @@ median as any other. Heavy tails make that hard to tell from one value, so a bat
 the size of most of its values.
 """
 
-import warnings
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import bdtrc
 
-from rankabstain._data.tables import as_pandas, column_names, densified
-from rankabstain._data.validation import fill_mask
-from rankabstain._estimators.columns import is_mark
-from rankabstain._estimators.state import first_time, fitting
-from rankabstain._types import Array, Features, Table
+from rankabstain._data.tables import densified
+from rankabstain._record import Record
+from rankabstain._types import Array, Features
 
 # Medians and shares are taken from about this many rows. The extremes are those of all rows.
 _SAMPLE = 1000
@@ -47,7 +43,6 @@ _TAIL = 0.02
 _LEVEL = 1e-8
 _MOST_DESCRIBED = 3
 _MOST_NAMED = 10
-_LARGEST = 1e300
 
 
 class Ranges(NamedTuple):
@@ -96,6 +91,11 @@ class Ranges(NamedTuple):
         far = abs(farthest - self.center) > self.limit
         return dict(zip(self.columns[far].tolist(), farthest[far].tolist(), strict=True))
 
+    def wild_cells(self, numbers: Features, names: Sequence[Hashable] | None) -> list[str]:
+        """The wild cells of the training table itself, in words."""
+        wild = {j: f"holds {value:g}" for j, value in self.far_values(numbers).items()}
+        return _listed(wild, names)
+
     def findings(self, numbers: Features) -> dict[int, str]:
         """For each column of new rows that is unlike training, what is odd about it."""
         sample = _sample(_select(numbers, self.columns))
@@ -123,50 +123,18 @@ class Ranges(NamedTuple):
                 return problems
         return problems + _listed(self.findings(numbers), names)
 
-
-def training_ranges(
-    X: Table, names: Sequence[Hashable] | None, weights: Array | None = None
-) -> Ranges | None:
-    """The ranges of the rows of X that have weight, with a warning if they hold wild cells.
-
-    Only the outermost fit gets them, since it alone sees the user's own columns.
-    """
-    if not first_time("ranges"):
-        return None
-    numbers = _as_matrix(X)
-    if numbers is None:
-        return None
-    if weights is not None and not weights.all():
-        numbers = numbers[weights > 0]
-    ranges = Ranges.of(numbers)
-    wild = {j: f"holds {value:g}" for j, value in ranges.far_values(numbers).items()}
-    if wild:
-        warnings.warn(
-            f"X: {'; '.join(_listed(wild, names))}, far from the column's other values. If that is "
-            "a mistake or a code for a missing value, correct it or leave it empty. The stack and "
-            "linear models learn as if it were the column's median.",
-            stacklevel=4,
-        )
-    return ranges
-
-
-def warn_of_new_rows(estimator: Any, X: Table) -> None:
-    """Warn once if X is unlike the estimator's training table, unless a fit is holding it out."""
-    ranges = getattr(estimator, "_ranges", None)
-    if ranges is None or fitting():
-        return
-    numbers = _as_matrix(X)
-    # A table of the wrong shape gets its error elsewhere.
-    if numbers is None or numbers.shape[1] != ranges.width:
-        return
-    names = getattr(estimator, "_columns", None) or column_names(X)
-    problems = ranges.problems(numbers, names)
-    if problems:
-        warnings.warn(
-            f"X: {'; '.join(problems)}. Predictions for such rows are guesses, however sure they "
-            "look, and no error target covers them. Check the units and the columns.",
-            stacklevel=4,
-        )
+    @classmethod
+    def restore(cls, record: Record) -> Self:
+        """From the fields of `_asdict` in a saved model."""
+        width = record.count("width")
+        columns = record.integers("columns", (None,), 0, width - 1)
+        record.require(len(columns) > 0 and (np.diff(columns) > 0).all(), "columns", "rise")
+        arrays = {
+            field: record.array(field, columns.shape, -np.inf, np.inf, gaps=True)
+            for field in ("center", "limit", "floor", "large", "small")
+        }
+        missing = record.array("missing", columns.shape, 0, 1)
+        return cls(width, record.flag("had_empty_row"), columns, missing=missing, **arrays)
 
 
 def tamed(X: Features) -> Features:
@@ -303,42 +271,6 @@ def _has_empty_row(numbers: Features) -> bool:
     if not isinstance(numbers, np.ndarray):
         return False
     return bool(np.isnan(numbers[np.isnan(numbers[:, 0])]).all(axis=1).any())
-
-
-def _as_matrix(X: Table) -> Features | None:
-    """Any table as floats; None for other input, such as the texts that a Pipeline may take."""
-    X = as_pandas(X)
-    if sparse.issparse(X):
-        return sparse.csr_matrix(X, dtype=float) if X.ndim == 2 and all(X.shape) else None
-    if isinstance(X, list | tuple):
-        X = np.array(X, object)
-    if not isinstance(X, np.ndarray | pd.DataFrame) or X.ndim != 2 or not X.size:
-        return None
-    table: Any = fill_mask(X)
-    types = table.dtypes if isinstance(table, pd.DataFrame) else [table.dtype]
-    if all(isinstance(each, np.dtype) and each.kind in "fiub" for each in types):
-        numbers = np.asarray(table, float)
-    else:
-        frame = pd.DataFrame(table)
-        numbers = np.column_stack([_as_floats(column) for _, column in frame.items()])
-    # Sums of the largest floats would overflow. Most rankers refuse those, with a better message.
-    if np.fmax.reduce(numbers, None) > _LARGEST or np.fmin.reduce(numbers, None) < -_LARGEST:
-        return numbers.clip(-_LARGEST, _LARGEST)
-    return numbers
-
-
-def _as_floats(column: pd.Series) -> Array:
-    """A column's numbers, with NaN in its gaps and 0 for any other cell, such as a text or date."""
-    if column.dtype.kind in "fiub":
-        return column.to_numpy(float, na_value=np.nan)
-    gaps = column.isna().to_numpy()
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
-        return np.where(gaps, np.nan, 0)
-    cells = column.to_numpy(object)
-    numbers = np.real(pd.to_numeric(cells, errors="coerce")).astype(float)
-    others = np.flatnonzero(np.isnan(numbers) & ~gaps)
-    numbers[others] = [np.nan if is_mark(cell) else 0 for cell in cells[others]]
-    return numbers
 
 
 def _named(columns: Sequence[int], names: Sequence[Hashable] | None) -> str:

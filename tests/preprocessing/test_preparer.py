@@ -8,10 +8,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rankabstain as ra
-from rankabstain._estimators.prepare import Preparer
+from rankabstain.preprocessing import Preparer
 
 _ = np.nan
 
@@ -157,3 +162,34 @@ def test_pandas_output_of_transformers_changes_nothing(width):
     expected = stack_predictions(X, X)
     with config_context(transform_output="pandas"):
         assert_array_equal(stack_predictions(X, X), expected)
+
+
+def test_it_gives_what_scikit_learns_own_steps_give():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(50, 2)), columns=["a", "b"]).mask(rng.random((50, 2)) < 0.2)
+    X["c"] = rng.choice(["x", "y", "z"], 50)
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    steps = make_column_transformer((numbers, ["a", "b"]), (OneHotEncoder(), ["c"]))
+    found = Preparer().set_output(transform="pandas").fit_transform(X)
+    assert_allclose(found, steps.fit_transform(X))
+    assert list(found) == ["a", "b", "a is missing", "b is missing", "c=x", "c=y", "c=z"]
+
+
+def test_a_frame_of_text_has_the_kinds_that_the_reader_finds():
+    rows = [f"{k / 7:.2f},2024-03-{k:02},0:{k:02}:10,t{k % 3},1,2" for k in range(1, 20)]
+    Path("a.csv").write_text("\n".join(["dose,day,took,type,L1,L2", *rows]))
+    read = ra.io.read_rankings("a.csv").X
+    as_text = pd.read_csv("a.csv", dtype=str)[list(read)]
+    assert Preparer().fit(as_text).kinds_.tolist() == ["number", "date", "duration", "text"]
+    assert_allclose(Preparer().fit_transform(as_text), Preparer().fit_transform(read))
+
+
+def test_dates_that_could_be_read_in_two_ways_are_not_guessed():
+    with pytest.warns(UserWarning, match="'day' mostly holds numbers or dates.*'01/02/2024'"):
+        preparer = Preparer().fit(pd.DataFrame({"day": ["01/02/2024", "03/04/2024"]}))
+    assert preparer.kinds_.tolist() == ["text"]
+
+
+@parametrize_with_checks([Preparer()])
+def test_it_is_a_scikit_learn_transformer(estimator, check):
+    check(estimator)

@@ -1,0 +1,289 @@
+"""The user's X, as it travels through the estimators of one fit or one prediction."""
+
+import copy
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from rankabstain._data.tables import as_pandas, column_names, count_rows, take_rows
+from rankabstain._data.validation import LARGEST_FEATURE, as_floats, fill_mask, gaps_as_nan
+from rankabstain._features.call import Call
+from rankabstain._features.column import RawColumn
+from rankabstain._types import Array, Features, Indexable, Table
+
+_HUGE = 1e300
+_CURE = (
+    "For text and missing values in a dense table, put ra.preprocessing.Preparer() before the "
+    "estimator in a Pipeline, or use StackingRanker, ForestRanker or LinearRanker."
+)
+
+
+class CheckedTable:
+    """Some rows of the user's X, in whichever form an estimator asks for.
+
+    Each form is made when it is first needed, for all the rows, and shared with every subset. So a
+    column is read once however many folds use it, and an error gives the row's number in the user's
+    own table. X may be anything that a Pipeline takes, as long as only `as_given` is asked for.
+
+    Attributes
+    ----------
+    call : Call
+        The fit or prediction that the table belongs to.
+    is_prepared : bool
+        Whether a `Preparer` made these numbers, so that they need no other.
+    """
+
+    def __init__(self, X: Table, call: Call, is_prepared: bool = False) -> None:
+        self.call = call
+        self.is_prepared = is_prepared
+        self._whole = _WholeTable(X)
+        self._rows: Array | None = None
+
+    def __len__(self) -> int:
+        if self._rows is None:
+            return self._whole.n_rows
+        return len(self._rows)
+
+    def take(self, rows: Array | slice) -> "CheckedTable":
+        """These rows, which are given by position."""
+        if isinstance(rows, slice):
+            if rows.indices(len(self)) == (0, len(self), 1):
+                return self
+            rows = np.arange(*rows.indices(len(self)))
+        subset = copy.copy(self)
+        subset._rows = rows if self._rows is None else self._rows[rows]
+        return subset
+
+    def _own_rows(self, of_all_rows: Any) -> Any:
+        if self._rows is None:
+            return of_all_rows
+        return take_rows(of_all_rows, self._rows)
+
+    @property
+    def names(self) -> list[Hashable] | None:
+        """The columns of a data frame; None for any other table."""
+        return self._whole.names
+
+    @property
+    def all_rows(self) -> Indexable:
+        """The whole table with its cells unread, which shows its width and its column names."""
+        return self._whole.grid
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether X is a sparse matrix."""
+        return sparse.issparse(self._whole.given)
+
+    def as_given(self) -> Table:
+        """The rows in the user's own kind of table, for an estimator from elsewhere."""
+        return self._own_rows(self._whole.given)
+
+    def as_converted(self) -> Table:
+        """The rows as pandas or numpy holds them, with their shape and their cells unchecked."""
+        return self._own_rows(self._whole.converted)
+
+    def row_number(self, row: int) -> int:
+        """Where one of these rows stands in the user's own table."""
+        return row if self._rows is None else int(self._rows[row])
+
+    def matrix(self) -> Features:
+        """A float array or CSR matrix. Any cell that is not a finite number is an error."""
+        return self._own_rows(self._whole.matrix)
+
+    def kinds(self) -> list[str]:
+        """The kind of each column, as all rows show it. A doubtful one gets a warning."""
+        kinds = ["number"] * self.all_rows.shape[1]
+        for j in self._whole.not_plain:
+            kinds[j] = self._whole.column(j).kind
+            doubt = self._whole.column(j).doubt()
+            if doubt is not None:
+                self.warn_of_column(j, doubt)
+        return kinds
+
+    def numbers(self, kinds: Sequence[str]) -> Array:
+        """(n, d) floats, with each column read as its kind. A gap is NaN, and a text is 0."""
+        return self._own_rows(self._whole.numbers(tuple(kinds)))
+
+    def texts(self, j: int) -> tuple[list[str | None], Array]:
+        """A column's distinct texts, with None for a gap, and each row's place among them."""
+        column = self._whole.column(j)
+        return column.texts, self._own_rows(column.codes)
+
+    def is_categorical(self, j: int) -> bool:
+        """Whether the user gave the column as categories."""
+        return self._whole.column(j).is_categorical
+
+    def plain_numbers(self) -> Features | None:
+        """The cells that are numbers, with NaN for a gap and 0 for anything else.
+
+        None if X is no table at all, as the texts that a Pipeline takes need not be.
+        """
+        numbers = self._whole.plain_numbers
+        return None if numbers is None else self._own_rows(numbers)
+
+    def name_of(self, j: int) -> Hashable:
+        """A column's name, or else its position."""
+        return j if self.names is None else self.names[j]
+
+    def warn_of_column(self, j: int, message: str) -> None:
+        """Warn once in the call, however many estimators meet the column."""
+        name = self.name_of(j)
+        self.call.warn(f"column {name!r}", f"X: column {name!r} {message}")
+
+
+class _WholeTable:
+    """All rows of X, with each conversion that has been asked for so far."""
+
+    def __init__(self, X: Table) -> None:
+        self.given = X
+        self._columns: dict[int, RawColumn] = {}
+        self._numbers: dict[tuple[str, ...], Array] = {}
+
+    @cached_property
+    def n_rows(self) -> int:
+        return count_rows(self.given)
+
+    @cached_property
+    def names(self) -> list[Hashable] | None:
+        return column_names(self.given)
+
+    @cached_property
+    def converted(self) -> Any:
+        """X as pandas or numpy has it, if it is a frame or a list. Its shape is not checked."""
+        X = as_pandas(self.given)
+        if isinstance(X, list | tuple):
+            return _list_as_array(X)
+        if not isinstance(X, np.ndarray | pd.DataFrame) and hasattr(X, "__array__"):
+            return np.asarray(X)
+        return fill_mask(X)
+
+    @cached_property
+    def grid(self) -> Indexable:
+        X = self.converted
+        if isinstance(X, pd.DataFrame):
+            if not len(X):
+                raise ValueError("X has no rows.")
+            return X
+        # For a plain array, scikit-learn's checks would take as long as a small prediction.
+        if _is_float_matrix(X):
+            return X
+        if isinstance(self.given, list | tuple) and X.dtype == object and X.ndim == 1:
+            # This names the row if the rows differ in length.
+            as_floats(self.given, "X")
+        return check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        X: Any = self.grid
+        return pd.DataFrame(X.toarray() if sparse.issparse(X) else X, copy=False)
+
+    @cached_property
+    def not_plain(self) -> list[int]:
+        """The columns whose type is not one of numpy's numbers."""
+        if isinstance(self.grid, pd.DataFrame):
+            return [j for j, dtype in enumerate(self.grid.dtypes) if not _is_plain(dtype)]
+        if _is_plain(self.grid.dtype):
+            return []
+        return list(range(self.grid.shape[1]))
+
+    def column(self, j: int) -> RawColumn:
+        if j not in self._columns:
+            self._columns[j] = RawColumn(self.frame.iloc[:, j])
+        return self._columns[j]
+
+    @cached_property
+    def _plain_columns(self) -> Array:
+        """(n, d) floats, with 0 in the columns that are `not_plain`. It must not be changed."""
+        if not self.not_plain and not sparse.issparse(self.grid):
+            return np.ascontiguousarray(self.grid, float)
+        # The plain columns are copied at once, since a table may have thousands.
+        is_plain = np.ones(self.frame.shape[1], bool)
+        is_plain[self.not_plain] = False
+        numbers = np.zeros(self.frame.shape)
+        numbers[:, is_plain] = self.frame.iloc[:, is_plain].to_numpy(float)
+        return numbers
+
+    def numbers(self, kinds: tuple[str, ...]) -> Array:
+        if kinds not in self._numbers:
+            other_kinds = {j for j, kind in enumerate(kinds) if kind != "number"}
+            special = sorted(other_kinds.union(self.not_plain))
+            numbers = self._plain_columns.copy() if special else self._plain_columns
+            for j in special:
+                numbers[:, j] = 0 if kinds[j] == "text" else self.column(j).numbers(kinds[j])
+            self._numbers[kinds] = numbers
+        return self._numbers[kinds]
+
+    @cached_property
+    def plain_numbers(self) -> Features | None:
+        X = self.converted
+        if getattr(X, "ndim", None) != 2 or not all(X.shape):
+            return None
+        if sparse.issparse(X):
+            return sparse.csr_matrix(X, dtype=float)
+        numbers = self._plain_columns.copy() if self.not_plain else self._plain_columns
+        for j in self.not_plain:
+            numbers[:, j] = self.column(j).plain_numbers()
+        # Sums of the largest floats would overflow. Most rankers refuse those, in their own words.
+        if np.fmax.reduce(numbers, None) > _HUGE or np.fmin.reduce(numbers, None) < -_HUGE:
+            return numbers.clip(-_HUGE, _HUGE)
+        return numbers
+
+    @cached_property
+    def matrix(self) -> Features:
+        if sparse.issparse(self.grid):
+            matrix = check_array(self.grid, "csr", dtype=float, ensure_all_finite=False)
+        elif self.not_plain or not self.grid.shape[1]:
+            matrix = self._read_as_numbers()
+        else:
+            matrix = self._plain_columns
+        self._require_finite(matrix)
+        return matrix
+
+    def _read_as_numbers(self) -> Array:
+        try:
+            cells = gaps_as_nan(self.grid)
+            return check_array(cells, dtype=float, order="C", ensure_all_finite=False)
+        except ValueError:
+            try:
+                self.numbers(("number",) * self.grid.shape[1])
+            except ValueError as error:
+                raise ValueError(f"{error} {_CURE}") from None
+            raise
+
+    def _require_finite(self, matrix: Features) -> None:
+        values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+        if not values.size or -LARGEST_FEATURE < values.min() <= values.max() < LARGEST_FEATURE:
+            return
+        cells = sparse.coo_matrix(matrix)
+        first = np.flatnonzero(~(abs(cells.data) < LARGEST_FEATURE))[0]
+        j = int(cells.col[first])
+        name = j if self.names is None else self.names[j]
+        raise ValueError(
+            f"X contains NaN, infinity or a value beyond {LARGEST_FEATURE}: "
+            f"row {cells.row[first]}, column {name!r} is {cells.data[first]}. {_CURE}"
+        )
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def _is_float_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+
+
+def _list_as_array(rows: Sequence[Any]) -> Array:
+    """An array of numbers if all cells are, and else of the cells as they were given."""
+    try:
+        array = np.asarray(rows)
+    except ValueError:  # The rows differ in length.
+        return np.fromiter(rows, object, len(rows))
+    if array.dtype.kind in "US":
+        # Beside a text, numpy would turn the numbers into text too.
+        return np.array(rows, object)
+    return array
