@@ -1,0 +1,128 @@
+"""A table is checked and converted once, and may come in the forms that a service has."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+import rankabstain as ra
+from rankabstain._data import targets
+from rankabstain._features import table
+from rankabstain.preprocessing import Preparer
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+rng = np.random.default_rng(0)
+NUMBERS = pd.DataFrame({"age": rng.uniform(20, 70, 200), "noise": rng.normal(size=200)})
+RAW = NUMBERS.assign(
+    area=rng.choice(["Urban", "Rural"], 200),
+    day=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=200), "D"),
+)
+RAW.loc[::9, "noise"] = np.nan
+LEAD = 6 * (RAW.area == "Urban") - 3 + (RAW.age - 45) / 15
+Y = pd.DataFrame({"bus": -LEAD, "car": 0, "foot": 4}) + rng.gumbel(size=(200, 3)) + 20
+
+FOREST = ra.ForestRanker(10, random_state=0)
+LINEAR = ra.LinearRanker(alpha=1.0)
+BEHIND_A_PREPARER = make_pipeline(Preparer(), ra.KNeighborsRanker(5))
+RAW_RANKERS = {
+    "linear": LINEAR,
+    "forest": FOREST,
+    "cost": ra.CostRanker(random_state=0, n_estimators=10),
+    "stack": ra.StackingRanker([LINEAR, ra.KNeighborsRanker(5)], cv=2),
+    "pipeline in a wrapper": ra.AbstainingRanker(BEHIND_A_PREPARER),
+    "bagging": ra.BaggingRanker(LINEAR, 2),
+}
+
+
+def counted(monkeypatch, module, name):
+    """Replace a function by one that also lists its calls."""
+    calls = []
+    original = getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *args: calls.append(args) or original(*args))
+    return calls
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_risk_controlled_stack_converts_x_and_parses_y_once(frame, monkeypatch):
+    X = frame({name: column.tolist() for name, column in RAW.items()})
+    conversions = counted(monkeypatch, table, "as_pandas")
+    columns_read = counted(monkeypatch, table, "RawColumn")
+    parsed = counted(monkeypatch, targets, "_parse")
+    ra.RiskControlledRanker(ra.StackingRanker(random_state=0), 0.2).fit(X, Y)
+    # The other tables that are checked are the arrays of numbers which the members get.
+    assert [given is X for (given,) in conversions if not isinstance(given, np.ndarray)] == [True]
+    assert sorted(column.name for (column,) in columns_read) == ["area", "day"]
+    assert len(parsed) == 1
+
+
+@pytest.mark.parametrize("name", RAW_RANKERS)
+def test_dicts_and_rows_predict_as_a_frame_does(name):
+    ranker = clone(RAW_RANKERS[name]).fit(RAW, Y)
+    expected = ranker.predict_pairwise(RAW[:3])
+    served = RAW[:3].assign(request=["a", "b", "c"]).iloc[:, ::-1]
+    for several in (served, served.to_dict("records"), served.to_dict("list")):
+        assert_allclose(ranker.predict_pairwise(several), expected)
+    for one in (served.iloc[1], served.iloc[1].to_dict(), served.iloc[[1]]):
+        assert_allclose(ranker.predict_pairwise(one), expected[1:2])
+
+
+def test_a_request_may_spell_its_dates_and_gaps_as_json_does():
+    ranker = clone(LINEAR).fit(RAW, Y)
+    request = {"age": RAW.age[0], "noise": None, "area": RAW.area[0], "day": str(RAW.day[0].date())}
+    assert_allclose(ranker.predict_pairwise(request), ranker.predict_pairwise(RAW[:1]))
+    with pytest.raises(ValueError, match="'day' held dates in training.*'01/02/2024'"):
+        ranker.predict(request | {"day": "01/02/2024"})
+
+
+def test_a_missing_key_is_no_missing_value():
+    ranker = ra.KNeighborsRanker(5).fit(NUMBERS, Y)
+    with pytest.raises(ValueError, match="row 1 lacks the feature 'age'"):
+        ranker.predict([{"age": 30, "noise": 0}, {"Age": 30, "noise": 0}])
+
+
+def test_a_classifier_takes_a_dict():
+    classifier = ra.LVPCClassifier(n_estimators=3).fit(NUMBERS / 70, NUMBERS.age > 45)
+    assert classifier.predict({"age": 0.95, "noise": 0, "more": "x"}).tolist() == [True]
+
+
+@pytest.mark.parametrize("kind", [ra.KNeighborsRanker, ra.PairwiseRanker, ra.LVPCRanker])
+def test_text_is_refused_with_its_column_and_the_cure(kind):
+    with pytest.raises(ValueError, match=r"column 'area': row 0 holds '.*preprocessing\.Preparer"):
+        kind().fit(RAW[["age", "area"]], Y)
+
+
+def test_an_error_in_a_fold_names_the_users_own_row():
+    X = NUMBERS.copy()
+    X.loc[150, "age"] = np.nan
+    with pytest.raises(ValueError, match="row 150, column 'age' is nan"):
+        ra.RiskControlledRanker(ra.KNeighborsRanker(5), 0.2).fit(X, Y)
+
+
+def test_coefficients_come_by_name_and_in_the_columns_own_units():
+    ranker = clone(LINEAR).fit(RAW, Y)
+    names = ["age", "noise", "day", "noise is missing", "area=Rural", "area=Urban"]
+    assert ranker.coef_.index.tolist() == names
+    lead = ranker.coef_.bus - ranker.coef_.car
+    assert lead["area=Urban"] - lead["area=Rural"] > 3
+    in_months = clone(LINEAR).fit(RAW.assign(age=12 * RAW.age), Y)
+    assert_allclose(12 * in_months.coef_.loc["age"], ranker.coef_.loc["age"], atol=1e-5)
+    assert clone(LINEAR).fit(RAW[["area"]], Y, groups=RAW.index).coef_.shape == (2, 3)
+
+
+def test_importances_come_by_column():
+    importances = clone(FOREST).fit(RAW, Y).feature_importances_
+    assert importances.index.tolist() == list(RAW)
+    assert importances.idxmax() == "area"
+    assert importances.sum() == pytest.approx(1)
+    assert isinstance(clone(FOREST).fit(NUMBERS, Y).feature_importances_, np.ndarray)
+
+
+@pytest.mark.parametrize("ranker", [LINEAR, FOREST])
+def test_a_gap_that_training_never_had_gets_the_median(ranker):
+    ranker = clone(ranker).fit(NUMBERS, Y)
+    with_gap = ranker.predict_pairwise({"age": None, "noise": 0})
+    assert_array_equal(with_gap, ranker.predict_pairwise({"age": NUMBERS.age.median(), "noise": 0}))
