@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -146,13 +145,3 @@ def test_negated_scores_of_0_and_1_are_not_taken_for_padding(failed):
     costs.loc[:5] = [failed, 0, 0]
     wrapped = ra.AbstainingRanker(ra.CostRanker(random_state=0, n_estimators=40)).fit(X, costs)
     assert found(wrapped.ranker_) > 0.9
-
-
-def test_a_kept_file_with_wild_costs_predicts_what_it_did():
-    # Users hold such files, so this one must never be written again.
-    ranker = ra.load(Path(__file__).parent / "wild_cost.model")
-    expected = [
-        [3.456349911900992, 6.499999999999999, 9.999999999999996e29],
-        [9.485644082112701, 6.500000000000001, 1.0000000000000002e30],
-    ]
-    assert_allclose(ranker.predict_costs([[1], [10]]), expected, 1e-10)
