@@ -140,7 +140,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         if too_large.any():
             row, j = np.argwhere(too_large)[0].tolist()
             raise ValueError(
-                f"X must be NaN or below {self._largest}, not inf, but row "
+                f"X may hold NaN, but not inf or a value beyond {self._largest}: row "
                 f"{table.row_number(row)}, column {table.name_of(j)!r} is {numbers[row, j]}."
             )
         if not self._encoders:

@@ -48,7 +48,7 @@ def test_a_missing_time_is_not_the_best_score(unit):
 )
 def test_gaps_in_features_are_refused(X):
     with pytest.raises(ValueError, match="X contains NaN.*row 1, column 0"):
-        ra.LinearRanker().fit(X, Y)
+        ra.PairwiseRanker().fit(X, Y)
 
 
 def test_other_masked_arguments_are_refused():

@@ -236,11 +236,11 @@ def test_every_kind_of_target_trains(name, kind):
         ),
         (lambda: ra.Mallows.fit([[1, 2]] * 2, [1, -1]), r"sample_weight\[1\]"),
         (
-            lambda: ra.LinearRanker().fit([[0], [_]], [[1, 2]] * 2),
+            lambda: ra.PairwiseRanker().fit([[0], [_]], [[1, 2]] * 2),
             "X contains NaN.*row 1, column 0",
         ),
         (lambda: ra.LinearRanker().fit([[0], [1e200]], [[1, 2]] * 2), "beyond.*row 1"),
-        (lambda: ra.LinearRanker().fit([[0], ["x"]], [[1, 2]] * 2), "X: row 1 holds 'x'"),
+        (lambda: ra.PairwiseRanker().fit([[0], ["x"]], [[1, 2]] * 2), "0: row 1 holds 'x'"),
         (lambda: ra.LinearRanker().fit([[0]], [[1, 2]] * 2), "X has 1, Y has 2"),
         (lambda: ra.KNeighborsRanker(model="x").fit([[0]], [[1, 2]]), "model must be one of"),
     ],
