@@ -10,32 +10,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def _interrupt_deferred() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    pressed: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    if pressed:
-        raise KeyboardInterrupt
-
-
 def check_writable(path: Path) -> None:
     """Fail now if `write_files` could not put a file at this path later."""
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder, but a file is to be written there.")
-    if path.exists() and not path.is_file():
+    if _is_pipe_or_device(path):
         return
+    # Missing folders will be made, so what matters is the nearest one that exists.
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise PermissionError(f"{path} cannot be written: {nearest} is not a writable folder.")
     try:
-        # Windows lets nobody write to a file that Excel has open. This mode changes nothing in it.
+        # Windows lets nobody write to a file that Excel has open. Opening it in this mode finds
+        # that out, and changes nothing in the file.
         path.open("r+b").close()
     except FileNotFoundError:
         pass
@@ -47,33 +34,65 @@ def check_writable(path: Path) -> None:
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Write every file under a temporary name, and only then give each its own."""
+    """Write every file as a draft under a temporary name, and only then rename them all."""
     drafts: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
             check_writable(path)
-            if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            if _is_pipe_or_device(path):
+                # A renamed draft would replace it with a plain file.
                 path.write_bytes(content)
                 continue
             goal = path.resolve()
             goal.parent.mkdir(parents=True, exist_ok=True)
             drafts[goal] = goal.with_name(f".{uuid.uuid4().hex}.tmp")
-            # The file that is replaced may be private, so its draft starts out private too.
-            drafts[goal].touch(0o600 if goal.exists() else 0o666)
-            drafts[goal].write_bytes(content)
-            # After a power cut, the new name must not stand for data that never reached the disk.
-            with drafts[goal].open("ab") as draft:
-                os.fsync(draft.fileno())
-            if goal.exists():
-                shutil.copymode(goal, drafts[goal])
+            _write_draft(drafts[goal], content, goal)
         with _interrupt_deferred():
-            for path, written in drafts.items():
-                written.replace(path)
+            for path, draft in drafts.items():
+                draft.replace(path)
     except OSError as error:
-        # A full disk names no file, and other errors would name the temporary one.
+        # An error without a number comes from `check_writable`, and names the file already.
         if error.errno is None:
             raise
+        # The system's own errors name the draft or, for a full disk, no file at all.
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        for written in drafts.values():
-            written.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def _is_pipe_or_device(path: Path) -> bool:
+    """Whether a path that is no folder names something other than a file, like /dev/stdout."""
+    return path.exists() and not path.is_file()
+
+
+def _write_draft(draft: Path, content: bytes, goal: Path) -> None:
+    """Write `content` through to the disk, with the permissions of `goal` if that exists."""
+    if goal.exists():
+        # The file that is replaced may be private, so its draft starts out private too.
+        draft.touch(0o600)
+    else:
+        draft.touch(0o666)
+    draft.write_bytes(content)
+    # After a power cut, the new name must not stand for data that never reached the disk.
+    with draft.open("ab") as file:
+        os.fsync(file.fileno())
+    if goal.exists():
+        shutil.copymode(goal, draft)
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C until the block has ended, so that it cannot stop the block halfway."""
+    # Only the main thread is ever interrupted, and only it may set a handler.
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupts: list[int] = []
+    usual_handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual_handler)
+    if interrupts:
+        raise KeyboardInterrupt

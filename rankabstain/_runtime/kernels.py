@@ -1,4 +1,8 @@
-"""The decorators that compile a kernel, and the chunks of rows that it works on."""
+"""The decorators that compile a kernel, and the chunks of rows that it works on.
+
+A kernel is a function that numba compiles. It checks nothing, so a Python function in front of it
+validates its arguments. The rules for writing one are in docs/architecture.md.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -12,16 +16,27 @@ F = TypeVar("F", bound=Callable[..., Any])
 # In a kernel, an unsigned index spares the test for a negative one at every access.
 unsigned: Any = np.uint64
 
+# This many floats take 4 MB: little memory, and yet enough work to outweigh a call's overhead.
 _CELLS_PER_CHUNK = 2**19
+# Some kernels solve several rows side by side. A multiple of this leaves none of them over.
+_ROW_MULTIPLE = 256
+
 _OPTIONS: dict[str, Any] = {
+    # Threads can then run kernels at the same time.
     "nogil": True,
+    # A division by zero gives inf or NaN, so no division needs a test.
     "error_model": "numpy",
+    # Nothing calls a kernel from C, so that entry need not be compiled.
     "no_cfunc_wrapper": True,
     # Fused multiply-add alone: the other fast-math flags would break NaN, inf and symmetry.
     "fastmath": {"contract"},
 }
-# The option is private to numba. Without it kernels count their references, and are only slower.
-_UNCOUNTED: dict[str, Any] = {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
+
+# This option turns off the counting of references to arrays. It is private to numba, and may
+# vanish. Kernels then count their references, and are only slower.
+_UNCOUNTED: dict[str, Any] = {}
+if hasattr(CPUTargetOptions, "_nrt"):
+    _UNCOUNTED["_nrt"] = False
 
 
 def kernel(function: F, **more: Any) -> F:
@@ -45,25 +60,28 @@ def bare_kernel(function: F) -> F:
     return kernel(function, **_UNCOUNTED)
 
 
-def inner_kernel(function: F) -> F:
+def inner_kernel(function: F, **more: Any) -> F:
     """A kernel that only other kernels can call, which spares compiling an entry from Python.
 
     It must not allocate. Its code is cached as part of theirs.
     """
-    return numba.njit(no_cpython_wrapper=True, **_UNCOUNTED, **_OPTIONS)(function)  # type: ignore[call-overload]
+    options: dict[str, Any] = _OPTIONS | _UNCOUNTED | {"no_cpython_wrapper": True} | more
+    compiled: Any = numba.njit(**options)(function)
+    return compiled
 
 
 def sum_kernel(function: F) -> F:
     """An `inner_kernel` that may add its terms in any order, and so uses vector instructions."""
-    options = {**_OPTIONS, "fastmath": {"contract", "reassoc"}}
-    return numba.njit(no_cpython_wrapper=True, **_UNCOUNTED, **options)(function)  # type: ignore[call-overload]
+    return inner_kernel(function, fastmath={"contract", "reassoc"})
 
 
 def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> list[slice]:
-    """Cut rows into slices of a few megabytes.
+    """Cut rows into slices of a few megabytes, and of at most `most` rows.
 
     The cuts never depend on the number of threads, so neither does any rounding.
     """
-    size = max(1, min(most, _CELLS_PER_CHUNK // max(1, cells_per_row)))
-    size -= size % 256 if size > 256 else 0  # Kernels that interleave rows then leave none over.
+    rows_that_fit = _CELLS_PER_CHUNK // max(1, cells_per_row)
+    size = max(1, min(most, rows_that_fit))
+    if size > _ROW_MULTIPLE:
+        size -= size % _ROW_MULTIPLE
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]

@@ -10,6 +10,11 @@ import numpy as np
 
 from rankabstain._types import Array
 
+# Where Linux states a container's limit, in the newer and in the older version of cgroups.
+_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# The processor fetches memory in lines of this many bytes.
+_CACHE_LINE = 64
+
 
 @cache
 def _capacity() -> float:
@@ -17,11 +22,12 @@ def _capacity() -> float:
     try:
         limit = float(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     except (AttributeError, ValueError, OSError):
-        return math.inf  # Windows does not overcommit, so there numpy's own error comes in time.
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        # Windows grants no memory that it lacks, so there numpy's own error comes in time.
+        return math.inf
+    for file in _LIMIT_FILES:
         try:
-            limit = min(limit, float(Path("/sys/fs/cgroup", name).read_text()))
-        except (OSError, ValueError):
+            limit = min(limit, float(Path(file).read_text()))
+        except (OSError, ValueError):  # The file is absent, or says "max".
             continue
     return limit
 
@@ -36,12 +42,18 @@ def require_memory(n_bytes: float, what: str, advice: str = "Pass fewer rows at 
 
 
 def allocate(shape: tuple[int, ...], dtype: Any, what: str, *advice: str) -> Array:
-    """`np.empty`, behind `require_memory`."""
-    require_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"{what} of shape {shape}", *advice)
+    """An uninitialised array, or the error of `require_memory` with this `what` and `advice`."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    require_memory(n_bytes, f"{what} of shape {shape}", *advice)
     return np.empty(shape, dtype)
 
 
 def aligned_zeros(*shape: int) -> Array:
-    """Floats that begin with a line of the cache, so that no vector load straddles two."""
-    room = np.zeros(math.prod(shape) + 7)
-    return room[-room.ctypes.data % 64 // 8 :][: len(room) - 7].reshape(shape)
+    """Zeros that start where a line of the cache starts, so that no vector load spans two lines."""
+    size = math.prod(shape)
+    float_size = np.dtype(float).itemsize
+    most_skipped = _CACHE_LINE // float_size - 1
+    room = np.zeros(size + most_skipped)
+    bytes_to_next_line = -room.ctypes.data % _CACHE_LINE
+    skipped = bytes_to_next_line // float_size
+    return room[skipped : skipped + size].reshape(shape)
