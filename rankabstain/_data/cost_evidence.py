@@ -1,4 +1,12 @@
-"""What a table of costs supports, where labels were seldom measured or values are wild."""
+"""What a table of costs supports, where labels were seldom measured or values are wild.
+
+A label's mean cost can mislead in two ways, and `weigh` guards against both:
+
+- A cost is *wild* if it is vastly larger than the ordinary ones, like 1e30 among seconds. If its
+  label has hardly any such costs, it is *stray*: a slip, which is read as not measured.
+- A label that was *seldom* measured may have been tried only where it does well. So its costs are
+  mixed with a poor *presumed* cost, and the share of that is its *doubt*.
+"""
 
 import warnings
 from typing import NamedTuple
@@ -7,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._data.costs import levels
+from rankabstain._data.validation import listed
 from rankabstain._types import Array, Labels
 
 # Costs are wild if they are this many times as large as all smaller ones. A time-out is not: even
@@ -16,7 +25,6 @@ _WILD_JUMP = 1e5
 _STRAY_SHARE = 0.01
 # A label that is nearly always missing is weighed against this many imaginary, poor measurements.
 _IMAGINARY = 10
-_MOST_NAMED = 5
 
 
 class Evidence(NamedTuple):
@@ -56,53 +64,70 @@ class Evidence(NamedTuple):
 
 
 def weigh(costs: Array, weights: Array, units: Array) -> Evidence:
-    """Weigh (n, m) costs, given each row's weight and the number of its independent unit."""
-    wild = _wild_cells(costs, weights > 0)
-    measured = ~np.isnan(costs) & (weights > 0)[:, None]
-    rare = wild.sum(axis=0) <= np.maximum(1, _STRAY_SHARE * measured.sum(axis=0))
-    stray = wild & rare
-    wild = wild & ~rare
+    """Weigh (n, m) costs, given each row's weight and the number of its unit, both (n,).
+
+    A unit is a group of rows that depend on each other, or else a single row.
+    """
+    # Leave out the stray costs.
+    used_rows = weights > 0
+    measured = ~np.isnan(costs) & used_rows[:, None]
+    far_out = _wild_cells(costs, used_rows)
+    most_slips = np.maximum(1, _STRAY_SHARE * measured.sum(axis=0))
+    only_slips = far_out.sum(axis=0) <= most_slips
+    stray = far_out & only_slips
+    wild = far_out & ~only_slips
     measured = measured & ~stray
     costs = np.where(stray, np.nan, costs)
 
-    # A wild cost in a row's level would round away the differences between the other costs.
-    of_row, usual = levels(np.where(wild, np.nan, costs), weights)
-    excess = costs - of_row[:, None]
-    for j in np.flatnonzero(wild.any(axis=0)):
-        usual[j] = np.average(excess[measured[:, j], j], weights=weights[measured[:, j]])
+    # A wild cost in a row's level would round away the differences between the other costs. So it
+    # counts only toward its own label's mean.
+    row_levels, usual = levels(np.where(wild, np.nan, costs), weights)
+    excess = costs - row_levels[:, None]
+    has_wild = wild.any(axis=0)
+    for j in np.flatnonzero(has_wild):
+        rows = measured[:, j]
+        usual[j] = np.average(excess[rows, j], weights=weights[rows])
 
+    # Draw each label toward its presumed cost. Labels with wild costs take no part in this: even a
+    # small share of a wild mean would drown the ordinary costs that it was added to.
     counts = _count_measurements(measured, weights, units)
     doubt = _doubt(counts)
     seldom = (doubt > 0.5) & (counts > 0)
-    # Even a small share of a wild mean would drown the ordinary costs that it was added to.
-    ordinary = ~wild.any(axis=0) & (counts > 0)
+    ordinary = ~has_wild & (counts > 0)
     presumed = usual
     if ordinary.any():
-        presumed = _presumed(np.where(measured, excess, np.nan), usual, counts * ordinary)
+        measured_excess = np.where(measured, excess, np.nan)
+        presumed = _presumed(measured_excess, usual, np.where(ordinary, counts, 0))
     doubt = np.where(ordinary, doubt, 0)
     excess = (1 - doubt) * excess + doubt * presumed
     usual = (1 - doubt) * usual + doubt * presumed
-    return Evidence(costs, stray, wild, of_row, excess, usual, presumed, seldom)
+    return Evidence(costs, stray, wild, row_levels, excess, usual, presumed, seldom)
 
 
-def _wild_cells(costs: Array, used: Array) -> Array:
-    """Boolean (n, m): the costs of the `used` rows that lie beyond a vast jump in size."""
-    sizes = np.where(used[:, None], abs(costs), np.nan)
+def _wild_cells(costs: Array, used_rows: Array) -> Array:
+    """Boolean (n, m): the costs of the `used_rows` (n,) that lie beyond a vast jump in size."""
+    sizes = np.where(used_rows[:, None], abs(costs), np.nan)
     distinct = np.unique(sizes[~np.isnan(sizes)])
     # Beside a rounding error any number looks large, so sizes count as at least 1.
     jumps = distinct[1:] >= _WILD_JUMP * np.maximum(distinct[:-1], 1)
-    for below in distinct[:-1][jumps]:
-        ordinary = sizes <= below
+    for last_before_jump in distinct[:-1][jumps]:
+        ordinary = sizes <= last_before_jump
         # A few zeros among large costs, or one value throughout, set no scale for the table.
-        if 2 * ordinary.any(axis=1).sum() >= used.sum() and np.ptp(costs[ordinary]) > 0:
-            return np.asarray(sizes > below)
+        in_most_rows = 2 * ordinary.any(axis=1).sum() >= used_rows.sum()
+        if in_most_rows and np.ptp(costs[ordinary]) > 0:
+            return np.asarray(sizes > last_before_jump)
     return np.zeros(costs.shape, bool)
 
 
 def _count_measurements(measured: Array, weights: Array, units: Array) -> Array:
-    """(m,): the units that measured each label. A light unit counts less, a heavy one no more."""
-    relative = weights / weights[weights > 0].mean()
-    by_unit = pd.DataFrame(measured * relative[:, None]).groupby(units).sum()
+    """(m,): how many units measured each label.
+
+    A unit whose rows together weigh less than an average row counts for that share. No unit counts
+    for more than 1, since its rows are not independent.
+    """
+    relative_weights = weights / weights[weights > 0].mean()
+    by_row = np.where(measured, relative_weights[:, None], 0)
+    by_unit = pd.DataFrame(by_row).groupby(units).sum()
     return np.asarray(by_unit.clip(upper=1).sum())
 
 
@@ -114,33 +139,35 @@ def _doubt(counts: Array) -> Array:
     """
     if not counts.any():
         return np.ones(len(counts))
-    imaginary = _IMAGINARY * (1 - counts / counts.max()) ** 2
+    missing_share = 1 - counts / counts.max()
+    imaginary = _IMAGINARY * missing_share**2
     return np.asarray(imaginary / (imaginary + counts))
 
 
 def _presumed(excess: Array, usual: Array, counts: Array) -> Array:
     """(m,): a poor run of a middling label, or the label's own mean if that is worse.
 
-    The middling label is one of those with the larger `counts`.
-
-    The result lies at least as far behind it as the label's own mean lies ahead. So a
-    label that is more than half presumed never leads, however well its few runs went.
+    The middling label is the median of those that have the larger `counts` of measurements. The
+    result lies at least as far behind it as the label's own mean lies ahead of it. So a label that
+    is more than half presumed never leads, however well its few runs went.
     """
     well_measured = counts >= np.quantile(counts[counts > 0], 0.5, method="higher")
     # The lower medians keep hopeless labels from setting the scale.
     middling = np.quantile(usual[well_measured], 0.5, method="lower")
     scatter = np.quantile(np.nanstd(excess[:, well_measured], axis=0), 0.5, method="lower")
-    return np.asarray(np.maximum(usual, middling + np.maximum(scatter, middling - usual)))
+    lead = middling - usual
+    poor_run = middling + np.maximum(scatter, lead)
+    return np.asarray(np.maximum(usual, poor_run))
 
 
 def warn_of_weak_evidence(evidence: Evidence, costs: Array, labels: Labels) -> None:
     """Name the labels that were seldom measured, and those whose `costs` are wild."""
     if evidence.seldom.any():
-        rows = (~np.isnan(evidence.costs)).sum(axis=0)
+        n_rows = (~np.isnan(evidence.costs)).sum(axis=0)
         seldom = np.flatnonzero(evidence.seldom)
-        found = [f"{labels[j]!r} ({rows[j]} of {len(costs)} rows)" for j in seldom]
+        named = listed([f"{labels[j]!r} ({n_rows[j]} of {len(costs)} rows)" for j in seldom])
         warnings.warn(
-            f"Too few independent measurements of {listed(found)}. They count for little, so such "
+            f"Too few independent measurements of {named}. They count for little, so such "
             "a label is seldom chosen, however well it did. Measure it on more rows.",
             stacklevel=5,
         )
@@ -160,14 +187,7 @@ def warn_of_weak_evidence(evidence: Evidence, costs: Array, labels: Labels) -> N
 
 
 def _examples(cells: Array, costs: Array, labels: Labels) -> str:
+    """The labels that have one of the boolean (n, m) `cells`, each with its largest cost there."""
     # Scores are negated on their way here, so only the size is what the user wrote.
     sizes = np.where(cells, abs(costs), 0).max(axis=0)
     return listed([f"{labels[j]!r} (of size {sizes[j]:g})" for j in np.flatnonzero(sizes)])
-
-
-def listed(names: list[str]) -> str:
-    """The first few names, and how many more there are."""
-    text = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        text += f" and {len(names) - _MOST_NAMED} more"
-    return text

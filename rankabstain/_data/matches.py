@@ -1,16 +1,23 @@
-"""Matches: targets that compare two labels in each row, and take the same room for any m."""
+"""Matches: targets that compare two labels in each row, and take the same room for any m.
+
+`Matches` is what a user holds and passes as Y. `MatchTargets` is how the package reads it.
+"""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankabstain._catalog import TIES
 from rankabstain._data.chains import Chains
-from rankabstain._data.targets import Targets
-from rankabstain._data.validation import check_choice
+from rankabstain._data.targets import Targets, as_signs
+from rankabstain._data.ties import Ties
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array, Labels
+
+# The outcomes of a match, as its first side sees them.
+_LOST = 0
+_DRAWN = 0.5
+_WON = 1
 
 
 class Matches:
@@ -31,7 +38,10 @@ class Matches:
     ndim = 2
 
     def __init__(self, first: Array, second: Array, outcome: Array, labels: Labels) -> None:
-        self.first, self.second, self.outcome, self.labels = first, second, outcome, labels
+        self.first = first
+        self.second = second
+        self.outcome = outcome
+        self.labels = labels
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -47,24 +57,41 @@ class Matches:
             if len(key) != 2 or not (key[1] is Ellipsis or np.all(key[1] == slice(None))):
                 raise IndexError("Matches take one index. For single ranks use np.asarray.")
             key = key[0]
-        first, second, outcome = (
-            np.atleast_1d(v[key]) for v in (self.first, self.second, self.outcome)
+        return Matches(
+            np.atleast_1d(self.first[key]),
+            np.atleast_1d(self.second[key]),
+            np.atleast_1d(self.outcome[key]),
+            self.labels,
         )
-        return Matches(first, second, outcome, self.labels)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        ranks, rows = allocate(self.shape, float, "The matches as ranks"), np.arange(len(self))
+        ranks = allocate(self.shape, float, "The matches as ranks")
         ranks[:] = np.nan
+        rows = np.arange(len(self))
+        # A side has rank 2 if it lost, and else rank 1. Without a result, both stay NaN.
         ranks[rows, self.first] = 2 - np.ceil(self.outcome)
         ranks[rows, self.second] = 1 + np.floor(self.outcome)
         return np.asarray(ranks, dtype)
 
     def __repr__(self) -> str:
-        draws = np.count_nonzero(self.outcome == 0.5)
+        draws = np.count_nonzero(self.outcome == _DRAWN)
         return f"Matches({len(self)} rows, {len(self.labels)} labels, {draws} draws)"
 
     def _as_targets(self) -> "MatchTargets":
+        """What `check_targets` makes of these matches."""
         return MatchTargets(self)
+
+
+class _Results(NamedTuple):
+    """How each of n matches ended. All four arrays have the shape (n,).
+
+    Where there is no winner, the side that comes first in the labels stands in as the `winner`.
+    """
+
+    winner: Array
+    loser: Array
+    decided: Array
+    drawn: Array
 
 
 class MatchTargets(Targets):
@@ -74,7 +101,23 @@ class MatchTargets(Targets):
 
     def __init__(self, matches: Matches, ties_count: bool = False) -> None:
         super().__init__(len(matches), matches.labels)
-        self.matches, self.ties_count = matches, ties_count
+        self.matches = matches
+        self.ties_count = ties_count
+
+    @cached_property
+    def _results(self) -> _Results:
+        """The matches by winner and loser, instead of by first and second side."""
+        first = self.matches.first
+        second = self.matches.second
+        outcome = self.matches.outcome
+        decided = (outcome == _LOST) | (outcome == _WON)
+        second_leads = np.where(decided, outcome == _LOST, first > second)
+        return _Results(
+            winner=np.where(second_leads, second, first),
+            loser=np.where(second_leads, first, second),
+            decided=decided,
+            drawn=outcome == _DRAWN,
+        )
 
     @cached_property
     def values(self) -> Array:  # type: ignore[override]
@@ -85,103 +128,116 @@ class MatchTargets(Targets):
         return self.values
 
     @cached_property
-    def informative(self) -> Array:
-        outcome = self.matches.outcome
-        return ~np.isnan(outcome) & ((outcome != 0.5) | self.ties_count)
-
-    @cached_property
-    def strict(self) -> Array:
-        return np.isin(self.matches.outcome, (0, 1)) & (self.m == 2)
-
-    @property
-    def complete(self) -> Array:
-        return self.informative & (self.m == 2)
-
-    @cached_property
-    def _sides(self) -> tuple[Array, Array, Array, Array]:
-        """The winner and the loser of each row, and whether it was decided or drawn.
-
-        Without a winner, the side that comes first in the labels stands in its place.
-        """
-        first, second, outcome = self.matches.first, self.matches.second, self.matches.outcome
-        decided = (outcome == 0) | (outcome == 1)
-        swap = np.where(decided, outcome == 0, first > second)
-        return np.where(swap, second, first), np.where(swap, first, second), decided, outcome == 0.5
-
-    @cached_property
     def chains(self) -> Chains:  # type: ignore[override]
-        winner, loser, decided, _ = (values[self.informative] for values in self._sides)
+        # Each row has one chain: of its two sides if it is informative, and else an empty one.
+        kept = self.informative
+        results = self._results
+        items = np.column_stack([results.winner[kept], results.loser[kept]])
+        # In a draw both sides are one tie, which ends after the second.
+        group_end = np.full(items.shape, 2, np.int32)
+        group_end[:, 0] = np.where(results.decided[kept], 1, 2)
         return Chains(
-            np.arange(len(self) + 1),
-            np.r_[0, 2 * self.informative.cumsum()],
-            np.column_stack([winner, loser]).ravel().astype(np.uint32),
-            np.column_stack([2 - decided, np.full(len(decided), 2)]).ravel().astype(np.int32),
+            first=np.arange(len(self) + 1),
+            start=np.r_[0, 2 * kept.cumsum()],
+            items=items.ravel().astype(np.uint32),
+            group_end=group_end.ravel(),
         )
 
     def take(self, rows: Array | slice) -> "MatchTargets":
         return MatchTargets(self.matches[rows], self.ties_count)
 
-    def reading(self, ties: str) -> "MatchTargets":
-        counts = check_choice(ties, "ties", TIES) == "equal"
-        return self if counts == self.ties_count else MatchTargets(self.matches, counts)
-
     def relabelled(self, labels: Labels, columns: Array | None) -> "MatchTargets":
-        first, second = self.matches.first, self.matches.second
         if columns is not None:
-            first, second = (np.argsort(columns).astype(np.int32)[side] for side in (first, second))
-        return MatchTargets(Matches(first, second, self.matches.outcome, labels), self.ties_count)
+            return self._renumbered(labels, np.argsort(columns).astype(np.int32))
+        old = self.matches
+        return MatchTargets(Matches(old.first, old.second, old.outcome, labels), self.ties_count)
 
     def aligned(self, labels: Labels, name: str) -> Targets:
-        # Matches list only the labels that played, so some of the others' may be absent.
+        # Matches list only the labels that played, so it is no fault if `labels` has more.
         if self.labels != labels and set(self.labels) <= set(labels):
-            place = {label: j for j, label in enumerate(labels)}
-            places = np.array([place[label] for label in self.labels], np.int32)
-            own = self.matches
-            renamed = Matches(places[own.first], places[own.second], own.outcome, labels)
-            return MatchTargets(renamed, self.ties_count)
+            column_of = {label: j for j, label in enumerate(labels)}
+            new_column = np.array([column_of[label] for label in self.labels], np.int32)
+            return self._renumbered(labels, new_column)
         return super().aligned(labels, name)
+
+    def _renumbered(self, labels: Labels, new_column: Array) -> "MatchTargets":
+        """The same matches among `labels`, where the old label j is at ``new_column[j]``."""
+        old = self.matches
+        matches = Matches(new_column[old.first], new_column[old.second], old.outcome, labels)
+        return MatchTargets(matches, self.ties_count)
+
+    def _with_ties(self, ties: Ties) -> "MatchTargets":
+        if ties.are_outcomes == self.ties_count:
+            return self
+        return MatchTargets(self.matches, ties.are_outcomes)
+
+    def condensed(self, weights: Array) -> tuple[Targets, Array]:
+        """One row for each result that occurs, "i beats j" or "i and j draw", and its weight."""
+        m = self.m
+        matches = self.matches
+        # Sum the weights in three cells for each ordered pair: the first side lost, drew or won.
+        # Twice the outcome numbers those cells. A match that says nothing adds no weight.
+        result = np.where(self.informative, 2 * matches.outcome, 0).astype(np.int8)
+        cells = 3 * self._pair_numbers(matches.first, matches.second) + result
+        totals = np.bincount(cells, np.where(self.informative, weights, 0), 3 * m * m)
+        lost, drew, won = np.moveaxis(totals.reshape(m, m, 3), 2, 0)
+
+        counts = np.array([np.triu(drew + drew.T), won + lost.T])
+        is_win, first, second = np.nonzero(counts)
+        outcome = np.where(is_win, _WON, _DRAWN)
+        distinct = Matches(first.astype(np.int32), second.astype(np.int32), outcome, self.labels)
+        return MatchTargets(distinct, self.ties_count), counts[is_win, first, second]
 
     def public(self) -> Matches:
         return self.matches
 
-    def _marked(self, rows: Array | slice, which: Array) -> Array:
-        winner, loser, which = self._sides[0][rows], self._sides[1][rows], which[rows]
-        out = np.zeros((len(which), self.m, self.m), bool)
-        out[np.arange(len(which)), winner, loser] = which
-        return out
-
     def pairs(self, rows: Array | slice = slice(None)) -> Array:
-        return self._marked(rows, self._sides[2])
+        return self._mark(rows, self._results.decided)
 
     def tied(self, rows: Array | slice = slice(None)) -> Array:
-        marked = self._marked(rows, self._sides[3])
-        return marked | marked.swapaxes(1, 2)
+        one_way = self._mark(rows, self._results.drawn)
+        return one_way | one_way.swapaxes(1, 2)
 
-    def _met(self, i: Array, j: Array, which: Array) -> Array:
-        winner, loser = self._sides[:2]
-        return np.where(which, winner * np.int64(self.m) + loser, -1)[:, None] == i * self.m + j
+    def _mark(self, rows: Array | slice, counted: Array) -> Array:
+        """Boolean (rows, m, m): true at (winner, loser) in each match that is `counted` (n,)."""
+        winner = self._results.winner[rows]
+        loser = self._results.loser[rows]
+        marked = np.zeros((len(winner), self.m, self.m), bool)
+        marked[np.arange(len(winner)), winner, loser] = counted[rows]
+        return marked
 
     def signs(self, i: Array, j: Array) -> Array:
-        decided = self._sides[2]
-        return self._met(i, j, decided).view(np.int8) - self._met(j, i, decided).view(np.int8)
+        decided = self._results.decided
+        return as_signs(self._met(i, j, decided), self._met(j, i, decided))
 
     def drawn(self, i: Array, j: Array) -> Array:
-        return self._met(np.minimum(i, j), np.maximum(i, j), self._sides[3] & self.ties_count)
+        counted = self._results.drawn & self.ties_count
+        return self._met(np.minimum(i, j), np.maximum(i, j), counted)
 
-    def condensed(self, weights: Array) -> tuple[Targets, Array]:
-        own = self.matches
-        # Three cells for each ordered pair: the first side lost, drew or won.
-        cells = (
-            (own.first * np.int64(self.m) + own.second) * 3
-            + (own.outcome > 0)
-            + (own.outcome > 0.5)
-        )
-        totals = np.bincount(cells, weights * self.informative, 3 * self.m**2).reshape(
-            self.m, self.m, 3
-        )
-        wins, draws = totals[..., 2] + totals[..., 0].T, np.triu(totals[..., 1] + totals[..., 1].T)
-        decided, first, second = np.nonzero(counts := np.array([draws, wins]))
-        distinct = Matches(
-            first.astype(np.int32), second.astype(np.int32), (1 + decided) / 2, self.labels
-        )
-        return MatchTargets(distinct, self.ties_count), counts[decided, first, second]
+    def _met(self, i: Array, j: Array, counted: Array) -> Array:
+        """Boolean (n, len(i)): the match is `counted`, with i as its winner and j as its loser."""
+        played = self._pair_numbers(self._results.winner, self._results.loser)
+        played = np.where(counted, played, -1)
+        return played[:, None] == self._pair_numbers(i, j)
+
+    def _pair_numbers(self, i: Array, j: Array) -> Array:
+        """One number for each ordered pair of labels, in 64 bits because m² may not fit in 32."""
+        return i * np.int64(self.m) + j
+
+    @cached_property
+    def informative(self) -> Array:
+        outcome = self.matches.outcome
+        has_result = ~np.isnan(outcome)
+        if self.ties_count:
+            return has_result
+        return has_result & (outcome != _DRAWN)
+
+    # A match covers all labels only if there are just two.
+
+    @cached_property
+    def strict(self) -> Array:
+        return np.isin(self.matches.outcome, (_LOST, _WON)) & (self.m == 2)
+
+    @property
+    def complete(self) -> Array:
+        return self.informative & (self.m == 2)

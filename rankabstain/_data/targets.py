@@ -1,33 +1,47 @@
-"""Rankings and pairwise preferences, checked once and held in the forms that kernels read."""
+"""Targets: a user's Y, checked once and held in the forms that the rest of the package reads.
+
+Y may be ranks, pairwise preferences or matches. `check_targets` turns each into a `Targets`, which
+answers the same questions whatever it holds:
+
+- `Ranks` holds a number for each row and label. Its subclass in costs.py also uses their sizes.
+- `Comparisons` holds preferences that no ranking expresses, such as "a beats b, and c beats d".
+- `MatchTargets`, in matches.py, holds one comparison for each row.
+
+Kernels read `Targets.chains`. Metrics and pairwise learners ask for `pairs`, `outcomes` or `signs`.
+"""
 
 import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankabstain._catalog import TIES
 from rankabstain._data.chains import Chains, Votes
 from rankabstain._data.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._data.tables import as_pandas, names_of
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     Unnamed,
     alignment,
     as_floats,
-    check_choice,
     check_labels,
     require,
 )
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Labels, Table
 
+# Rows of preferences that form a ranking are read as one if at least this share of them does.
 _MOSTLY_RANKINGS = 0.9
 
 
 class Targets(ABC):
-    """A checked Y, whether it holds rankings or pairwise preferences.
+    """A checked Y of n rows and m labels.
+
+    Wherever a method takes `rows`, they are a slice, a mask or row numbers. Where it takes `i` and
+    `j`, they are two equally long arrays of labels' columns, which list the pairs that are wanted.
 
     Attributes
     ----------
@@ -41,8 +55,11 @@ class Targets(ABC):
     ranks : ndarray of shape (n, m)
         Lower is better. NaN for a label that was not observed, or a row that is no ranking.
     chains : Chains
+        Each row as lists of labels, best first.
     ties_count : bool
         Whether a tie is an observed outcome. Otherwise it is a pair whose order is unknown.
+    sizes_count : bool
+        Whether the values are costs, whose sizes count as well as their order.
     """
 
     ranked: bool
@@ -50,58 +67,77 @@ class Targets(ABC):
     ranks: Array
     chains: Chains
     ties_count = False
-    # Whether the values are costs, whose sizes count as well as their order.
     sizes_count = False
 
     def __init__(self, n_rows: int, labels: Labels) -> None:
-        self._n, self.labels, self.m = n_rows, labels, len(labels)
+        self._n = n_rows
+        self.labels = labels
+        self.m = len(labels)
 
     def __len__(self) -> int:
         return self._n
 
+    # The same evidence in another form.
+
     @abstractmethod
     def take(self, rows: Array | slice) -> "Targets":
-        """These rows."""
+        """The targets of these rows."""
 
     @abstractmethod
     def relabelled(self, labels: Labels, columns: Array | None) -> "Targets":
-        """The targets under these names, with the labels in the order of `columns` if given."""
-
-    @abstractmethod
-    def public(self) -> Table:
-        """The targets as a user would pass them, with their names."""
-
-    @abstractmethod
-    def pairs(self, rows: Array | slice = slice(None)) -> Array:
-        """Boolean (rows, m, m): i is known to precede j."""
-
-    @abstractmethod
-    def signs(self, i: Array, j: Array) -> Array:
-        """Int8 (n, len(i)): 1 where i precedes j, -1 where j precedes i, else 0."""
-
-    def tied(self, rows: Array | slice = slice(None)) -> Array:
-        """Boolean (rows, m, m): i and j were given the same rank. Preferences have no ties."""
-        return np.zeros_like(self.pairs(rows))
+        """The targets under these names. New label j is the old one at ``columns[j]``, if given."""
 
     def aligned(self, labels: Labels, name: str) -> "Targets":
         """The targets with their labels matched to these. Errors call them `name`."""
-        columns = alignment(self.labels, labels, name)
-        return self if self.labels == labels else self.relabelled(labels, columns)
+        if self.labels == labels:
+            return self
+        return self.relabelled(labels, alignment(self.labels, labels, name))
+
+    def reading(self, ties: str) -> "Targets":
+        """The same rows, with equal ranks read as `ties` says: a `Ties`, or the name of one."""
+        return self._with_ties(Ties.of(ties))
+
+    def _with_ties(self, ties: Ties) -> "Targets":
+        """Do the work of `reading`. Targets that cannot hold a tie stay as they are."""
+        return self
 
     def condensed(self, weights: Array) -> tuple["Targets", Array]:
         """The same evidence, perhaps in fewer rows whose weights count the repeats."""
         return self, weights
 
-    def reading(self, ties: str) -> "Targets":
-        """The same rows, with equal ranks read as "unknown" or as "equal"."""
-        check_choice(ties, "ties", TIES)
-        return self
+    @abstractmethod
+    def public(self) -> Table:
+        """The targets as a user would pass them, with their names."""
+
+    def _as_preferences(self) -> Array:
+        """A boolean (n, m, m) array that carries the labels' names, if they have any."""
+        if isinstance(self.labels, Unnamed):
+            return self.pairs()
+        return Preferences.named(self.pairs(), self.labels)
+
+    # What some rows say about every pair.
+
+    @abstractmethod
+    def pairs(self, rows: Array | slice = slice(None)) -> Array:
+        """Boolean (rows, m, m): i is known to precede j."""
+
+    def tied(self, rows: Array | slice = slice(None)) -> Array:
+        """Boolean (rows, m, m): i and j were given the same rank. Preferences have no ties."""
+        return np.zeros_like(self.pairs(rows))
 
     def outcomes(self, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """Two boolean (rows, m, m): where "i precedes j" is known to be true, and to be false."""
         true = self.pairs(rows)
         false = true.swapaxes(1, 2)
-        return true, (false | self.tied(rows)) if self.ties_count else false
+        if self.ties_count:
+            false = false | self.tied(rows)
+        return true, false
+
+    # What every row says about some pairs.
+
+    @abstractmethod
+    def signs(self, i: Array, j: Array) -> Array:
+        """Int8 (n, len(i)): 1 where i precedes j, -1 where j precedes i, else 0."""
 
     def drawn(self, i: Array, j: Array) -> Array:
         """Boolean (n, len(i)): i and j are tied, and that counts as an outcome."""
@@ -109,31 +145,7 @@ class Targets(ABC):
             return self.ranks[:, i] == self.ranks[:, j]
         return np.zeros((len(self), len(i)), bool)
 
-    def _as_preferences(self) -> Array:
-        if isinstance(self.labels, Unnamed):
-            return self.pairs()
-        return Preferences.named(self.pairs(), self.labels)
-
-    @cached_property
-    def informative(self) -> Array:
-        """Boolean (n,): the row compares at least two labels."""
-        first, start = self.chains[:2]
-        return start[first[1:]] > start[first[:-1]]
-
-    @cached_property
-    def strict(self) -> Array:
-        """Boolean (n,): the row ranks all labels, without ties."""
-        return np.asarray((np.diff(np.sort(self.ranks, axis=1), axis=1) > 0).all(axis=1))
-
-    @property
-    def complete(self) -> Array:
-        """Boolean (n,): the outcome of every pair is known."""
-        return np.asarray(~np.isnan(self.ranks).any(axis=1)) if self.ties_count else self.strict
-
-    @cached_property
-    def positions(self) -> Array:
-        """Integer (n, m): positions from 0. Only those of `strict` rows have a meaning."""
-        return positions_of(self.ranks)
+    # What weighted sets of rows say about every pair.
 
     def wins(self, votes: Votes) -> Array:
         """Float (sets, m, m): the weight of the rows of each set in which i precedes j."""
@@ -143,13 +155,39 @@ class Targets(ABC):
         """Float (sets, m, m): the weight of the rows of each set with a tie that counts."""
         if self.ties_count:
             return self.chains.draws(votes, self.m)
-        return np.zeros((len(votes.start) - 1, self.m, self.m))
+        return np.zeros((votes.n_sets, self.m, self.m))
+
+    # How much each row says.
+
+    @cached_property
+    def informative(self) -> Array:
+        """Boolean (n,): the row compares at least two labels."""
+        items_per_row = np.diff(self.chains.start[self.chains.first])
+        return items_per_row > 0
+
+    @cached_property
+    def strict(self) -> Array:
+        """Boolean (n,): the row ranks all labels, without ties."""
+        return np.asarray((_rank_gaps(self.ranks) > 0).all(axis=1))
+
+    @property
+    def complete(self) -> Array:
+        """Boolean (n,): the outcome of every pair is known."""
+        if self.ties_count:
+            return np.asarray(~np.isnan(self.ranks).any(axis=1))
+        return self.strict
+
+    @cached_property
+    def positions(self) -> Array:
+        """Integer (n, m): positions from 0. Only those of `strict` rows have a meaning."""
+        return positions_of(self.ranks)
 
 
 class Ranks(Targets):
-    """Targets that are a number for each label, lower first.
+    """Targets that are a number for each label, lower first: `values` of shape (n, m).
 
-    `inferred` ranks were worked out from preferences. Equal ones then only lack a comparison.
+    `inferred` ranks were worked out from preferences. Two labels then have the same rank only
+    because they were not compared, so that is never a tie.
     """
 
     ranked = True
@@ -158,26 +196,33 @@ class Ranks(Targets):
         self, values: Array, labels: Labels, inferred: bool = False, ties_count: bool = False
     ) -> None:
         super().__init__(len(values), labels)
-        self.values = self.ranks = values
-        self._inferred, self.ties_count = inferred, ties_count
+        self.values = values
+        self.ranks = values
+        self.inferred = inferred
+        self.ties_count = ties_count
 
     @cached_property
     def chains(self) -> Chains:  # type: ignore[override]
         return Chains.of_ranks(self.values, self.ties_count)
 
     def take(self, rows: Array | slice) -> "Ranks":
-        return Ranks(self.values[rows], self.labels, self._inferred, self.ties_count)
-
-    def reading(self, ties: str) -> "Ranks":
-        counts = check_choice(ties, "ties", TIES) == "equal" and not self._inferred
-        return self if counts == self.ties_count else Ranks(self.values, self.labels, False, counts)
+        return Ranks(self.values[rows], self.labels, self.inferred, self.ties_count)
 
     def relabelled(self, labels: Labels, columns: Array | None) -> "Ranks":
-        values = self.values if columns is None else np.ascontiguousarray(self.values[:, columns])
-        return Ranks(values, labels, self._inferred, self.ties_count)
+        values = self.values
+        if columns is not None:
+            values = np.ascontiguousarray(values[:, columns])
+        return Ranks(values, labels, self.inferred, self.ties_count)
+
+    def _with_ties(self, ties: Ties) -> "Ranks":
+        ties_count = ties.are_outcomes and not self.inferred
+        if ties_count == self.ties_count:
+            return self
+        return Ranks(self.values, self.labels, ties_count=ties_count)
 
     def public(self) -> Table:
-        if self._inferred and (np.diff(np.sort(self.values, axis=1), axis=1) == 0).any():
+        # As ranks, labels that were only not compared would come back as a tie.
+        if self.inferred and (_rank_gaps(self.values) == 0).any():
             return self._as_preferences()
         if isinstance(self.labels, Unnamed):
             return self.values
@@ -187,15 +232,17 @@ class Ranks(Targets):
         values = self.values[rows]
         return values[:, :, None] < values[:, None, :]
 
-    def signs(self, i: Array, j: Array) -> Array:
-        a, b = self.values[:, i], self.values[:, j]
-        return (a < b).view(np.int8) - (b < a).view(np.int8)
-
     def tied(self, rows: Array | slice = slice(None)) -> Array:
-        if self._inferred:
+        if self.inferred:
             return super().tied(rows)
         values = self.values[rows]
-        return (values[:, :, None] == values[:, None, :]) & ~np.eye(self.m, dtype=bool)
+        equal = values[:, :, None] == values[:, None, :]
+        return equal & ~np.eye(self.m, dtype=bool)
+
+    def signs(self, i: Array, j: Array) -> Array:
+        rank_i = self.values[:, i]
+        rank_j = self.values[:, j]
+        return as_signs(rank_i < rank_j, rank_j < rank_i)
 
 
 class Comparisons(Targets):
@@ -213,22 +260,11 @@ class Comparisons(Targets):
 
     @cached_property
     def ranks(self) -> Array:  # type: ignore[override]
-        ranks, rows = np.full((len(self), self.m), np.nan), self.chains.item_rows()
-        ranks[rows, self.chains.items] = self.chains.group_end
+        ranks = np.full((len(self), self.m), np.nan)
+        # The end of a label's tie serves as its rank. A row of several chains is no ranking.
+        ranks[self.chains.item_rows(), self.chains.items] = self.chains.group_end
         ranks[np.diff(self.chains.first) > 1] = np.nan
         return ranks
-
-    @cached_property
-    def _by_pair(self) -> sparse.csc_array:
-        """(n, m²): 1 in the column i · m + j of each row in which i precedes j."""
-        row, winner, loser = self.chains.comparisons()
-        cells = row, winner.astype(np.int64) * self.m + loser
-        return sparse.csc_array((np.ones(len(row), np.int8), cells), (len(self), self.m**2))
-
-    def _row_numbers(self, rows: Array | slice) -> Array:
-        if isinstance(rows, slice):
-            return np.arange(*rows.indices(len(self)))
-        return np.arange(len(self))[rows]
 
     def take(self, rows: Array | slice) -> "Comparisons":
         return Comparisons(self.chains.take(self._row_numbers(rows)), self.labels)
@@ -236,104 +272,174 @@ class Comparisons(Targets):
     def relabelled(self, labels: Labels, columns: Array | None) -> "Comparisons":
         if columns is None:
             return Comparisons(self.chains, labels)
-        items = np.argsort(columns).astype(np.uint32)[self.chains.items]
-        return Comparisons(self.chains._replace(items=items), labels)
+        new_column = np.argsort(columns).astype(np.uint32)
+        return Comparisons(self.chains._replace(items=new_column[self.chains.items]), labels)
 
     def public(self) -> Table:
         return self._as_preferences()
 
     def pairs(self, rows: Array | slice = slice(None)) -> Array:
         numbers = self._row_numbers(rows)
-        out = np.zeros((len(numbers), self.m, self.m), bool)
-        out[self.chains.take(numbers).comparisons()] = True
-        return out
+        row, winner, loser = self.chains.take(numbers).comparisons()
+        pairs = np.zeros((len(numbers), self.m, self.m), bool)
+        pairs[row, winner, loser] = True
+        return pairs
 
     def signs(self, i: Array, j: Array) -> Array:
-        return (self._by_pair[:, i * self.m + j] - self._by_pair[:, j * self.m + i]).toarray("C")
+        ahead = self._by_pair[:, i * self.m + j]
+        behind = self._by_pair[:, j * self.m + i]
+        return (ahead - behind).toarray("C")
+
+    @cached_property
+    def _by_pair(self) -> sparse.csc_array:
+        """(n, m²): 1 in the column i · m + j of each row in which i precedes j."""
+        row, winner, loser = self.chains.comparisons()
+        column = winner.astype(np.int64) * self.m + loser
+        ones = np.ones(len(row), np.int8)
+        return sparse.csc_array((ones, (row, column)), shape=(len(self), self.m**2))
+
+    def _row_numbers(self, rows: Array | slice) -> Array:
+        """The numbers of the selected rows."""
+        if isinstance(rows, slice):
+            # A small chunk must not pay for an array of all rows.
+            return np.arange(*rows.indices(len(self)))
+        return np.arange(len(self))[rows]
 
 
 def positions_of(keys: Array) -> Array:
     """Positions from 0 along the last axis, lowest key first, ties by index."""
-    return np.argsort(np.argsort(keys, axis=-1, kind="stable"), axis=-1)
+    order = np.argsort(keys, axis=-1, kind="stable")
+    return np.argsort(order, axis=-1)
+
+
+def as_signs(positive: Array, negative: Array) -> Array:
+    """Int8 signs from two boolean arrays: 1 where `positive`, -1 where `negative`, else 0."""
+    return positive.view(np.int8) - negative.view(np.int8)
+
+
+def _rank_gaps(ranks: Array) -> Array:
+    """(n, m - 1): the steps between a row's sorted ranks. 0 is a tie, and NaN a missing label."""
+    return np.diff(np.sort(ranks, axis=1), axis=1)
 
 
 def check_targets(Y: Table, labels: Labels | None = None, name: str = "Y") -> Targets:
-    """Check rankings or preferences, and align them to `labels` by name."""
+    """Check ranks, preferences or matches, and align them to `labels` by name.
+
+    Targets are not checked again. Errors call the argument `name`.
+    """
+    require_target(Y, name)
+    if not isinstance(Y, Targets):
+        Y = _parse(Y, name)
+    if labels is None:
+        return Y
+    return Y.aligned(labels, name)
+
+
+def require_target(Y: object, name: str) -> None:
+    """Refuse None, in the words that scikit-learn's checks of estimators look for."""
     if Y is None:
         raise ValueError(f"A ranker requires y to be passed, but the target y is None ({name}).")
-    targets = Y if isinstance(Y, Targets) else _parse(Y, name)
-    return targets if labels is None else targets.aligned(labels, name)
 
 
-def _parse(Y: Table, name: str) -> Targets:
-    if hasattr(Y, "_as_targets"):  # Matches, which must not be spelled out as an array.
-        if not len(Y):
+def require_rows_and_labels(values: Array, name: str) -> None:
+    """Refuse an (n, m) or (n, m, m) array that is too small to compare anything."""
+    if len(values) == 0 or values.shape[1] < 2:
+        raise ValueError(f"{name} needs at least 1 row and 2 labels, got shape {values.shape}.")
+
+
+def are_matches(Y: object) -> bool:
+    """Whether Y is a `Matches`. That class cannot be imported here, since its file imports this."""
+    return hasattr(Y, "_as_targets")
+
+
+def _parse(Y: Any, name: str) -> Targets:
+    """Find out which form a user's Y has, and check it."""
+    # Matches come first, since spelling them out as an array could take a lot of memory.
+    if are_matches(Y):
+        if len(Y) == 0:
             raise ValueError(f"{name} needs at least 1 row.")
         return Y._as_targets()
     Y = as_pandas(Y)
-    try:
-        boolean = np.asarray(Y).dtype == bool
-    except ValueError:  # Ragged rows, which `as_floats` explains.
-        boolean = False
-    if boolean and isinstance(Y, np.ma.MaskedArray):
-        Y = Y.filled(False)
-    values = np.require(Y, bool, ["C", "W", "E"]) if boolean else as_floats(Y, name)
-    square = values.ndim == 3 and values.shape[1] == values.shape[2]
-    if not (square or (values.ndim == 2 and not boolean)):
+    values = _as_array(Y, name)
+    are_ranks = values.ndim == 2 and values.dtype != bool
+    are_preferences = values.ndim == 3 and values.shape[1] == values.shape[2]
+    if not (are_ranks or are_preferences):
         raise ValueError(
             f"{name} must be ranks of shape (n, m) or boolean preferences of shape (n, m, m), got "
             f"{values.dtype} of shape {values.shape}. For lists of labels, best first, use "
             "rankings.from_orders; for scores or relevance, rankings.from_scores."
         )
-    if len(values) == 0 or values.shape[1] < 2:
-        raise ValueError(f"{name} needs at least 1 row and 2 labels, got shape {values.shape}.")
+    require_rows_and_labels(values, name)
     labels = check_labels(names_of(Y), values.shape[1], name)
-    if not square:
+    if are_ranks:
         require(~np.isinf(values), values, name, "finite, or NaN where a label is not observed")
         _warn_of_padding(values, name)
         return Ranks(values, labels)
-    if not boolean:
+    if values.dtype != bool:
         require((values == 0) | (values == 1), values, name, "boolean when it holds preferences")
         values = values.astype(bool)
     check_acyclic(values, labels, name)
     return _from_preferences(values, labels)
 
 
+def _as_array(Y: Table, name: str) -> Array:
+    """Y as a plain array that kernels can read: of booleans if it holds those, else of floats."""
+    try:
+        is_boolean = np.asarray(Y).dtype == bool
+    except ValueError:  # The rows differ in length, which `as_floats` will explain.
+        is_boolean = False
+    if not is_boolean:
+        return as_floats(Y, name)
+    if isinstance(Y, np.ma.MaskedArray):
+        Y = Y.filled(False)
+    return np.require(Y, bool, ["C", "W", "E"])
+
+
 def _from_preferences(pairs: Array, labels: Labels) -> Targets:
-    n = len(pairs)
-    nearest = Ranks(ranks_of_pairs(pairs), labels, inferred=True)
-    is_ranking = np.concatenate(
-        [(nearest.pairs(rows) == pairs[rows]).all(axis=(1, 2)) for rows in chunks(n, pairs[0].size)]
-    )
+    """Boolean (n, m, m) preferences as `Ranks` if every row is a ranking, else as `Comparisons`."""
+    n, m, _ = pairs.shape
+    ranks = Ranks(ranks_of_pairs(pairs), labels, inferred=True)
+    is_ranking = np.empty(n, bool)
+    for rows in chunks(n, m * m):
+        is_ranking[rows] = (ranks.pairs(rows) == pairs[rows]).all(axis=(1, 2))
     if is_ranking.all():
-        return nearest
-    row, winner, loser = np.nonzero(pairs)
-    loose = Chains.of_pairs(n, row, winner, loser)
-    # A few stray rows must not change how all the rankings are read. But where loose pairs are
-    # common, a row that happens to form a ranking is still a set of separate comparisons.
-    if is_ranking[np.diff(loose.first) > 1].mean() < _MOSTLY_RANKINGS:
-        return Comparisons(loose, labels)
-    return Comparisons(
-        loose.followed_by(nearest.chains).take(np.arange(n) + n * is_ranking), labels
-    )
+        return ranks
+
+    separate_pairs = Chains.of_pairs(n, *np.nonzero(pairs))
+    # Where separate comparisons are common, a row that forms a ranking does so by chance, and is
+    # still read as separate comparisons. A single comparison is a ranking anyway, and is no sign.
+    has_several_pairs = np.diff(separate_pairs.first) > 1
+    if is_ranking[has_several_pairs].mean() < _MOSTLY_RANKINGS:
+        return Comparisons(separate_pairs, labels)
+
+    # But a few stray rows must not change how all the rankings are read. So each row takes its own
+    # form out of a stack of both: row k as separate pairs, or row n + k as a ranking.
+    both_forms = separate_pairs.followed_by(ranks.chains)
+    chosen = np.arange(n)
+    chosen[is_ranking] += n
+    return Comparisons(both_forms.take(chosen), labels)
 
 
 def _warn_of_padding(ranks: Array, name: str) -> None:
+    """Warn if -1 seems to stand for "not observed", as it does in some other libraries."""
     negative = ranks < 0
-    padded = negative.any() and (ranks[negative] == -1).all() and (negative.sum(axis=1) != 1).any()
-    if padded and not _are_negated_successes(ranks):
-        warnings.warn(
-            f"{name} holds -1 (first in row {np.argwhere(negative)[0, 0]}), which is read as the "
-            "best rank. If it marks a label that was not observed, use NaN.",
-            stacklevel=4,
-        )
+    if not negative.any() or (ranks[negative] != -1).any():
+        return
+    # With exactly one -1 in every row, it is more likely the best rank.
+    if (negative.sum(axis=1) == 1).all() or _are_negated_successes(ranks):
+        return
+    warnings.warn(
+        f"{name} holds -1 (first in row {np.argwhere(negative)[0, 0]}), which is read as the "
+        "best rank. If it marks a label that was not observed, use NaN.",
+        stacklevel=4,
+    )
 
 
 def _are_negated_successes(values: Array) -> bool:
-    """Whether these look like the costs of scores of 0 and 1, in which a failed run costs 1.
+    """Whether these look like scores of 1 and 0, negated into costs, with 1 for a failed run.
 
-    Ranks go above 0, and if they start from 0, then a row seldom holds it twice.
+    Real ranks would go above 0. If they run from 0 to 1, then a row seldom holds the 0 twice.
     """
     highest = np.nanmax(values)
-    zeros_in_a_row = (values == 0).sum(axis=1).max()
-    return bool(highest <= 0 or (highest == 1 and zeros_in_a_row > 1))
+    most_zeros_in_a_row = (values == 0).sum(axis=1).max()
+    return bool(highest <= 0 or (highest == 1 and most_zeros_in_a_row > 1))

@@ -1,4 +1,4 @@
-"""Cells that a plain conversion to floats would misread: masked ones, NaT and spans of time."""
+"""Names in messages, and cells that a plain conversion to floats would misread, such as NaT."""
 
 import warnings
 
@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import rankabstain as ra
+from rankabstain._data.validation import some_names
 from rankabstain.lvpc import RejectingClassifier
 
 _ = np.nan
@@ -95,3 +96,16 @@ def test_the_same_index_in_another_order_warns_once(call):
     assert len(caught) == 1
     with warnings.catch_warnings(action="error"):
         call(X, Y.loc[X.index])
+
+
+@pytest.mark.parametrize(
+    ("names", "text"),
+    [
+        ([], ""),
+        (["a", 2], "'a', 2"),
+        (range(5), "0, 1, 2, 3, 4"),
+        (iter(range(7)), "0, 1, 2, 3, 4 and 2 more"),
+    ],
+)
+def test_a_message_lists_the_first_names_and_counts_the_rest(names, text):
+    assert some_names(names) == text
