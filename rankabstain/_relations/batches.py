@@ -1,4 +1,17 @@
-"""Batches of valued relations that are read a chunk of rows at a time."""
+"""Batches of valued relations that are read a chunk of rows at a time.
+
+A *relation* over m labels is an (m, m) array of values from 0 to 1, in which ``P[i, j]`` says how
+strongly label i precedes label j. A batch has one for each of n rows. As an (n, m, m) array it can
+be too large to hold, and most users need only a few rows at once. So they take a `Relations`::
+
+    for rows in relations._chunks():
+        block = relations._block(rows)  # (rows, m, m)
+
+The subclasses differ in where a block comes from: our own array (`Stored`), a user's array
+(`Given`), a function (`Computed`) or other relations (`Masked`). Distributions are `Relations`
+too. They are public, which is why the methods here have an underscore: they are for the whole
+package, but not for its users.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,47 +26,58 @@ from rankabstain._runtime.memory import allocate
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Labels, Table
 
+# The bits of the float 1.0, read as an integer.
+_BITS_OF_ONE = np.float64(1).view(np.uint64)
+
 
 class Relations(ABC):
     """n relations over m labels, whether they are stored, implied by a model or computed."""
 
     labels: Labels
+    # The number of rows.
     _n: int
-    # One relation that was given without a leading axis.
+    # Whether this is one relation that was given without a leading axis.
     _single = False
-    # `P > q` is known to be a partial order for every q >= 1/2, so thresholding may skip the
-    # repair of cycles. Only a class with a proof may claim this.
+    # Whether `P > q` is known to be a partial order for every q >= 1/2, so that thresholding may
+    # skip the repair of cycles. Only a class with a proof may claim this.
     _guaranteed = False
-    # The values cannot change later, so orders may refer to them instead of copying them.
+    # Whether the values cannot change later, so that orders may refer to them without a copy.
     _immutable = False
 
     @abstractmethod
     def _block(self, rows: slice) -> Array:
-        """Values of shape (rows, m, m)."""
+        """The values of these rows, of shape (rows, m, m)."""
 
     def _above(self, rows: slice, q: float, out: Array) -> None:
+        """Write ``P > q`` for these rows into `out`. A model may do so without computing P."""
         np.greater(self._block(rows), q, out=out)
 
     def _own_rankings(self) -> Array | None:
-        """Ranks (n, m) that need no search. A model's agree with ``P > q`` for every q >= 1/2."""
+        """Ranks (n, m) that are known without a search, or else None.
+
+        Those of a distribution agree with ``P > q`` for every q >= 1/2.
+        """
         return None
 
     def _chunks(self) -> list[slice]:
+        """The slices in which the rows are best read. Together they cover all rows, in order."""
         return chunks(self._n, len(self.labels) ** 2)
 
     def _empty(self) -> Array:
+        """An uninitialised (n, m, m) array, or a MemoryError that gives advice."""
         m = len(self.labels)
         advice = "Pass fewer rows at a time, or ask for orders with keep_values=False."
         return allocate((self._n, m, m), float, "A relation", advice)
 
     def _dense(self, n_jobs: int | None = None) -> Array:
-        out = self._empty()
+        """All values, as a new (n, m, m) array."""
+        values = self._empty()
 
         def fill(rows: slice) -> None:
-            out[rows] = self._block(rows)
+            values[rows] = self._block(rows)
 
         thread_map(fill, self._chunks(), n_jobs)
-        return out
+        return values
 
 
 class Stored(Relations):
@@ -62,64 +86,91 @@ class Stored(Relations):
     _immutable = True
 
     def __init__(self, values: Array, labels: Labels) -> None:
-        self.values, self.labels, self._n = values, labels, len(values)
+        self.values = values
+        self.labels = labels
+        self._n = len(values)
 
     def _block(self, rows: slice) -> Array:
         return self.values[rows]
 
 
 class Given(Relations):
-    """A user's array, converted and checked one chunk at a time so that it is never copied."""
+    """A user's array, converted and checked one chunk at a time so that it is never copied.
+
+    Errors call the array `name`.
+    """
 
     def __init__(self, P: Table, name: str) -> None:
         P = rows_like_columns(fill_mask(P))
-        numeric = isinstance(P, np.ndarray) and P.dtype.kind in "fiub"
-        values = np.asarray(P) if numeric else as_floats(P, name)
+        if isinstance(P, np.ndarray) and P.dtype.kind in "fiub":
+            values = np.asarray(P)
+        else:
+            values = as_floats(P, name)
         if values.ndim not in (2, 3) or not values.shape[-1] == values.shape[-2] >= 2:
             raise ValueError(
                 f"{name} must have shape (m, m) or (n, m, m) with m >= 2, got {values.shape}."
             )
+        self._name = name
+        # Errors point into the array in the shape that the user gave it.
+        self._as_given = values
         self._single = values.ndim == 2
-        self._values, self._name = values, name
-        self._n = 1 if self._single else len(values)
+        if self._single:
+            values = values[None]
+        self._batch = values
+        self._n = len(values)
         self.labels = check_labels(names_of(P), values.shape[-1], name)
 
     def _block(self, rows: slice) -> Array:
-        values = self._values
-        block = np.require((values[None] if self._single else values)[rows], float, ["C", "W"])
-        # Read as integers, NaN and every negative number exceed 1.0, so one pass checks the range.
-        if block.view(np.uint64).max() > np.float64(1).view(np.uint64):
+        block = np.require(self._batch[rows], float, ["C", "W"])
+        # With their bits read as integers, NaN and all negative floats exceed 1.0. So one quick
+        # pass finds any value outside [0, 1], and only then is its place looked for.
+        if block.view(np.uint64).max() > _BITS_OF_ONE:
+            values = self._as_given
             require((values >= 0) & (values <= 1), values, self._name, "between 0 and 1")
         return block
 
 
 class Computed(Relations):
-    """Values that a function computes on request."""
+    """Values that the function `compute` gives on request, for a slice of rows.
 
-    # Gives the complete rankings, if those do not follow from the values.
+    `parts` are the chunks of rows in which it is best called.
+    """
+
+    # A ranker whose complete rankings do not follow from the values sets this to their function.
     rankings: Callable[[], Array] | None = None
 
     def __init__(self, compute: Callable[[slice], Array], parts: list[slice], labels: Labels):
-        self._compute, self._parts, self.labels = compute, parts, labels
+        self._compute = compute
+        self._row_chunks = parts
+        self.labels = labels
         self._n = parts[-1].stop
 
     def _block(self, rows: slice) -> Array:
         return self._compute(rows)
 
     def _chunks(self) -> list[slice]:
-        return self._parts
+        return self._row_chunks
 
     def _own_rankings(self) -> Array | None:
-        return None if self.rankings is None else self.rankings()
+        if self.rankings is None:
+            return None
+        return self.rankings()
 
 
 class Masked(Relations):
-    """Other relations, with the value `even` between the labels that a boolean (m, m) marks."""
+    """The relations `inner`, with the value `even` wherever the boolean (m, m) `mask` is true.
+
+    This is how a ranker gives even chances to pairs of labels about which it knows too little.
+    """
 
     def __init__(self, inner: Relations, mask: Array, even: float) -> None:
+        self.inner = inner
+        self.mask = mask
         self.even = even
-        self.inner, self.mask, self._immutable = inner, mask, inner._immutable
-        self.labels, self._n, self._guaranteed = inner.labels, inner._n, inner._guaranteed
+        self.labels = inner.labels
+        self._n = inner._n
+        self._guaranteed = inner._guaranteed
+        self._immutable = inner._immutable
 
     def _block(self, rows: slice) -> Array:
         return np.where(self.mask, self.even, self.inner._block(rows))
@@ -132,29 +183,38 @@ class Masked(Relations):
 
 
 def unmasked(relations: Relations) -> Relations:
-    return relations.inner if isinstance(relations, Masked) else relations
+    """The relations as they were before any pair was masked."""
+    if isinstance(relations, Masked):
+        return relations.inner
+    return relations
 
 
 def check_relations(P: Table, name: str = "P") -> Relations:
-    """Accept an array or a distribution."""
-    return P if isinstance(P, Relations) else Given(P, name)
-
-
-def upper_probabilities(block: Array) -> Array:
-    """(1 + P - Pᵀ) / 2 for the pairs i < j, of shape (n, pairs): P itself if it is reciprocal."""
-    i, j = np.triu_indices(block.shape[-1], 1)
-    return (1 + (block[:, i, j] - block[:, j, i])) / 2
+    """A user's array or distribution as `Relations`."""
+    if isinstance(P, Relations):
+        return P
+    return Given(P, name)
 
 
 def log_odds(block: Array, limit: float) -> Array:
-    """The log-odds of `upper_probabilities`, clipped to ±limit."""
-    return np.clip(logit(upper_probabilities(block)), -limit, limit)
+    """(n, pairs): the log-odds that i precedes j, for the pairs i < j, clipped to ±limit.
+
+    The chance is (1 + P - Pᵀ) / 2, which is P itself where ``P[i, j] + P[j, i]`` is 1.
+    """
+    i, j = np.triu_indices(block.shape[-1], 1)
+    margins = block[:, i, j] - block[:, j, i]
+    return np.clip(logit((1 + margins) / 2), -limit, limit)
 
 
 def from_pairs(upper: Array, m: int, lower: Array | None = None) -> Array:
-    """A relation from its values for the pairs i < j; reciprocal unless `lower` is given."""
+    """Relations (n, m, m) from their values (n, pairs) for the pairs i < j.
+
+    `upper` holds ``P[i, j]``, and `lower` holds ``P[j, i]``. By default the two add up to 1.
+    """
+    if lower is None:
+        lower = 1 - upper
     i, j = np.triu_indices(m, 1)
-    out = np.zeros((len(upper), m, m))
-    out[:, i, j] = upper
-    out[:, j, i] = 1 - upper if lower is None else lower
-    return out
+    block = np.zeros((len(upper), m, m))
+    block[:, i, j] = upper
+    block[:, j, i] = lower
+    return block

@@ -1,4 +1,7 @@
-"""The ranking that stands for a relation: a complete one, or one with ties."""
+"""The ranking that stands for a relation: a complete one, or one with ties.
+
+A *bucket* is a set of labels that a ranking ties.
+"""
 
 import numpy as np
 
@@ -12,26 +15,34 @@ from rankabstain._types import Array
 
 def ranks_from(relations: Relations, n_jobs: int | None = None) -> Array:
     """Complete rankings (n, m): a model's own, or else the best fit to the relation."""
-    if (ranks := relations._own_rankings()) is not None:
+    ranks = relations._own_rankings()
+    if ranks is not None:
         return ranks
-    return np.vstack(
-        thread_map(lambda rows: rank_by(relations._block(rows)), relations._chunks(), n_jobs)
-    )
+    by_chunk = thread_map(lambda rows: rank_by(relations._block(rows)), relations._chunks(), n_jobs)
+    return np.vstack(by_chunk)
 
 
 def rank_by(values: Array) -> Array:
-    """The ranking of greatest expected agreement among those that keep the fullest order."""
-    values, asserted = Given(values, "P")._block(slice(None)), np.empty(values.shape, bool)
+    """Complete ranks (n, m) that agree best with the relations (n, m, m).
+
+    They keep every pair that thresholding can assert, so that no order contradicts its ranking.
+    """
+    values = Given(values, "P")._block(slice(None))
+    asserted = np.empty(values.shape, bool)
     close(values, np.zeros(len(values)), asserted)
-    # An asserted pair outweighs all the values together, so the search never reverses it.
-    order = kemeny(values + asserted * values[0].size).order
+    # With this bonus an asserted pair outweighs all the values together, so the search never
+    # reverses it.
+    bonus = np.where(asserted, values[0].size, 0)
+    order = kemeny(values + bonus).order
     return np.argsort(order, axis=1) + 1
 
 
 def buckets_from(relations: Relations, n_jobs: int | None = None) -> Array:
-    """Dense ranks (n, m), from 1."""
-    parts = thread_map(lambda rows: bucket_by(relations._block(rows)), relations._chunks(), n_jobs)
-    return np.vstack(parts)
+    """Rankings with ties (n, m): the number of each label's bucket, from 1."""
+    by_chunk = thread_map(
+        lambda rows: bucket_by(relations._block(rows)), relations._chunks(), n_jobs
+    )
+    return np.vstack(by_chunk)
 
 
 def bucket_by(values: Array) -> Array:
@@ -40,36 +51,53 @@ def bucket_by(values: Array) -> Array:
     `values`, (n, m, m), are the chances of strictly preceding. The labels are ordered by how many
     others they are expected not to follow.
     """
-    followed = values.sum(axis=1) - np.einsum("kii->ki", values)
-    # Rounding must not decide between labels that the relation treats alike.
-    order = np.argsort(followed.round(12), axis=1, kind="stable")
+    diagonal = np.einsum("kii->ki", values)
+    expected_ahead = values.sum(axis=1) - diagonal
+    # Rounding errors must not decide between labels that the relation treats alike.
+    order = np.argsort(expected_ahead.round(12), axis=1, kind="stable")
     return _cut(np.require(values, float, ["C", "W"]), order)
 
 
 @kernel
 def _cut(values: Array, order: Array) -> Array:
-    """Tying i with a later j changes the expected tau_x in proportion to 1 - 2 P[i, j]."""
+    """Cut each (n, m) `order` into its best buckets, and give each label's bucket, from 1.
+
+    Tying i with a later j gains expected tau_x in proportion to 1 - 2 P[i, j], and a bucket gains
+    the sum of that over its pairs. By dynamic programming, the best cut of the first `end` labels
+    is some last bucket after the best cut of the labels before it.
+    """
     n, m = order.shape
     ranks = np.empty((n, m), np.int64)
-    # For the first `end` labels: the best gain, and where the last bucket then begins.
-    best, begins = np.zeros(m + 1), np.zeros(m + 1, np.int64)
-    # The gain of a bucket from each place up to `end`.
-    gains = np.empty(m)
+    # For the first `end` labels: the gain of their best cut, and where its last bucket begins.
+    best_gain = np.zeros(m + 1)
+    last_begins = np.zeros(m + 1, np.int64)
+    # The gain of one bucket that reaches from each place up to `end`.
+    bucket_gain = np.empty(m)
     for k in range(n):
         for end in range(1, m + 1):
-            last, added = order[k, end - 1], 0.0
-            gains[end - 1], best[end], begins[end] = 0.0, best[end - 1], end - 1
+            # Start with the newest label in a bucket of its own, and then widen that bucket.
+            newest = order[k, end - 1]
+            bucket_gain[end - 1] = 0.0
+            best_gain[end] = best_gain[end - 1]
+            last_begins[end] = end - 1
+            gain_of_newest = 0.0
             for begin in range(end - 2, -1, -1):
-                added += 1.0 - 2.0 * values[k, order[k, begin], last]
-                gains[begin] += added
-                # Of equally good cuts, the one that claims no order is taken.
-                if best[begin] + gains[begin] >= best[end] - 1e-12:
-                    best[end], begins[end] = best[begin] + gains[begin], begin
-        end, count = m, 0
+                gain_of_newest += 1.0 - 2.0 * values[k, order[k, begin], newest]
+                bucket_gain[begin] += gain_of_newest
+                gain = best_gain[begin] + bucket_gain[begin]
+                # Of equally good cuts the wider bucket is taken, since it claims less.
+                if gain >= best_gain[end] - 1e-12:
+                    best_gain[end] = gain
+                    last_begins[end] = begin
+
+        # The buckets are found from the last to the first, so their numbers are then reversed.
+        end = m
+        n_buckets = 0
         while end:
-            for place in range(begins[end], end):
-                ranks[k, order[k, place]] = count
-            end, count = int(begins[end]), count + 1
+            for place in range(last_begins[end], end):
+                ranks[k, order[k, place]] = n_buckets
+            end = int(last_begins[end])
+            n_buckets += 1
         for label in range(m):
-            ranks[k, label] = count - ranks[k, label]
+            ranks[k, label] = n_buckets - ranks[k, label]
     return ranks

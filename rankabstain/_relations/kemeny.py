@@ -1,4 +1,20 @@
-"""The ranking that agrees best with pairwise margins."""
+"""The ranking that agrees best with pairwise margins, which is Kemeny's consensus.
+
+A *tournament* is an (m, m) array of wins, and the *margin* of i over j is the wins of i over j
+less those of j over i. An order *costs* the sum of the margins that it goes against. Finding the
+cheapest order is NP-hard, so the problem is first made small:
+
+1. `_improve` moves single labels of a first guess for as long as that helps.
+2. `_split` looks at the *majority graph*, which has an edge for each positive margin. Its strongly
+   connected components can be lined up with no edge pointing back, so only the order inside each
+   component is still open. Most tournaments have no cycle, and are solved at this point.
+3. `_search` solves small components exactly. Large ones get `_improve` again, and `_mark_firm`.
+4. `_rank` ties the neighbours that have no margin between them.
+
+The kernels take a batch: `margins` (n, m, m), `orders` (n, m) with the labels best first, and
+`tolerances` (n,), below which a difference is rounding. A row (k, low, high) of `stretches` stands
+for the labels ``orders[k, low:high]``. Kernels change `orders` in place, and allocate nothing.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +23,19 @@ import numpy as np
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel
 from rankabstain._types import Array
 
+# The exact search keeps room for every subset of a component, which is 65,536 for this many labels.
 EXACT_SIZE = 16
+
+# The columns of `links`, in which `_search` keeps the integers of each of its states.
+_PLACED = 0  # The set of labels in the first positions, as bits.
+_PREVIOUS = 1  # The state from which this one is reached most cheaply.
+_LAST = 2  # The label that is added on that way.
+_OPTIMAL = 3  # 1 if some cheapest complete order passes through this state.
+# The first column of `sums`, which holds the floats of each state.
+_COST = 0
+# The two layers of `pair_terms`: a label's margin over another, and the cost of putting it first.
+_MARGIN = 0
+_LOSS = 1
 
 
 class Kemeny(NamedTuple):
@@ -34,116 +62,165 @@ def kemeny(wins: Array) -> Kemeny:
     labels. In larger ones the order is a local optimum, and only the orders that free moves of
     single labels reach count as its rivals.
     """
+    n, m, _ = wins.shape
     margins = wins - wins.swapaxes(1, 2)
-    order = np.argsort(-margins.sum(axis=2), axis=1, kind="stable")
-    found = Kemeny(order, np.empty(order.shape), np.empty(wins.shape, bool))
-    # Sums of the same weights in another order must not pass for a margin.
-    (n, m), tiny = order.shape, 1e-12 * wins.max(axis=(1, 2))
-    given, whole = (margins, m * tiny, order), np.zeros((n, 3), np.int64)
-    whole[:, 0], whole[:, 2] = np.arange(n), m
-    _improve(*given, whole)
-    parts, spare = np.empty((n * (m // 3), 3), np.int64), np.empty(m, np.int64)
-    count = _line_up(margins, tiny, order, found.firm, parts, np.empty((m, m), bool), spare)
-    parts = parts[:count]
-    sizes = parts[:, 2] - parts[:, 1]
-    if len(small := parts[sizes <= EXACT_SIZE]):
-        most = min(m, EXACT_SIZE)
-        slot, links = np.empty(1 << most, np.int32), np.empty((1 << most, 4), np.int32)
-        sums, local = np.empty((1 << most, 1 + 2 * most)), np.empty((2, most, most))
-        _search(*given, small, found.firm, slot, links, sums, local, spare)
-    if len(large := parts[sizes > EXACT_SIZE]):
-        _improve(*given, large)
-        _mark_firm(*given, large, found.firm, spare)
-    _rank(margins, tiny, order, found.ranks)
-    return found
+    # The same weights, added up in another order, differ by rounding. That is no margin.
+    pair_tolerances = 1e-12 * wins.max(axis=(1, 2))
+    # A cost adds up many margins, and their rounding errors with them.
+    cost_tolerances = m * pair_tolerances
+
+    orders = np.argsort(-margins.sum(axis=2), axis=1, kind="stable")
+    whole_orders = np.zeros((n, 3), np.int64)
+    whole_orders[:, 0] = np.arange(n)
+    whole_orders[:, 2] = m
+    _improve(margins, cost_tolerances, orders, whole_orders)
+
+    firm = np.empty(wins.shape, bool)
+    scratch = np.empty(m, np.int64)
+    # A cycle takes at least three labels, which bounds the number of components with one.
+    components = np.empty((n * (m // 3), 3), np.int64)
+    reaches = np.empty((m, m), bool)
+    count = _split(margins, pair_tolerances, orders, firm, components, reaches, scratch)
+    components = components[:count]
+    sizes = components[:, 2] - components[:, 1]
+
+    small = components[sizes <= EXACT_SIZE]
+    if len(small):
+        tables = _search_tables(min(m, EXACT_SIZE))
+        _search(margins, cost_tolerances, orders, small, firm, *tables, scratch)
+    large = components[sizes > EXACT_SIZE]
+    if len(large):
+        _improve(margins, cost_tolerances, orders, large)
+        _mark_firm(margins, cost_tolerances, orders, large, firm, scratch)
+
+    ranks = np.empty(orders.shape)
+    _rank(margins, pair_tolerances, orders, ranks)
+    return Kemeny(orders, ranks, firm)
 
 
-# A row (k, low, high) of `parts` stands for the labels ``orders[k, low:high]`` of tournament k.
+def _search_tables(size: int) -> tuple[Array, Array, Array, Array]:
+    """The scratch arrays of `_search`, for components of up to `size` labels."""
+    n_sets = 2**size
+    state_of_set = np.empty(n_sets, np.int32)
+    links = np.empty((n_sets, 4), np.int32)
+    sums = np.empty((n_sets, 1 + 2 * size))
+    pair_terms = np.empty((2, size, size))
+    return state_of_set, links, sums, pair_terms
 
 
 @inner_kernel
 def _move(order: Array, source: int, target: int) -> None:
+    """Take the label at place `source` out of the order, and put it in at place `target`."""
     label = order[source]
-    step = 1 if target > source else -1
-    for t in range(source, target, step):
-        order[t] = order[t + step]
+    step = -1
+    if target > source:
+        step = 1
+    for place in range(source, target, step):
+        order[place] = order[place + step]
     order[target] = label
 
 
 @bare_kernel
-def _improve(margins: Array, tolerances: Array, orders: Array, parts: Array) -> None:
-    """Move single labels within each part for as long as that raises the agreement."""
-    for p in range(len(parts)):
-        k = parts[p, 0]
-        M, order, tolerance = margins[k], orders[k, parts[p, 1] : parts[p, 2]], tolerances[k]
-        m = len(order)
+def _improve(margins: Array, tolerances: Array, orders: Array, stretches: Array) -> None:
+    """Move single labels to their best place in each stretch, until no move lowers the cost."""
+    for s in range(len(stretches)):
+        k = stretches[s, 0]
+        margin = margins[k]
+        tolerance = tolerances[k]
+        order = orders[k, stretches[s, 1] : stretches[s, 2]]
+        size = len(order)
         moved = True
         while moved:
             moved = False
-            for s in range(m):
-                label, target, best, gain = order[s], s, tolerance, 0.0
-                for t in range(s - 1, -1, -1):
-                    gain += M[label, order[t]]
-                    if gain > best:
-                        target, best = t, gain
+            for source in range(size):
+                label = order[source]
+                target = source
+                best_gain = tolerance
+                # Moving forward, the label gains its margin over each label that it passes.
                 gain = 0.0
-                for t in range(s + 1, m):
-                    gain -= M[label, order[t]]
-                    if gain > best:
-                        target, best = t, gain
-                if target != s:
-                    _move(order, s, target)
+                for place in range(source - 1, -1, -1):
+                    gain += margin[label, order[place]]
+                    if gain > best_gain:
+                        target = place
+                        best_gain = gain
+                # Moving back, it loses that margin.
+                gain = 0.0
+                for place in range(source + 1, size):
+                    gain -= margin[label, order[place]]
+                    if gain > best_gain:
+                        target = place
+                        best_gain = gain
+                if target != source:
+                    _move(order, source, target)
                     moved = True
 
 
 @bare_kernel
-def _line_up(
+def _split(
     margins: Array,
     tolerances: Array,
     orders: Array,
     firm: Array,
-    parts: Array,
-    reach: Array,
-    depth: Array,
+    components: Array,
+    reaches: Array,
+    sort_key: Array,
 ) -> int:
     """Sort each order by the components of its majority graph, and put that graph into `firm`.
 
-    The components that hold a cycle go into `parts`, and their number is returned.
+    The components that hold a cycle go into `components` as stretches, and their number is
+    returned. `reaches` (m, m) and `sort_key` (m,) are scratch.
     """
-    (n, m), count = orders.shape, 0
+    n, m = orders.shape
+    count = 0
     for k in range(n):
-        M, order, tolerance, cyclic = margins[k], orders[k], tolerances[k], False
+        margin = margins[k]
+        tolerance = tolerances[k]
+        order = orders[k]
+        goes_against_a_margin = False
         for a in range(m):
             for b in range(m):
-                firm[k, a, b] = M[a, b] > tolerance
-                reach[a, b] = firm[k, a, b] | (a == b)
+                firm[k, a, b] = margin[a, b] > tolerance
+                reaches[a, b] = firm[k, a, b] | (a == b)
             for b in range(a):
-                cyclic |= M[order[a], order[b]] > tolerance
-        if cyclic:
-            # Sorting by the number of ancestors, then by first member, lines the components up.
-            for via in range(m):
-                for i in range(m):
-                    if reach[i, via] and i != via:
-                        for j in range(m):
-                            reach[i, j] |= reach[via, j]
-            for j in range(m):
-                above, leader = 0, 0
-                for i in range(m):
-                    above += reach[i, j] & ~reach[j, i]
-                    leader = i if reach[i, j] & reach[j, i] else leader
-                depth[j] = above * m + leader
-            for s in range(1, m):
-                t = s
-                while t and depth[order[t - 1]] > depth[order[s]]:
-                    t -= 1
-                _move(order, s, t)
-            low = 0
-            for high in range(1, m + 1):
-                if high == m or depth[order[high]] != depth[order[low]]:
-                    if high - low >= 3:
-                        parts[count, 0], parts[count, 1], parts[count, 2] = k, low, high
-                        count += 1
-                    low = high
+                goes_against_a_margin |= margin[order[a], order[b]] > tolerance
+        # An order that costs nothing is the best, and shows that there is no cycle.
+        if not goes_against_a_margin:
+            continue
+
+        # Find all that each label reaches, by Warshall's algorithm.
+        for via in range(m):
+            for i in range(m):
+                if reaches[i, via] and i != via:
+                    for j in range(m):
+                        reaches[i, j] |= reaches[via, j]
+
+        # Labels that reach each other form a component, which is named by its last member. One
+        # that comes after another has more ancestors, so this key lines the components up.
+        for j in range(m):
+            ancestors = 0
+            last_member = 0
+            for i in range(m):
+                ancestors += reaches[i, j] & ~reaches[j, i]
+                if reaches[i, j] & reaches[j, i]:
+                    last_member = i
+            sort_key[j] = ancestors * m + last_member
+
+        # An insertion sort keeps the order that was found within each component.
+        for source in range(1, m):
+            target = source
+            while target and sort_key[order[target - 1]] > sort_key[order[source]]:
+                target -= 1
+            _move(order, source, target)
+
+        low = 0
+        for high in range(1, m + 1):
+            if high == m or sort_key[order[high]] != sort_key[order[low]]:
+                if high - low >= 3:
+                    components[count, 0] = k
+                    components[count, 1] = low
+                    components[count, 2] = high
+                    count += 1
+                low = high
     return count
 
 
@@ -152,146 +229,211 @@ def _search(
     margins: Array,
     tolerances: Array,
     orders: Array,
-    parts: Array,
+    stretches: Array,
     firm: Array,
-    slot: Array,
+    state_of_set: Array,
     links: Array,
     sums: Array,
-    local: Array,
-    before: Array,
+    pair_terms: Array,
+    old_order: Array,
 ) -> None:
-    """Replace each part by the best order of its labels, if there is a better one, and fill `firm`.
+    """Give each stretch its cheapest order, if that is cheaper than its own, and fill `firm`.
 
-    Dynamic programming over the sets of labels that can fill the first positions. A set is
-    dropped if it already costs more than the part as it is, or if moving its last label to either
-    end would help, so that few of the 2^size sets are ever reached.
+    This is dynamic programming over the sets of labels that can fill the first positions. What the
+    next label costs depends on that set, but not on its order, so each set needs only its cheapest
+    order. A set that has been reached is a *state*, with a row in `links` and in `sums`. Hopeless
+    steps are never taken, so that few of the 2^size sets become states.
+
+    Here a label is named by its place a or b in the stretch. After its cost, a row of `sums` holds
+    two numbers for each label a, summed over the labels that are not yet placed: the margin of a
+    over them, and the cost of putting a before them. The last five arguments are scratch.
+
+    The four steps stand in one function, because a kernel that another calls is compiled twice.
     """
-    for p in range(len(parts)):
-        k = parts[p, 0]
-        M, order, tolerance = margins[k], orders[k, parts[p, 1] : parts[p, 2]], tolerances[k]
+    for s in range(len(stretches)):
+        k = stretches[s, 0]
+        tolerance = tolerances[k]
+        margin = margins[k]
+        order = orders[k, stretches[s, 1] : stretches[s, 2]]
         size = len(order)
-        net, loss = (
-            1,
-            1 + size,
-        )  # Columns of `sums`, after the cost: margins against the labels left.
+        # Where the two runs of columns begin in `sums`.
+        margin_of = 1
+        loss_of = 1 + size
+
+        # Step 1: make state 0, in which nothing is placed. No useful state costs more than
+        # `bound`, the cost of the present order. All pairs are firm until step 3 finds otherwise.
         bound = tolerance
-        sums[0, 0] = 0.0
+        links[0, _PLACED] = 0
+        sums[0, _COST] = 0.0
         for a in range(size):
-            sums[0, net + a] = sums[0, loss + a] = 0.0
+            sums[0, margin_of + a] = 0.0
+            sums[0, loss_of + a] = 0.0
             for b in range(size):
-                margin = M[order[a], order[b]]
-                against = -margin if margin < 0 else 0.0
-                local[0, b, a], local[1, b, a] = margin, against
-                sums[0, net + a] += margin
-                sums[0, loss + a] += against
-                bound += against * (a < b)
+                lead = margin[order[a], order[b]]
+                loss = 0.0
+                if lead < 0:
+                    loss = -lead
+                # With b first, all that is lost when b is placed lies side by side in memory.
+                pair_terms[_MARGIN, b, a] = lead
+                pair_terms[_LOSS, b, a] = loss
+                sums[0, margin_of + a] += lead
+                sums[0, loss_of + a] += loss
+                bound += loss * (a < b)
                 firm[k, order[a], order[b]] = a != b
-        # Columns of `links`: the set, the state before it, the label added, "leads to an optimum".
-        links[0, 0] = 0
-        count, state = 1, 0
-        while state < count:
-            placed = links[state, 0]
+
+        # Step 2: extend each state by every label that may come next. The states form a queue, so
+        # that smaller sets come first, and a state's cost is final when its turn comes.
+        n_states = 1
+        state = 0
+        while state < n_states:
+            placed = links[state, _PLACED]
             for a in range(size):
-                cost = sums[state, 0] + sums[state, loss + a]
-                ahead, least = sums[state, net + a], sums[0, net + a] * (sums[0, net + a] > 0)
-                if (placed >> a & 1) | (cost > bound) | (ahead < least - tolerance):
+                is_placed = (placed >> a) & 1
+                cost = sums[state, _COST] + sums[state, loss_of + a]
+                # If its margin over the labels left is negative, a would do better at the end.
+                # If it is less than its margin over all, a would do better at the front.
+                over_rest = sums[state, margin_of + a]
+                over_all = sums[0, margin_of + a]
+                needed = over_all * (over_all > 0)
+                if is_placed | (cost > bound) | (over_rest < needed - tolerance):
                     continue
-                if state and local[0, links[state, 2], a] > tolerance:
+                # And if it beats the label that was placed last, it would do better before that.
+                if state and pair_terms[_MARGIN, links[state, _LAST], a] > tolerance:
                     continue
-                grown = placed | 1 << a
-                new = slot[grown]
-                # `slot` is never cleared: an entry counts only if its state points back to it.
-                if not (0 < new < count and links[new, 0] == grown):
-                    new = slot[grown] = count
-                    count += 1
-                    links[new, 0], links[new, 3] = grown, 0
+                grown = placed | (1 << a)
+                new = state_of_set[grown]
+                # `state_of_set` is never cleared: an entry counts only if its state has that set.
+                if not (0 < new < n_states and links[new, _PLACED] == grown):
+                    new = n_states
+                    state_of_set[grown] = n_states
+                    n_states += 1
+                    links[new, _PLACED] = grown
+                    links[new, _OPTIMAL] = 0
                     for b in range(size):
-                        sums[new, net + b] = sums[state, net + b] - local[0, a, b]
-                        sums[new, loss + b] = sums[state, loss + b] - local[1, a, b]
-                elif cost >= sums[new, 0]:
+                        sums[new, margin_of + b] = (
+                            sums[state, margin_of + b] - pair_terms[_MARGIN, a, b]
+                        )
+                        sums[new, loss_of + b] = sums[state, loss_of + b] - pair_terms[_LOSS, a, b]
+                elif cost >= sums[new, _COST]:
                     continue
-                sums[new, 0], links[new, 1], links[new, 2] = cost, state, a
+                sums[new, _COST] = cost
+                links[new, _PREVIOUS] = state
+                links[new, _LAST] = a
             state += 1
-        # Walk back along every step that lies on a cheapest path. The label that such a step places
-        # comes before all that are left, so none of those is firmly ahead of it.
-        links[count - 1, 3] = 1
-        for state in range(count - 1, 0, -1):
-            placed = links[state, 0]
-            for a in range(size if links[state, 3] else 0):
-                earlier = slot[placed ^ 1 << a] if placed != 1 << a else 0
-                known = 0 <= earlier < state and links[earlier, 0] == placed ^ 1 << a
-                if (
-                    known
-                    and sums[earlier, 0] + sums[earlier, loss + a] <= sums[state, 0] + tolerance
-                ):
-                    links[earlier, 3] = 1
-                    for b in range(size):
-                        firm[k, order[b], order[a]] &= placed >> b & 1 == 1
-        state = count - 1
-        if links[state, 0] == (1 << size) - 1 and sums[state, 0] < bound - 2 * tolerance:
+
+        # Step 3: walk back from the full set along every step of a cheapest order. The label of
+        # such a step comes before all that are left, so none of those is firmly ahead of it.
+        links[n_states - 1, _OPTIMAL] = 1
+        for state in range(n_states - 1, 0, -1):
+            if not links[state, _OPTIMAL]:
+                continue
+            placed = links[state, _PLACED]
             for a in range(size):
-                before[a] = order[a]
-            for t in range(size - 1, -1, -1):
-                order[t] = before[links[state, 2]]
-                state = links[state, 1]
+                # If a is not in the set, this adds it, which gives no earlier state.
+                without_a = placed ^ (1 << a)
+                earlier = 0
+                if without_a:
+                    earlier = state_of_set[without_a]
+                if not (0 <= earlier < state and links[earlier, _PLACED] == without_a):
+                    continue
+                cost = sums[earlier, _COST] + sums[earlier, loss_of + a]
+                if cost <= sums[state, _COST] + tolerance:
+                    links[earlier, _OPTIMAL] = 1
+                    for b in range(size):
+                        b_is_placed = ((placed >> b) & 1) == 1
+                        firm[k, order[b], order[a]] &= b_is_placed
+
+        # Step 4: if the cheapest order is really cheaper, read it off from its end.
+        state = n_states - 1
+        is_complete = links[state, _PLACED] == (1 << size) - 1
+        if is_complete and sums[state, _COST] < bound - 2 * tolerance:
+            for a in range(size):
+                old_order[a] = order[a]
+            for place in range(size - 1, -1, -1):
+                order[place] = old_order[links[state, _LAST]]
+                state = links[state, _PREVIOUS]
 
 
 @bare_kernel
 def _mark_firm(
-    margins: Array, tolerances: Array, orders: Array, parts: Array, firm: Array, order: Array
+    margins: Array, tolerances: Array, orders: Array, stretches: Array, firm: Array, order: Array
 ) -> None:
-    """Fill `firm` for a local optimum: its pairs with a margin, unless free moves reverse them.
+    """Fill `firm` for stretches that are only a local optimum.
 
-    A move that costs nothing and reverses such a pair is made, since it may free further moves.
+    A pair is firm if it has a margin, and no free move reverses it. A free move takes one label
+    elsewhere at no cost. One that reverses a firm pair is also made, since it may free further
+    moves, but only in the scratch array `order` (m,).
     """
-    for p in range(len(parts)):
-        k, size = parts[p, 0], parts[p, 2] - parts[p, 1]
-        M, tolerance = margins[k], tolerances[k]
-        for s in range(size):
-            order[s] = orders[k, parts[p, 1] + s]
-        for s in range(size):
-            for t in range(size):
-                firm[k, order[s], order[t]] = s < t and abs(M[order[s], order[t]]) > tolerance
+    for s in range(len(stretches)):
+        k = stretches[s, 0]
+        low = stretches[s, 1]
+        size = stretches[s, 2] - low
+        margin = margins[k]
+        tolerance = tolerances[k]
+        for a in range(size):
+            order[a] = orders[k, low + a]
+        for a in range(size):
+            for b in range(size):
+                firm[k, order[a], order[b]] = a < b and abs(margin[order[a], order[b]]) > tolerance
         for _ in range(size):
             moved = False
-            for s in range(size):
-                label, first, last, gain, target = order[s], s, s, 0.0, s
-                for t in range(s - 1, -1, -1):
-                    gain += M[label, order[t]]
-                    first = t if gain >= -tolerance else first
+            for source in range(size):
+                label = order[source]
+                # Find the first and the last place that this label reaches for free.
+                first = source
                 gain = 0.0
-                for t in range(s + 1, size):
-                    gain -= M[label, order[t]]
-                    last = t if gain >= -tolerance else last
-                for t in range(first, last + 1):
-                    if firm[k, label, order[t]] or firm[k, order[t], label]:
-                        firm[k, label, order[t]] = firm[k, order[t], label] = False
-                        target = first if t < s else last
-                _move(order, s, target)
-                moved |= target != s
+                for place in range(source - 1, -1, -1):
+                    gain += margin[label, order[place]]
+                    if gain >= -tolerance:
+                        first = place
+                last = source
+                gain = 0.0
+                for place in range(source + 1, size):
+                    gain -= margin[label, order[place]]
+                    if gain >= -tolerance:
+                        last = place
+                # It can pass every label in between, so its pairs with those are not firm.
+                target = source
+                for place in range(first, last + 1):
+                    other = order[place]
+                    if firm[k, label, other] or firm[k, other, label]:
+                        firm[k, label, other] = False
+                        firm[k, other, label] = False
+                        target = last
+                        if place < source:
+                            target = first
+                _move(order, source, target)
+                moved |= target != source
             if not moved:
                 break
 
 
 @bare_kernel
 def _rank(margins: Array, tolerances: Array, orders: Array, ranks: Array) -> None:
-    """Fill `ranks`, with a tie for neighbours that have no margin between them."""
+    """Fill `ranks` (n, m), from 1, with a tie for neighbours that have no margin between them."""
     n, m = orders.shape
     for k in range(n):
-        M, order, tolerance = margins[k], orders[k], tolerances[k]
-        # Labels with the same margins throughout fit equally well in each other's place.
-        for s in range(2, m):
-            for t in range(s - 1, -1, -1):
-                j = 0 if abs(M[order[s], order[t]]) <= tolerance else m + 1
-                while j < m and abs(M[order[s], j] - M[order[t], j]) <= tolerance:
-                    j += 1
-                if j == m:
-                    _move(order, s, t + 1)
+        margin = margins[k]
+        tolerance = tolerances[k]
+        order = orders[k]
+        # Two labels with the same margins against all others fit equally well in each other's
+        # place. Bring such twins together, so that they can be tied.
+        for source in range(2, m):
+            label = order[source]
+            for place in range(source - 1, -1, -1):
+                other = order[place]
+                if abs(margin[label, other]) <= tolerance:
+                    j = 0
+                    while j < m and abs(margin[label, j] - margin[other, j]) <= tolerance:
+                        j += 1
+                    if j == m:
+                        _move(order, source, place + 1)
+                        break
+        # A label joins the tie before it, unless it has a margin with one of its members.
+        tie_start = 0
+        for place in range(m):
+            for member in range(tie_start, place):
+                if abs(margin[order[place], order[member]]) > tolerance:
+                    tie_start = place
                     break
-        low = 0
-        for s in range(m):
-            for t in range(low, s):
-                if abs(M[order[s], order[t]]) > tolerance:
-                    low = s
-                    break
-            ranks[k, order[s]] = low + 1
+            ranks[k, order[place]] = tie_start + 1
