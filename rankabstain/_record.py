@@ -21,24 +21,37 @@ from rankabstain._data.validation import Unnamed, check_labels
 from rankabstain._types import Array, Labels
 
 Fields: TypeAlias = dict[str, Any]
+# The lengths of an array's axes, where None allows any length.
+Shape: TypeAlias = tuple[int | None, ...]
 
-# No fitted number is larger, apart from those that are in the units of the user's raw columns.
-LARGE, ANY_SIZE = 1e200, float(np.finfo(float).max)
+# The usual bound on a number in a file. No fitted number is larger, and sums of such numbers cannot
+# overflow.
+LARGE = 1e200
+# The bound for numbers in the units of the user's raw columns, which need only be finite.
+ANY_SIZE = float(np.finfo(float).max)
+# A relation has a value for each pair of labels, so a small file could otherwise fill the memory.
 _MOST_LABELS = 10_000
+# Parts are read by recursion, which a file must not drive to Python's limit.
 _MOST_NESTING = 40
+
+
+# Writing fields.
 
 
 def whole(values: Array) -> Array:
     """Integers in the narrowest type that holds them."""
-    ends = (int(values.min(initial=0)), int(values.max(initial=0)))
-    return values.astype(np.result_type(*map(np.min_scalar_type, ends)))
+    lowest_type = np.min_scalar_type(int(values.min(initial=0)))
+    highest_type = np.min_scalar_type(int(values.max(initial=0)))
+    return values.astype(np.result_type(lowest_type, highest_type))
 
 
 def name(value: Any) -> Any:
-    """The name of a label, a class or a column. A tuple becomes a list."""
-    value = value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+    """The name of a label, a class or a column, as JSON can hold it. A tuple becomes a list."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
     if isinstance(value, tuple):
-        return [name(part) for part in value]
+        return [name(entry) for entry in value]
+    # The type must be exact, since a subclass such as an enum would come back as something else.
     if type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
         return value
     raise ValueError(
@@ -48,16 +61,40 @@ def name(value: Any) -> Any:
 
 
 def names(values: Iterable[Hashable] | None) -> list[Any] | None:
-    return None if values is None else [name(value) for value in values]
+    """The `name` of each value. None stays None."""
+    if values is None:
+        return None
+    return [name(value) for value in values]
 
 
 def saved_labels(values: Labels) -> Any:
     """The names, or only their number if the labels go by position."""
-    return len(values) if isinstance(values, Unnamed) else names(values)
+    if isinstance(values, Unnamed):
+        return len(values)
+    return names(values)
+
+
+def refusal(part: Any, advice: str = "") -> ValueError:
+    """The error for a part that has no saved form."""
+    message = f"it holds a {type(part).__name__}, which has no saved form. {advice}"
+    return ValueError(message.strip())
+
+
+# Reading fields.
 
 
 class Record:
-    """One JSON object. Every way to read a field checks it, and an error says where it is."""
+    """The fields of one saved part. Every way to read a field checks it, as a file may be damaged.
+
+    Parameters
+    ----------
+    fields : dict
+        One JSON object, with its arrays in place.
+    where : str
+        Its path in the file, such as "model.ranker", with which each error begins.
+    read_part : function, optional
+        What `part` calls. The reader of files gives it, since only that knows every kind of part.
+    """
 
     def __init__(self, fields: Any, where: str, read_part: "PartReader | None" = None) -> None:
         if not isinstance(fields, dict):
@@ -69,32 +106,42 @@ class Record:
         self._read_part = read_part
 
     def require(self, good: Any, field: str, rule: str) -> None:
+        """Raise "`field` must `rule`" unless `good`, a truth value or an array of them, is true."""
         if not np.all(good):
             raise ValueError(f"{self.where}.{field} must {rule}.")
 
     def has(self, field: str) -> bool:
+        """Whether the field is there, and is not null."""
         return self.fields.get(field) is not None
 
-    def _get(self, field: str, rule: str, *kinds: type) -> Any:
-        self.require(type(value := self.fields.get(field)) in kinds, field, f"be {rule}")
+    def _get(self, field: str, description: str, *types: type) -> Any:
+        """The field, which must have exactly one of these types. So True is no integer."""
+        value = self.fields.get(field)
+        self.require(type(value) in types, field, f"be {description}")
         return value
 
     def flag(self, field: str) -> bool:
+        """True or False."""
         return self._get(field, "true or false", bool)
 
     def text(self, field: str) -> str:
+        """Any text."""
         return self._get(field, "text", str)
 
     def choice(self, field: str, options: Collection[str]) -> str:
-        self.require(self.text(field) in options, field, f"be one of {', '.join(options)}")
-        return self.fields[field]
+        """One of a few texts."""
+        value = self.text(field)
+        self.require(value in options, field, f"be one of {', '.join(options)}")
+        return value
 
     def count(self, field: str, low: int = 1, high: int = 2**31 - 1) -> int:
+        """An integer in [low, high]."""
         value = self._get(field, "an integer", int)
         self.require(low <= value <= high, field, f"be from {low} to {high}")
         return value
 
     def number(self, field: str, low: float = -LARGE, high: float = LARGE) -> float:
+        """A number in [low, high]."""
         value = self._get(field, "a number", int, float)
         self.require(low <= value <= high, field, f"be from {low:g} to {high:g}")
         return float(value)
@@ -102,38 +149,48 @@ class Record:
     def array(
         self,
         field: str,
-        shape: tuple[int | None, ...],
+        shape: Shape,
         low: float = -LARGE,
         high: float = LARGE,
         dtype: Any = float,
         gaps: bool = False,
     ) -> Array:
-        """A writable, C-ordered copy. None in the `shape` is any length, and `gaps` allows NaN."""
-        values = self._get(field, "an array", np.ndarray)
-        fits = values.ndim == len(shape) and all(
-            n in (None, own) for n, own in zip(shape, values.shape, strict=True)
-        )
-        self.require(fits, field, f"have the shape {shape}, but has {values.shape}")
-        kinds = {"f": "f", "b": "b"}.get(np.dtype(dtype).kind, "iu")
-        self.require(values.dtype.kind in kinds, field, f"hold {np.dtype(dtype)}")
-        values = values.astype(float, order="C") if kinds == "f" else values
-        if values.size and kinds != "b":
-            least, most = (np.fmin, np.fmax) if gaps else (np.minimum, np.maximum)
-            ends = least.reduce(values, None).item(), most.reduce(values, None).item()
-            inside = all(low <= end <= high or (gaps and math.isnan(end)) for end in ends)
-            self.require(inside, field, f"hold numbers from {low:g} to {high:g}")
-        return values.astype(dtype, order="C", copy=kinds != "f")
+        """A writable, C-ordered array of numbers in [low, high], or of NaN if `gaps` are allowed.
 
-    def integers(self, field: str, shape: tuple[int | None, ...], low: int, high: int) -> Array:
+        None in the `shape` is any length. The file may hold a narrower type than `dtype`.
+        """
+        values = self._get(field, "an array", np.ndarray)
+        self.require(
+            _has_shape(values, shape), field, f"have the shape {shape}, but has {values.shape}"
+        )
+        wanted = np.dtype(dtype)
+        self.require(_sort_of(values.dtype) == _sort_of(wanted), field, f"hold {wanted}")
+        is_copy = False
+        if wanted.kind == "f":
+            # The bounds are checked in the type that is computed with, whatever the file holds.
+            values = values.astype(float, order="C")
+            is_copy = True
+        if wanted.kind != "b":
+            inside = _is_inside(values, low, high, gaps)
+            self.require(inside, field, f"hold numbers from {low:g} to {high:g}")
+        return values.astype(wanted, order="C", copy=not is_copy)
+
+    def integers(self, field: str, shape: Shape, low: int, high: int) -> Array:
+        """An `array` of 64-bit integers."""
         return self.array(field, shape, low, high, np.int64)
 
-    def flags(self, field: str, shape: tuple[int | None, ...]) -> Array:
+    def flags(self, field: str, shape: Shape) -> Array:
+        """An `array` of booleans."""
+        # A file can hold any byte as a boolean, but numpy and kernels expect only 0 and 1.
         return self.array(field, shape, dtype=bool).view(np.uint8) != 0
 
     def items(self, field: str) -> list[Any]:
+        """A list, whose entries the caller must check."""
         return self._get(field, "a list", list)
 
     def names(self, field: str) -> list[Hashable]:
+        """What the function `names` wrote, with lists turned back into tuples."""
+
         def restored(value: Any) -> Hashable:
             if type(value) is list:
                 return tuple(map(restored, value))
@@ -143,20 +200,24 @@ class Record:
         return [restored(value) for value in self.items(field)]
 
     def labels(self, field: str = "labels") -> Labels:
+        """What `saved_labels` wrote."""
         if type(self.fields.get(field)) is int:
             return check_labels(None, self.count(field, 2, _MOST_LABELS))
-        found = self.names(field)
-        self.require(2 <= len(found) <= _MOST_LABELS, field, f"hold 2 to {_MOST_LABELS} names")
-        return check_labels(found, len(found), f"{self.where}.{field}")
+        labels = self.names(field)
+        self.require(2 <= len(labels) <= _MOST_LABELS, field, f"hold 2 to {_MOST_LABELS} names")
+        return check_labels(labels, len(labels), f"{self.where}.{field}")
 
     def record(self, field: str) -> "Record":
+        """A record inside this one."""
         return Record(self.fields.get(field), f"{self.where}.{field}", self._read_part)
 
     def records(self, field: str) -> list["Record"]:
-        self.require(len(found := self.items(field)) > 0, field, "not be empty")
+        """A list of one or more records."""
+        entries = self.items(field)
+        self.require(len(entries) > 0, field, "not be empty")
         return [
             Record(fields, f"{self.where}.{field}[{k}]", self._read_part)
-            for k, fields in enumerate(found)
+            for k, fields in enumerate(entries)
         ]
 
     def part(self, ends_in: Any = object, width: int | None = None) -> Any:
@@ -173,8 +234,26 @@ class Record:
 PartReader: TypeAlias = Callable[[Record, Any, int | None], Any]
 
 
-def refusal(part: Any, advice: str = "") -> ValueError:
-    """The error for a part that has no saved form."""
-    return ValueError(
-        f"it holds a {type(part).__name__}, which has no saved form. {advice}".strip()
-    )
+def _has_shape(values: Array, shape: Shape) -> bool:
+    """Whether the array has these lengths, where None allows any."""
+    if values.ndim != len(shape):
+        return False
+    return all(wanted in (None, length) for wanted, length in zip(shape, values.shape, strict=True))
+
+
+def _sort_of(dtype: np.dtype) -> str:
+    """Numpy's letter for a type, with "i" for integers whether they have a sign or not."""
+    return dtype.kind.replace("u", "i")
+
+
+def _is_inside(values: Array, low: float, high: float, gaps: bool) -> bool:
+    """Whether every value is in [low, high]. NaN passes only if `gaps` are allowed."""
+    if values.size == 0:
+        return True
+    if not gaps:
+        # A single NaN makes both ends NaN, and the comparison false.
+        return bool(low <= values.min().item() and values.max().item() <= high)
+    # These skip NaN, and give it only if there is nothing else.
+    least = np.fmin.reduce(values, axis=None).item()
+    most = np.fmax.reduce(values, axis=None).item()
+    return bool(math.isnan(least) or (low <= least and most <= high))

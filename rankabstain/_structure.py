@@ -14,6 +14,7 @@ from rankabstain.thresholding import threshold as make_order
 if TYPE_CHECKING:
     import networkx as nx
 
+# The ways to split a pair's two weak preferences. `PreferenceStructure` gives their formulas.
 DECOMPOSITIONS = ("interval", "product")
 
 
@@ -56,32 +57,39 @@ class PreferenceStructure:
         if self.weak.ndim not in (2, 3) or self.weak.shape[-1] != self.weak.shape[-2]:
             raise ValueError(f"weak must have shape (m, m) or (n, m, m), got {self.weak.shape}.")
         require((self.weak >= 0) & (self.weak <= 1), self.weak, "weak", "between 0 and 1")
-        self.labels = check_labels(
-            names_of(weak) if labels is None else labels, self.weak.shape[-1]
-        )
+        if labels is None:
+            labels = names_of(weak)
+        self.labels = check_labels(labels, self.weak.shape[-1])
         self.decomposition = check_choice(decomposition, "decomposition", DECOMPOSITIONS)
-        self._same, self._back = np.eye(len(self.labels), dtype=bool), self.weak.swapaxes(-1, -2)
+        self._diagonal = np.eye(len(self.labels), dtype=bool)
+        # This is r' in the formulas: the degree to which j is at least as good as i.
+        self._reverse = self.weak.swapaxes(-1, -2)
         if decomposition == "interval":
-            fits = self._same | (self.weak + self._back <= 1 + 1e-9)
-            require(fits, self.weak, "weak", "at most 1 minus its mirror image for an interval")
+            # Ignorance is 1 - r - r', which may be negative only by rounding.
+            valid = self._diagonal | (self.weak + self._reverse <= 1 + 1e-9)
+            require(valid, self.weak, "weak", "at most 1 minus its mirror image for an interval")
 
     @cached_property
     def strict(self) -> Array:
         """The evidence is for i and against j."""
-        return np.where(self._same, 0, self.weak * (1 - self._back))
+        return np.where(self._diagonal, 0, self.weak * (1 - self._reverse))
 
     @cached_property
     def conflict(self) -> Array:
         """There is evidence for both, which more data would not remove."""
-        factor = 2 if self.decomposition == "interval" else 1
-        return np.where(self._same, 1, factor * (self.weak * self._back))
+        conflict = self.weak * self._reverse
+        if self.decomposition == "interval":
+            conflict = 2 * conflict
+        return np.where(self._diagonal, 1, conflict)
 
     @cached_property
     def ignorance(self) -> Array:
         """There is evidence for neither, which more data could supply."""
         if self.decomposition == "interval":
-            return np.where(self._same, 0, np.maximum(1 - (self.weak + self._back), 0))
-        return np.where(self._same, 0, (1 - self.weak) * (1 - self._back))
+            ignorance = np.maximum(1 - (self.weak + self._reverse), 0)
+        else:
+            ignorance = (1 - self.weak) * (1 - self._reverse)
+        return np.where(self._diagonal, 0, ignorance)
 
     def __len__(self) -> int:
         if self.weak.ndim == 2:
@@ -89,9 +97,9 @@ class PreferenceStructure:
         return len(self.weak)
 
     def __getitem__(self, key: Any) -> "PreferenceStructure":
-        return PreferenceStructure(
-            self.weak[np.arange(len(self))[key]], self.labels, self.decomposition
-        )
+        # Going through the row numbers keeps the key from reaching the axes of the labels.
+        rows = np.arange(len(self))[key]
+        return PreferenceStructure(self.weak[rows], self.labels, self.decomposition)
 
     def to_networkx(self, threshold: float = 0.8, reduce: bool = True) -> "nx.DiGraph":
         """The graph of one instance's order, with the reasons for what it leaves open.
@@ -119,13 +127,17 @@ class PreferenceStructure:
         order = make_order(self.strict, threshold, self.labels)
         graph = order.to_networkx(reduce)
         graph.graph["open"] = nx.Graph(order.incomparable())
-        for part in (graph, graph.graph["open"]):
-            for a, b, data in part.edges(data=True):
-                pair = self.labels.index(a), self.labels.index(b)
-                data.update(
-                    conflict=float(self.conflict[pair]), ignorance=float(self.ignorance[pair])
-                )
+        self._add_reasons(graph)
+        self._add_reasons(graph.graph["open"])
         return graph
+
+    def _add_reasons(self, graph: "nx.Graph") -> None:
+        """Give each edge between two labels their conflict and ignorance."""
+        for first, second, attributes in graph.edges(data=True):
+            i = self.labels.index(first)
+            j = self.labels.index(second)
+            attributes["conflict"] = float(self.conflict[i, j])
+            attributes["ignorance"] = float(self.ignorance[i, j])
 
     def __repr__(self) -> str:
         return f"PreferenceStructure(shape={self.weak.shape}, decomposition={self.decomposition!r})"
