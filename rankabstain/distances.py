@@ -5,6 +5,7 @@ number or an array of shape (n,). Only the order within a ranking counts. Named 
 aligned by name.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -48,7 +49,8 @@ __all__ = [
 ]
 
 
-def _checked(ranks: Table, name: str) -> Array:
+def _check_ranking(ranks: Table, name: str) -> Array:
+    """Complete rankings without ties, (m,) or (n, m), as each label's position from 0."""
     values = as_floats(ranks, name)
     if values.ndim == 0:
         raise ValueError(f"{name} must have shape (m,) or (n, m), got a single number.")
@@ -61,20 +63,29 @@ def _checked(ranks: Table, name: str) -> Array:
 
 
 def _positions(a: Table, b: Table) -> tuple[Array, Array]:
-    first, second = _checked(a, "a"), _checked(b, "b")
-    if first.ndim == second.ndim == 2:
+    """Each label's position in a and in b, with the labels of b aligned to those of a."""
+    in_a = _check_ranking(a, "a")
+    in_b = _check_ranking(b, "b")
+    # The index of a single ranking names its labels, not its rows.
+    if in_a.ndim == in_b.ndim == 2:
         warn_if_reordered(a=a, b=b)
-    wanted = check_labels(names_of(a), first.shape[-1], "a")
-    columns = alignment(check_labels(names_of(b), second.shape[-1], "b"), wanted, "b")
+    labels_a = check_labels(names_of(a), in_a.shape[-1], "a")
+    labels_b = check_labels(names_of(b), in_b.shape[-1], "b")
+    columns = alignment(labels_b, labels_a, "b")
     try:
-        np.broadcast_shapes(first.shape, second.shape)
+        np.broadcast_shapes(in_a.shape, in_b.shape)
     except ValueError:
-        raise ValueError(f"a has shape {first.shape}, but b has {second.shape}.") from None
-    return first, second if columns is None else second[..., columns]
+        raise ValueError(f"a has shape {in_a.shape}, but b has {in_b.shape}.") from None
+    if columns is not None:
+        in_b = in_b[..., columns]
+    return in_a, in_b
 
 
-def _result(values: Any) -> Any:
-    return values.item() if np.ndim(values) == 0 else values
+def _result(distances: Any) -> Any:
+    """A single distance as a Python number, and several as the array that they are."""
+    if np.ndim(distances) == 0:
+        return distances.item()
+    return distances
 
 
 def kendall(a: Table, b: Table) -> Any:
@@ -92,9 +103,14 @@ def kendall(a: Table, b: Table) -> Any:
     >>> kendall([1, 2, 3, 4], [1, 4, 2, 3])
     2
     """
-    p, r = _positions(a, b)
-    flips = (((p[..., [i]] < p) & (r[..., [i]] > r)).sum(axis=-1) for i in range(p.shape[-1]))
-    return _result(sum(flips))
+    in_a, in_b = _positions(a, b)
+    reversed_pairs = 0
+    # Taking one label at a time spares an (n, m, m) array.
+    for label in range(in_a.shape[-1]):
+        later_in_a = in_a > in_a[..., [label]]
+        earlier_in_b = in_b < in_b[..., [label]]
+        reversed_pairs += (later_in_a & earlier_in_b).sum(axis=-1)
+    return _result(reversed_pairs)
 
 
 def spearman(a: Table, b: Table) -> Any:
@@ -112,7 +128,8 @@ def spearman(a: Table, b: Table) -> Any:
     >>> spearman([1, 2, 3, 4], [1, 4, 2, 3])
     6
     """
-    return _result((np.subtract(*_positions(a, b)) ** 2).sum(axis=-1))
+    in_a, in_b = _positions(a, b)
+    return _result(((in_a - in_b) ** 2).sum(axis=-1))
 
 
 def spearman_rho(a: Table, b: Table) -> Any:
@@ -148,7 +165,8 @@ def footrule(a: Table, b: Table) -> Any:
     >>> footrule([1, 2, 3, 4], [1, 4, 2, 3])
     4
     """
-    return _result(np.abs(np.subtract(*_positions(a, b))).sum(axis=-1))
+    in_a, in_b = _positions(a, b)
+    return _result(abs(in_a - in_b).sum(axis=-1))
 
 
 def hamming(a: Table, b: Table) -> Any:
@@ -166,14 +184,8 @@ def hamming(a: Table, b: Table) -> Any:
     >>> hamming([1, 2, 3, 4], [1, 4, 2, 3])
     3
     """
-    return _result(np.not_equal(*_positions(a, b)).sum(axis=-1))
-
-
-def _labels_beyond(count: Any, a: Table, b: Table) -> Any:
-    """The number of labels, less a `count` of the permutation from positions in b to those in a."""
-    p, r = np.broadcast_arrays(*_positions(a, b))
-    moves = np.take_along_axis(p, r.argsort(), -1).reshape(-1, p.shape[-1])
-    return _result(p.shape[-1] - count(np.ascontiguousarray(moves)).reshape(p.shape[:-1]))
+    in_a, in_b = _positions(a, b)
+    return _result((in_a != in_b).sum(axis=-1))
 
 
 def cayley(a: Table, b: Table) -> Any:
@@ -191,7 +203,8 @@ def cayley(a: Table, b: Table) -> Any:
     >>> cayley([1, 2, 3, 4], [4, 2, 3, 1])
     1
     """
-    return _labels_beyond(cycle_counts, a, b)
+    # A cycle of k labels takes k - 1 swaps, so each cycle saves one.
+    return _moves_needed(cycle_counts, a, b)
 
 
 def ulam(a: Table, b: Table) -> Any:
@@ -209,7 +222,21 @@ def ulam(a: Table, b: Table) -> Any:
     >>> ulam([1, 2, 3, 4], [4, 1, 2, 3])
     1
     """
-    return _labels_beyond(longest_rises, a, b)
+    # The most labels that both rankings have in the same order can stay where they are.
+    return _moves_needed(longest_rises, a, b)
+
+
+def _moves_needed(count_saved: Callable[[Array], Array], a: Table, b: Table) -> Any:
+    """One move for each label, less those that are saved.
+
+    `count_saved` takes (n, m) permutations, which list the positions in a of the labels in the
+    order of b. It gives the (n,) moves that they save.
+    """
+    in_a, in_b = np.broadcast_arrays(*_positions(a, b))
+    m = in_a.shape[-1]
+    permutations = np.take_along_axis(in_a, in_b.argsort(), axis=-1)
+    saved = count_saved(np.ascontiguousarray(permutations.reshape(-1, m)))
+    return _result(m - saved.reshape(in_a.shape[:-1]))
 
 
 @dataclass(frozen=True)
@@ -258,35 +285,62 @@ def transposition_counterexample(distance: str | DistanceFunction, m: int) -> Co
     Counterexample(center=(1, 2, 3), ranking=(3, 2, 1), swapped=(2, 3, 1), before=2.0, after=3.0)
     """
     rankings = all_permutations(check_count(m, "m", 2, MOST_LABELS)).astype(np.int64)
-    if callable(distance := _by_name(distance)):
-        table = tabulate(distance, m)
+    # The centre is the first ranking, which has the labels in the order of their columns.
+    center = rankings[0]
+    distance = _by_name(distance)
+    if callable(distance):
+        from_center = tabulate(distance, m)
     else:
-        table = globals()[distance](rankings, rankings[0])
+        from_center = _function_named(distance)(rankings, center)
     for i, j in combinations(range(m), 2):
-        rows, swap = np.flatnonzero(rankings[:, i] > rankings[:, j]), np.arange(m)
-        swap[[i, j]] = j, i
-        mended = numbers(rankings[rows], np.tile(swap, (len(rows), 1)))
-        for k in np.flatnonzero(table[mended] > table[rows] * (1 + 1e-9))[:1]:
-            center, ranking, swapped = map(tuple, (rankings[[0, rows[k], mended[k]]] + 1).tolist())
+        # Find the rankings that have j before i, and what each becomes when the two are swapped.
+        originals = np.flatnonzero(rankings[:, i] > rankings[:, j])
+        swap = np.arange(m)
+        swap[i] = j
+        swap[j] = i
+        swapped = numbers(rankings[originals], np.tile(swap, (len(originals), 1)))
+        before = from_center[originals]
+        after = from_center[swapped]
+        # A user's distance may differ by rounding where it is really the same.
+        moved_away = after > before * (1 + 1e-9)
+        if moved_away.any():
+            k = moved_away.argmax()
             return Counterexample(
-                center, ranking, swapped, float(table[rows[k]]), float(table[mended[k]])
+                center=_as_ranks(center),
+                ranking=_as_ranks(rankings[originals[k]]),
+                swapped=_as_ranks(rankings[swapped[k]]),
+                before=float(before[k]),
+                after=float(after[k]),
             )
     return None
 
 
+def _as_ranks(positions: Array) -> tuple[int, ...]:
+    """Positions (m,) from 0 as ranks from 1."""
+    return tuple((positions + 1).tolist())
+
+
+def _function_named(name: str) -> DistanceFunction:
+    """The function of this module for one of the names in `DISTANCES`."""
+    return globals()[name]
+
+
 def _by_name(distance: str | DistanceFunction) -> str | DistanceFunction:
     """Check a `distance` argument. The functions of this module become their names."""
-    if callable(distance):
-        return next((name for name in DISTANCES if globals()[name] is distance), distance)
-    return check_choice(distance, "distance", DISTANCES)
+    if not callable(distance):
+        return check_choice(distance, "distance", DISTANCES)
+    for name in DISTANCES:
+        if distance is _function_named(name):
+            return name
+    return distance
 
 
 def _saved_name(distance: Any) -> str:
     """The name under which a model's file holds its distance."""
-    found = _by_name(distance)
-    if callable(found):
+    distance = _by_name(distance)
+    if callable(distance):
         raise ValueError(
-            f"its distance is the function {name_of(found)}, and a file holds no code. "
+            f"its distance is the function {name_of(distance)}, and a file holds no code. "
             f"These distances can be saved: {', '.join(DISTANCES)}."
         )
-    return found
+    return distance

@@ -1,4 +1,9 @@
-"""Strict partial orders over labels, single and in batches."""
+"""Strict partial orders over labels, single and in batches.
+
+An order is a boolean (m, m) matrix that says whether label i precedes label j. A pair for which it
+says neither is left open. Label i *covers* label j if it precedes j with no label in between. The
+covers are the edges of the Hasse diagram, and imply all the rest.
+"""
 
 from collections.abc import Hashable, Iterable, Iterator
 from importlib.util import find_spec
@@ -21,20 +26,43 @@ if TYPE_CHECKING:
 
 __all__ = ["PartialOrder", "PartialOrders"]
 
+# A batch prints only its first orders, as a large data frame does.
+_MOST_PRINTED = 5
+
 
 def _two_steps(matrix: Array) -> Array:
+    """Boolean (..., m, m): i precedes some label that precedes j."""
+    # Numpy multiplies floats through BLAS, which is much faster than its loop for booleans.
     steps = matrix.astype(np.float32)
     return steps @ steps > 0
+
+
+def _check_partial_orders(batch: Array) -> None:
+    """Refuse a boolean (n, m, m) array unless every order is transitive and free of cycles."""
+    n, m, _ = batch.shape
+    for rows in chunks(n, m * m):
+        block = batch[rows]
+        both_ways = block & block.swapaxes(1, 2)
+        implied_but_absent = _two_steps(block) & ~block
+        broken = both_ways | implied_but_absent
+        if broken.any():
+            row = rows.start + np.argwhere(broken)[0, 0]
+            raise ValueError(
+                f"matrix: order {row} has a cycle or is not transitive. `threshold` makes a "
+                "partial order of any relation."
+            )
 
 
 def _carried_names(matrix: Table) -> Iterable[Hashable] | None:
     """The label names of a named array, or of the orders in a list."""
     if not isinstance(matrix, list | tuple):
         return names_of(matrix)
-    names = {part.labels for part in matrix if isinstance(part, PartialOrder)}
-    if len(names) > 1:
+    distinct = {order.labels for order in matrix if isinstance(order, PartialOrder)}
+    if not distinct:
+        return None
+    if len(distinct) > 1:
         raise ValueError("orders must all have the same labels, in the same sequence.")
-    return names.pop() if names else None
+    return distinct.pop()
 
 
 class _Orders:
@@ -43,44 +71,51 @@ class _Orders:
     matrix: Array
     labels: Labels
     threshold: Any
+    # The number of axes that `matrix` has, and its shape in words.
     _ndim: int
-    # The relations that were thresholded, and which of them belongs to each order.
+    _shape_in_words: str
+    # The relations that were thresholded, if their values were kept.
     _source: Relations | None = None
+    # Which row of those each order came from: a number, or an (n,) array for a batch. None in a
+    # batch means all rows in sequence.
     _rows: Any = None
 
     def __init__(self, matrix: Table, labels: Iterable[Hashable] | None = None) -> None:
-        given = np.asarray(rows_like_columns(matrix))
-        if given.ndim != self._ndim or given.shape[-1] != given.shape[-2]:
-            wanted = "(m, m)" if self._ndim == 2 else "(n, m, m)"
-            raise ValueError(f"matrix must have shape {wanted}, got {given.shape}.")
-        require((given == 0) | (given == 1), given, "matrix", "boolean")
-        self.matrix = given.astype(bool)
-        m = given.shape[-1]
-        batch = self.matrix.reshape(-1, m, m)
-        for rows in chunks(len(batch), m * m):
-            block = batch[rows]
-            broken = (block & block.swapaxes(1, 2)) | (_two_steps(block) & ~block)
-            if broken.any():
-                raise ValueError(
-                    f"matrix: order {rows.start + np.argwhere(broken)[0, 0]} has a cycle or is not "
-                    "transitive. `threshold` makes a partial order of any relation."
-                )
+        array = np.asarray(rows_like_columns(matrix))
+        if array.ndim != self._ndim or array.shape[-1] != array.shape[-2]:
+            raise ValueError(f"matrix must have shape {self._shape_in_words}, got {array.shape}.")
+        require((array == 0) | (array == 1), array, "matrix", "boolean")
+        m = array.shape[-1]
+        self.matrix = array.astype(bool)
+        _check_partial_orders(self.matrix.reshape(-1, m, m))
         self.matrix.flags.writeable = False
-        self.labels = check_labels(_carried_names(matrix) if labels is None else labels, m)
-        self.threshold = np.full(given.shape[:-2], np.nan)[()]
+        if labels is None:
+            labels = _carried_names(matrix)
+        self.labels = check_labels(labels, m)
+        # The empty index turns the array without axes, of a single order, into a number.
+        self.threshold = np.full(array.shape[:-2], np.nan)[()]
 
     @classmethod
     def _trusted(
         cls, matrix: Array, labels: Labels, used: Any, source: Relations | None, rows: Any = None
     ) -> Self:
-        self = cls.__new__(cls)
+        """Orders that the package made itself, without the checks and without a copy.
+
+        `used` is their threshold. `source` and `rows` become `_source` and `_rows`.
+        """
+        orders = cls.__new__(cls)
         matrix.flags.writeable = False
-        self.matrix, self.labels, self.threshold = matrix, labels, used
-        self._source, self._rows = source, rows
-        return self
+        orders.matrix = matrix
+        orders.labels = labels
+        orders.threshold = used
+        orders._source = source
+        orders._rows = rows
+        return orders
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.matrix, dtype) if copy else np.asarray(self.matrix, dtype)
+        if copy:
+            return np.array(self.matrix, dtype)
+        return np.asarray(self.matrix, dtype)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, _Orders):
@@ -99,11 +134,17 @@ class _Orders:
         >>> PartialOrder([[0, 1, 0], [0, 0, 0], [0, 0, 0]]).position_ranges().tolist()
         [[1, 2], [2, 3], [1, 3]]
         """
-        best = 1 + self.matrix.sum(axis=-2)
-        return np.stack([best, len(self.labels) - self.matrix.sum(axis=-1)], axis=-1)
+        n_above = self.matrix.sum(axis=-2)
+        n_below = self.matrix.sum(axis=-1)
+        return np.stack([1 + n_above, len(self.labels) - n_below], axis=-1)
 
-    def _top(self, k: int, certain: bool) -> Array:
-        return self.position_ranges()[..., int(certain)] <= check_count(k, "k")
+    def _in_top(self, k: int, certain: bool) -> Array:
+        """Boolean (m,): the labels that may be among the best k or, if `certain`, must be."""
+        k = check_count(k, "k")
+        best, worst = np.moveaxis(self.position_ranges(), -1, 0)
+        if certain:
+            return worst <= k
+        return best <= k
 
 
 class PartialOrder(_Orders):
@@ -133,9 +174,11 @@ class PartialOrder(_Orders):
     """
 
     _ndim = 2
+    _shape_in_words = "(m, m)"
     threshold: float
 
-    def _named(self, marked: Array) -> list[tuple[Hashable, Hashable]]:
+    def _named_pairs(self, marked: Array) -> list[tuple[Hashable, Hashable]]:
+        """The names of the pairs that a boolean (m, m) array marks."""
         return [(self.labels[i], self.labels[j]) for i, j in np.argwhere(marked)]
 
     def _values(self) -> Array:
@@ -144,15 +187,17 @@ class PartialOrder(_Orders):
         return self._source._block(slice(self._rows, self._rows + 1))[0]
 
     def _covers(self) -> Array:
+        """Boolean (m, m): the edges of the Hasse diagram, as a new array."""
         return self.matrix & ~_two_steps(self.matrix)
 
     def pairs(self) -> list[tuple[Hashable, Hashable]]:
         """Every asserted comparison, as (better, worse)."""
-        return self._named(self.matrix)
+        return self._named_pairs(self.matrix)
 
     def incomparable(self) -> list[tuple[Hashable, Hashable]]:
         """Every pair that is left open, once."""
-        return self._named(np.triu(~(self.matrix | self.matrix.T), 1))
+        comparable = self.matrix | self.matrix.T
+        return self._named_pairs(np.triu(~comparable, 1))
 
     def maximal(self) -> list[Hashable]:
         """The labels that may be best: nothing is asserted to precede them."""
@@ -168,7 +213,7 @@ class PartialOrder(_Orders):
         certain : bool
             List the labels that must be among them, instead of those that may be.
         """
-        return [self.labels[i] for i in np.flatnonzero(self._top(k, certain))]
+        return [self.labels[i] for i in np.flatnonzero(self._in_top(k, certain))]
 
     def to_networkx(self, reduce: bool = True) -> "nx.DiGraph":
         """A graph with a node for every label and edges from better to worse.
@@ -192,15 +237,20 @@ class PartialOrder(_Orders):
         """
         import networkx as nx
 
+        edges = self.matrix
+        if reduce:
+            edges = self._covers()
+        values = None
+        if self._source is not None:
+            values = self._values()
         graph = nx.DiGraph(threshold=float(self.threshold))
         graph.add_nodes_from(self.labels)
-        values = None if self._source is None else self._values()
-        for i, j in np.argwhere(self._covers() if reduce else self.matrix):
-            known = {}
+        for i, j in np.argwhere(edges):
+            attributes = {}
             if values is not None:
                 value = float(values[i, j])
-                known = {"value": value, "from_closure": value <= self.threshold}
-            graph.add_edge(self.labels[i], self.labels[j], **known)
+                attributes = {"value": value, "from_closure": value <= self.threshold}
+            graph.add_edge(self.labels[i], self.labels[j], **attributes)
         return graph
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -216,6 +266,7 @@ class PartialOrder(_Orders):
         return draw(self._covers(), self.labels, ax)
 
     def _repr_png_(self) -> bytes | None:
+        """The picture that a notebook shows. Without matplotlib it shows the text instead."""
         if find_spec("matplotlib") is None:
             return None
         from rankabstain._drawing.hasse import figure
@@ -224,28 +275,42 @@ class PartialOrder(_Orders):
         figure(self._covers(), self.labels).savefig(image, format="png", dpi=100)
         return image.getvalue()
 
-    def _parts(self) -> list[str]:
-        """The Hasse diagram as chains, and then the labels that it leaves alone."""
-        covers, depth = self._covers(), self.matrix.sum(axis=0)
-        chains = []
-        while covers.any():
-            path = [min(np.flatnonzero(covers.any(axis=1)), key=lambda i: depth[i])]
-            while covers[path[-1]].any():
-                path.append(covers[path[-1]].argmax())
-                covers[path[-2], path[-1]] = False
-            chains.append(" > ".join(quoted(self.labels[i]) for i in path))
-        alone = np.flatnonzero(~(self.matrix | self.matrix.T).any(axis=0))
-        parts = [", ".join(chains)] if chains else []
-        if len(alone):
-            parts.append("unordered: " + ", ".join(quoted(self.labels[i]) for i in alone))
-        return parts
+    def _paths(self) -> list[list[int]]:
+        """Paths down the Hasse diagram that together use each of its edges once."""
+        unused = self._covers()
+        n_above = self.matrix.sum(axis=0)
+        paths = []
+        while unused.any():
+            # Starting as high as possible gives few and long paths.
+            starts = np.flatnonzero(unused.any(axis=1))
+            label = starts[n_above[starts].argmin()]
+            path = [label]
+            while unused[label].any():
+                lower = unused[label].argmax()
+                unused[label, lower] = False
+                path.append(lower)
+                label = lower
+            paths.append(path)
+        return paths
+
+    def _joined(self, columns: Iterable[int], separator: str) -> str:
+        """The names of these labels as one text."""
+        return separator.join(quoted(self.labels[i]) for i in columns)
 
     def __str__(self) -> str:
-        return "; ".join(self._parts())
+        sections = []
+        paths = [self._joined(path, " > ") for path in self._paths()]
+        if paths:
+            sections.append(", ".join(paths))
+        is_compared = (self.matrix | self.matrix.T).any(axis=0)
+        if not is_compared.all():
+            sections.append("unordered: " + self._joined(np.flatnonzero(~is_compared), ", "))
+        return "; ".join(sections)
 
     def __repr__(self) -> str:
-        used = "" if np.isnan(self.threshold) else f"; threshold={self.threshold:.6g}"
-        return f"PartialOrder({self}{used})"
+        if np.isnan(self.threshold):
+            return f"PartialOrder({self})"
+        return f"PartialOrder({self}; threshold={self.threshold:.6g})"
 
 
 class PartialOrders(_Orders):
@@ -278,6 +343,7 @@ class PartialOrders(_Orders):
     """
 
     _ndim = 3
+    _shape_in_words = "(n, m, m)"
     threshold: Array
 
     def __len__(self) -> int:
@@ -292,19 +358,23 @@ class PartialOrders(_Orders):
         return (self[k] for k in range(len(self)))
 
     def _source_rows(self) -> Array:
+        """(n,): the row of `_source` that each order came from."""
         if self._rows is None:
             self._rows = np.arange(len(self))
         return self._rows
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, tuple):
-            if key[1:] != (Ellipsis,):  # Scikit-learn selects rows with `[rows, ...]`.
+            # Scikit-learn selects rows with `[rows, ...]`.
+            if key[1:] != (Ellipsis,):
                 raise IndexError("Orders take one index. For single entries use `.matrix`.")
             key = key[0]
-        rows, used = self._source_rows()[key], self.threshold[key]
-        if np.ndim(rows):
-            return PartialOrders._trusted(self.matrix[key], self.labels, used, self._source, rows)
-        return PartialOrder._trusted(self.matrix[key], self.labels, float(used), self._source, rows)
+        rows = self._source_rows()[key]
+        matrix = self.matrix[key]
+        threshold = self.threshold[key]
+        if np.ndim(rows) == 0:
+            return PartialOrder._trusted(matrix, self.labels, float(threshold), self._source, rows)
+        return PartialOrders._trusted(matrix, self.labels, threshold, self._source, rows)
 
     def maximal(self) -> Array:
         """Boolean (n, m): the labels that may be best."""
@@ -320,7 +390,7 @@ class PartialOrders(_Orders):
         certain : bool
             List the labels that must be among them, instead of those that may be.
         """
-        return self._top(k, certain)
+        return self._in_top(k, certain)
 
     def to_frame(self) -> pd.DataFrame:
         """One line for each asserted comparison.
@@ -339,21 +409,33 @@ class PartialOrders(_Orders):
         0    0      A     B    0.9         False
         """
         row, i, j = np.nonzero(self.matrix)
+        # Unlike `np.array`, this keeps a name that is a tuple in one piece.
         names = np.fromiter(self.labels, object, len(self.labels))
         frame = pd.DataFrame({"row": row, "better": names[i], "worse": names[j]})
         if self._source is not None:
-            origin, values = self._source_rows()[row], np.empty(len(row))
-            by_origin = np.argsort(origin, kind="stable")
-            ascending = origin[by_origin]
-            for part in self._source._chunks():
-                lines = by_origin[slice(*np.searchsorted(ascending, [part.start, part.stop]))]
-                if len(lines):
-                    block = self._source._block(part)
-                    values[lines] = block[origin[lines] - part.start, i[lines], j[lines]]
-            frame["value"], frame["from_closure"] = values, values <= self.threshold[row]
+            values = _values_at(self._source, self._source_rows()[row], i, j)
+            frame["value"] = values
+            frame["from_closure"] = values <= self.threshold[row]
         return frame
 
     def __repr__(self) -> str:
         lines = [f"PartialOrders({len(self)} orders of {len(self.labels)} labels)"]
-        lines += [f"{k}: {self[k]}" for k in range(min(len(self), 5))]
-        return "\n".join(lines + ["..."] * (len(self) > 5))
+        for k in range(min(len(self), _MOST_PRINTED)):
+            lines.append(f"{k}: {self[k]}")
+        if len(self) > _MOST_PRINTED:
+            lines.append("...")
+        return "\n".join(lines)
+
+
+def _values_at(relations: Relations, row: Array, i: Array, j: Array) -> Array:
+    """``P[row, i, j]`` for three equally long arrays. Only the chunks that they touch are read."""
+    values = np.empty(len(row))
+    by_row = np.argsort(row, kind="stable")
+    sorted_rows = row[by_row]
+    for chunk in relations._chunks():
+        first, end = np.searchsorted(sorted_rows, [chunk.start, chunk.stop])
+        entries = by_row[first:end]
+        if len(entries):
+            block = relations._block(chunk)
+            values[entries] = block[row[entries] - chunk.start, i[entries], j[entries]]
+    return values

@@ -1,6 +1,8 @@
 """Conversions to and from the forms of target: ranks, pairwise preferences and matches."""
 
+import math
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -37,49 +39,8 @@ __all__ = [
     "to_scores",
 ]
 
-_GROUP = set | frozenset | list | tuple | np.ndarray
-
-
-def _index(rows: list[list[Any]], labels: Iterable[Hashable] | None, name: str) -> dict[Any, int]:
-    """The column of each label: as given, or else sorted. `rows` hold groups of labels."""
-    if labels is None:
-        seen = dict.fromkeys(label for row in rows for group in row for label in group)
-        labels = _sorted([label for label in seen if not _is_padding(label)])
-    names = list(labels)
-    index = {label: j for j, label in enumerate(check_labels(names, len(names)))}
-    for k, row in enumerate(rows):
-        for label in (label for group in row for label in group if label not in index):
-            if _is_padding(label):
-                raise ValueError(
-                    f"{name}: row {k} is padded with {label}. Leave unranked labels out: "
-                    "rows may differ in length."
-                )
-            raise RowError(name, k, f"has the unknown label {str(label)!r}.")
-    return index
-
-
-def _sorted(labels: Iterable[Any]) -> list[Any]:
-    """Sorted if they can be compared, and else as they come."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return list(labels)
-
-
-def _is_padding(label: Any) -> bool:
-    return label is None or label is pd.NA or (isinstance(label, Real) and not float(label) > -1)
-
-
-def _groups(order: Any, k: int) -> list[list[Hashable]]:
-    if isinstance(order, str):
-        groups = order.split(">") if order.strip() else []
-        row: list[list[Any]] = [[name.strip() for name in group.split("=")] for group in groups]
-        if any("" in group for group in row):
-            raise RowError("orders", k, f"has an empty label in {order!r}.")
-        return row
-    if not isinstance(order, Iterable) or isinstance(order, set | frozenset):
-        raise ValueError(f"orders: row {k} must be a sequence of labels, got {order!r}.")
-    return [list(item) if isinstance(item, _GROUP) else [item] for item in order]
+# Inside an order, an entry of one of these types holds several tied labels.
+_TIE_TYPES = set | frozenset | list | tuple | np.ndarray
 
 
 def from_orders(
@@ -111,22 +72,115 @@ def from_orders(
     if isinstance(orders, str):
         raise ValueError("orders must be a list of orders, not one string.")
     table = as_pandas(orders)
-    given = table.to_numpy() if isinstance(table, pd.DataFrame) else table
-    rows = [_groups(order, k) for k, order in enumerate(given)]
-    index = _index(rows, labels, "orders")
-    ranks = allocate((len(rows), len(index)), float, "Ranks")
+    if isinstance(table, pd.DataFrame):
+        table = table.to_numpy()
+    rows = [_as_buckets(order, k) for k, order in enumerate(table)]
+    column_of = _label_columns(rows, labels, "orders")
+
+    ranks = allocate((len(rows), len(column_of)), float, "Ranks")
+    for k, buckets in enumerate(rows):
+        rank_by_column = _rank_by_column(buckets, column_of, k)
+        if unranked == "last":
+            ranks[k] = len(rank_by_column) + 1
+        else:
+            ranks[k] = np.nan
+        ranks[k, list(rank_by_column)] = list(rank_by_column.values())
+
+    index = None
+    if isinstance(orders, pd.Series | pd.DataFrame):
+        index = orders.index
+    return pd.DataFrame(ranks, index=index, columns=list(column_of))
+
+
+def _as_buckets(order: Any, row: int) -> list[list[Hashable]]:
+    """A user's order as buckets of tied labels, best first. Errors name its `row`."""
+    if isinstance(order, str):
+        return _parse_order(order, row)
+    if not isinstance(order, Iterable) or isinstance(order, set | frozenset):
+        raise ValueError(f"orders: row {row} must be a sequence of labels, got {order!r}.")
+    buckets = []
+    for entry in order:
+        if isinstance(entry, _TIE_TYPES):
+            buckets.append(list(entry))
+        else:
+            buckets.append([entry])
+    return buckets
+
+
+def _parse_order(text: str, row: int) -> list[list[Hashable]]:
+    """The buckets of a text such as "a > b = c"."""
+    if not text.strip():
+        return []
+    buckets = []
+    for tie in text.split(">"):
+        bucket: list[Hashable] = [name.strip() for name in tie.split("=")]
+        if "" in bucket:
+            raise RowError("orders", row, f"has an empty label in {text!r}.")
+        buckets.append(bucket)
+    return buckets
+
+
+def _rank_by_column(
+    buckets: list[list[Hashable]], column_of: dict[Hashable, int], row: int
+) -> dict[int, int]:
+    """The rank of each label that an order lists: 1 more than the number of labels ahead of it."""
+    ranks: dict[int, int] = {}
+    for bucket in buckets:
+        rank = len(ranks) + 1
+        for label in bucket:
+            column = column_of[label]
+            if column in ranks:
+                raise RowError("orders", row, f"repeats the label {str(label)!r}.")
+            ranks[column] = rank
+    return ranks
+
+
+def _label_columns(
+    rows: list[list[Any]], labels: Iterable[Hashable] | None, name: str
+) -> dict[Hashable, int]:
+    """The column of each label: as in `labels`, or else sorted. No row may hold another label.
+
+    Each row is a list of buckets, or of (winner, loser) pairs. Errors call the rows `name`.
+    """
+    if labels is None:
+        every_mention = chain.from_iterable(chain.from_iterable(rows))
+        distinct = dict.fromkeys(every_mention)
+        labels = _sorted([label for label in distinct if not _is_padding(label)])
+    column_of = _numbered(list(labels))
     for k, row in enumerate(rows):
-        placed: dict[int, int] = {}
-        for group in row:
-            rank = len(placed) + 1
-            for label in group:
-                if index[label] in placed:
-                    raise RowError("orders", k, f"repeats the label {str(label)!r}.")
-                placed[index[label]] = rank
-        ranks[k] = len(placed) + 1 if unranked == "last" else np.nan
-        ranks[k, list(placed)] = list(placed.values())
-    rows_named = orders.index if isinstance(orders, pd.Series | pd.DataFrame) else None
-    return pd.DataFrame(ranks, index=rows_named, columns=list(index))
+        for label in chain.from_iterable(row):
+            if label in column_of:
+                continue
+            if _is_padding(label):
+                raise ValueError(
+                    f"{name}: row {k} is padded with {label}. Leave unranked labels out: "
+                    "rows may differ in length."
+                )
+            raise RowError(name, k, f"has the unknown label {str(label)!r}.")
+    return column_of
+
+
+def _numbered(labels: list[Hashable]) -> dict[Hashable, int]:
+    """Each label's place in the list, which may not repeat any."""
+    return {label: j for j, label in enumerate(check_labels(labels, len(labels)))}
+
+
+def _sorted(labels: Iterable[Any]) -> list[Any]:
+    """Sorted if they can be compared, and else as they come."""
+    try:
+        return sorted(labels)
+    except TypeError:
+        return list(labels)
+
+
+def _is_padding(label: Any) -> bool:
+    """Whether this is what people fill a short row with: None, NA, NaN, or -1 and below."""
+    if label is None or label is pd.NA:
+        return True
+    if not isinstance(label, Real):
+        return False
+    number = float(label)
+    return math.isnan(number) or number <= -1
 
 
 def from_scores(
@@ -154,24 +208,35 @@ def from_scores(
     array([[ 3.,  1.,  1., nan]])
     """
     tolerance = check_number(tolerance, "tolerance")
-    values = as_floats(scores, "scores")
-    if values.ndim != 2 or values.shape[1] < 2:
-        raise ValueError(f"scores must have shape (n, m) with m >= 2, got {values.shape}.")
-    losses = -values if higher_is_better else values
-    order = np.argsort(losses, axis=1)
-    ascending = np.take_along_axis(losses, order, axis=1)
-    places, leader = np.ones(values.shape), ascending[:, 0]
-    for t in range(1, values.shape[1]):
-        bound = leader
+    costs = as_floats(scores, "scores")
+    if costs.ndim != 2 or costs.shape[1] < 2:
+        raise ValueError(f"scores must have shape (n, m) with m >= 2, got {costs.shape}.")
+    if higher_is_better:
+        costs = -costs
+    order = np.argsort(costs, axis=1)
+    ascending = np.take_along_axis(costs, order, axis=1)
+    ranks = np.empty(costs.shape)
+    np.put_along_axis(ranks, order, _ranks_of_sorted(ascending, tolerance), axis=1)
+    ranks[np.isnan(costs)] = np.nan
+    return shaped_like(scores, ranks)
+
+
+def _ranks_of_sorted(ascending: Array, tolerance: float) -> Array:
+    """Ranks (n, m) of rows of ascending costs. A tie reaches `tolerance` beyond its first cost."""
+    ranks = np.ones(ascending.shape)
+    first_of_tie = ascending[:, 0]
+    for place in range(1, ascending.shape[1]):
+        cost = ascending[:, place]
+        limit = first_of_tie
         if tolerance > 0:
-            # The slack lets 0.8 - 0.7 count as 0.1, and so does 1e9 + 0.8 - (1e9 + 0.7).
-            bound = leader + tolerance * (1 + 1e-9) + 4e-16 * np.nan_to_num(abs(leader))
-        tied = ascending[:, t] <= bound
-        places[:, t] = np.where(tied, places[:, t - 1], t + 1)
-        leader = np.where(tied, leader, ascending[:, t])
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, places, axis=1)
-    return shaped_like(scores, np.where(np.isnan(values), np.nan, ranks))
+            # In floats, 0.8 - 0.7 exceeds 0.1. So allow for the rounding of the tolerance, and for
+            # that of the costs, which grows with their size.
+            rounding = 4e-16 * np.nan_to_num(abs(first_of_tie))
+            limit = first_of_tie + tolerance * (1 + 1e-9) + rounding
+        tied = cost <= limit
+        ranks[:, place] = np.where(tied, ranks[:, place - 1], place + 1)
+        first_of_tie = np.where(tied, first_of_tie, cost)
+    return ranks
 
 
 def from_preferences(
@@ -202,27 +267,15 @@ def from_preferences(
         for pair in row:
             if not isinstance(pair, list | tuple | np.ndarray) or len(pair) != 2:
                 raise ValueError(f"pairs_per_row: row {k} holds {pair!r}, not (winner, loser).")
-    index = _index(rows, labels, "pairs_per_row")
-    pairs = allocate((len(rows), len(index), len(index)), bool, "Preferences")
+    column_of = _label_columns(rows, labels, "pairs_per_row")
+    names = tuple(column_of)
+    pairs = allocate((len(rows), len(names), len(names)), bool, "Preferences")
     pairs[:] = False
     for k, row in enumerate(rows):
         for winner, loser in row:
-            pairs[k, index[winner], index[loser]] = True
-    check_acyclic(pairs, tuple(index), "pairs_per_row")
-    return Preferences.named(pairs, tuple(index))
-
-
-def _side(names: Column, name: str) -> tuple[Array, list[Any]]:
-    """Each row's number among the distinct names, and those."""
-    values = fill_mask(as_pandas(names))
-    if isinstance(values, list | tuple):
-        values = np.fromiter(values, object, len(values))
-    if np.ndim(values) != 1:
-        raise ValueError(f"{name} must have one label for each match, of shape (n,).")
-    codes, distinct = factorized(values)
-    if len(codes) and codes.min() < 0:
-        raise RowError(name, int(codes.argmin()), "has no label.")
-    return codes, distinct
+            pairs[k, column_of[winner], column_of[loser]] = True
+    check_acyclic(pairs, names, "pairs_per_row")
+    return Preferences.named(pairs, names)
 
 
 def from_matches(
@@ -256,34 +309,63 @@ def from_matches(
            [nan,  1.,  1.]])
     """
     warn_if_reordered(first=first, second=second, outcome=outcome)
-    sides = {"first": _side(first, "first"), "second": _side(second, "second")}
+    first_codes, first_names = _read_side(first, "first")
+    second_codes, second_names = _read_side(second, "second")
+    # The matches keep this array, so it must not be the user's own.
     results = np.array(as_floats(outcome, "outcome"))
     if results.ndim != 1:
         raise ValueError(f"outcome must have shape (n,), got {results.shape}.")
-    check_same_rows(**{name: len(side[0]) for name, side in sides.items()}, outcome=len(results))
+    check_same_rows(first=len(first_codes), second=len(second_codes), outcome=len(results))
     valid = (results == 1) | (results == 0.5) | (results == 0) | np.isnan(results)
     require(valid, results, "outcome", "1 if first won, 0.5 for a draw or 0 if second won")
+
     if labels is None:
-        labels = _sorted(dict.fromkeys(label for _, seen in sides.values() for label in seen))
+        labels = _sorted(dict.fromkeys(first_names + second_names))
     names = list(labels)
-    index = {label: j for j, label in enumerate(check_labels(names, len(names)))}
-    places = []
-    for name, (codes, seen) in sides.items():
-        places.append(np.array([index.get(label, -1) for label in seen], np.int32)[codes])
-        if len(unknown := np.flatnonzero(places[-1] < 0)):
-            label = seen[codes[unknown[0]]]
-            raise RowError(name, int(unknown[0]), f"has the unknown label {label!r}.")
-    if len(same := np.flatnonzero(places[0] == places[1])):
-        label = names[places[0][same[0]]]
-        raise RowError("second", int(same[0]), f"sets {label!r} against itself.")
-    return Matches(places[0], places[1], results, tuple(index))
+    column_of = _numbered(names)
+    first_columns = _side_columns(first_codes, first_names, column_of, "first")
+    second_columns = _side_columns(second_codes, second_names, column_of, "second")
+    against_itself = first_columns == second_columns
+    if against_itself.any():
+        row = int(against_itself.argmax())
+        raise RowError("second", row, f"sets {names[first_columns[row]]!r} against itself.")
+    return Matches(first_columns, second_columns, results, tuple(column_of))
 
 
-def _ranks(Y: Table) -> tuple[Array, Labels]:
+def _read_side(side: Column, name: str) -> tuple[Array, list[Any]]:
+    """One side of the matches as codes (n,), and the distinct names that the codes number."""
+    values = fill_mask(as_pandas(side))
+    if isinstance(values, list | tuple):
+        # Unlike `np.array`, this neither splits tuples nor turns numbers among texts into text.
+        values = np.fromiter(values, object, len(values))
+    if np.ndim(values) != 1:
+        raise ValueError(f"{name} must have one label for each match, of shape (n,).")
+    codes, distinct = factorized(values)
+    if len(codes) and codes.min() < 0:
+        raise RowError(name, int(codes.argmin()), "has no label.")
+    return codes, distinct
+
+
+def _side_columns(
+    codes: Array, distinct: list[Any], column_of: dict[Hashable, int], name: str
+) -> Array:
+    """(n,): the column of one side's label in each match, from what `_read_side` gave."""
+    column_by_code = np.array([column_of.get(label, -1) for label in distinct], np.int32)
+    columns = column_by_code[codes]
+    unknown = columns < 0
+    if unknown.any():
+        row = int(unknown.argmax())
+        raise RowError(name, row, f"has the unknown label {distinct[codes[row]]!r}.")
+    return columns
+
+
+def _check_ranks(Y: Table) -> tuple[Array, Labels]:
+    """The ranks (n, m) and the labels of Y. Preferences pass only if each row is a ranking."""
     targets = check_targets(Y)
     if not targets.ranked:
         pairs = targets.pairs()
-        row = np.argwhere(Ranks(ranks_of_pairs(pairs), targets.labels).pairs() != pairs)[0, 0]
+        nearest_ranks = Ranks(ranks_of_pairs(pairs), targets.labels)
+        row = np.argwhere(nearest_ranks.pairs() != pairs)[0, 0]
         raise ValueError(f"Y: the preferences of row {row} are not those of any ranking.")
     return targets.values, targets.labels
 
@@ -301,12 +383,17 @@ def to_orders(Y: Table) -> list[list[Any]]:
     >>> to_orders([[2, 1, None], [1, 2, 2]])
     [[1, 0], [0, {1, 2}]]
     """
-    ranks, labels = _ranks(Y)
+    ranks, labels = _check_ranks(Y)
     orders = []
     for row in ranks:
-        levels = np.unique(row[~np.isnan(row)])
-        groups = [[labels[j] for j in np.flatnonzero(row == level)] for level in levels]
-        orders.append([group[0] if len(group) == 1 else set(group) for group in groups])
+        order: list[Any] = []
+        for rank in np.unique(row[~np.isnan(row)]):
+            bucket = [labels[j] for j in np.flatnonzero(row == rank)]
+            if len(bucket) == 1:
+                order.append(bucket[0])
+            else:
+                order.append(set(bucket))
+        orders.append(order)
     return orders
 
 
@@ -323,8 +410,10 @@ def to_scores(Y: Table) -> Array | pd.DataFrame:
     >>> to_scores([[2, 1, None, 2]])
     array([[ 0.,  2., nan,  0.]])
     """
-    ranks, _ = _ranks(Y)
-    return shaped_like(Y, pd.DataFrame(-ranks).rank(axis=1, method="min").to_numpy() - 1)
+    ranks, _ = _check_ranks(Y)
+    # Counted from the worst label, a label's place is 1 more than the number that it precedes.
+    from_the_worst = pd.DataFrame(-ranks).rank(axis=1, method="min").to_numpy()
+    return shaped_like(Y, from_the_worst - 1)
 
 
 def to_preferences(Y: Table) -> list[list[tuple[Hashable, Hashable]]]:
@@ -342,8 +431,12 @@ def to_preferences(Y: Table) -> list[list[tuple[Hashable, Hashable]]]:
     """
     targets = check_targets(Y)
     labels = targets.labels
-    rows = (targets.pairs(slice(k, k + 1))[0] for k in range(len(targets)))
-    return [[(labels[i], labels[j]) for i, j in np.argwhere(row)] for row in rows]
+    preferences = []
+    # Going row by row spares an (n, m, m) array.
+    for k in range(len(targets)):
+        pairs = targets.pairs(slice(k, k + 1))[0]
+        preferences.append([(labels[i], labels[j]) for i, j in np.argwhere(pairs)])
+    return preferences
 
 
 def erase_labels(
@@ -371,12 +464,15 @@ def erase_labels(
     """
     probability = check_number(probability, "probability", 0, 1)
     targets = check_targets(Y)
-    # A stream of its own: with the seed that also drew Y, the best labels would be the ones hidden.
+    # Users often pass the seed that also drew Y. The same random numbers would then hide the best
+    # labels, so a new stream is spawned.
     rng = generator(random_state).spawn(1)[0]
     if isinstance(Y, Matches):
-        both = (rng.random((len(Y), 2)) >= probability).all(axis=1)
-        return Matches(Y.first, Y.second, np.where(both, Y.outcome, np.nan), Y.labels)
+        sides_kept = rng.random((len(Y), 2)) >= probability
+        outcome = np.where(sides_kept.all(axis=1), Y.outcome, np.nan)
+        return Matches(Y.first, Y.second, outcome, Y.labels)
     kept = rng.random((len(targets), targets.m)) >= probability
     if np.ndim(as_pandas(Y)) == 2:
         return shaped_like(Y, np.where(kept, targets.values, np.nan))
-    return Preferences.named(targets.pairs() & kept[:, :, None] & kept[:, None, :], targets.labels)
+    both_kept = kept[:, :, None] & kept[:, None, :]
+    return Preferences.named(targets.pairs() & both_kept, targets.labels)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankabstain._data.validation import check_labels, check_number
-from rankabstain._relations.batches import Stored, check_relations
+from rankabstain._relations.batches import Relations, Stored, check_relations
 from rankabstain._relations.closure import close
 from rankabstain._runtime.memory import allocate
 from rankabstain._runtime.threads import thread_map
@@ -62,26 +62,40 @@ def threshold(
     PartialOrder(B > A > C > D; threshold=0.6)
     """
     q = check_number(q, "q", 0, 1)
-    source = check_relations(P)
-    single, m = source._single, len(source.labels)
-    names = source.labels if labels is None else check_labels(labels, m)
-    matrix = allocate((source._n, m, m), bool, "Orders")
-    used = np.full(source._n, q)
-    copy = source._empty() if keep_values and not source._immutable else None
+    relations = check_relations(P)
+    n = relations._n
+    m = len(relations.labels)
+    names = relations.labels
+    if labels is not None:
+        names = check_labels(labels, m)
+    matrix = allocate((n, m, m), bool, "Orders")
+    # Each row starts at q, and `close` raises it where there is a cycle.
+    thresholds = np.full(n, q)
+
+    # Values that could change later, such as a user's array, can only be kept as a copy.
+    kept: Relations | None = None
+    copy = None
+    if keep_values and relations._immutable:
+        kept = relations
+    elif keep_values:
+        copy = relations._empty()
+        kept = Stored(copy, names)
+    needs_no_repair = relations._guaranteed and q >= 0.5
 
     def fill(rows: slice) -> None:
-        if source._guaranteed and q >= 0.5 and copy is None:
-            source._above(rows, q, matrix[rows])
+        if needs_no_repair and copy is None:
+            relations._above(rows, q, matrix[rows])
             return
-        block = source._block(rows)
-        close(block, used[rows], matrix[rows])
+        block = relations._block(rows)
+        close(block, thresholds[rows], matrix[rows])
         if copy is not None:
             copy[rows] = block
 
-    thread_map(fill, source._chunks(), n_jobs)
-    kept = source if copy is None else Stored(copy, names)
-    orders = PartialOrders._trusted(matrix, names, used, kept if keep_values else None)
-    return orders[0] if single else orders
+    thread_map(fill, relations._chunks(), n_jobs)
+    orders = PartialOrders._trusted(matrix, names, thresholds, kept)
+    if relations._single:
+        return orders[0]
+    return orders
 
 
 def min_threshold(P: Table) -> Any:
@@ -101,9 +115,12 @@ def min_threshold(P: Table) -> Any:
     >>> min_threshold([[0, .3, .8, .4], [.7, 0, .9, .7], [.2, .1, 0, .7], [.6, .3, .3, 0]])
     0.6
     """
-    source = check_relations(P)
-    used = np.zeros(source._n)
-    for rows in source._chunks():
-        block = source._block(rows)
-        close(block, used[rows], np.empty(block.shape, bool))
-    return float(used[0]) if source._single else used
+    relations = check_relations(P)
+    # Starting from 0, `close` raises each threshold just as far as it must.
+    thresholds = np.zeros(relations._n)
+    for rows in relations._chunks():
+        block = relations._block(rows)
+        close(block, thresholds[rows], np.empty(block.shape, bool))
+    if relations._single:
+        return float(thresholds[0])
+    return thresholds
