@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from rankabstain._data.targets import Targets
+from rankabstain._data.targets import Targets, as_signs
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     as_floats,
     check_choice,
@@ -19,20 +20,14 @@ from rankabstain._relations.scoring import blocks, counts_above
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_truth, row_weights
-from rankabstain.metrics._orders import AVERAGES, gamma_parts
+from rankabstain.metrics._orders import AVERAGES, gamma_sums
 
+# A curve has at most about this many points by default, which is all that a picture can show.
 _POINTS = 200
-
-
-def _default_thresholds(targets: Targets, relations: Relations) -> Array:
-    stride = 1 + len(targets) * targets.m**2 // 2**20
-    sampled = (path_strengths(values[::stride]) for *_, values in blocks(targets, relations))
-    found = np.concatenate([strengths[strengths > 0] for strengths in sampled])
-    steps = np.unique(found)
-    if len(steps) > _POINTS:
-        steps = np.unique(np.quantile(found, np.linspace(0, 1, _POINTS), method="lower"))
-    start = 0.5 if not len(steps) or steps[0] > 0.5 else 0.0
-    return np.r_[start, steps]
+# The default thresholds are quantiles, for which a sample of this many values is plenty.
+_SAMPLED_VALUES = 2**20
+# `tradeoff_area` averages gamma over this many equal steps of completeness.
+_AREA_STEPS = 10
 
 
 def tradeoff_curve(
@@ -78,21 +73,47 @@ def tradeoff_curve(
     targets, relations = check_truth(Y, P, ties)
     if thresholds is None:
         thresholds = _default_thresholds(targets, relations)
-    given = as_floats(thresholds, "thresholds").ravel()
-    require((given >= 0) & (given <= 1), given, "thresholds", "between 0 and 1")
-    levels, back = np.unique(given, return_inverse=True)
-    asserted, parts = np.zeros(len(levels)), np.zeros((2, len(levels)))
+    wanted = as_floats(thresholds, "thresholds").ravel()
+    require((wanted >= 0) & (wanted <= 1), wanted, "thresholds", "between 0 and 1")
+    ascending, place = np.unique(wanted, return_inverse=True)
     weights = row_weights(sample_weight, Y, len(targets))
-    for rows, true, false, values in blocks(targets, relations, len(levels)):
-        strengths, own = path_strengths(values), weights[rows, None]
-        asserted += (own * counts_above(strengths, strengths > 0, levels)).sum(axis=0)
-        right, wrong = (counts_above(strengths, k, levels) for k in (true, false))
-        parts += gamma_parts(right, wrong, average, own)
-    gamma = parts[0] / np.where(parts[1] > 0, parts[1], np.nan)
+
+    asserted = np.zeros(len(ascending))
+    sums = np.zeros((2, len(ascending)))
+    for rows, true, false, values in blocks(targets, relations, len(ascending)):
+        # A pair is asserted at just those thresholds that its strongest path exceeds. So one
+        # closure serves the whole curve.
+        strengths = path_strengths(values)
+        chunk_weights = weights[rows, None]
+        counts = counts_above(strengths, strengths > 0, ascending)
+        asserted += (chunk_weights * counts).sum(axis=0)
+        right = counts_above(strengths, true, ascending)
+        wrong = counts_above(strengths, false, ascending)
+        sums += gamma_sums(right, wrong, average, chunk_weights)
+
+    net, scored = sums
+    gamma = net / np.where(scored > 0, scored, np.nan)
     completeness = asserted / (weights.sum() * math.comb(targets.m, 2))
     return pd.DataFrame(
-        {"threshold": given, "completeness": completeness[back], "gamma": gamma[back]}
+        {"threshold": wanted, "completeness": completeness[place], "gamma": gamma[place]}
     )
+
+
+def _default_thresholds(targets: Targets, relations: Relations) -> Array:
+    """Ascending thresholds: one that asserts the most, and then those at which an order changes."""
+    stride = 1 + len(targets) * targets.m**2 // _SAMPLED_VALUES
+    samples = []
+    for _, _, _, values in blocks(targets, relations):
+        strengths = path_strengths(values[::stride])
+        samples.append(strengths[strengths > 0])
+    sample = np.concatenate(samples)
+    steps = np.unique(sample)
+    if len(steps) > _POINTS:
+        steps = np.unique(np.quantile(sample, np.linspace(0, 1, _POINTS), method="lower"))
+    # Thresholds usually start at 1/2, but that would skip the pairs that are no stronger.
+    if len(steps) and steps[0] <= 0.5:
+        return np.r_[0.0, steps]
+    return np.r_[0.5, steps]
 
 
 def tradeoff_area(
@@ -121,44 +142,101 @@ def tradeoff_area(
     0.646
     """
     targets, relations = check_truth(Y, P, ties)
-    i, j = np.triu_indices(targets.m, 1)
-
-    def doubts(values: Array) -> Array:
-        ahead, behind = values[:, i, j].ravel(), values[:, j, i].ravel()
-        strengths = np.maximum(ahead, behind) if ties == "equal" else abs(ahead - behind)
-        return (1 - strengths).astype(np.float32)
-
-    # Single precision puts margins that differ by rounding alone together, in half the memory.
-    sizes = allocate((len(targets) * len(i),), np.float32, "The margins")
-    filled = 0
-    for *_, values in blocks(targets, relations):
-        block = doubts(values)
-        sizes[filled : filled + len(block)] = block
-        filled += len(block)
+    reading = Ties.of(ties)
+    doubts = _all_doubts(targets, relations, reading)
     weights = row_weights(sample_weight, Y, len(targets))
-    wanted = weights.sum() * len(i) * np.arange(1, 11) / 10
+
+    # Each step of completeness asks for a weight of pairs. Its cut is the doubt that reaches that.
+    total_weight = weights.sum() * math.comb(targets.m, 2)
+    wanted = total_weight * np.arange(1, _AREA_STEPS + 1) / _AREA_STEPS
     if sample_weight is None:
-        last = np.ceil(wanted).astype(int) - 1
-        sizes.partition(last)
+        step_cuts = _cuts_by_count(doubts, wanted)
     else:
-        ascending = np.argsort(sizes)
-        reached = weights[ascending // len(i)].cumsum()
-        last = ascending[np.searchsorted(reached, np.minimum(wanted, reached[-1]))]
-    cuts, which = np.unique(sizes[last], return_inverse=True)
-    # Bin 2c holds the pairs just before cut c, and bin 2c + 1 those on it.
-    sums = np.zeros((3, 2 * len(cuts)))
+        step_cuts = _cuts_by_weight(doubts, wanted, weights)
+    cuts, cut_of_step = np.unique(step_cuts, return_inverse=True)
+
+    # A step takes all pairs below its cut, and of those on the cut as much weight as it lacks.
+    sums = _sums_by_bin(targets, relations, reading, weights, cuts)
+    below_cut = sums.cumsum(axis=1)[:, 2 * cut_of_step]
+    on_cut = sums[:, 2 * cut_of_step + 1]
+    lacking = wanted - below_cut[0]
+    _, net, scored = below_cut + on_cut * lacking / on_cut[0]
+    if not scored.any():
+        return np.nan
+    return float(np.mean(net[scored > 0] / scored[scored > 0]))
+
+
+def _both_ways(block: Array) -> tuple[Array, Array]:
+    """The entries [i, j] and [j, i] of a (rows, m, m) array for its pairs i < j, row after row."""
+    i, j = np.triu_indices(block.shape[-1], 1)
+    return block[:, i, j].ravel(), block[:, j, i].ravel()
+
+
+def _doubts(ahead: Array, behind: Array, ties: Ties) -> Array:
+    """How unsure each pair is, from its values in both directions. The surest are taken first."""
+    if ties.are_outcomes:
+        # Asserting a pair is wrong if it is tied, so only the chance of being right counts.
+        strengths = np.maximum(ahead, behind)
+    else:
+        margins = ahead - behind
+        strengths = abs(margins)
+    # In single precision, margins that differ only by rounding are equal, and take half the memory.
+    return (1 - strengths).astype(np.float32)
+
+
+def _all_doubts(targets: Targets, relations: Relations, ties: Ties) -> Array:
+    """(n · pairs,): the `_doubts` of all pairs, row after row."""
+    n_pairs = math.comb(targets.m, 2)
+    doubts = allocate((len(targets) * n_pairs,), np.float32, "The margins")
+    for rows, _, _, values in blocks(targets, relations):
+        ahead, behind = _both_ways(values)
+        doubts[rows.start * n_pairs : rows.stop * n_pairs] = _doubts(ahead, behind, ties)
+    return doubts
+
+
+def _cuts_by_count(doubts: Array, wanted: Array) -> Array:
+    """The least doubts that admit each `wanted` number of pairs. It reorders `doubts` in place."""
+    places = np.ceil(wanted).astype(int) - 1
+    doubts.partition(places)
+    return doubts[places]
+
+
+def _cuts_by_weight(doubts: Array, wanted: Array, weights: Array) -> Array:
+    """The least doubts that admit each `wanted` weight of pairs, given the rows' (n,) weights."""
+    pairs_per_row = len(doubts) // len(weights)
+    surest_first = np.argsort(doubts)
+    reached = weights[surest_first // pairs_per_row].cumsum()
+    # Rounding can make the last step ask for a little more than there is.
+    places = np.searchsorted(reached, np.minimum(wanted, reached[-1]))
+    return doubts[surest_first[places]]
+
+
+def _sums_by_bin(
+    targets: Targets, relations: Relations, ties: Ties, weights: Array, cuts: Array
+) -> Array:
+    """(3, 2 · cuts): the weight of all pairs, of right less wrong ones, and of known ones, by bin.
+
+    Bin 2c holds the pairs whose doubt lies between the previous cut and cut c, and bin 2c + 1 those
+    exactly on cut c.
+    """
+    n_bins = 2 * len(cuts)
+    sums = np.zeros((3, n_bins))
     for rows, true, false, values in blocks(targets, relations):
-        margins, doubt = (values[:, i, j] - values[:, j, i]).ravel(), doubts(values)
-        truth = (true[:, i, j].astype(int) - true[:, j, i]).ravel()
-        tied = (false[:, i, j] & false[:, j, i]).ravel()
-        parts = [1, truth * np.sign(margins) - tied, abs(truth) + tied]
-        bins = np.searchsorted(cuts, doubt) + np.searchsorted(cuts, doubt, "right")
-        mass = np.repeat(weights[rows], len(i))
-        for total, terms in zip(sums, parts, strict=True):
-            total += np.bincount(bins, terms * mass, len(total))
-    before, on = sums.cumsum(axis=1)[:, 2 * which], sums[:, 2 * which + 1]
-    _, net, scored = before + on * (wanted - before[0]) / on[0]
-    return float(np.mean(net[scored > 0] / scored[scored > 0])) if scored.any() else np.nan
+        ahead, behind = _both_ways(values)
+        doubts = _doubts(ahead, behind, ties)
+        bins = np.searchsorted(cuts, doubts, "left") + np.searchsorted(cuts, doubts, "right")
+
+        true_signs = as_signs(*_both_ways(true))
+        tied = np.logical_and(*_both_ways(false))
+        # To assert either direction of a tie is wrong.
+        net = np.where(tied, -1, true_signs * np.sign(ahead - behind))
+        known = tied | (true_signs != 0)
+
+        pair_weights = np.repeat(weights[rows], math.comb(targets.m, 2))
+        sums[0] += np.bincount(bins, pair_weights, n_bins)
+        sums[1] += np.bincount(bins, net * pair_weights, n_bins)
+        sums[2] += np.bincount(bins, np.where(known, pair_weights, 0), n_bins)
+    return sums
 
 
 def accuracy_rejection_curve(y: Column, predicted: Table, uncertainty: Column) -> pd.DataFrame:
@@ -184,23 +262,27 @@ def accuracy_rejection_curve(y: Column, predicted: Table, uncertainty: Column) -
     1        0.5       1.0          0.1
     """
     warn_if_reordered(y=y, predicted=predicted, uncertainty=uncertainty)
-    y, predicted, doubt = (
-        np.asarray(y),
-        np.asarray(predicted),
-        as_floats(uncertainty, "uncertainty"),
-    )
-    for name, values in [("y", y), ("predicted", predicted), ("uncertainty", doubt)]:
-        if values.ndim != 1 or not len(values):
+    y = np.asarray(y)
+    predicted = np.asarray(predicted)
+    doubts = as_floats(uncertainty, "uncertainty")
+    for name, values in [("y", y), ("predicted", predicted), ("uncertainty", doubts)]:
+        if values.ndim != 1 or len(values) == 0:
             raise ValueError(f"{name} must have shape (n,), got {values.shape}.")
-    check_same_rows(y=len(y), predicted=len(predicted), uncertainty=len(doubt))
-    require(~np.isnan(doubt), doubt, "uncertainty", "a number")
-    levels, level, sizes = np.unique(doubt, return_inverse=True, return_counts=True)
-    right = np.repeat(np.bincount(level, y == predicted) / sizes, sizes).cumsum()
+    check_same_rows(y=len(y), predicted=len(predicted), uncertainty=len(doubts))
+    require(~np.isnan(doubts), doubts, "uncertainty", "a number")
+
+    # Rows of equal uncertainty have no order, so each counts with the accuracy of them all.
+    levels, level_of_row, level_sizes = np.unique(doubts, return_inverse=True, return_counts=True)
+    level_accuracy = np.bincount(level_of_row, weights=y == predicted) / level_sizes
+    # These arrays keep the 1, 2, ..., n surest rows. The curve runs the other way, from all n down.
     n = len(y)
+    n_right = np.repeat(level_accuracy, level_sizes).cumsum()
+    accuracy = n_right / np.arange(1, n + 1)
+    most_uncertain = np.repeat(levels, level_sizes)
     return pd.DataFrame(
         {
             "rejection": np.arange(n) / n,
-            "accuracy": (right / np.arange(1, n + 1))[::-1],
-            "uncertainty": np.repeat(levels, sizes)[::-1],
+            "accuracy": accuracy[::-1],
+            "uncertainty": most_uncertain[::-1],
         }
     )

@@ -22,6 +22,7 @@ from rankabstain.metrics._inputs import check_orders, row_weights
 
 
 def _shortlists(predicted: Table, k: int) -> tuple[Array, Labels]:
+    """Boolean (n, m): the labels that ranks or orders allow among the best k. Also their names."""
     k = check_count(k, "k")
     if np.ndim(predicted) == 3:
         orders = check_orders(predicted)
@@ -55,14 +56,19 @@ def top_k_accuracy_score(
     >>> top_k_accuracy_score([[1, 2, 3], [3, 2, 1]], [[2, 1, 3], [1, 2, 3]], k=2)
     0.5
     """
-    listed, labels = _shortlists(predicted, k)
+    shortlisted, labels = _shortlists(predicted, k)
     targets = check_targets(Y, labels)
-    check_same_rows(Y=len(targets), predicted=len(listed))
+    check_same_rows(Y=len(targets), predicted=len(shortlisted))
     warn_if_reordered(Y=Y, predicted=predicted)
-    hits, weights = 0.0, row_weights(sample_weight, Y, len(targets))
+    weights = row_weights(sample_weight, Y, len(targets))
+    hits = 0.0
     for rows in chunks(len(targets), targets.m**2):
-        known = targets.pairs(rows)
-        hits += weights[rows] @ (known.any(axis=2) & ~known.any(axis=1) & listed[rows]).any(axis=1)
+        pairs = targets.pairs(rows)
+        precedes_some = pairs.any(axis=2)
+        follows_some = pairs.any(axis=1)
+        truly_best = precedes_some & ~follows_some
+        is_hit = (truly_best & shortlisted[rows]).any(axis=1)
+        hits += weights[rows] @ is_hit
     return ratio(hits, weights[targets.informative].sum())
 
 
@@ -95,23 +101,32 @@ def regret_score(
     >>> regret_score([[90, 80, 10]], [[2, 1, 3]])
     10.0
     """
-    listed, labels = _shortlists(predicted, k)
-    gains = as_floats(scores, "scores") * (1 if higher_is_better else -1)
+    shortlisted, labels = _shortlists(predicted, k)
+    gains = as_floats(scores, "scores")
+    if not higher_is_better:
+        gains = -gains
     if gains.ndim != 2:
         raise ValueError(f"scores must have shape (n, m), got {gains.shape}.")
     require(~np.isinf(gains), gains, "scores", "finite, or NaN where not measured")
-    check_same_rows(scores=len(gains), predicted=len(listed))
+    check_same_rows(scores=len(gains), predicted=len(shortlisted))
     warn_if_reordered(scores=scores, predicted=predicted)
-    columns = alignment(check_labels(names_of(scores), gains.shape[1], "scores"), labels, "scores")
-    gains = gains if columns is None else gains[:, columns]
-    gaps = np.fmax.reduce(gains, axis=1) - np.fmax.reduce(np.where(listed, gains, np.nan), axis=1)
-    weights = row_weights(sample_weight, scores, len(gaps))
-    judged = weights @ ~np.isnan(gaps)
-    scored = weights @ ~np.isnan(gains).all(axis=1)
-    if 2 * judged < scored:
+    scored_labels = check_labels(names_of(scores), gains.shape[1], "scores")
+    columns = alignment(scored_labels, labels, "scores")
+    if columns is not None:
+        gains = gains[:, columns]
+
+    # np.fmax skips NaN, and gives it without a warning for a row that has nothing else.
+    best = np.fmax.reduce(gains, axis=1)
+    best_on_shortlist = np.fmax.reduce(np.where(shortlisted, gains, np.nan), axis=1)
+    regrets = best - best_on_shortlist
+
+    weights = row_weights(sample_weight, scores, len(gains))
+    with_regret = weights @ ~np.isnan(regrets)
+    with_any_score = weights @ ~np.isnan(best)
+    if 2 * with_regret < with_any_score:
         warnings.warn(
-            f"The shortlist has a score in only {judged / scored:.0%} of the rows. The regret "
-            "leaves the others out, and may mislead.",
+            f"The shortlist has a score in only {with_regret / with_any_score:.0%} of the rows. "
+            "The regret leaves the others out, and may mislead.",
             stacklevel=2,
         )
-    return ratio(np.nansum(weights * gaps), judged)
+    return ratio(np.nansum(weights * regrets), with_regret)

@@ -19,11 +19,13 @@ def check_orders(orders: Table) -> PartialOrders:
             f"orders must be partial orders or a boolean (n, m, m) array, got {matrix.dtype} of "
             f"shape {matrix.shape}. For rankings use kendall_tau_score."
         )
-    return PartialOrders([PartialOrder(orders)] if matrix.ndim == 2 else orders)
+    if matrix.ndim == 2:
+        return PartialOrders([PartialOrder(orders)])
+    return PartialOrders(orders)
 
 
 def check_truth(Y: Table, P: Table, ties: str) -> tuple[Targets, Relations]:
-    """Check both. A single relation or model stands for every row."""
+    """The truth Y, aligned to the labels of P, and P. A single relation stands for every row."""
     relations = check_relations(P)
     targets = check_targets(Y, relations.labels).reading(ties)
     if not relations._single:
@@ -32,6 +34,6 @@ def check_truth(Y: Table, P: Table, ties: str) -> tuple[Targets, Relations]:
 
 
 def row_weights(sample_weight: Column | None, Y: Table, n_rows: int) -> Array:
-    """Check the weights of the rows of Y."""
+    """The checked weights (n,) of the rows of Y, with a warning if pandas orders them otherwise."""
     warn_if_reordered(Y=Y, sample_weight=sample_weight)
     return check_weights(sample_weight, n_rows)

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.targets import Targets, as_signs, check_targets
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     check_choice,
     check_same_rows,
@@ -16,14 +17,24 @@ from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Column, Table
 from rankabstain.metrics._inputs import check_orders, row_weights
 
+# Gamma is either the mean of each row's own ratio, or one ratio of the counts of all rows.
 AVERAGES = ("instances", "pairs")
 
 
-def gamma_parts(right: Array, wrong: Array, average: str, weights: Array | float = 1) -> Array:
-    """Gamma's numerator and denominator, summed over the first axis."""
+def gamma_sums(right: Array, wrong: Array, average: str, weights: Array) -> Array:
+    """Gamma's numerator and denominator, stacked, from each row's counts of asserted pairs.
+
+    The rows lie along the first axis of all three arrays, which is summed over.
+    """
+    net = right - wrong
     scored = right + wrong
-    scale = np.maximum(scored, 1) if average == "instances" else 1
-    return np.array([(part / scale * weights).sum(axis=0) for part in (right - wrong, scored)])
+    if average == "instances":
+        # A row then adds its own gamma to the numerator and 1 to the denominator. One that has no
+        # scored pair adds 0 to both.
+        row_sizes = np.maximum(scored, 1)
+        net = net / row_sizes
+        scored = scored / row_sizes
+    return np.array([(net * weights).sum(axis=0), (scored * weights).sum(axis=0)])
 
 
 def gamma_score(
@@ -60,11 +71,13 @@ def gamma_score(
     1.0
     """
     check_choice(average, "average", AVERAGES)
-    orders = check_orders(orders)
-    targets = check_targets(Y, orders.labels).reading(ties)
-    check_same_rows(Y=len(targets), orders=len(orders))
-    right, wrong, _ = pair_counts(targets, orders.matrix.__getitem__)
-    return ratio(*gamma_parts(right, wrong, average, row_weights(sample_weight, Y, len(targets))))
+    checked = check_orders(orders)
+    targets = check_targets(Y, checked.labels).reading(ties)
+    check_same_rows(Y=len(targets), orders=len(checked))
+    right, wrong, _ = pair_counts(targets, lambda rows: checked.matrix[rows])
+    weights = row_weights(sample_weight, Y, len(targets))
+    net, scored = gamma_sums(right, wrong, average, weights)
+    return ratio(net, scored)
 
 
 def completeness_score(orders: Table, *, sample_weight: Column | None = None) -> float:
@@ -88,8 +101,10 @@ def completeness_score(orders: Table, *, sample_weight: Column | None = None) ->
     0.667
     """
     matrix = check_orders(orders).matrix
-    weights, pairs = check_weights(sample_weight, len(matrix)), math.comb(matrix.shape[1], 2)
-    return ratio(float((matrix.sum(axis=(1, 2)) * weights).sum()), weights.sum() * pairs)
+    n, m, _ = matrix.shape
+    weights = check_weights(sample_weight, n)
+    asserted = (matrix.sum(axis=(1, 2)) * weights).sum()
+    return ratio(asserted, weights.sum() * math.comb(m, 2))
 
 
 def kendall_tau_score(Y: Table, ranks: Table, *, sample_weight: Column | None = None) -> float:
@@ -110,11 +125,12 @@ def kendall_tau_score(Y: Table, ranks: Table, *, sample_weight: Column | None = 
     0.5
     """
     predicted = check_targets(ranks, name="ranks")
-    targets = check_targets(Y, predicted.labels).reading("unknown")
+    targets = check_targets(Y, predicted.labels).reading(Ties.UNKNOWN)
     check_same_rows(Y=len(targets), ranks=len(predicted))
     warn_if_reordered(Y=Y, ranks=ranks)
     weights = row_weights(sample_weight, Y, len(targets))
-    right, wrong, known = (pair_counts(targets, predicted.pairs) * weights).sum(axis=1)
+    counts = pair_counts(targets, predicted.pairs)
+    right, wrong, known = (counts * weights).sum(axis=1)
     return ratio(right - wrong, known)
 
 
@@ -143,15 +159,26 @@ def tau_x_score(Y: Table, ranks: Table, *, sample_weight: Column | None = None) 
     >>> round(tau_x_score([[1, 2, 2]], [[1, 2, 3]]), 3)
     0.667
     """
-    predicted = check_targets(ranks, name="ranks").reading("equal")
-    targets = check_targets(Y, predicted.labels).reading("equal")
+    predicted = check_targets(ranks, name="ranks").reading(Ties.EQUAL)
+    targets = check_targets(Y, predicted.labels).reading(Ties.EQUAL)
     check_same_rows(Y=len(targets), ranks=len(predicted))
     warn_if_reordered(Y=Y, ranks=ranks)
-    weights, sums = row_weights(sample_weight, Y, len(targets)), np.zeros(2)
+    weights = row_weights(sample_weight, Y, len(targets))
+    agreement = 0.0
+    known = 0.0
     for rows in chunks(len(targets), targets.m**2):
-        truth, guess = (
-            false.view(np.int8) - true.view(np.int8)
-            for true, false in (targets.outcomes(rows), predicted.outcomes(rows))
-        )
-        sums += [terms.sum(axis=(1, 2)) @ weights[rows] for terms in (truth * guess, abs(truth))]
-    return ratio(*sums)
+        true_signs = _precedence_signs(targets, rows)
+        predicted_signs = _precedence_signs(predicted, rows)
+        agreement += (true_signs * predicted_signs).sum(axis=(1, 2)) @ weights[rows]
+        known += abs(true_signs).sum(axis=(1, 2)) @ weights[rows]
+    return ratio(agreement, known)
+
+
+def _precedence_signs(targets: Targets, rows: slice) -> Array:
+    """Int8 (rows, m, m): 1 if i precedes j, -1 if it follows j or ties with it, 0 if unknown.
+
+    A tie is -1 in both directions. So it agrees with another tie in both, and with a strict order
+    in just one, which cancels the other.
+    """
+    true, false = targets.outcomes(rows)
+    return as_signs(true, false)

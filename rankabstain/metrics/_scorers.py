@@ -6,8 +6,8 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from rankabstain._catalog import TIES
 from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import check_choice, check_number, warn_if_reordered
 from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
@@ -22,6 +22,8 @@ from rankabstain.metrics._orders import (
 from rankabstain.metrics._probabilities import brier_score, calibration_error, log_loss
 from rankabstain.thresholding import threshold as make_orders
 
+# The metrics by the name of their scorer. Gamma and completeness, which score orders, differ in
+# their arguments, and so have no table.
 _OF_RANKINGS = {"kendall_tau": kendall_tau_score, "tau_x": tau_x_score}
 _OF_RELATIONS: dict[str, Callable[..., float]] = {
     "tradeoff_area": tradeoff_area,
@@ -29,10 +31,14 @@ _OF_RELATIONS: dict[str, Callable[..., float]] = {
     "neg_log_loss": log_loss,
     "neg_calibration_error": calibration_error,
 }
+# The threshold for a ranker that has not chosen one, as in `predict_order`.
+_USUAL_THRESHOLD = 0.8
 
 
 @dataclass(frozen=True)
 class _Scorer:
+    """What `get_scorer` returns. Unlike a closure, it can be pickled for a parallel search."""
+
     name: str
     threshold: float | None
     ties: str | None
@@ -44,21 +50,30 @@ class _Scorer:
         ranker, X = unwrap(estimator, X)
         if self.name in _OF_RANKINGS:
             return _OF_RANKINGS[self.name](Y, _rankings(ranker, X), sample_weight=sample_weight)
-        relations, ties = relations_of(ranker, X), self.ties or ties_of(ranker)
+
+        relations = relations_of(ranker, X)
+        ties = self.ties or ties_of(ranker)
         if self.name in _OF_RELATIONS:
             value = _OF_RELATIONS[self.name](Y, relations, sample_weight=sample_weight, ties=ties)
-            return -value if self.name.startswith("neg_") else value
-        q = getattr(ranker, "threshold_", 0.8) if self.threshold is None else self.threshold
+            # A search looks for the greatest score, so a loss is negated.
+            if self.name.startswith("neg_"):
+                return -value
+            return value
+
+        q = self.threshold
+        if q is None:
+            q = getattr(ranker, "threshold_", _USUAL_THRESHOLD)
         orders = make_orders(relations, q, keep_values=False)
         if self.name == "gamma":
             return gamma_score(Y, orders, sample_weight=sample_weight, ties=ties)
         return completeness_score(orders, sample_weight=sample_weight)
 
-    # A search asks this if metadata routing is off, and `get_metadata_routing` if it is on.
     def _accept_sample_weight(self) -> bool:
+        """Tell a search to pass the test rows' weights, if metadata routing is off."""
         return True
 
     def get_metadata_routing(self) -> MetadataRequest:
+        """Tell a search to pass the test rows' weights, if metadata routing is on."""
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=True)
         return request
@@ -66,11 +81,13 @@ class _Scorer:
 
 def _rankings(ranker: Any, X: Table) -> Table:
     """Complete rankings, also of a ranker that abstains or has no `predict`."""
-    if hasattr(ranker, "threshold_") or not hasattr(ranker, "predict"):
-        relations = relations_of(ranker, X)
-        rank = buckets_from if ties_of(ranker) == "equal" else ranks_from
-        return Ranks(rank(relations), relations.labels)
-    return check_targets(ranker.predict(X), getattr(ranker, "_labels", None), "predict(X)")
+    abstains = hasattr(ranker, "threshold_")
+    if hasattr(ranker, "predict") and not abstains:
+        return check_targets(ranker.predict(X), getattr(ranker, "_labels", None), "predict(X)")
+    relations = relations_of(ranker, X)
+    if Ties.of(ties_of(ranker)).are_outcomes:
+        return Ranks(buckets_from(relations), relations.labels)
+    return Ranks(ranks_from(relations), relations.labels)
 
 
 def get_scorer(
@@ -99,5 +116,8 @@ def get_scorer(
     (5,)
     """
     check_choice(name, "name", [*_OF_RANKINGS, "gamma", "completeness", *_OF_RELATIONS])
-    q = None if threshold is None else check_number(threshold, "threshold", 0, 1)
-    return _Scorer(name, q, None if ties is None else check_choice(ties, "ties", TIES))
+    if threshold is not None:
+        threshold = check_number(threshold, "threshold", 0, 1)
+    if ties is not None:
+        ties = Ties.of(ties).value
+    return _Scorer(name, threshold, ties)
