@@ -1,4 +1,10 @@
-"""A layered drawing of a Hasse diagram. Lengths are in points, at the nominal font size."""
+"""A layered drawing of a Hasse diagram. Importing this module loads matplotlib.
+
+The diagram is given as `covers`, a boolean (m, m) array with an edge from each label to those
+directly below it. `layout` puts the labels on layers, best on top, and then spreads each layer so
+that the edges are short. `_render` draws the result. Lengths are in points, at the nominal font
+size.
+"""
 
 import textwrap
 from collections import defaultdict
@@ -12,6 +18,7 @@ from rankabstain._drawing.style import COLORS, Axes, axes
 from rankabstain._types import Array, Labels
 
 # isort: split
+# These come after `style`, which gives advice if matplotlib is not installed.
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
@@ -19,12 +26,43 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-_FONT, _GAP, _MARGIN = 10.0, 12.0, 10.0
-# A label on its own layer, or the point where its edges pass a lower one.
+# The size of the labels' names, for which their boxes are measured.
+_FONT_SIZE = 10.0
+# The least room between two boxes, so that an edge can pass.
+_GAP = 12.0
+# The room around the whole diagram, so that no outline is cut off.
+_MARGIN = 10.0
+_POINTS_PER_INCH = 72
+# The layers are spread this many times, going down and up in turn.
+_SWEEPS = 12
+# In the first sweeps a layer follows only the one before it, which untangles the edges. Later it
+# follows both of its neighbours, which centres it between them.
+_ONE_SIDED_SWEEPS = 5
+
+# The look of a label that is compared with others, and of one that is not.
+_LINKED_LOOK: dict[str, Any] = {"facecolor": "#E3F0F8", "edgecolor": COLORS[0]}
+_ALONE_LOOK: dict[str, Any] = {"facecolor": "#F4F4F4", "edgecolor": "#777777", "linestyle": "--"}
+
+# A (label, layer). On the label's own layer this is its box. On a lower layer it is the point where
+# the label's edges pass that layer, on their way further down.
 Node = tuple[int, int]
 
 
 class Layout(NamedTuple):
+    """Where the boxes and edges of a diagram go.
+
+    Attributes
+    ----------
+    texts : list of m names, broken into lines
+    centers : ndarray of shape (m, 2)
+    widths : ndarray of shape (m,)
+    height : float
+        The height of every box.
+    edges : list of ndarrays of shape (corners, 2)
+    alone : boolean ndarray of shape (m,)
+        The labels that have no edge.
+    """
+
     texts: list[str]
     centers: Array
     widths: Array
@@ -33,159 +71,234 @@ class Layout(NamedTuple):
     alone: Array
 
     def bounds(self) -> Array:
-        """[[left, bottom], [right, top]]."""
-        half = np.column_stack([self.widths, np.full(len(self.widths), self.height)]) / 2
-        points = np.vstack([self.centers - half, self.centers + half, *self.edges])
+        """[[left, bottom], [right, top]], with a margin."""
+        heights = np.full(len(self.widths), self.height)
+        half_sizes = np.column_stack([self.widths, heights]) / 2
+        points = np.vstack([self.centers - half_sizes, self.centers + half_sizes, *self.edges])
         return np.array([points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN])
 
-
-def _layers(covers: Array, linked: Array, most: int) -> Array:
-    """Each label on the highest layer below its parents that is not full."""
-    layer, counts = np.full(len(covers), -1), np.zeros(len(covers) + 1, int)
-    while (waiting := linked & (layer < 0)).any():
-        ready = np.flatnonzero(waiting & ~covers[waiting].any(axis=0))
-        for j in sorted(ready, key=lambda j: -covers[j].sum()):
-            below = layer[covers[:, j]].max(initial=-1) + 1
-            layer[j] = below + np.argmax(counts[below:] < most)
-            counts[layer[j]] += 1
-    return layer
+    def inches(self) -> tuple[float, float]:
+        """The width and height of a figure for this layout: never tiny, nor too large to save."""
+        lower_left, upper_right = self.bounds()
+        needed = (upper_right - lower_left) / _POINTS_PER_INCH + 0.3
+        width, height = np.clip(needed, (2.5, 1.2), 60)
+        return width, height
 
 
-def _positions(links: set[tuple[Node, Node]], width: dict[Node, float]) -> dict[Node, float]:
-    """Pull each node toward its neighbours' mean, as far as the room in its layer allows."""
-    rows, above, below = defaultdict(list), defaultdict(list), defaultdict(list)
-    for node in sorted(width):
-        rows[node[1]].append(node)
-    for upper, lower in sorted(links):
-        below[upper].append(lower)
-        above[lower].append(upper)
-    x = dict.fromkeys(width, 0.0)
-    for sweep in range(12):
-        for depth in sorted(rows, reverse=sweep % 2 == 1):
-            sides = (above, below) if sweep >= 5 else (below,) if sweep % 2 else (above,)
-            goal = {
-                n: np.mean([x[o] for side in sides for o in side[n]] or [x[n]]) for n in rows[depth]
-            }
-            row = sorted(rows[depth], key=lambda n: (round(goal[n], 3), x[n]))
-            room = np.array([width[n] + _GAP for n in row])
-            packed = room.cumsum() - room / 2
-            x.update(
-                zip(
-                    row,
-                    isotonic_regression([goal[n] for n in row] - packed).x + packed,
-                    strict=True,
-                )
-            )
-    return x
+def draw(covers: Array, labels: Labels, ax: Axes | None) -> Axes:
+    """Draw on `ax`, or on a new pyplot figure of the right size."""
+    plan = layout(covers, labels)
+    return _render(plan, axes(ax, plan.inches()))
+
+
+def figure(covers: Array, labels: Labels) -> Figure:
+    """A figure of the right size that pyplot does not hold."""
+    plan = layout(covers, labels)
+    picture = Figure(plan.inches(), layout="constrained")
+    _render(plan, picture.subplots())
+    return picture
 
 
 def layout(covers: Array, labels: Labels) -> Layout:
-    """Edges slant only between layers, and pass a layer in a lane that holds no box."""
-    m, font = len(labels), FontProperties(size=_FONT)
-    most = max(6, int(np.sqrt(m)) + 2)
+    """Place a diagram. Edges slant only between layers, and so never run through a box."""
     linked = np.asarray((covers | covers.T).any(axis=0))
-    layer = _layers(covers, linked, most)
-    depth = layer.max() + 1
-    texts = [textwrap.fill(str(label), 30 if depth > 7 else 18) or " " for label in labels]
-    lines = [text.split("\n") for text in texts]
-    widths = np.array(
-        [
-            max(text_to_path.get_text_width_height_descent(s, font, False)[0] for s in own)
-            for own in lines
-        ]
-    )
-    widths, height = np.maximum(1.06 * widths + 12, 24), 1.25 * _FONT * max(map(len, lines)) + 8
-    paths = [
-        [*((i, t) for t in range(layer[i], layer[j])), (j, layer[j])]
-        for i, j in np.argwhere(covers)
-    ]
-    width = {(i, t): widths[i] if t == layer[i] else 0.0 for path in paths for i, t in path}
-    x = _positions({link for path in paths for link in pairwise(path)}, width)
-    reach = max((abs(x[a] - x[b]) for path in paths for a, b in pairwise(path)), default=0)
-    pitch = height + np.clip(reach / 6, 18, 60)
-    edges = [
-        np.array(
-            [(x[n], -n[1] * pitch + side * height / 2) for n in path for side in (1, -1)][1:-1]
-        )
-        for path in paths
-    ]
-    centers = np.array([(x.get((j, layer[j]), 0.0), -layer[j] * pitch) for j in range(m)])
-    # Labels without any comparison stand aside, where their height suggests no rank.
-    alone = np.flatnonzero(~linked)
-    if len(alone):
-        rows = min(
-            len(alone), max(int(depth * pitch / (height + _GAP)), int(np.ceil(np.sqrt(len(alone)))))
-        )
-        left = max((x[n] + width[n] / 2 + 2 * _GAP for n in x), default=0)
-        column, row = np.divmod(np.arange(len(alone)), rows)
-        centers[alone, 0] = left + (column + 0.5) * (widths[alone].max() + _GAP)
-        centers[alone, 1] = -(depth - 1) * pitch / 2 + ((rows - 1) / 2 - row) * (height + _GAP)
+    layer = _assign_layers(covers, linked)
+    n_layers = layer.max() + 1
+    texts, widths, height = _measure_boxes(labels, n_layers)
+
+    # An edge has a node on each layer that it passes, so that the boxes there make room for it.
+    routes = []
+    for upper, lower in np.argwhere(covers):
+        route = [(upper, depth) for depth in range(layer[upper], layer[lower])]
+        routes.append([*route, (lower, layer[lower])])
+    links = {link for route in routes for link in pairwise(route)}
+    node_widths = {node: 0.0 for route in routes for node in route}
+    for label in np.flatnonzero(linked).tolist():
+        node_widths[label, layer[label]] = widths[label]
+    x = _spread_layers(links, node_widths)
+
+    # Layers lie further apart where edges reach far to the side, which keeps those from lying flat.
+    widest_link = max((abs(x[upper] - x[lower]) for upper, lower in links), default=0)
+    layer_distance = height + np.clip(widest_link / 6, 18, 60)
+    edges = [_edge_corners(route, x, layer_distance, height) for route in routes]
+
+    centers = np.empty((len(labels), 2))
+    for label in np.flatnonzero(linked).tolist():
+        centers[label, 0] = x[label, layer[label]]
+        centers[label, 1] = -layer[label] * layer_distance
+    if not linked.all():
+        left = max((x[node] + node_widths[node] / 2 + 2 * _GAP for node in x), default=0)
+        centers[~linked] = _place_aside(widths[~linked], height, left, n_layers, layer_distance)
     return Layout(texts, centers, widths, height, edges, ~linked)
+
+
+def _assign_layers(covers: Array, linked: Array) -> Array:
+    """(m,): each `linked` label's layer, from 0 at the top, and -1 for the others.
+
+    A label goes on the highest layer that lies below all its parents and is not full.
+    """
+    m = len(covers)
+    # This limit keeps a diagram of many labels about as wide as it is high.
+    most_per_layer = max(6, int(np.sqrt(m)) + 2)
+    layer = np.full(m, -1)
+    layer_sizes = np.zeros(m + 1, int)
+    waiting = linked.copy()
+    while waiting.any():
+        has_waiting_parent = covers[waiting].any(axis=0)
+        ready = np.flatnonzero(waiting & ~has_waiting_parent)
+        # Labels with many children choose first, since all their children must lie lower still.
+        for label in sorted(ready, key=lambda label: -covers[label].sum()):
+            parents = covers[:, label]
+            highest = layer[parents].max(initial=-1) + 1
+            has_room = layer_sizes[highest:] < most_per_layer
+            layer[label] = highest + has_room.argmax()
+            layer_sizes[layer[label]] += 1
+        waiting[ready] = False
+    return layer
+
+
+def _measure_boxes(labels: Labels, n_layers: int) -> tuple[list[str], Array, float]:
+    """The names broken into lines, the width (m,) of each one's box, and the height of all."""
+    # A diagram with many layers is tall already, so its names take longer and fewer lines.
+    line_length = 18
+    if n_layers > 7:
+        line_length = 30
+    font = FontProperties(size=_FONT_SIZE)
+    texts = [textwrap.fill(str(label), line_length) or " " for label in labels]
+    text_widths = np.zeros(len(texts))
+    most_lines = 1
+    for label, text in enumerate(texts):
+        lines = text.split("\n")
+        most_lines = max(most_lines, len(lines))
+        for line in lines:
+            width, _, _ = text_to_path.get_text_width_height_descent(line, font, ismath=False)
+            text_widths[label] = max(text_widths[label], width)
+    # Text on the screen runs a little wider than measured, and a box has padding all around.
+    widths = np.maximum(1.06 * text_widths + 12, 24)
+    height = 1.25 * _FONT_SIZE * most_lines + 8
+    return texts, widths, height
+
+
+def _spread_layers(links: set[tuple[Node, Node]], widths: dict[Node, float]) -> dict[Node, float]:
+    """Each node's x: near the mean of its neighbours, as far as the room on its layer allows."""
+    layers = defaultdict(list)
+    for label, depth in sorted(widths):
+        layers[depth].append((label, depth))
+    above = defaultdict(list)
+    below = defaultdict(list)
+    for upper, lower in sorted(links):
+        below[upper].append(lower)
+        above[lower].append(upper)
+
+    x = dict.fromkeys(widths, 0.0)
+    for sweep in range(_SWEEPS):
+        going_up = sweep % 2 == 1
+        for depth in sorted(layers, reverse=going_up):
+            goals = {}
+            for node in layers[depth]:
+                if sweep >= _ONE_SIDED_SWEEPS:
+                    neighbours = above[node] + below[node]
+                elif going_up:
+                    neighbours = below[node]
+                else:
+                    neighbours = above[node]
+                # A node without neighbours on that side wants to stay where it is.
+                goals[node] = float(np.mean([x[other] for other in neighbours or [node]]))
+            _place_layer(goals, widths, x)
+    return x
+
+
+def _place_layer(goals: dict[Node, float], widths: dict[Node, float], x: dict[Node, float]) -> None:
+    """Set the `x` of one layer's nodes as close to their `goals` as is possible without overlap."""
+    # Nodes with the same goal keep their present order.
+    nodes = sorted(goals, key=lambda node: (np.round(goals[node], 3), x[node]))
+    room = np.array([widths[node] + _GAP for node in nodes])
+    packed = room.cumsum() - room / 2
+    # From their tightly packed places, nodes do not overlap as long as each is shifted at least as
+    # far right as the one before it. The best such shifts are an isotonic regression.
+    wanted_shifts = np.array([goals[node] for node in nodes]) - packed
+    shifts = isotonic_regression(wanted_shifts).x
+    x.update(zip(nodes, packed + shifts, strict=True))
+
+
+def _edge_corners(
+    route: list[Node], x: dict[Node, float], layer_distance: float, height: float
+) -> Array:
+    """(corners, 2): an edge that runs straight down through each layer that it passes."""
+    corners = []
+    for node in route:
+        _, depth = node
+        middle = -depth * layer_distance
+        corners.append((x[node], middle + height / 2))
+        corners.append((x[node], middle - height / 2))
+    # The edge starts at the bottom of its first box, and ends at the top of its last.
+    return np.array(corners[1:-1])
+
+
+def _place_aside(
+    widths: Array, height: float, left: float, n_layers: int, layer_distance: float
+) -> Array:
+    """(k, 2): the centres of the k labels without any edge, in columns that start at `left`.
+
+    They stand beside the middle of the diagram, so that their height suggests no rank.
+    """
+    count = len(widths)
+    row_distance = height + _GAP
+    rows_beside_diagram = int(n_layers * layer_distance / row_distance)
+    rows_of_a_square = int(np.ceil(np.sqrt(count)))
+    n_rows = min(count, max(rows_beside_diagram, rows_of_a_square))
+    column, row = np.divmod(np.arange(count), n_rows)
+    x = left + (column + 0.5) * (widths.max() + _GAP)
+    middle = -(n_layers - 1) * layer_distance / 2
+    y = middle + ((n_rows - 1) / 2 - row) * row_distance
+    return np.column_stack([x, y])
 
 
 class _ScaledText(Text):
     """Text that keeps its size relative to its box, whatever room the axes get."""
 
     def draw(self, renderer: Any) -> None:
-        (left, _), (right, _) = self.get_transform().transform([(0, 0), (1, 0)])
-        self.set_fontsize(_FONT * (right - left) / renderer.points_to_pixels(1))
+        """Set the font size from the present scale of the axes, and draw."""
+        origin, one_further = self.get_transform().transform([(0, 0), (1, 0)])
+        pixels_per_unit = one_further[0] - origin[0]
+        self.set_fontsize(_FONT_SIZE * pixels_per_unit / renderer.points_to_pixels(1))
         super().draw(renderer)
 
 
-def _inches(plan: Layout) -> tuple[float, float]:
-    width, height = np.clip(np.diff(plan.bounds(), axis=0)[0] / 72 + 0.3, (2.5, 1.2), 60)
-    return width, height
-
-
 def _render(plan: Layout, ax: Axes) -> Axes:
+    """Draw a layout on these axes."""
     for edge in plan.edges:
-        ax.add_patch(
-            FancyArrowPatch(
-                path=Path(edge), arrowstyle="-|>", mutation_scale=8, color="#555555", linewidth=0.8
-            )
+        arrow = FancyArrowPatch(
+            path=Path(edge), arrowstyle="-|>", mutation_scale=8, color="#555555", linewidth=0.8
         )
-    for text, (x, y), width, alone in zip(
-        plan.texts, plan.centers, plan.widths, plan.alone, strict=True
-    ):
-        look: dict[str, Any] = {"facecolor": "#E3F0F8", "edgecolor": COLORS[0]}
-        if alone:
-            look = {"facecolor": "#F4F4F4", "edgecolor": "#777777", "linestyle": "--"}
-        corner = x - width / 2, y - plan.height / 2
-        ax.add_patch(
-            FancyBboxPatch(
-                corner, width, plan.height, boxstyle="round,pad=0,rounding_size=4", **look
-            )
-        )
-        label = _ScaledText(
-            x, y, text, ha="center", va="center", color="black", parse_math=False, in_layout=False
-        )
-        ax.add_artist(label)
-    # A small diagram is not blown up to fill large axes.
-    middle, half = plan.bounds().mean(axis=0), np.diff(plan.bounds(), axis=0)[0] / 2
-    half = np.maximum(half, np.array(ax.bbox.size) / ax.figure.dpi * 72 / 2.6)
-    ax.set(
-        xlim=(middle[0] - half[0], middle[0] + half[0]),
-        ylim=(middle[1] - half[1], middle[1] + half[1]),
-        aspect="equal",
-    )
+        ax.add_patch(arrow)
+    for label in range(len(plan.texts)):
+        _render_box(plan, label, ax)
+
+    # A small diagram is enlarged by at most 30%, and not blown up to fill large axes.
+    lower_left, upper_right = plan.bounds()
+    axes_size = np.array(ax.bbox.size) / ax.figure.dpi * _POINTS_PER_INCH
+    view_size = np.maximum(upper_right - lower_left, axes_size / 1.3)
+    middle = (lower_left + upper_right) / 2
+    left, bottom = middle - view_size / 2
+    right, top = middle + view_size / 2
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
     return ax
 
 
-def inches(covers: Array, labels: Labels) -> tuple[float, float]:
-    """The size that the diagram needs."""
-    return _inches(layout(covers, labels))
-
-
-def draw(covers: Array, labels: Labels, ax: Axes | None) -> Axes:
-    """Draw on `ax`, or on a new pyplot figure of the right size."""
-    plan = layout(covers, labels)
-    return _render(plan, axes(ax, _inches(plan)))
-
-
-def figure(covers: Array, labels: Labels) -> Figure:
-    """A figure of the right size that pyplot does not hold."""
-    plan = layout(covers, labels)
-    picture = Figure(_inches(plan), layout="constrained")
-    _render(plan, picture.subplots())
-    return picture
+def _render_box(plan: Layout, label: int, ax: Axes) -> None:
+    """Draw one label's box, with its name."""
+    x, y = plan.centers[label]
+    width = plan.widths[label]
+    look = _LINKED_LOOK
+    if plan.alone[label]:
+        look = _ALONE_LOOK
+    corner = (x - width / 2, y - plan.height / 2)
+    box = FancyBboxPatch(corner, width, plan.height, boxstyle="round,pad=0,rounding_size=4", **look)
+    ax.add_patch(box)
+    name = _ScaledText(x, y, plan.texts[label], ha="center", va="center", color="black")
+    # Dollar signs in a name are no formula. And since the text's size follows the axes, the size of
+    # the axes must not follow the text.
+    name.set(parse_math=False, in_layout=False)
+    ax.add_artist(name)

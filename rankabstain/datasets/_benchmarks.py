@@ -12,6 +12,7 @@ from sklearn.datasets import fetch_openml, get_data_home
 
 from rankabstain._data.validation import check_choice
 
+# The number under which OpenML keeps each set.
 _OPENML_IDS = {
     "authorship": 42834,
     "bodyfat": 42837,
@@ -36,6 +37,7 @@ _OPENML_IDS = {
     "wisconsin": 42869,
 }
 BENCHMARKS = tuple(_OPENML_IDS)
+# Some of these have the name of a set above, but they are other data.
 _OPENML_IDS_WITH_TIES = {
     "algae": 45755,
     "authorship": 42835,
@@ -56,10 +58,8 @@ _OPENML_IDS_WITH_TIES = {
     "yeast": 42870,
 }
 
-
-def _cached_files(home: Path) -> set[Path]:
-    """What `fetch_openml` has downloaded into this folder."""
-    return set((home / "openml").rglob("*.gz"))
+# How `fetch_openml` reports no connection, a transfer that broke off, or a damaged file.
+_DOWNLOAD_ERRORS = (OSError, ValueError, EOFError, HTTPException, zlib.error)
 
 
 def fetch_benchmark(
@@ -97,40 +97,67 @@ def fetch_benchmark(
     """
     if not isinstance(ties, bool | np.bool_):
         raise ValueError(f"ties must be True or False, got {ties!r}.")
-    folder, ids = ("ties", _OPENML_IDS_WITH_TIES) if ties else ("label_ranking", _OPENML_IDS)
-    check_choice(name, "name", ids)
+    if ties:
+        folder = "ties"
+        openml_ids = _OPENML_IDS_WITH_TIES
+    else:
+        folder = "label_ranking"
+        openml_ids = _OPENML_IDS
+    check_choice(name, "name", openml_ids)
     home = Path(data_home or os.environ.get("RANKABSTAIN_DATA") or get_data_home()).expanduser()
     path = home / folder / f"{name}.csv"
-    origin = str(path)
     if path.exists():
         table = pd.read_csv(path).rename(columns=str.strip)
-    else:
-        origin = f"OpenML set {ids[name]}"
-        cached_before = _cached_files(home)
-        try:
-            # The default parser fails on nominal ranks such as {1,2,10} with pandas 3.
-            table = fetch_openml(
-                data_id=ids[name],
-                data_home=str(home),
-                as_frame=True,
-                n_retries=1,
-                parser="liac-arff",
-            ).frame
-        except (OSError, ValueError, EOFError, HTTPException, zlib.error) as error:
-            # Scikit-learn 1.8 keeps a damaged download, and would then fail on it at every call.
-            for file in _cached_files(home) - cached_before:
-                file.unlink(missing_ok=True)
-            raise OSError(
-                f"Could not download {name!r} from OpenML ({error}). To work offline, put the data "
-                f"in {path}, or name its folder with data_home or $RANKABSTAIN_DATA."
-            ) from error
+        return _split(table, str(path), text_allowed=ties)
+    try:
+        table = _download(openml_ids[name], home)
+    except _DOWNLOAD_ERRORS as error:
+        raise OSError(
+            f"Could not download {name!r} from OpenML ({error}). To work offline, put the data "
+            f"in {path}, or name its folder with data_home or $RANKABSTAIN_DATA."
+        ) from error
+    return _split(table, f"OpenML set {openml_ids[name]}", text_allowed=ties)
+
+
+def _download(openml_id: int, home: Path) -> pd.DataFrame:
+    """A set from OpenML, or from scikit-learn's cache of it in the folder `home`."""
+    cached_before = _cached_files(home)
+    try:
+        # The default parser fails on nominal ranks such as {1,2,10} with pandas 3.
+        data = fetch_openml(
+            data_id=openml_id, data_home=str(home), as_frame=True, n_retries=1, parser="liac-arff"
+        )
+    except _DOWNLOAD_ERRORS:
+        # Scikit-learn 1.8 keeps a damaged download, and would then fail on it at every call.
+        for file in _cached_files(home) - cached_before:
+            file.unlink(missing_ok=True)
+        raise
+    return data.frame
+
+
+def _cached_files(home: Path) -> set[Path]:
+    """What `fetch_openml` has downloaded into this folder."""
+    return set((home / "openml").rglob("*.gz"))
+
+
+def _split(
+    table: pd.DataFrame, origin: str, text_allowed: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features and the ranks of a set, as floats. Errors name the set by its `origin`.
+
+    If `text_allowed`, a feature that holds no number at all stays text, as some of algae's do.
+    """
     labels = [column for column in table if re.fullmatch(r"L\d+", column)]
     if len(labels) < 2:
         raise ValueError(f"{origin} must be comma-separated, with the ranks in columns L1..Lm.")
-    # A set with ties, such as algae, may have text among its features.
-    texts = [c for c in table if ties and pd.to_numeric(table[c], errors="coerce").isna().all()]
+    numeric = []
+    for column in table:
+        may_be_text = text_allowed and column not in labels
+        if may_be_text and pd.to_numeric(table[column], errors="coerce").isna().all():
+            continue
+        numeric.append(column)
     try:
-        table = table.astype({c: float for c in table if c in labels or c not in texts})
+        table = table.astype(dict.fromkeys(numeric, float))
     except ValueError as error:
         raise ValueError(f"{origin} must hold numbers only: {error}.") from None
     return table.drop(columns=labels), table[labels]

@@ -9,10 +9,17 @@ from sklearn.naive_bayes import GaussianNB
 from rankabstain._data.targets import positions_of
 
 
-def _ranked_classes(data: Any, smoothing: float = 1e-9) -> tuple[pd.DataFrame, pd.DataFrame]:
-    model = GaussianNB(var_smoothing=smoothing).fit(data.data, data.target)
-    ranks = positions_of(-model.predict_joint_log_proba(data.data)) + 1
-    return data.data, pd.DataFrame(ranks, columns=[str(name) for name in data.target_names])
+def _rank_classes(data: Any, smoothing: float = 1e-9) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features of one of scikit-learn's sets, and its classes as naive Bayes ranks them.
+
+    `smoothing` is the share of the largest variance that is added to every feature's.
+    """
+    X = data.data
+    model = GaussianNB(var_smoothing=smoothing).fit(X, data.target)
+    # Probabilities would underflow to 0 and tie the unlikely classes. Their logarithms do not.
+    log_chances = model.predict_joint_log_proba(X)
+    ranks = positions_of(-log_chances) + 1
+    return X, pd.DataFrame(ranks, columns=[str(name) for name in data.target_names])
 
 
 def load_digits_ranking() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -28,7 +35,7 @@ def load_digits_ranking() -> tuple[pd.DataFrame, pd.DataFrame]:
     ((1797, 64), (1797, 10))
     """
     # Without smoothing, the pixels that are blank throughout a class would decide every ranking.
-    return _ranked_classes(load_digits(as_frame=True), smoothing=0.05)
+    return _rank_classes(load_digits(as_frame=True), smoothing=0.05)
 
 
 def load_iris_ranking() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -39,7 +46,7 @@ def load_iris_ranking() -> tuple[pd.DataFrame, pd.DataFrame]:
     >>> list(load_iris_ranking()[1])
     ['setosa', 'versicolor', 'virginica']
     """
-    return _ranked_classes(load_iris(as_frame=True))
+    return _rank_classes(load_iris(as_frame=True))
 
 
 def load_wine_ranking() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -50,4 +57,4 @@ def load_wine_ranking() -> tuple[pd.DataFrame, pd.DataFrame]:
     >>> load_wine_ranking()[1].shape
     (178, 3)
     """
-    return _ranked_classes(load_wine(as_frame=True))
+    return _rank_classes(load_wine(as_frame=True))

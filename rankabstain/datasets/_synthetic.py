@@ -47,9 +47,14 @@ def make_rankings(
     >>> Y.shape, truth.pairwise().shape
     ((100, 4), (100, 4, 4))
     """
-    n, d = check_count(n_samples, "n_samples"), check_count(n_features, "n_features")
-    sharpness, rng = check_number(sharpness, "sharpness"), generator(random_state)
-    slopes = rng.normal(size=(d, check_count(n_labels, "n_labels", 2))) / np.sqrt(d)
-    X = rng.normal(size=(n, d))
+    n_samples = check_count(n_samples, "n_samples")
+    n_features = check_count(n_features, "n_features")
+    sharpness = check_number(sharpness, "sharpness")
+    rng = generator(random_state)
+    n_labels = check_count(n_labels, "n_labels", 2)
+    # The division keeps the variance of a score at about 1, however many features add to it.
+    slopes = rng.normal(size=(n_features, n_labels)) / np.sqrt(n_features)
+    X = rng.normal(size=(n_samples, n_features))
     truth = _get_family(model, distance).from_scores(X @ slopes, sharpness)
-    return X, truth.sample(1, rng)[0], truth
+    Y = truth.sample(1, rng)[0]
+    return X, Y, truth

@@ -8,33 +8,51 @@ import pandas as pd
 
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.validation import as_floats, check_choice, check_labels
-from rankabstain._drawing.style import COLORS, Axes, axes
+from rankabstain._drawing.style import COLORS, Axes, add_legend, axes
 from rankabstain._estimators.unwrap import unwrap
 from rankabstain._relations.batches import check_relations
-from rankabstain._types import Column, Table
+from rankabstain._structure import PreferenceStructure
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions import Distribution
-from rankabstain.lvpc import PreferenceStructure
 
 # Names are shown as they are written, even with dollar signs.
 _TICKS: dict[str, Any] = {"parse_math": False, "fontsize": 8}
+# Each class has a marker as well as a colour, so that classes also differ in greyscale.
+_MARKERS = "os^Dv"
+# The plane is shaded at this many points along each axis, which looks smooth at the usual size.
+_MESH_POINTS = 150
 
 
 def _on_one_line(names: Iterable[Hashable]) -> list[str]:
+    """The names as texts, with a single space for any line break or run of spaces."""
     return [" ".join(str(name).split()) for name in names]
 
 
-def _heat_map(values: Table, names: Any, ax: Axes, title: str, row_names: bool = True) -> Any:
-    image = ax.imshow(np.where(np.eye(len(names)), np.nan, values), vmin=0, vmax=1, cmap="Blues")
+def _figure_size(names: Labels, panels: int) -> tuple[float, float]:
+    """The inches for square heat maps side by side, with their names, titles and colour bar."""
+    side = max(2.6, 0.24 * len(names))
+    longest_name = max(len(str(name)) for name in names)
+    room_for_names = 0.065 * longest_name
+    return panels * side + room_for_names + 1.2, side + room_for_names + 0.7
+
+
+def _heat_map(values: Array, names: Labels, ax: Axes, title: str, row_names: bool = True) -> Any:
+    """Draw (m, m) values from 0 to 1, and return the image, for a colour bar."""
+    m = len(names)
+    # The diagonal means nothing. As NaN it is left out, and shows the grey background.
+    off_diagonal = np.where(np.eye(m), np.nan, values)
+    image = ax.imshow(off_diagonal, vmin=0, vmax=1, cmap="Blues")
     texts = _on_one_line(names)
-    ax.set_xticks(range(len(names)), texts, rotation=90 * (max(map(len, texts)) > 2), **_TICKS)
-    ax.set_yticks(range(len(names)), texts if row_names else [""] * len(names), **_TICKS)
+    # Only very short names fit under a column without being turned.
+    rotation = 0
+    if max(map(len, texts)) > 2:
+        rotation = 90
+    ax.set_xticks(range(m), texts, rotation=rotation, **_TICKS)
+    if not row_names:
+        texts = [""] * m
+    ax.set_yticks(range(m), texts, **_TICKS)
     ax.set(title=title, facecolor="#DDDDDD")
     return image
-
-
-def _size(names: Any, panels: int) -> tuple[float, float]:
-    side, margin = max(2.6, 0.24 * len(names)), 0.065 * max(len(str(n)) for n in names)
-    return panels * side + margin + 1.2, side + margin + 0.7
 
 
 def plot_relation(
@@ -59,9 +77,12 @@ def plot_relation(
     relations = check_relations(P)
     if relations._n != 1:
         raise ValueError("P must be one relation, such as P[k] of a batch.")
-    names = relations.labels if labels is None else check_labels(labels, len(relations.labels))
-    ax = axes(ax, _size(names, 1))
-    ax.figure.colorbar(_heat_map(relations._dense()[0], names, ax, "Row precedes column"), ax=ax)
+    names = relations.labels
+    if labels is not None:
+        names = check_labels(labels, len(names))
+    ax = axes(ax, _figure_size(names, panels=1))
+    image = _heat_map(relations._dense()[0], names, ax, "Row precedes column")
+    ax.figure.colorbar(image, ax=ax)
     return ax
 
 
@@ -85,12 +106,14 @@ def plot_positions(model: Distribution, ax: Axes | None = None) -> Axes:
     if not isinstance(model, Distribution) or model._n != 1:
         raise ValueError("model must be one distribution, such as model[k] of a batch.")
     m = len(model.labels)
-    table = model.position_probabilities().reshape(m, m)
-    order = np.argsort((table @ np.arange(m)).round(9), kind="stable")
-    ax = axes(ax, _size(model.labels, 1))
-    image = ax.imshow(table[order], vmin=0, cmap="Blues")
-    ax.set_yticks(range(m), _on_one_line(model.labels[j] for j in order), **_TICKS)
-    ax.set_xticks(range(m), map(str, range(1, m + 1)), **_TICKS)
+    chances = model.position_probabilities().reshape(m, m)
+    expected_positions = chances @ np.arange(m)
+    # Rounding errors must not decide between labels that are equally good.
+    best_first = np.argsort(expected_positions.round(9), kind="stable")
+    ax = axes(ax, _figure_size(model.labels, panels=1))
+    image = ax.imshow(chances[best_first], vmin=0, cmap="Blues")
+    ax.set_yticks(range(m), _on_one_line(model.labels[j] for j in best_first), **_TICKS)
+    ax.set_xticks(range(m), [str(position) for position in range(1, m + 1)], **_TICKS)
     ax.set_xlabel("Position")
     ax.figure.colorbar(image, ax=ax, label="Probability")
     return ax
@@ -113,19 +136,17 @@ def plot_structure(structure: PreferenceStructure, ax: Any = None) -> Any:
     """
     if structure.weak.ndim != 2:
         raise ValueError("structure must be of one instance, such as structure[k] of a batch.")
+    names = structure.labels
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(1, 3, figsize=_size(structure.labels, 3), layout="compressed")[1]
+        _, ax = pyplot.subplots(1, 3, figsize=_figure_size(names, panels=3), layout="compressed")
     if np.shape(ax) != (3,):
         raise ValueError("ax must be a sequence of three axes.")
-    parts = {
-        "Strict preference": structure.strict,
-        "Conflict": structure.conflict,
-        "Ignorance": structure.ignorance,
-    }
-    for k, (title, values) in enumerate(parts.items()):
-        image = _heat_map(values, structure.labels, ax[k], title, row_names=k == 0)
+    _heat_map(structure.strict, names, ax[0], "Strict preference")
+    _heat_map(structure.conflict, names, ax[1], "Conflict", row_names=False)
+    image = _heat_map(structure.ignorance, names, ax[2], "Ignorance", row_names=False)
+    # All three have the same scale, so one colour bar serves them all.
     ax[0].figure.colorbar(image, ax=list(ax), shrink=0.8)
     return ax
 
@@ -157,29 +178,55 @@ def plot_uncertainty_map(
     """
     check_choice(measure, "measure", ("ignorance", "conflict"))
     X = as_pandas(X)
-    points, y = as_floats(X, "X"), np.asarray(y)
-    if points.shape != (len(y), 2):
-        raise ValueError(f"X must have shape ({len(y)}, 2) for a map, got {points.shape}.")
-    margin = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0) / 2, 1)
-    across, up = np.meshgrid(*np.linspace(points.min(0) - margin, points.max(0) + margin, 150).T)
-    grid = np.column_stack([across.ravel(), up.ravel()])
-    named = isinstance(X, pd.DataFrame)
-    final, queries = unwrap(classifier, pd.DataFrame(grid, columns=X.columns) if named else grid)
+    points = as_floats(X, "X")
+    classes = np.asarray(y)
+    if points.shape != (len(classes), 2):
+        raise ValueError(f"X must have shape ({len(classes)}, 2) for a map, got {points.shape}.")
+
+    across, up = _mesh_around(points)
+    queries: Table = np.column_stack([across.ravel(), up.ravel()])
+    axis_names = ["Feature 1", "Feature 2"]
+    if isinstance(X, pd.DataFrame):
+        # A classifier that was fitted to named columns expects those names again.
+        queries = pd.DataFrame(queries, columns=X.columns)
+        axis_names = [str(name) for name in X.columns]
+    final_step, queries = unwrap(classifier, queries)
+
     ax = axes(ax)
-    shade = getattr(final, measure)(queries).reshape(across.shape)
-    mesh = ax.pcolormesh(across, up, shade, cmap="Greys", vmin=0, vmax=1, rasterized=True)
-    ax.figure.colorbar(mesh, ax=ax)
-    for k, name in enumerate(np.unique(y)):
-        look: dict[str, Any] = {"color": COLORS[k % len(COLORS)], "marker": "os^Dv"[k % 5]}
-        own = points[y == name]
-        ax.scatter(
-            own[:, 0], own[:, 1], s=22, edgecolor="white", linewidth=0.5, label=str(name), **look
-        )
-    for text in ax.legend(fontsize="small").get_texts():
-        text.set_parse_math(False)
-    for axis, name in zip(
-        (ax.xaxis, ax.yaxis), X.columns if named else ("Feature 1", "Feature 2"), strict=True
-    ):
-        axis.set_label_text(str(name), parse_math=False)
+    doubt = getattr(final_step, measure)(queries).reshape(across.shape)
+    shading = ax.pcolormesh(across, up, doubt, cmap="Greys", vmin=0, vmax=1, rasterized=True)
+    ax.figure.colorbar(shading, ax=ax)
+    _mark_classes(points, classes, ax)
+    ax.xaxis.set_label_text(axis_names[0], parse_math=False)
+    ax.yaxis.set_label_text(axis_names[1], parse_math=False)
     ax.set_title(measure.capitalize())
     return ax
+
+
+def _mesh_around(points: Array) -> tuple[Array, Array]:
+    """The two coordinates of a square mesh that reaches beyond the (n, 2) points on all sides."""
+    # Ignorance shows far from the data, so the margin is wide.
+    spans = np.ptp(points, axis=0)
+    margins = np.where(spans > 0, spans / 2, 1)
+    lower_left = points.min(axis=0) - margins
+    upper_right = points.max(axis=0) + margins
+    steps_across, steps_up = np.linspace(lower_left, upper_right, _MESH_POINTS).T
+    across, up = np.meshgrid(steps_across, steps_up)
+    return across, up
+
+
+def _mark_classes(points: Array, classes: Array, ax: Axes) -> None:
+    """Draw the (n, 2) points in the colour and marker of their (n,) classes, with a legend."""
+    for k, name in enumerate(np.unique(classes)):
+        across, up = points[classes == name].T
+        ax.scatter(
+            across,
+            up,
+            s=22,
+            color=COLORS[k % len(COLORS)],
+            marker=_MARKERS[k % len(_MARKERS)],
+            edgecolor="white",
+            linewidth=0.5,
+            label=str(name),
+        )
+    add_legend(ax)
