@@ -164,7 +164,7 @@ class Record:
             _has_shape(values, shape), field, f"have the shape {shape}, but has {values.shape}"
         )
         wanted = np.dtype(dtype)
-        self.require(_sort_of(values.dtype) == _sort_of(wanted), field, f"hold {wanted}")
+        self.require(_number_kind(values.dtype) == _number_kind(wanted), field, f"hold {wanted}")
         is_copy = False
         if wanted.kind == "f":
             # The bounds are checked in the type that is computed with, whatever the file holds.
@@ -241,7 +241,7 @@ def _has_shape(values: Array, shape: Shape) -> bool:
     return all(wanted in (None, length) for wanted, length in zip(shape, values.shape, strict=True))
 
 
-def _sort_of(dtype: np.dtype) -> str:
+def _number_kind(dtype: np.dtype) -> str:
     """Numpy's letter for a type, with "i" for integers whether they have a sign or not."""
     return dtype.kind.replace("u", "i")
 

@@ -1,4 +1,8 @@
-"""From valued relations to strict partial orders."""
+"""From valued relations to strict partial orders.
+
+A relation is an (m, m) array in which ``P[i, j]`` says how strongly label i precedes label j. Every
+ranker predicts relations, and abstains on the comparisons that `threshold` does not keep.
+"""
 
 from collections.abc import Hashable, Iterable
 from typing import Any

@@ -217,6 +217,7 @@ def _rank_chains(
     """Fill a chain for each row of any (n, m) ranks. `order` sorts each row, with NaN last."""
     n, m = ranks.shape
     for k in range(n):
+        # Leave out the labels that were not observed, and a chain that compares nothing.
         size = m
         while size and np.isnan(ranks[k, order[k, size - 1]]):
             size -= 1

@@ -1,4 +1,4 @@
-"""Targets whose sizes count, such as run times."""
+"""Costs: targets whose sizes count as well as their order, such as run times."""
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
@@ -21,7 +21,7 @@ _ROUNDS = 50
 
 
 class Costs(Ranks):
-    """Lower is better, as for ranks. But a row says something as soon as one label is measured."""
+    """Checked costs (n, m). Lower is better, as for ranks, but a single one is already evidence."""
 
     sizes_count = True
 

@@ -182,6 +182,7 @@ class MatchTargets(Targets):
         totals = np.bincount(cells, np.where(self.informative, weights, 0), 3 * m * m)
         lost, drew, won = np.moveaxis(totals.reshape(m, m, 3), 2, 0)
 
+        # Which side came first no longer matters: layer 0 has the draws, and layer 1 the wins.
         counts = np.array([np.triu(drew + drew.T), won + lost.T])
         is_win, first, second = np.nonzero(counts)
         outcome = np.where(is_win, _WON, _DRAWN)

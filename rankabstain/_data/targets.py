@@ -401,13 +401,14 @@ def _from_preferences(pairs: Array, labels: Labels) -> Targets:
     ranks = Ranks(ranks_of_pairs(pairs), labels, inferred=True)
     is_ranking = np.empty(n, bool)
     for rows in chunks(n, m * m):
+        # A row is a ranking if its ranks give back just the pairs that they were made from.
         is_ranking[rows] = (ranks.pairs(rows) == pairs[rows]).all(axis=(1, 2))
     if is_ranking.all():
         return ranks
 
     separate_pairs = Chains.of_pairs(n, *np.nonzero(pairs))
     # Where separate comparisons are common, a row that forms a ranking does so by chance, and is
-    # still read as separate comparisons. A single comparison is a ranking anyway, and is no sign.
+    # still read as separate comparisons. Rows of one pair fit both forms, and do not count.
     has_several_pairs = np.diff(separate_pairs.first) > 1
     if is_ranking[has_several_pairs].mean() < _MOSTLY_RANKINGS:
         return Comparisons(separate_pairs, labels)

@@ -1,1 +1,4 @@
-"""The Hasse layout and the style of all pictures. Only its modules load matplotlib."""
+"""Hasse diagrams, a leaderboard's intervals, and the style of all pictures.
+
+Matplotlib is optional, so import these modules only when a picture is asked for.
+"""

@@ -1,6 +1,8 @@
 """The ranking that stands for a relation: a complete one, or one with ties.
 
-A *bucket* is a set of labels that a ranking ties.
+A complete ranking comes from the search in kemeny.py. One with ties is a list of *buckets*, the
+sets of labels that it ties. It is chosen for its expected tau_x, the form of Kendall's tau that
+also rewards a tie that is predicted rightly.
 """
 
 import numpy as np
@@ -27,6 +29,7 @@ def rank_by(values: Array) -> Array:
 
     They keep every pair that thresholding can assert, so that no order contradicts its ranking.
     """
+    # This checks the values, and gives them the layout that the kernels are compiled for.
     values = Given(values, "P")._block(slice(None))
     asserted = np.empty(values.shape, bool)
     close(values, np.zeros(len(values)), asserted)

@@ -82,6 +82,7 @@ def _to_members(document: Any) -> dict[str, bytes]:
     name_by_content: dict[bytes, str] = {}
 
     def refer_to(array: Any) -> dict[str, str]:
+        """What json writes in place of an array. Equal arrays share one file."""
         content = _array_to_bytes(array)
         if content not in name_by_content:
             name_by_content[content] = f"{len(name_by_content)}.npy"
@@ -98,6 +99,7 @@ def _to_document(members: dict[str, bytes]) -> Any:
     bytes_used = 0
 
     def resolve(item: dict[str, Any]) -> Any:
+        """The array that a JSON object refers to, or else the object itself."""
         nonlocal bytes_used
         if list(item) != ["npy"]:
             return item
