@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._data.cells import NUMBER
-from rankabstain.io._cells import Cells, numbered
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault, listing
+from rankabstain.io._table.cells import Cells, numbered
+from rankabstain.io._table.sheet import Sheet
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,]*+)\s*(,|$)""")

@@ -14,8 +14,8 @@ from rankabstain._data.costs import beyond
 from rankabstain._types import Array
 from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, fault
+from rankabstain.io._table.sheet import Sheet
 
 RUNS = "algorithm_runs.arff"
 FEATURES = "feature_values.arff"

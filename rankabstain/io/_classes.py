@@ -14,9 +14,9 @@ from rankabstain.io._labels import as_label, two_spellings
 from rankabstain.io._numbers import is_number
 from rankabstain.io._open import File
 from rankabstain.io._roles import Roles
-from rankabstain.io._sheet import Columns
 from rankabstain.io._source import FilePath, fault, listing, warn
 from rankabstain.io._summaries import check_rows
+from rankabstain.io._table.sheet import Columns
 
 _LIBSVM = re.compile(
     r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M | re.I

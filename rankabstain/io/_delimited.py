@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from rankabstain.io._cut import cut
-from rankabstain.io._grid import Grid
 from rankabstain.io._source import FilePath, fault
+from rankabstain.io._table.cut import cut
+from rankabstain.io._table.grid import Grid
 
 _EXAMINED_ROWS = 200
 

@@ -10,9 +10,9 @@ from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._instances import features_of_new, new_instances, open_features
 from rankabstain.io._open import File
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, counted, fault, listing
 from rankabstain.io._summaries import check_rows
+from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._transpose import name_column, turned
 
 

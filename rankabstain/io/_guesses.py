@@ -10,7 +10,7 @@ from rankabstain.io import _kinds
 from rankabstain.io._measures import stray_words
 from rankabstain.io._options import Options
 from rankabstain.io._roles import Roles
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._table.sheet import Sheet
 
 Guesses: TypeAlias = Iterator[dict[str, Any]]
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rankabstain._data.cells import ERROR
 from rankabstain._types import Array
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, shown
+from rankabstain.io._table.sheet import Sheet
 
 
 def _natural(name: str) -> tuple[str, str]:

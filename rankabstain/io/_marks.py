@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rankabstain.io._options import Options
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._table.sheet import Sheet
 
 _USUAL = ("skipped", "undervote", "overvote")
 

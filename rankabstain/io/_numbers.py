@@ -8,8 +8,8 @@ import numpy as np
 from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._features.kinds import NUMBER_LIKE, WITH_SPREAD
 from rankabstain._types import Array
-from rankabstain.io._cells import LONGEST_VALUE
-from rankabstain.io._sheet import Advice, Sheet
+from rankabstain.io._table.cells import LONGEST_VALUE
+from rankabstain.io._table.sheet import Advice, Sheet
 
 _PLAIN = {".": NUMBER, ",": re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?", re.I | re.A)}
 # By the decimal mark: a number whose thousands are set off, all by the same sign.

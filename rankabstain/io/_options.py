@@ -5,8 +5,8 @@ from typing import Any
 
 from rankabstain._catalog import LAYOUT_OPTIONS
 from rankabstain.io._roles import Roles
-from rankabstain.io._sheet import Columns
 from rankabstain.io._source import FilePath, fault, tidy
+from rankabstain.io._table.sheet import Columns
 
 REPEATS = ("mean", "median", "min", "max")
 

@@ -7,9 +7,9 @@ from io import BytesIO, StringIO
 import numpy as np
 import pandas as pd
 
-from rankabstain.io._cells import Cells, numbered
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, as_text, check_size, fault, tidy
+from rankabstain.io._table.cells import Cells, numbered
+from rankabstain.io._table.sheet import Sheet
 
 PARQUET = b"PAR1"
 # One record on each line, or a single list of them.

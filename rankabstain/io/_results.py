@@ -17,9 +17,9 @@ from rankabstain.io._options import Options
 from rankabstain.io._orders import read_orders
 from rankabstain.io._roles import Roles
 from rankabstain.io._separators import holds_orders
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import listing
-from rankabstain.io._surveys import grid_labels
+from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._table.surveys import grid_labels
 from rankabstain.rankings import from_scores
 
 

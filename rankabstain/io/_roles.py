@@ -10,8 +10,8 @@ from rankabstain._types import Array
 from rankabstain.io import _kinds
 from rankabstain.io._labels import two_spellings
 from rankabstain.io._numbers import numbers
-from rankabstain.io._sheet import Columns, Sheet
 from rankabstain.io._source import listing, warn
+from rankabstain.io._table.sheet import Columns, Sheet
 
 
 def _warn_of_a_wild_weight(sheet: Sheet, column: str, weights: Array) -> None:

@@ -5,8 +5,8 @@ from itertools import islice
 
 from rankabstain._data.cells import MISSING
 from rankabstain.io._options import Options
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import spelled, warn
+from rankabstain.io._table.sheet import Sheet
 
 # These separate labels unless the cells suggest otherwise.
 _LIKELY = (";", ",", "|", "\n", "→", "≻")

@@ -13,8 +13,8 @@ from pandas.tseries.api import guess_datetime_format
 
 from rankabstain._data.cells import MISSING
 from rankabstain._features.kinds import DATE, DURATION
-from rankabstain.io._sheet import Advice, Sheet
 from rankabstain.io._source import spelled
+from rankabstain.io._table.sheet import Advice, Sheet
 
 # These three patterns also work on a column's joined cells.
 _YEAR_LAST = re.compile(r"(?<![^\0 ])(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")

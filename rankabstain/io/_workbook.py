@@ -6,11 +6,11 @@ from io import BytesIO
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from rankabstain.io._grid import Grid
-from rankabstain.io._header import Hints, find_header
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, as_text, fault, listing, warn
-from rankabstain.io._table import table
+from rankabstain.io._table.columns import table
+from rankabstain.io._table.grid import Grid
+from rankabstain.io._table.header import Hints, find_header
+from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._workbook_xml import with_errors_as_text
 
 

@@ -4,7 +4,7 @@ from io import StringIO
 import numpy as np
 import pytest
 
-from rankabstain.io._cut import cut
+from rankabstain.io._table.cut import cut
 
 
 def rows_of(text, delimiter, as_csv):

@@ -19,8 +19,8 @@ from rankabstain._catalog import LAYOUTS
 from rankabstain.io import _kinds
 from rankabstain.io._data import RankingData
 from rankabstain.io._options import Options, words
-from rankabstain.io._sheet import Columns, Sheet
 from rankabstain.io._source import NoRankings, counted, listing, spelled
+from rankabstain.io._table.sheet import Columns, Sheet
 from rankabstain.io._transpose import transposed
 
 _SAMPLED_ROWS = 2000

@@ -15,8 +15,8 @@ from rankabstain.io._guesses import Guesses, filled, named
 from rankabstain.io._kinds import kind
 from rankabstain.io._labels import as_label, labels_among
 from rankabstain.io._options import Options
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import counted, listing, warn
+from rankabstain.io._table.sheet import Sheet
 
 _NOBODY = -1
 

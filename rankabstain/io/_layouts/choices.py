@@ -7,7 +7,6 @@ import pandas as pd
 
 from rankabstain._data.cells import MISSING
 from rankabstain.io import _marks
-from rankabstain.io._cells import Cells, numbered
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named, runs
 from rankabstain.io._kinds import kind
@@ -16,8 +15,9 @@ from rankabstain.io._lists import Lists, tied_where_known
 from rankabstain.io._options import Options
 from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unlisted
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import counted, spelled, warn
+from rankabstain.io._table.cells import Cells, numbered
+from rankabstain.io._table.sheet import Sheet
 
 
 def _lists(sheet: Sheet, columns: list[str], labels: list[str] | None) -> Lists:

@@ -18,8 +18,8 @@ from rankabstain.io._labels import label_columns
 from rankabstain.io._options import REPEATS, Options
 from rankabstain.io._repeats import combined
 from rankabstain.io._results import at_the_worst, scored
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._summaries import check_instances, warn_of_labels
+from rankabstain.io._table.sheet import Sheet
 
 # In a column of one of these names, the lowest number is the best.
 _PLACES = re.compile(r"(final|finish(ing)?)?[ _]?(rank|place|placing|pos\.?|position)", re.I)

@@ -14,7 +14,7 @@ from rankabstain.io._kinds import kind
 from rankabstain.io._labels import label_columns
 from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._table.sheet import Sheet
 from rankabstain.rankings import from_scores
 
 # The columns in which model arenas publish their battles.

@@ -9,7 +9,7 @@ from rankabstain.io._options import Options
 from rankabstain.io._orders import read_orders
 from rankabstain.io._results import beside, with_unlisted
 from rankabstain.io._separators import holds_lists, holds_orders
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._table.sheet import Sheet
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:

@@ -14,10 +14,10 @@ from rankabstain.io._labels import as_label
 from rankabstain.io._options import Options
 from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unranked
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import check_label_count, spelled, warn
 from rankabstain.io._summaries import warn_of_labels
-from rankabstain.io._surveys import label_names
+from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._table.surveys import label_names
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array
-from rankabstain.io._cut import cut
+from rankabstain.io._table.cut import cut
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # No number or date is longer, and patterns can be slow on a long cell.

@@ -10,8 +10,8 @@ import pandas as pd
 
 from rankabstain._data.cells import BLANK, ERROR, UNCOMPUTED
 from rankabstain._types import Array
-from rankabstain.io._cells import Cells
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
+from rankabstain.io._table.cells import Cells
 
 Columns: TypeAlias = str | Sequence[str] | None
 # What to do about a cell that cannot be read.

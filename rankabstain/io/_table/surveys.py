@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from rankabstain.io._grid import Grid
-from rankabstain.io._sheet import Sheet
+from rankabstain.io._table.grid import Grid
+from rankabstain.io._table.sheet import Sheet
 
 # Google Forms calls a row of a grid "Question [Label]". The question may be empty.
 _GRID_ROW = re.compile(r"(|.*? )\[(.+)\]", re.S)

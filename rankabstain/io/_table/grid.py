@@ -6,8 +6,8 @@ import numpy as np
 
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array
-from rankabstain.io._cells import numbered
-from rankabstain.io._cut import Rows
+from rankabstain.io._table.cells import numbered
+from rankabstain.io._table.cut import Rows
 
 
 @dataclass(frozen=True, eq=False)

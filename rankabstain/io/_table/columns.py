@@ -5,12 +5,12 @@ from contextlib import suppress
 import numpy as np
 
 from rankabstain._types import Array
-from rankabstain.io._cells import Cells
-from rankabstain.io._grid import Grid
-from rankabstain.io._header import Hints
-from rankabstain.io._sheet import Sheet
 from rankabstain.io._source import FilePath, check_size, counted, fault
-from rankabstain.io._surveys import Header, header_at
+from rankabstain.io._table.cells import Cells
+from rankabstain.io._table.grid import Grid
+from rankabstain.io._table.header import Hints
+from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._table.surveys import Header, header_at
 
 # The name of a first column that has none, as in the files of pandas and R.
 ROW_NAMES = "id"

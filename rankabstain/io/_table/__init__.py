@@ -1,0 +1,1 @@
+"""From cut text to a sheet: named columns of text cells."""
