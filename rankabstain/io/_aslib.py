@@ -12,10 +12,10 @@ import yaml
 
 from rankabstain._data.costs import beyond
 from rankabstain._types import Array
-from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
 from rankabstain.io._source import FilePath, fault
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.numbers import numbers
 
 RUNS = "algorithm_runs.arff"
 FEATURES = "feature_values.arff"

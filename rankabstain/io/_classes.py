@@ -10,13 +10,13 @@ from sklearn.datasets import load_svmlight_file
 from rankabstain._data.cells import ERROR
 from rankabstain._types import Array, Sparse
 from rankabstain.io._data import ClassData
-from rankabstain.io._labels import as_label, two_spellings
-from rankabstain.io._numbers import is_number
 from rankabstain.io._open import File
-from rankabstain.io._roles import Roles
 from rankabstain.io._source import FilePath, fault, listing, warn
-from rankabstain.io._summaries import check_rows
 from rankabstain.io._table.sheet import Columns
+from rankabstain.io._values.labels import as_label, two_spellings
+from rankabstain.io._values.numbers import is_number
+from rankabstain.io._values.roles import Roles
+from rankabstain.io._values.summaries import check_rows
 
 _LIBSVM = re.compile(
     r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M | re.I

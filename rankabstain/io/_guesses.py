@@ -6,11 +6,11 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from rankabstain._data.cells import MISSING
-from rankabstain.io import _kinds
-from rankabstain.io._measures import stray_words
 from rankabstain.io._options import Options
-from rankabstain.io._roles import Roles
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.measures import stray_words
+from rankabstain.io._values.roles import Roles
 
 Guesses: TypeAlias = Iterator[dict[str, Any]]
 

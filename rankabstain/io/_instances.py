@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._types import Array
-from rankabstain.io import _kinds
 from rankabstain.io._aslib import holds_runs
-from rankabstain.io._labels import two_spellings
-from rankabstain.io._numbers import numbers
 from rankabstain.io._open import File
 from rankabstain.io._options import Options
-from rankabstain.io._roles import Roles
 from rankabstain.io._source import FilePath, counted, shown, spelled, warn
-from rankabstain.io._summaries import check_rows
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.labels import two_spellings
+from rankabstain.io._values.numbers import numbers
+from rankabstain.io._values.roles import Roles
+from rankabstain.io._values.summaries import check_rows
 
 
 def _first_rows(codes: Array) -> Array:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rankabstain._catalog import LAYOUT_OPTIONS
-from rankabstain.io._roles import Roles
 from rankabstain.io._source import FilePath, fault, tidy
 from rankabstain.io._table.sheet import Columns
+from rankabstain.io._values.roles import Roles
 
 REPEATS = ("mean", "median", "min", "max")
 

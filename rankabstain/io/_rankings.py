@@ -12,10 +12,10 @@ from rankabstain.io._data import RankingData
 from rankabstain.io._open import File
 from rankabstain.io._options import REPEATS, Options, words
 from rankabstain.io._preflib import is_preflib, read_preflib
-from rankabstain.io._roles import Roles
 from rankabstain.io._source import FilePath, NoRankings, fault
-from rankabstain.io._summaries import check_rows
 from rankabstain.io._table.sheet import Columns
+from rankabstain.io._values.roles import Roles
+from rankabstain.io._values.summaries import check_rows
 
 
 def read_rankings(

@@ -10,16 +10,16 @@ import pandas as pd
 
 from rankabstain._data.costs import beyond
 from rankabstain._types import Array
-from rankabstain.io import _kinds
-from rankabstain.io._measures import Measures
-from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
-from rankabstain.io._orders import read_orders
-from rankabstain.io._roles import Roles
-from rankabstain.io._separators import holds_orders
 from rankabstain.io._source import listing
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import grid_labels
+from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.measures import Measures
+from rankabstain.io._values.numbers import numbers
+from rankabstain.io._values.orders import read_orders
+from rankabstain.io._values.roles import Roles
+from rankabstain.io._values.separators import holds_orders
 from rankabstain.rankings import from_scores
 
 

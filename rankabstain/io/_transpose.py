@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rankabstain.io import _kinds
-from rankabstain.io._numbers import is_number
 from rankabstain.io._options import Options, words
-from rankabstain.io._ordinals import place
 from rankabstain.io._source import MOST_LABELS, check_label_count, fault, listing, warn
-from rankabstain.io._summaries import check_rows, rough_numbers, summary_columns
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Columns, Sheet
+from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.numbers import is_number
+from rankabstain.io._values.places import place
+from rankabstain.io._values.summaries import check_rows, rough_numbers, summary_columns
 
 # Rows that are not labels are features.
 _MOST_ROWS = 10 * MOST_LABELS

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from rankabstain._catalog import LAYOUTS
-from rankabstain.io import _kinds
 from rankabstain.io._data import RankingData
 from rankabstain.io._options import Options, words
 from rankabstain.io._source import NoRankings, counted, listing, spelled
 from rankabstain.io._table.sheet import Columns, Sheet
 from rankabstain.io._transpose import transposed
+from rankabstain.io._values import features as _kinds
 
 _SAMPLED_ROWS = 2000
 _MOST_GUESSES = 100

@@ -9,14 +9,14 @@ import pandas as pd
 from rankabstain._data.cells import MISSING
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
-from rankabstain.io import _marks
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named
-from rankabstain.io._kinds import kind
-from rankabstain.io._labels import as_label, labels_among
 from rankabstain.io._options import Options
 from rankabstain.io._source import counted, listing, warn
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import marks as _marks
+from rankabstain.io._values.features import kind
+from rankabstain.io._values.labels import as_label, labels_among
 
 _NOBODY = -1
 

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._data.cells import MISSING
-from rankabstain.io import _marks
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named, runs
-from rankabstain.io._kinds import kind
-from rankabstain.io._labels import as_label, labels_among
-from rankabstain.io._lists import Lists, tied_where_known
 from rankabstain.io._options import Options
-from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unlisted
 from rankabstain.io._source import counted, spelled, warn
 from rankabstain.io._table.cells import Cells, numbered
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import marks as _marks
+from rankabstain.io._values.features import kind
+from rankabstain.io._values.labels import as_label, labels_among
+from rankabstain.io._values.lists import Lists, tied_where_known
+from rankabstain.io._values.places import place, places_named
 
 
 def _lists(sheet: Sheet, columns: list[str], labels: list[str] | None) -> Lists:

@@ -9,17 +9,18 @@ import pandas as pd
 
 from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array
-from rankabstain.io import _aslib, _measures
+from rankabstain.io import _aslib
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, failures, filled, is_measured
 from rankabstain.io._instances import instances_of
-from rankabstain.io._kinds import kind
-from rankabstain.io._labels import label_columns
 from rankabstain.io._options import REPEATS, Options
 from rankabstain.io._repeats import combined
 from rankabstain.io._results import at_the_worst, scored
-from rankabstain.io._summaries import check_instances, warn_of_labels
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import measures as _measures
+from rankabstain.io._values.features import kind
+from rankabstain.io._values.labels import label_columns
+from rankabstain.io._values.summaries import check_instances, warn_of_labels
 
 # In a column of one of these names, the lowest number is the best.
 _PLACES = re.compile(r"(final|finish(ing)?)?[ _]?(rank|place|placing|pos\.?|position)", re.I)

@@ -10,11 +10,11 @@ from rankabstain._data.matches import Matches
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, filled, named
-from rankabstain.io._kinds import kind
-from rankabstain.io._labels import label_columns
-from rankabstain.io._numbers import numbers
 from rankabstain.io._options import Options
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.features import kind
+from rankabstain.io._values.labels import label_columns
+from rankabstain.io._values.numbers import numbers
 from rankabstain.rankings import from_scores
 
 # The columns in which model arenas publish their battles.

@@ -4,12 +4,12 @@ import pandas as pd
 
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses
-from rankabstain.io._kinds import kind
 from rankabstain.io._options import Options
-from rankabstain.io._orders import read_orders
 from rankabstain.io._results import beside, with_unlisted
-from rankabstain.io._separators import holds_lists, holds_orders
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.features import kind
+from rankabstain.io._values.orders import read_orders
+from rankabstain.io._values.separators import holds_lists, holds_orders
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:

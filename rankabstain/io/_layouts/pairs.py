@@ -8,10 +8,10 @@ from rankabstain._runtime.memory import allocate
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, named
 from rankabstain.io._instances import instances_of
-from rankabstain.io._labels import label_columns
 from rankabstain.io._options import Options
 from rankabstain.io._source import spelled, warn
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.labels import label_columns
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._types import Array
-from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, failures, runs
-from rankabstain.io._labels import as_label
 from rankabstain.io._options import Options
-from rankabstain.io._ordinals import place, places_named
 from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._source import check_label_count, spelled, warn
-from rankabstain.io._summaries import warn_of_labels
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import label_names
+from rankabstain.io._values import measures as _measures
+from rankabstain.io._values.labels import as_label
+from rankabstain.io._values.places import place, places_named
+from rankabstain.io._values.summaries import warn_of_labels
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:

@@ -2,21 +2,21 @@
 
 import pandas as pd
 
-from rankabstain.io import _measures
 from rankabstain.io._data import RankingData
 from rankabstain.io._guesses import Guesses, failures, is_measured, runs
-from rankabstain.io._kinds import kind
 from rankabstain.io._options import Options
 from rankabstain.io._results import at_the_worst, beside, scored
 from rankabstain.io._source import check_label_count
-from rankabstain.io._summaries import (
+from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._table.surveys import label_names
+from rankabstain.io._values import measures as _measures
+from rankabstain.io._values.features import kind
+from rankabstain.io._values.summaries import (
     rough_numbers,
     summary_columns,
     warn_of_features,
     warn_of_labels,
 )
-from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._table.surveys import label_names
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:

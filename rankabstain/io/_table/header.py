@@ -5,11 +5,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from rankabstain._data.cells import MISSING
-from rankabstain.io._numbers import is_number
 from rankabstain.io._source import FilePath, fault, shown
 from rankabstain.io._table.grid import Grid
 from rankabstain.io._table.sheet import Columns
 from rankabstain.io._table.surveys import starts_survey
+from rankabstain.io._values.numbers import is_number
 
 _SEARCHED_ROWS = 50
 # Below a title, the one column of a file may have one of these names.

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from rankabstain._types import Array
-from rankabstain.io import _kinds
-from rankabstain.io._labels import two_spellings
-from rankabstain.io._numbers import numbers
 from rankabstain.io._source import listing, warn
 from rankabstain.io._table.sheet import Columns, Sheet
+from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.labels import two_spellings
+from rankabstain.io._values.numbers import numbers
 
 
 def _warn_of_a_wild_weight(sheet: Sheet, column: str, weights: Array) -> None:

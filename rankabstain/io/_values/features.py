@@ -8,11 +8,11 @@ import pandas as pd
 
 from rankabstain._data.cells import BLANK, MISSING
 from rankabstain._features.kinds import spelled_kind
-from rankabstain.io._numbers import is_number, numbers
 from rankabstain.io._source import shown, spelled, warn
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._times import dates, durations
+from rankabstain.io._values.numbers import is_number, numbers
+from rankabstain.io._values.times import dates, durations
 
 _ADVICE = "Correct it, or name the column in the option `text` or `drop`."
 _READERS: dict[str, Any] = {"number": numbers, "date": dates, "duration": durations}

@@ -10,14 +10,14 @@ import numpy as np
 from rankabstain._data.cells import ERROR, MISSING
 from rankabstain._features.kinds import DURATION
 from rankabstain._types import Array
-from rankabstain.io import _marks
-from rankabstain.io._numbers import is_number, numbers
 from rankabstain.io._options import Options
-from rankabstain.io._ordinals import place
 from rankabstain.io._source import spelled
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Advice, Sheet
-from rankabstain.io._times import durations
+from rankabstain.io._values import marks as _marks
+from rankabstain.io._values.numbers import is_number, numbers
+from rankabstain.io._values.places import place
+from rankabstain.io._values.times import durations
 
 # Nines, which people write for a missing value: 99, -999 and so on.
 _CODES = [sign * (10**k - 1) for k in range(2, 10) for sign in (1, -1)]

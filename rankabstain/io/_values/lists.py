@@ -8,9 +8,9 @@ import numpy as np
 from rankabstain._runtime.kernels import kernel
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
-from rankabstain.io import _marks
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import marks as _marks
 
 
 class Lists(NamedTuple):

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._types import Array
-from rankabstain.io._numbers import is_number
 from rankabstain.io._source import fault, shown, warn
-from rankabstain.io._statistics import Sign, sign_of, summarises
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.numbers import is_number
+from rankabstain.io._values.statistics import Sign, sign_of, summarises
 
 Names: TypeAlias = Sequence[str] | Cells
 

@@ -13,13 +13,13 @@ from rankabstain._data.preferences import Preferences, check_acyclic
 from rankabstain._data.validation import RowError
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
-from rankabstain.io import _marks
-from rankabstain.io._labels import labels_among
-from rankabstain.io._lists import Lists, tied_where_known
 from rankabstain.io._options import Options
-from rankabstain.io._separators import separator
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values import marks as _marks
+from rankabstain.io._values.labels import labels_among
+from rankabstain.io._values.lists import Lists, tied_where_known
+from rankabstain.io._values.separators import separator
 
 _OTHER_ARROWS = re.compile(r"<(?!\s*\d)|->|≻")
 _ITEM_NUMBER = re.compile(r"\d{1,4}[.)]\s+")
