@@ -10,7 +10,7 @@ from sklearn.datasets import load_svmlight_file
 from rankabstain._data.cells import ERROR
 from rankabstain._types import Array, Sparse
 from rankabstain.io._data import ClassData
-from rankabstain.io._open import File
+from rankabstain.io._formats.file import File
 from rankabstain.io._source import FilePath, fault, listing, warn
 from rankabstain.io._table.sheet import Columns
 from rankabstain.io._values.labels import as_label, two_spellings

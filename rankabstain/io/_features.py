@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._types import Sparse
-from rankabstain.io import _aslib
 from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
+from rankabstain.io._formats import aslib as _aslib
+from rankabstain.io._formats.file import File
 from rankabstain.io._instances import features_of_new, new_instances, open_features
-from rankabstain.io._open import File
 from rankabstain.io._source import FilePath, counted, fault, listing
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._transpose import name_column, turned

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._types import Array
-from rankabstain.io._aslib import holds_runs
-from rankabstain.io._open import File
+from rankabstain.io._formats.aslib import holds_runs
+from rankabstain.io._formats.file import File
 from rankabstain.io._options import Options
 from rankabstain.io._source import FilePath, counted, shown, spelled, warn
 from rankabstain.io._table.cells import Cells

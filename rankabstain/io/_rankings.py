@@ -6,12 +6,13 @@ from typing import Any
 
 from rankabstain._catalog import LAYOUTS
 from rankabstain._data.validation import check_choice
-from rankabstain.io import _aslib, _layouts
+from rankabstain.io import _layouts
 from rankabstain.io._classes import is_libsvm
 from rankabstain.io._data import RankingData
-from rankabstain.io._open import File
+from rankabstain.io._formats import aslib as _aslib
+from rankabstain.io._formats.file import File
+from rankabstain.io._formats.preflib import is_preflib, read_preflib
 from rankabstain.io._options import REPEATS, Options, words
-from rankabstain.io._preflib import is_preflib, read_preflib
 from rankabstain.io._source import FilePath, NoRankings, fault
 from rankabstain.io._table.sheet import Columns
 from rankabstain.io._values.roles import Roles

@@ -72,7 +72,7 @@ def test_a_cut_or_enormous_parquet_file_is_refused(monkeypatch):
 )
 def test_limits(text, message, monkeypatch):
     monkeypatch.setattr("rankabstain.io._source.MOST_BYTES", 1_000_000)
-    monkeypatch.setattr("rankabstain.io._open.MOST_CHARACTERS", 1000)
+    monkeypatch.setattr("rankabstain.io._formats.file.MOST_CHARACTERS", 1000)
     Path("t").write_text(text)
     with pytest.raises(ValueError, match=message):
         read_rankings("t")

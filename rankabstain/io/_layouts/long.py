@@ -9,8 +9,8 @@ import pandas as pd
 
 from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array
-from rankabstain.io import _aslib
 from rankabstain.io._data import RankingData
+from rankabstain.io._formats import aslib as _aslib
 from rankabstain.io._guesses import Guesses, failures, filled, is_measured
 from rankabstain.io._instances import instances_of
 from rankabstain.io._options import REPEATS, Options

@@ -6,12 +6,12 @@ from io import BytesIO
 from typing import Any
 from xml.parsers.expat import ExpatError
 
+from rankabstain.io._formats.workbook_xml import with_errors_as_text
 from rankabstain.io._source import FilePath, as_text, fault, listing, warn
 from rankabstain.io._table.columns import table
 from rankabstain.io._table.grid import Grid
 from rankabstain.io._table.header import Hints, find_header
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._workbook_xml import with_errors_as_text
 
 
 def _choose_sheet(path: FilePath, content: bytes, name: str | None) -> tuple[Any, bool]:

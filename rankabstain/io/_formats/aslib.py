@@ -12,7 +12,7 @@ import yaml
 
 from rankabstain._data.costs import beyond
 from rankabstain._types import Array
-from rankabstain.io._open import File
+from rankabstain.io._formats.file import File
 from rankabstain.io._source import FilePath, fault
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.numbers import numbers

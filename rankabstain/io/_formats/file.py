@@ -4,14 +4,14 @@ import codecs
 from functools import cached_property
 from typing import Any
 
-from rankabstain.io._arff import is_arff, read_arff
-from rankabstain.io._delimited import read_delimited
-from rankabstain.io._records import PARQUET, is_json, read_json, read_parquet
+from rankabstain.io._formats.arff import is_arff, read_arff
+from rankabstain.io._formats.delimited import read_delimited
+from rankabstain.io._formats.records import PARQUET, is_json, read_json, read_parquet
+from rankabstain.io._formats.workbook import read_workbook
 from rankabstain.io._source import MOST_CHARACTERS, TOO_LONG, FilePath, decode, fault, read_bytes
 from rankabstain.io._table.columns import table
 from rankabstain.io._table.header import Hints, find_header, row_that_names
 from rankabstain.io._table.sheet import Columns, Sheet
-from rankabstain.io._workbook import read_workbook
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

@@ -1,0 +1,1 @@
+"""A file for each format. `file` chooses among those that hold a table."""
