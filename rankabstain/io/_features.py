@@ -9,10 +9,10 @@ from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._formats import aslib as _aslib
 from rankabstain.io._formats.file import File
-from rankabstain.io._instances import features_of_new, new_instances, open_features
+from rankabstain.io._layouts.instances import features_of_new, new_instances, open_features
+from rankabstain.io._layouts.transpose import name_column, turned
 from rankabstain.io._source import FilePath, counted, fault, listing
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._transpose import name_column, turned
 from rankabstain.io._values import features as _kinds
 from rankabstain.io._values.summaries import check_rows
 

@@ -17,10 +17,10 @@ import numpy as np
 
 from rankabstain._catalog import LAYOUTS
 from rankabstain.io._data import RankingData
+from rankabstain.io._layouts.transpose import transposed
 from rankabstain.io._options import Options, words
 from rankabstain.io._source import NoRankings, counted, listing, spelled
 from rankabstain.io._table.sheet import Columns, Sheet
-from rankabstain.io._transpose import transposed
 from rankabstain.io._values import features as _kinds
 
 _SAMPLED_ROWS = 2000

@@ -10,7 +10,7 @@ from rankabstain._data.cells import MISSING
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses, filled, named
+from rankabstain.io._layouts._guesses import Guesses, filled, named
 from rankabstain.io._options import Options
 from rankabstain.io._source import counted, listing, warn
 from rankabstain.io._table.sheet import Sheet

@@ -7,9 +7,9 @@ import pandas as pd
 
 from rankabstain._data.cells import MISSING
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses, filled, named, runs
+from rankabstain.io._layouts._guesses import Guesses, filled, named, runs
+from rankabstain.io._layouts._results import beside, with_unlisted
 from rankabstain.io._options import Options
-from rankabstain.io._results import beside, with_unlisted
 from rankabstain.io._source import counted, spelled, warn
 from rankabstain.io._table.cells import Cells, numbered
 from rankabstain.io._table.sheet import Sheet

@@ -11,11 +11,11 @@ from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
 from rankabstain.io._formats import aslib as _aslib
-from rankabstain.io._guesses import Guesses, failures, filled, is_measured
-from rankabstain.io._instances import instances_of
+from rankabstain.io._layouts._guesses import Guesses, failures, filled, is_measured
+from rankabstain.io._layouts._repeats import combined
+from rankabstain.io._layouts._results import at_the_worst, scored
+from rankabstain.io._layouts.instances import instances_of
 from rankabstain.io._options import REPEATS, Options
-from rankabstain.io._repeats import combined
-from rankabstain.io._results import at_the_worst, scored
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values import measures as _measures
 from rankabstain.io._values.features import kind

@@ -9,7 +9,7 @@ from rankabstain._data.cells import MISSING
 from rankabstain._data.matches import Matches
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses, filled, named
+from rankabstain.io._layouts._guesses import Guesses, filled, named
 from rankabstain.io._options import Options
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import kind

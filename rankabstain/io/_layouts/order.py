@@ -3,9 +3,9 @@
 import pandas as pd
 
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses
+from rankabstain.io._layouts._guesses import Guesses
+from rankabstain.io._layouts._results import beside, with_unlisted
 from rankabstain.io._options import Options
-from rankabstain.io._results import beside, with_unlisted
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import kind
 from rankabstain.io._values.orders import read_orders

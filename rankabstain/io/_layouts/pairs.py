@@ -6,8 +6,8 @@ from rankabstain._data.preferences import Preferences, check_acyclic
 from rankabstain._data.validation import RowError
 from rankabstain._runtime.memory import allocate
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses, named
-from rankabstain.io._instances import instances_of
+from rankabstain.io._layouts._guesses import Guesses, named
+from rankabstain.io._layouts.instances import instances_of
 from rankabstain.io._options import Options
 from rankabstain.io._source import spelled, warn
 from rankabstain.io._table.sheet import Sheet

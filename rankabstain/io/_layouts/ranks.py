@@ -8,9 +8,9 @@ import pandas as pd
 
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses, failures, runs
+from rankabstain.io._layouts._guesses import Guesses, failures, runs
+from rankabstain.io._layouts._results import beside, with_unranked
 from rankabstain.io._options import Options
-from rankabstain.io._results import beside, with_unranked
 from rankabstain.io._source import check_label_count, spelled, warn
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import label_names

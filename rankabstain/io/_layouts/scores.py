@@ -3,9 +3,9 @@
 import pandas as pd
 
 from rankabstain.io._data import RankingData
-from rankabstain.io._guesses import Guesses, failures, is_measured, runs
+from rankabstain.io._layouts._guesses import Guesses, failures, is_measured, runs
+from rankabstain.io._layouts._results import at_the_worst, beside, scored
 from rankabstain.io._options import Options
-from rankabstain.io._results import at_the_worst, beside, scored
 from rankabstain.io._source import check_label_count
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import label_names
