@@ -1,57 +1,20 @@
 """Class data, from tables or LIBSVM files."""
 
-import re
-from io import BytesIO
 from typing import Any
 
-import numpy as np
-from sklearn.datasets import load_svmlight_file
-
 from rankabstain._data.cells import ERROR
-from rankabstain._types import Array, Sparse
+from rankabstain._types import Array
 from rankabstain.io._data import ClassData
 from rankabstain.io._formats.file import File
+from rankabstain.io._formats.libsvm import is_libsvm, read_libsvm
+from rankabstain.io._options import Roles
 from rankabstain.io._source import FilePath, fault, listing, warn
-from rankabstain.io._table.sheet import Columns
+from rankabstain.io._table.sheet import Columns, Sheet
 from rankabstain.io._values.labels import as_label, two_spellings
-from rankabstain.io._values.numbers import is_number
-from rankabstain.io._values.roles import Roles
+from rankabstain.io._values.roles import read_other_columns
 from rankabstain.io._values.summaries import check_rows
 
-_LIBSVM = re.compile(
-    r"^[ \t]*[-+.\de]*[ \t]+(qid:\d+[ \t]+)?\d+:[-+.\de]+([ \t]+\d+:|[ \t]*(#|$))", re.M | re.I
-)
-_MOST_INDEX = 1_000_000
-
-
-def is_libsvm(text: str) -> bool:
-    lines = (line.split() for line in text[:10_000].split("\n"))
-    first = next((words[0] for words in lines if words and words[0][0] != "#"), "")
-    return is_number(first) and "," not in first and bool(_LIBSVM.search(text, 0, 100_000))
-
-
-def read_libsvm(file: File) -> tuple[Sparse, Array]:
-    """Column j of X is the file's index j, so that column 0 is usually empty."""
-
-    def parse(text: str) -> tuple[Sparse, Array]:
-        X, y = load_svmlight_file(BytesIO(text.encode()), zero_based=True)
-        if X.shape[1] > _MOST_INDEX + 1:
-            raise ValueError(f"an index may be at most {_MOST_INDEX}")
-        if not (np.isfinite(X.data).all() and np.isfinite(y).all()):
-            raise ValueError("a value is not finite")
-        return X, y
-
-    try:
-        return parse(file.text)
-    except (ValueError, OverflowError):
-        for number, line in enumerate(file.text.split("\n"), 1):
-            try:
-                parse(line)
-            except (ValueError, OverflowError) as error:
-                raise fault(
-                    file.path, f"expected 'class index:value ...' ({error}).", number
-                ) from None
-        raise
+_USUAL_TARGETS = ("class", "label", "target")
 
 
 def read_classes(
@@ -88,23 +51,45 @@ def read_classes(
     >>> data.X.shape, data.y.tolist()
     ((2, 3), [1, -1])
     """
-    file, roles = File(path, **format), Roles(id, group, weight, drop, text)
+    file = File(path, **format)
+    roles = Roles(id, group, weight, drop, text)
     if is_libsvm(file.text):
-        if target or roles.given():
+        if target or roles.options_set():
             raise fault(path, "a LIBSVM file has no named columns for the options to choose.")
-        X, y = read_libsvm(file)
-        first = int(not (X.indices == 0).any())
-        classes = y.astype(int) if (y == y.round()).all() else y.astype(str)
-        layout = {"first_index": first, "width": X.shape[1] - first}
-        return ClassData(X=X[:, first:], y=classes, notes=file.notes, _layout=layout)
+        return _from_libsvm(file)
     sheet = file.table()
     check_rows(sheet)
-    usual = [column for column in sheet.cells if column.lower() in ("class", "label", "target")]
-    column = sheet.one(target, "target") or (usual[0] if len(usual) == 1 else None)
-    if column is None:
-        raise sheet.fault(
-            f"name the classes' column in the option `target`, among {listing(sheet.cells)}."
-        )
+    column = sheet.select_one(target, "target") or _usual_target(sheet)
+    classes = _read_class_column(sheet, column)
+    fields = read_other_columns(sheet, roles, taken=[column])
+    fields["_layout"] |= {"name": "target", "columns": [column]}
+    return ClassData(y=classes, notes=tuple(sheet.notes), **fields)
+
+
+def _from_libsvm(file: File) -> ClassData:
+    """Sparse features, and classes that are whole numbers or else text."""
+    X, y = read_libsvm(file.path, file.text)
+    # The indices count from 1, unless the file uses 0.
+    first_index = 1
+    if (X.indices == 0).any():
+        first_index = 0
+    are_whole = (y == y.round()).all()
+    classes = y.astype(int if are_whole else str)
+    layout = {"first_index": first_index, "width": X.shape[1] - first_index}
+    return ClassData(X=X[:, first_index:], y=classes, notes=file.notes, _layout=layout)
+
+
+def _usual_target(sheet: Sheet) -> str:
+    """The only column that has a usual name for the classes."""
+    candidates = [column for column in sheet.cells if column.lower() in _USUAL_TARGETS]
+    if len(candidates) != 1:
+        cause = f"name the classes' column in the option `target`, among {listing(sheet.cells)}."
+        raise sheet.fault(cause)
+    return candidates[0]
+
+
+def _read_class_column(sheet: Sheet, column: str) -> Array:
+    """(n,): each row's class, as text."""
     cells = sheet.cells[column]
     for cell in cells.distinct:
         if cell in sheet.blank:
@@ -114,8 +99,5 @@ def read_classes(
     alike = two_spellings(cells.distinct)
     # The classes may be letters, of which a and A are two.
     if alike and len(alike[0]) > 1:
-        warn(path, f"{listing(alike)} are two classes; if not, spell them alike.", column)
-    classes = cells.map(as_label)
-    fields = roles.read(sheet, [column])
-    fields["_layout"] |= {"name": "target", "columns": [column]}
-    return ClassData(y=classes, notes=tuple(sheet.notes), **fields)
+        warn(sheet.path, f"{listing(alike)} are two classes; if not, spell them alike.", column)
+    return cells.map(as_label)

@@ -11,13 +11,24 @@ from rankabstain._types import Array, Sparse
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Data:
+    """The fields that all readers fill from the columns beside the target."""
+
     X: pd.DataFrame | Sparse
     sample_weight: Array | None = None
     ids: pd.Series | None = None
     groups: pd.Series | None = None
     ignored: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    # How the file was laid out, for reading new rows in the same way.
+    # How the file was laid out, for reading new rows in the same way. Its keys are:
+    #   name, columns       the layout, and the columns of the target
+    #   kinds               the kind of each feature, by name
+    #   id                  the column that names the rows, or None
+    #   headless, width     whether the file has no header, and its number of columns
+    #   transposed          whether the labels were its rows
+    #   day_first           how its dates were read, or None if nothing showed it
+    #   lines               for several lines an instance: "instance", "label" and "repeats"
+    #   features_file       for such a table, the file that held the features
+    #   first_index, width  for a LIBSVM file, in the place of all others
     _layout: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
@@ -65,7 +76,10 @@ class RankingData(_Data):
         """The scores, negated if higher is better."""
         if self.scores is None:
             return None
-        return 0 - self.scores if self.higher_is_better else self.scores.copy()
+        if self.higher_is_better:
+            # A plain negation would turn 0 into -0.
+            return 0 - self.scores
+        return self.scores.copy()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,19 +1,22 @@
-"""New rows, read in the same way as the training rows."""
+"""New rows, read in the same way as the training rows.
+
+Here a `layout` is what a reader noted about the training file. `_data.py` lists its keys.
+"""
 
 from typing import Any
 
 import pandas as pd
 
 from rankabstain._types import Sparse
-from rankabstain.io._classes import is_libsvm, read_libsvm
 from rankabstain.io._data import ClassData, RankingData
-from rankabstain.io._formats import aslib as _aslib
+from rankabstain.io._formats.aslib import features_file, runs_file
 from rankabstain.io._formats.file import File
-from rankabstain.io._layouts.instances import features_of_new, new_instances, open_features
-from rankabstain.io._layouts.transpose import name_column, turned
+from rankabstain.io._formats.libsvm import is_libsvm, read_libsvm
+from rankabstain.io._layouts.instances import look_up_features, one_row_an_instance, open_features
+from rankabstain.io._layouts.transpose import name_column, transposed
 from rankabstain.io._source import FilePath, counted, fault, listing
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.features import feature_table
 from rankabstain.io._values.summaries import check_rows
 
 
@@ -59,10 +62,46 @@ def read_features(
     return read_like(path, like._layout, features, **format)
 
 
+def read_like(
+    path: FilePath, layout: dict[str, Any], features: FilePath | None = None, **format: Any
+) -> pd.DataFrame | Sparse:
+    """`read_features`, given only the training file's layout."""
+    has_instances = "lines" in layout
+    if features is not None and not has_instances:
+        raise fault(path, "the option `features` needs training rows that were long or pairwise.")
+    if layout.get("headless") and format.get("header") is None:
+        format["header"] = 0
+    file = File(runs_file(path), **format)
+    if "first_index" in layout:
+        return _sparse_like(file, layout)
+
+    kinds = layout.get("kinds", {})
+    sheet = file.table()
+    if layout.get("transposed"):
+        key = name_column(sheet, sheet.find(layout["id"]))
+        sheet = transposed(sheet, key, [column for column in sheet.cells if column != key])
+    else:
+        check_rows(sheet)
+    if has_instances:
+        features = features or _usual_features_file(sheet, layout)
+    if features is not None:
+        sheet = look_up_features(sheet, open_features(features, format), layout)
+    _match_columns(sheet, layout)
+    if has_instances:
+        sheet = one_row_an_instance(sheet, layout["lines"], list(kinds))
+
+    # If the new dates do not show whether the day comes first, they are read as in training.
+    sheet.habits["day_first"] = layout.get("day_first")
+    X = _indexed_by_id(feature_table(sheet, kinds), sheet, layout)
+    X.attrs["notes"] = tuple(sheet.notes)
+    return X
+
+
 def _sparse_like(file: File, layout: dict[str, Any]) -> Sparse:
+    """The rows of a LIBSVM file, with the columns of the training file."""
     if not is_libsvm(file.text):
         raise fault(file.path, "the training file is in LIBSVM's format, so this one must be too.")
-    X = read_libsvm(file)[0]
+    X, _ = read_libsvm(file.path, file.text)
     # A feature that training never saw has no weight in any model.
     X.resize(X.shape[0], layout["first_index"] + layout["width"])
     X = X[:, layout["first_index"] :]
@@ -70,65 +109,46 @@ def _sparse_like(file: File, layout: dict[str, Any]) -> Sparse:
     return X
 
 
-def _usual_features(sheet: Sheet, layout: dict[str, Any]) -> FilePath | None:
+def _usual_features_file(sheet: Sheet, layout: dict[str, Any]) -> FilePath | None:
     """The table to look in, if the new rows name their instances but do not hold the features."""
-    found = [sheet.find(name) is not None for name in layout["kinds"]]
-    if all(found) or not sheet.find(layout["lines"]["instance"]):
+    is_present = [sheet.find(name) is not None for name in layout["kinds"]]
+    if all(is_present) or not sheet.find(layout["lines"]["instance"]):
         return None
-    if any(found) and not sheet.find(layout["lines"]["label"]):
+    if any(is_present) and not sheet.find(layout["lines"]["label"]):
         # This is a table of features that lacks some, and the error will name them.
         return None
-    return _aslib.beside(sheet.path, _aslib.FEATURES) or layout.get("features_file")
+    return features_file(sheet.path) or layout.get("features_file")
 
 
 def _match_columns(sheet: Sheet, layout: dict[str, Any]) -> None:
     """Give the sheet the training features under their own names."""
-    kinds = layout.get("kinds", {})
+    names = list(layout.get("kinds", {}))
     # As in the options, a name may differ in letter case.
-    sheet.cells |= {name: sheet.cells[own] for name in kinds if (own := sheet.find(name))}
-    if absent := [column for column in kinds if column not in sheet.cells]:
-        cure = " If another table has them, set the option `features`." if "lines" in layout else ""
-        raise sheet.fault(
+    columns = {name: sheet.find(name) for name in names}
+    sheet.cells |= {name: sheet.cells[column] for name, column in columns.items() if column}
+    absent = [name for name in names if name not in sheet.cells]
+    if absent:
+        cause = (
             f"the training features {listing(absent)} are not among its columns, "
-            f"{listing(sheet.cells)}.{cure}"
+            f"{listing(sheet.cells)}."
         )
-    if sheet.headless and len(sheet.cells) != layout["width"] and list(sheet.cells) != list(kinds):
-        raise sheet.fault(
-            "without a header, its columns must stand where the training file's do.", 0
-        )
+        if "lines" in layout:
+            cause += " If another table has them, set the option `features`."
+        raise sheet.fault(cause)
+    # The generated names hold only if the file has all the training columns, or just the features.
+    if sheet.headless and len(sheet.cells) != layout["width"] and list(sheet.cells) != names:
+        cause = "without a header, its columns must stand where the training file's do."
+        raise sheet.fault(cause, 0)
 
 
-def read_like(
-    path: FilePath, layout: dict[str, Any], features: FilePath | None = None, **format: Any
-) -> pd.DataFrame | Sparse:
-    """`read_features`, given only what a reader noted about the training file."""
-    if features is not None and "lines" not in layout:
-        raise fault(path, "the option `features` needs training rows that were long or pairwise.")
-    file = File(_aslib.runs_file(path), **format)
-    if "first_index" in layout:
-        return _sparse_like(file, layout)
-    kinds = layout.get("kinds", {})
-    sheet = file.table(0 if layout.get("headless") and format.get("header") is None else None)
-    if layout.get("transposed"):
-        names = name_column(sheet, sheet.find(layout["id"]))
-        sheet = turned(sheet, names, [column for column in sheet.cells if column != names])
-    else:
-        check_rows(sheet)
-    if "lines" in layout:
-        features = features or _usual_features(sheet, layout)
-    if features is not None:
-        sheet = features_of_new(sheet, open_features(features, format), layout)
-    _match_columns(sheet, layout)
-    if "lines" in layout:
-        sheet = new_instances(sheet, layout["lines"], list(kinds))
-    sheet.habits["day_first"] = layout.get("day_first")
-    X = _kinds.features(sheet, kinds)
+def _indexed_by_id(X: pd.DataFrame, sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame:
+    """The features, with the rows' names as their index if the sheet has any."""
     key = sheet.find(layout.get("id") or "") or sheet.row_names
     if key is None and "lines" in layout:
         key = sheet.find(layout["lines"]["instance"])
-    if key is not None:
-        X = X.set_axis(pd.Index(sheet.names(key)))
-        if X.index.has_duplicates:
-            sheet.note(f"the rows have only {counted(X.index.nunique(), 'different id')}")
-    X.attrs["notes"] = tuple(sheet.notes)
-    return X
+    if key is None:
+        return X
+    ids = pd.Index(sheet.names(key))
+    if ids.has_duplicates:
+        sheet.note(f"the rows have only {counted(ids.nunique(), 'different id')}")
+    return X.set_axis(ids)

@@ -1,29 +1,69 @@
-"""What the user has said about the rankings in a file."""
+"""What the user has said about the columns and the rankings in a file."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from rankabstain._catalog import LAYOUT_OPTIONS
 from rankabstain.io._source import FilePath, fault, tidy
-from rankabstain.io._table.sheet import Columns
-from rankabstain.io._values.roles import Roles
+from rankabstain.io._table.sheet import Columns, Sheet
 
+# The ways to combine repeated measurements, by pandas's names for them.
 REPEATS = ("mean", "median", "min", "max")
 
 
-def words(value: Columns) -> list[str] | None:
+def option_items(value: Columns) -> list[str] | None:
     """The items of a list, or of text such as ``a,b``."""
     if value is None:
         return None
-    items = value.split(",") if isinstance(value, str) else value
-    return [tidy(str(item)).strip() for item in items]
+    if isinstance(value, str):
+        value = value.split(",")
+    return [tidy(str(item)).strip() for item in value]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The options that give a role to columns beside the target.
+
+    With `skip_features` no feature is read, so that a fault in one cannot stop a command that
+    uses none.
+    """
+
+    id: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    drop: Columns = None
+    text: Columns = None
+    skip_features: bool = False
+
+    def options_set(self) -> list[str]:
+        """The names of the options that the user has set."""
+        names = ("id", "group", "weight", "drop", "text")
+        return [name for name in names if getattr(self, name) is not None]
+
+    def reserved_columns(self, sheet: Sheet) -> list[str]:
+        """The columns that are kept out of both the features and the target."""
+        single_columns = [
+            sheet.select_one(self.id, "id"),
+            sheet.select_one(self.group, "group"),
+            sheet.select_one(self.weight, "weight"),
+            sheet.row_names,
+        ]
+        return [column for column in single_columns if column] + sheet.select(self.drop, "drop")
+
+    def text_columns(self, sheet: Sheet) -> list[str]:
+        """The columns that the user wants read as categories."""
+        return sheet.select(self.text, "text")
+
+    def named_columns(self, sheet: Sheet) -> list[str]:
+        """All columns that have a role."""
+        return self.reserved_columns(sheet) + self.text_columns(sheet)
 
 
 @dataclass(frozen=True)
 class Options:
     """The arguments of `read_rankings`. `detected` says that the user named no layout."""
 
-    roles: Roles
+    roles: Roles = field(default_factory=Roles)
     format: dict[str, Any] = field(default_factory=dict)
     detected: bool = False
     labels: list[str] | None = None
@@ -38,8 +78,14 @@ class Options:
     shown: Columns = None
     transpose: bool = False
 
+    @property
+    def high_scores_win(self) -> bool:
+        """`higher_is_better`, with its default in the place of None."""
+        return self.higher_is_better is not False
+
     def refuse_all_but(self, path: FilePath, allowed: tuple[str, ...], layout: str) -> None:
-        """An option without an effect is a misunderstanding."""
+        """Refuse an option that has no effect on this layout, since that is a misunderstanding."""
         for name in LAYOUT_OPTIONS:
-            if name not in allowed and getattr(self, name) != getattr(Options, name):
+            default = getattr(Options, name)
+            if name not in allowed and getattr(self, name) != default:
                 raise fault(path, f"the option `{name}` does not apply to a file read as {layout}.")

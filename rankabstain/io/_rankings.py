@@ -7,15 +7,14 @@ from typing import Any
 from rankabstain._catalog import LAYOUTS
 from rankabstain._data.validation import check_choice
 from rankabstain.io import _layouts
-from rankabstain.io._classes import is_libsvm
 from rankabstain.io._data import RankingData
-from rankabstain.io._formats import aslib as _aslib
+from rankabstain.io._formats.aslib import runs_file
 from rankabstain.io._formats.file import File
+from rankabstain.io._formats.libsvm import is_libsvm
 from rankabstain.io._formats.preflib import is_preflib, read_preflib
-from rankabstain.io._options import REPEATS, Options, words
+from rankabstain.io._options import REPEATS, Options, Roles, option_items
 from rankabstain.io._source import FilePath, NoRankings, fault
 from rankabstain.io._table.sheet import Columns
-from rankabstain.io._values.roles import Roles
 from rankabstain.io._values.summaries import check_rows
 
 
@@ -118,19 +117,20 @@ def read_rankings(
     0  31.5  2.0  1.0
     1  58.0  1.0  1.0
     """
+    # Each layout has an argument of its own name.
     arguments = locals()
-    given = {name: arguments[name] for name in LAYOUTS if arguments[name] is not None}
-    if len(given) > 1:
-        raise fault(path, f"give only one of the options `{'` and `'.join(given)}`.")
+    chosen = {name: arguments[name] for name in LAYOUTS if arguments[name] is not None}
+    if len(chosen) > 1:
+        raise fault(path, f"give only one of the options `{'` and `'.join(chosen)}`.")
     check_choice(unranked, "unranked", ("missing", "last"))
     if repeats is not None:
         check_choice(repeats, "repeats", REPEATS)
-    # A command that uses no features must not be stopped by a fault in one.
-    roles = Roles(id, group, weight, drop, text, format.pop("_skip_features", False))
+    # The command line sets this for the commands that use no features.
+    skip_features = format.pop("_skip_features", False)
     options = Options(
-        roles,
+        Roles(id, group, weight, drop, text, skip_features),
         format,
-        labels=words(labels),
+        labels=option_items(labels),
         unranked=unranked,
         higher_is_better=higher_is_better,
         tolerance=tolerance,
@@ -139,27 +139,39 @@ def read_rankings(
         transpose=transpose,
         shown=shown,
         separator=separator,
-        last=words(last),
-        marks=words(marks),
+        last=option_items(last),
+        marks=option_items(marks),
     )
-    path = _aslib.runs_file(path)
-    file = File(path, **format)
-    if is_preflib(path, file.text):
-        options.refuse_all_but(path, ("unranked",), "PrefLib")
-        if unused := [*given, *roles.given()]:
-            raise fault(path, f"the option `{unused[0]}` does not apply to a file read as PrefLib.")
-        data = read_preflib(path, file.text, unranked)
-        return replace(data, notes=(*file.notes, *data.notes))
-    if not given and is_libsvm(file.text):
-        raise NoRankings(
-            f"{path}: this is in LIBSVM's format, which holds classes and no rankings."
-        )
-    sheet = file.table(order=order, choices=choices)
+    file = File(runs_file(path), **format)
+    if is_preflib(file.path, file.text):
+        return _from_preflib(file, chosen, options)
+    return _from_table(file, chosen, options)
+
+
+def _from_preflib(file: File, chosen: dict[str, Any], options: Options) -> RankingData:
+    """Read a PrefLib file, which has no columns for options to name."""
+    options.refuse_all_but(file.path, ("unranked",), "PrefLib")
+    unused = [*chosen, *options.roles.options_set()]
+    if unused:
+        cause = f"the option `{unused[0]}` does not apply to a file read as PrefLib."
+        raise fault(file.path, cause)
+    data = read_preflib(file.path, file.text, options.unranked)
+    return replace(data, notes=(*file.notes, *data.notes))
+
+
+def _from_table(file: File, chosen: dict[str, Any], options: Options) -> RankingData:
+    """Read a table. `chosen` holds the layout that the user named, if any, with its columns."""
+    if not chosen and is_libsvm(file.text):
+        cause = "this is in LIBSVM's format, which holds classes and no rankings."
+        raise NoRankings(f"{file.path}: {cause}")
+    sheet = file.table(order=chosen.get("order"), choices=chosen.get("choices"))
     # In a transposed table, only the rows that turn out to be labels matter.
-    if not transpose:
+    if not options.transpose:
         check_rows(sheet)
-    if transpose and not given:
-        given["scores"] = None
-    if given:
-        return _layouts.read(sheet, *given.popitem(), options)
-    return _layouts.read(sheet, *_layouts.detect(sheet, options), replace(options, detected=True))
+    if chosen:
+        name, columns = chosen.popitem()
+        return _layouts.read(sheet, name, columns, options)
+    if options.transpose:
+        return _layouts.read(sheet, "scores", None, options)
+    name, columns = _layouts.detect(sheet, options)
+    return _layouts.read(sheet, name, columns, replace(options, detected=True))

@@ -1,4 +1,4 @@
-"""A file's bytes and text, and errors that say where in it a fault lies."""
+"""A file's bytes and text, the limits on them, and messages that say where a fault lies."""
 
 import logging
 import os
@@ -12,10 +12,12 @@ from bs4 import UnicodeDammit
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+# A file is held in memory several times over while it is read.
 MOST_BYTES = 500_000_000
+# A row's preferences take memory in proportion to the square of this.
 MOST_LABELS = 1000
+# A cell that is longer than this is a damaged file, and no text that anyone wrote.
 MOST_CHARACTERS = 10_000_000
-TOO_LONG = f"a cell has more than {MOST_CHARACTERS:,} characters, which is the limit."
 
 # The decoder would report undecodable bytes on standard error, before our own message does.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -28,43 +30,56 @@ class NoRankings(ValueError):
 def fault(
     path: FilePath, cause: str, line: int | None = None, column: str | None = None
 ) -> ValueError:
-    """One line that names the file, the place and the cause."""
-    place = [os.fspath(path)]
-    place += [] if line is None else [f"line {line}"]
-    place += [] if column is None else [f"column {column!r}"]
-    return ValueError(f"{', '.join(place)}: {cause}")
+    """An error of one line that names the file, the place and the cause."""
+    place = os.fspath(path)
+    if line is not None:
+        place += f", line {line}"
+    if column is not None:
+        place += f", column {column!r}"
+    return ValueError(f"{place}: {cause}")
 
 
 def warn(path: FilePath, text: str, column: str | None = None) -> None:
+    """Warn in the same form as a `fault`."""
     warnings.warn(str(fault(path, text, None, column)), stacklevel=3)
 
 
-def spelled(**options: object) -> str:
+def as_options(**options: object) -> str:
     """Options with their values, ready to paste. The command line turns them into flags."""
-    return "`" + ", ".join(f"{name}={value!r}" for name, value in options.items()) + "`"
+    settings = ", ".join(f"{name}={value!r}" for name, value in options.items())
+    return f"`{settings}`"
 
 
 def shown(cell: str) -> str:
     """A cell for a message: quoted, on one line, and not too long."""
-    return repr(cell) if len(cell) <= 80 else f"{cell[:60]!r}..."
+    if len(cell) <= 80:
+        return repr(cell)
+    return f"{cell[:60]!r}..."
 
 
 def listing(names: Iterable[str], most: int = 60) -> str:
+    """Names for a message. Of more than `most`, the middle ones are left out."""
     names = list(names)
     if len(names) <= most:
         return ", ".join(map(shown, names))
-    return f"{listing(names[: most // 2])}, ..., {listing(names[-most // 2 :])}"
+    first = listing(names[: most // 2])
+    last = listing(names[-most // 2 :])
+    return f"{first}, ..., {last}"
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'' if count == 1 else 's'}"
+    """Such as "1 row" or "2 rows"."""
+    if count == 1:
+        return f"1 {thing}"
+    return f"{count} {thing}s"
 
 
-def check_size(path: FilePath, size: int, why: str = "") -> None:
+def check_size(path: FilePath, size: int, preamble: str = "") -> None:
+    """Refuse more than `MOST_BYTES`. The `preamble` says how the size was measured."""
     if size > MOST_BYTES:
         raise fault(
             path,
-            f"{why}it holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. "
+            f"{preamble}it holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. "
             "Load it with pandas and pass the arrays.",
         )
 
@@ -72,17 +87,20 @@ def check_size(path: FilePath, size: int, why: str = "") -> None:
 def check_label_count(
     path: FilePath, count: int, line: int | None = None, column: str | None = None
 ) -> None:
+    """Refuse too few labels to rank, or too many."""
     if not 2 <= count <= MOST_LABELS:
-        raise fault(
-            path, f"found {count} labels, but there must be 2 to {MOST_LABELS}.", line, column
-        )
+        cause = f"found {count} labels, but there must be 2 to {MOST_LABELS}."
+        raise fault(path, cause, line, column)
 
 
 def read_bytes(path: FilePath) -> bytes:
+    """The content of a file or a pipe, if it is within the limit."""
     check_size(path, Path(path).stat().st_size)
     with open(path, "rb") as file:
+        if Path(path).is_file():
+            return file.read()
         # A pipe has no size to check beforehand.
-        content = file.read(-1 if Path(path).is_file() else MOST_BYTES + 1)
+        content = file.read(MOST_BYTES + 1)
     check_size(path, len(content))
     return content
 
@@ -94,7 +112,9 @@ def tidy(text: str) -> str:
 
 def as_text(value: object) -> str:
     """The value of a typed cell, as a CSV file would spell it."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else tidy(str(value)).strip()
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return tidy(str(value)).strip()
 
 
 def decode(path: FilePath, content: bytes, encoding: str | None) -> tuple[str, str]:
@@ -105,22 +125,32 @@ def decode(path: FilePath, content: bytes, encoding: str | None) -> tuple[str, s
     try:
         if encoding:
             text = content.decode(encoding)
-            used = encoding
+            used_encoding = encoding
         else:
             decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
             text = decoded.unicode_markup or ""
-            used = decoded.original_encoding or "utf-8"
+            used_encoding = decoded.original_encoding or "utf-8"
     except LookupError:
         raise fault(path, f"there is no encoding called {encoding!r}.") from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise fault(path, f"this is not {encoding}; correct the option `encoding`.", line) from None
+
+    _refuse_character(path, text, "\0")
     # Whoever names the encoding vouches that a replacement character is really in the text.
-    for sign in "\0" if encoding else "\0\ufffd":
-        if sign in text:
-            cause = "this is not text in a known encoding. If the file is packed, unpack it. "
-            line = text.count("\n", 0, text.index(sign)) + 1
-            raise fault(path, cause + "If it is text, set the option `encoding`.", line)
+    if not encoding:
+        _refuse_character(path, text, "\ufffd")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return tidy(text.lstrip("\ufeff")), used
+    return tidy(text.lstrip("\ufeff")), used_encoding
+
+
+def _refuse_character(path: FilePath, text: str, character: str) -> None:
+    """Refuse text with a character that shows it to be wrongly decoded."""
+    if character in text:
+        line = text.count("\n", 0, text.index(character)) + 1
+        cause = (
+            "this is not text in a known encoding. If the file is packed, unpack it. "
+            "If it is text, set the option `encoding`."
+        )
+        raise fault(path, cause, line)

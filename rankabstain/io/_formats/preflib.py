@@ -6,6 +6,7 @@ so it serves as the tests' oracle and not as the reader.
 
 import re
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,86 +16,62 @@ from rankabstain.io._data import RankingData
 from rankabstain.io._source import FilePath, check_label_count, fault
 from rankabstain.rankings import from_orders
 
-_GROUP = r"\d{1,9}|\{(?:\d{1,9}(?:,\d{1,9})*)?\}"
-_ORDER = re.compile(rf"(\d+)[:,]((?:{_GROUP})(?:,(?:{_GROUP}))*)?,?", re.A)
+_SUFFIXES = (".soc", ".soi", ".toc", ".toi")
+# One place in an order: a label's number, or the numbers of tied labels in braces.
+_PLACE = r"\d{1,9}|\{(?:\d{1,9}(?:,\d{1,9})*)?\}"
+# The number of voters, and their order.
+_ORDER = re.compile(rf"(\d+)[:,]((?:{_PLACE})(?:,(?:{_PLACE}))*)?,?", re.A)
 _NAME = re.compile(r"#\s*ALTERNATIVE NAME (\d{1,9})\s*:(.*)", re.A)
 _TOTAL = re.compile(r"#\s*NUMBER (ALTERNATIVES|VOTERS)\s*:\s*(\d{1,30})", re.A)
-_KIND = re.compile(r"^#\s*DATA TYPE\s*:\s*(\w+)", re.M)
+_DATA_TYPE = re.compile(r"^#\s*DATA TYPE\s*:\s*(\w+)", re.M)
+# The data type and the first name stand within this many characters of the start.
+_SEARCHED_CHARACTERS = 10_000
+# A count becomes a weight, and a float holds no larger whole number exactly.
 _MOST_COUNT = 2**53
 
-Lines = list[tuple[int, str]]
+# Each line's number and text.
+_Lines: TypeAlias = list[tuple[int, str]]
+
+
+class _Header(NamedTuple):
+    """The labels' names by their number, the totals that are declared, and the other lines."""
+
+    names: dict[int, str]
+    n_labels: int
+    n_voters: int | None
+    body: _Lines
 
 
 def is_preflib(path: FilePath, text: str) -> bool:
-    named = text.lstrip().startswith("#") and _NAME.search(text, 0, 10_000)
-    return Path(path).suffix.lower() in (".soc", ".soi", ".toc", ".toi") or bool(named)
-
-
-def _header(path: FilePath, lines: Lines) -> tuple[dict[int, str], dict[str, int], Lines]:
-    """The names by number, the declared totals, and the lines that are left."""
-    if not lines or lines[0][1].startswith("#"):
-        names = {int(n[1]): n[2].strip() for _, line in lines if (n := _NAME.fullmatch(line))}
-        totals = {t[1]: int(t[2]) for _, line in lines if (t := _TOTAL.fullmatch(line))}
-        return names, totals, [item for item in lines if not item[1].startswith("#")]
-
-    def parse(k: int, pattern: str, expected: str) -> re.Match[str]:
-        number, line = lines[min(k, len(lines) - 1)]
-        if k >= len(lines) or not (match := re.fullmatch(pattern, line, re.A)):
-            raise fault(path, f"expected {expected}, found {line[:40]!r}.", number)
-        return match
-
-    m = int(parse(0, r"\d{1,30}", "a PrefLib header")[0])
-    check_label_count(path, m, lines[0][0])
-    named = [parse(k + 1, r"(\d{1,9})\s*,(.*)", "a number and a name") for k in range(m)]
-    voters = int(parse(m + 1, r"\d+\s*,\s*(\d{1,30})\s*,\s*\d+", "three totals")[1])
-    return (
-        {int(match[1]): match[2].strip() for match in named},
-        {"ALTERNATIVES": m, "VOTERS": voters},
-        lines[m + 2 :],
-    )
+    """Whether the file has one of PrefLib's suffixes, or its header."""
+    if Path(path).suffix.lower() in _SUFFIXES:
+        return True
+    return text.lstrip().startswith("#") and bool(_NAME.search(text, 0, _SEARCHED_CHARACTERS))
 
 
 def read_preflib(path: FilePath, text: str, unranked: str) -> RankingData:
-    filled = [
-        (number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()
-    ]
-    names, totals, lines = _header(path, filled)
-    if (kind := _KIND.search(text, 0, 10_000)) and kind[1].lower() in ("cat", "wmd"):
-        raise fault(path, f"PrefLib's data type {kind[1]} is not read; soc, soi, toc and toi are.")
-    check_label_count(path, totals.get("ALTERNATIVES", len(names)))
-    if len(names) != totals.get("ALTERNATIVES", len(names)):
-        raise fault(
-            path, f"{totals['ALTERNATIVES']} alternatives are declared, but {len(names)} are named."
-        )
-    counts, orders = [], []
-    for number, line in lines:
-        match = _ORDER.fullmatch(re.sub(r"\s*([:,{}])\s*", r"\1", line))
-        if not match:
-            raise fault(
-                path, f"expected an order such as '3: 1,{{2,4}},3', found {line[:40]!r}.", number
-            )
-        if len(match[1]) > 16 or int(match[1]) > _MOST_COUNT:
-            raise fault(path, f"a count may be at most {_MOST_COUNT}.", number)
-        counts.append(int(match[1]))
-        groups = re.findall(_GROUP, match[2] or "")
-        orders.append([[int(item) for item in re.findall(r"\d+", group)] for group in groups])
+    """A row for each line of orders, whose weight is its number of voters."""
+    header = _read_header(path, text)
+    counts = []
+    orders = []
+    for number, line in header.body:
+        count, order = _read_order(path, number, line)
+        counts.append(count)
+        orders.append(order)
     if not orders:
         raise fault(path, "there are no orders.")
     try:
-        Y = from_orders(orders, list(names), unranked)
+        Y = from_orders(orders, list(header.names), unranked)
     except RowError as error:
-        raise fault(path, f"the order {error.cause}", lines[error.row][0]) from None
-    if sum(counts) != totals.get("VOTERS", sum(counts)):
+        number, _ = header.body[error.row]
+        raise fault(path, f"the order {error.cause}", number) from None
+    if header.n_voters is not None and sum(counts) != header.n_voters:
         raise fault(
             path,
-            f"the counts add up to {sum(counts)}, but the header declares {totals['VOTERS']}. "
+            f"the counts add up to {sum(counts)}, but the header declares {header.n_voters}. "
             "The file may be cut short; if not, correct the header.",
         )
-    given = list(names.values())
-    Y.columns = [
-        name if name and given.count(name) == 1 else f"{name} ({k})".strip()
-        for k, name in names.items()
-    ]
+    Y.columns = _distinct_names(header.names)
     return RankingData(
         X=pd.DataFrame(index=Y.index),
         Y=Y,
@@ -102,3 +79,89 @@ def read_preflib(path: FilePath, text: str, unranked: str) -> RankingData:
         notes=(f"the rows count {sum(counts)} voters",),
         _layout={"name": "PrefLib"},
     )
+
+
+def _read_header(path: FilePath, text: str) -> _Header:
+    """The header of either layout, once it is checked."""
+    stripped = map(str.strip, text.split("\n"))
+    lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
+    if not lines or lines[0][1].startswith("#"):
+        header = _current_header(lines)
+    else:
+        header = _earlier_header(path, lines)
+
+    data_type = _DATA_TYPE.search(text, 0, _SEARCHED_CHARACTERS)
+    if data_type and data_type[1].lower() in ("cat", "wmd"):
+        cause = f"PrefLib's data type {data_type[1]} is not read; soc, soi, toc and toi are."
+        raise fault(path, cause)
+    check_label_count(path, header.n_labels)
+    if len(header.names) != header.n_labels:
+        cause = f"{header.n_labels} alternatives are declared, but {len(header.names)} are named."
+        raise fault(path, cause)
+    return header
+
+
+def _current_header(lines: _Lines) -> _Header:
+    """In the current layout, the header's lines begin with #."""
+    names = {}
+    totals = {}
+    body = []
+    for number, line in lines:
+        if not line.startswith("#"):
+            body.append((number, line))
+            continue
+        name = _NAME.fullmatch(line)
+        if name:
+            names[int(name[1])] = name[2].strip()
+        total = _TOTAL.fullmatch(line)
+        if total:
+            totals[total[1]] = int(total[2])
+    return _Header(names, totals.get("ALTERNATIVES", len(names)), totals.get("VOTERS"), body)
+
+
+def _earlier_header(path: FilePath, lines: _Lines) -> _Header:
+    """The earlier layout has the number of labels, a line for each, and a line of three totals."""
+
+    def parse(k: int, pattern: str, expected: str) -> re.Match[str]:
+        # If the file ends too early, the error quotes its last line.
+        number, line = lines[min(k, len(lines) - 1)]
+        match = re.fullmatch(pattern, line, re.A)
+        if k >= len(lines) or not match:
+            raise fault(path, f"expected {expected}, found {line[:40]!r}.", number)
+        return match
+
+    n_labels = int(parse(0, r"\d{1,30}", "a PrefLib header")[0])
+    check_label_count(path, n_labels, lines[0][0])
+    names = {}
+    for k in range(1, n_labels + 1):
+        name = parse(k, r"(\d{1,9})\s*,(.*)", "a number and a name")
+        names[int(name[1])] = name[2].strip()
+    totals = parse(n_labels + 1, r"\d+\s*,\s*(\d{1,30})\s*,\s*\d+", "three totals")
+    return _Header(names, n_labels, int(totals[1]), lines[n_labels + 2 :])
+
+
+def _read_order(path: FilePath, number: int, line: str) -> tuple[int, list[list[int]]]:
+    """A line's number of voters, and for each place the numbers of its labels."""
+    without_spaces = re.sub(r"\s*([:,{}])\s*", r"\1", line)
+    match = _ORDER.fullmatch(without_spaces)
+    if not match:
+        cause = f"expected an order such as '3: 1,{{2,4}},3', found {line[:40]!r}."
+        raise fault(path, cause, number)
+    count, places = match.groups("")
+    # The length is tested first, since Python refuses to convert thousands of digits.
+    if len(count) > len(str(_MOST_COUNT)) or int(count) > _MOST_COUNT:
+        raise fault(path, f"a count may be at most {_MOST_COUNT}.", number)
+    order = [list(map(int, re.findall(r"\d+", place))) for place in re.findall(_PLACE, places)]
+    return int(count), order
+
+
+def _distinct_names(name_by_number: dict[int, str]) -> list[str]:
+    """The labels' names. One that is empty or shared gets its number added."""
+    all_names = list(name_by_number.values())
+    labels = []
+    for number, name in name_by_number.items():
+        if name and all_names.count(name) == 1:
+            labels.append(name)
+        else:
+            labels.append(f"{name} ({number})".strip())
+    return labels

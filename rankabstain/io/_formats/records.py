@@ -1,4 +1,4 @@
-"""JSON Lines and Parquet, which pandas reads."""
+"""JSON Lines, a JSON list of records, and Parquet, which pandas reads."""
 
 import json
 import re
@@ -11,60 +11,82 @@ from rankabstain.io._source import FilePath, as_text, check_size, fault, tidy
 from rankabstain.io._table.cells import Cells, numbered
 from rankabstain.io._table.sheet import Sheet
 
-PARQUET = b"PAR1"
-# One record on each line, or a single list of them.
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^\n]*?"\s*:')
+# The start of a record up to its first key, on its own or as the first of a list.
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^\n]*?"\s*:')
 _KEY = re.compile(r'[{,]\s*"([^"\\]{0,200})"\s*:')
+# A string, in which brackets are only text, or anything else that is no bracket.
 _NOT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^\[\]{}"]+', re.S)
+# The parser calls itself for every level.
 _MOST_NESTING = 100
-_RECORDS_AT_ONCE = 4000
-_AS_A_TABLE = "as a table, "
+# Records whose keys all differ would make a huge table, so its size is checked after each chunk.
+_CHUNK_RECORDS = 4000
+# What a cell takes in a data frame, however few bytes it takes in the file.
+_BYTES_PER_CELL = 8
 
 
 def is_json(text: str) -> bool:
-    return bool(_JSON.match(text[:10_000]))
+    """Whether the text begins with a JSON record."""
+    return bool(_JSON_START.match(text[:10_000]))
+
+
+def is_parquet(content: bytes) -> bool:
+    """Whether the file begins as Parquet does."""
+    # A table may begin with a column named PAR10, but Parquet's next bytes are not text.
+    return content.startswith(b"PAR1") and b"\0" in content[:1000]
+
+
+def read_json(path: FilePath, text: str) -> Sheet:
+    """The table of one record on each line, or of one list of records."""
+    if text.lstrip().startswith("{"):
+        return _read_json_lines(path, text)
+    _check_nesting(path, text, None)
+    n_keys = len(set(_KEY.findall(text)))
+    check_size(path, text.count("{") * n_keys, "as a table, ")
+    return _sheet(path, _parse_json(path, text, []))
+
+
+def _read_json_lines(path: FilePath, text: str) -> Sheet:
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    for number, line in lines:
+        if len(line) > _MOST_NESTING:
+            _check_nesting(path, line, number)
+    frames = []
+    keys: set[str] = set()
+    for start in range(0, len(lines), _CHUNK_RECORDS):
+        chunk = lines[start : start + _CHUNK_RECORDS]
+        frame = _parse_json(path, "\n".join(line for _, line in chunk), chunk)
+        frames.append(frame)
+        keys.update(frame.columns)
+        check_size(path, _BYTES_PER_CELL * len(lines) * len(keys), "as a table, ")
+    sheet = _sheet(path, pd.concat(frames, ignore_index=True))
+    # pandas also accepts several records on a line, and then they can only be counted.
+    if len(lines) == len(sheet):
+        sheet.lines = np.array([number for number, _ in lines])
+    return sheet
 
 
 def _check_nesting(path: FilePath, text: str, line: int | None) -> None:
-    if text.count("[") + text.count("{") > _MOST_NESTING:
-        brackets = np.frombuffer(_NOT_BRACKETS.sub("", text).encode(), np.uint8)
-        depth = np.where(np.isin(brackets, list(b"[{")), 1, -1).cumsum().max(initial=0)
-        if depth > _MOST_NESTING:
-            raise fault(
-                path, f"JSON may be nested {_MOST_NESTING} deep, and this is {depth}.", line
-            )
+    """Refuse JSON that is nested too deeply."""
+    if text.count("[") + text.count("{") <= _MOST_NESTING:
+        return
+    brackets = np.frombuffer(_NOT_BRACKETS.sub("", text).encode(), np.uint8)
+    steps = np.where(np.isin(brackets, list(b"[{")), 1, -1)
+    depth = steps.cumsum().max(initial=0)
+    if depth > _MOST_NESTING:
+        raise fault(path, f"JSON may be nested {_MOST_NESTING} deep, and this is {depth}.", line)
 
 
-def _parsed(path: FilePath, text: str, lines: list[tuple[int, str]]) -> pd.DataFrame:
-    """A list of records, or if there are `lines`, the record on each."""
+def _parse_json(path: FilePath, text: str, lines: list[tuple[int, str]]) -> pd.DataFrame:
+    """A list of records, or if the text's numbered `lines` are given, the record on each."""
     try:
         return pd.read_json(
             StringIO(text), lines=bool(lines), precise_float=True, dtype=False, convert_axes=False
         )
     except (ValueError, TypeError, AttributeError) as error:
         # pandas does not say where the fault is.
-        line = next((k for k, record in lines if not _is_record(record)), None)
-        raise fault(path, f"this is not a JSON record that can be read ({error}).", line) from None
-
-
-def read_json(path: FilePath, text: str) -> Sheet:
-    if not text.lstrip().startswith("{"):
-        _check_nesting(path, text, None)
-        check_size(path, text.count("{") * len(set(_KEY.findall(text))), _AS_A_TABLE)
-        return _sheet(path, _parsed(path, text, []), None)
-    lines = [(k, line) for k, line in enumerate(text.split("\n"), 1) if line.strip()]
-    for k, line in lines:
-        if len(line) > _MOST_NESTING:
-            _check_nesting(path, line, k)
-    parts, names = [], set()
-    # Records whose keys all differ would make a huge table, so it is checked as it grows.
-    for start in range(0, len(lines), _RECORDS_AT_ONCE):
-        own = lines[start : start + _RECORDS_AT_ONCE]
-        parts.append(_parsed(path, "\n".join(line for _, line in own), own))
-        names.update(parts[-1])
-        check_size(path, 8 * len(lines) * len(names), _AS_A_TABLE)
-    table = pd.concat(parts, ignore_index=True)
-    return _sheet(path, table, [k for k, _ in lines] if len(lines) == len(table) else None)
+        number = next((number for number, line in lines if not _is_record(line)), None)
+        cause = f"this is not a JSON record that can be read ({error})."
+        raise fault(path, cause, number) from None
 
 
 def _is_record(line: str) -> bool:
@@ -75,35 +97,46 @@ def _is_record(line: str) -> bool:
 
 
 def read_parquet(path: FilePath, content: bytes) -> Sheet:
+    """The table of a Parquet file. An index that has a name becomes a column."""
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
         raise ImportError(f"{path}: reading Parquet needs `pip install pyarrow`.") from None
     try:
-        about = parquet.read_metadata(BytesIO(content))
-        stored = sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups))
-        # A column that repeats one value is stored in a few bytes, but takes 8 for each row here.
-        check_size(path, max(stored, 8 * about.num_rows * about.num_columns))
-        table = pd.read_parquet(BytesIO(content), read_dictionary=about.schema.names)
+        metadata = parquet.read_metadata(BytesIO(content))
+        row_groups = map(metadata.row_group, range(metadata.num_row_groups))
+        stored_bytes = sum(row_group.total_byte_size for row_group in row_groups)
+        n_cells = metadata.num_rows * metadata.num_columns
+        check_size(path, max(stored_bytes, _BYTES_PER_CELL * n_cells))
+        # As a dictionary, a text that many rows repeat is held in memory only once.
+        frame = pd.read_parquet(BytesIO(content), read_dictionary=metadata.schema.names)
     except (ArrowException, OSError) as error:
         raise fault(path, f"this is not a Parquet file that can be read ({error}).") from None
-    return _sheet(path, table.reset_index() if any(table.index.names) else table, None)
+    if any(frame.index.names):
+        frame = frame.reset_index()
+    return _sheet(path, frame)
 
 
-def _sheet(path: FilePath, table: pd.DataFrame, lines: list[int] | None) -> Sheet:
-    """The cells as text. Without `lines`, errors give each record's number from 1."""
-    if table.empty:
+def _sheet(path: FilePath, frame: pd.DataFrame) -> Sheet:
+    """The frame's cells. In the place of a line, errors give the record's number from 1."""
+    if frame.empty:
         raise fault(path, "the file has no rows.")
-    cells = {tidy(str(name)).strip(): _cells(column) for name, column in table.items()}
-    if len(cells) < table.shape[1]:
+    cells = {_column_name(name): _cells(column) for name, column in frame.items()}
+    if len(cells) < frame.shape[1]:
         raise fault(path, "two columns have the same name.")
-    return Sheet(path, cells, np.array(lines or range(1, len(table) + 1)), decimal=".")
+    return Sheet(path, cells, np.arange(1, len(frame) + 1), decimal=".")
+
+
+def _column_name(name: object) -> str:
+    return tidy(str(name)).strip()
 
 
 def _cells(column: pd.Series) -> Cells:
-    if column.dtype == object:  # It may hold lists and records, which cannot be counted.
+    """The column as text."""
+    if column.dtype == object:
+        # It may hold lists and records, which `factorize` cannot hash.
         column = column.map(as_text, na_action="ignore")
-    codes, distinct = pd.factorize(column)
-    # A missing cell has the code -1.
-    merged, texts = numbered([*map(as_text, distinct.tolist()), ""])
-    return Cells.picked(np.array(texts, object), merged[codes])
+    codes, values = pd.factorize(column)
+    # A missing cell has the code -1, which picks the empty text at the end.
+    merged_codes, texts = numbered([*map(as_text, values.tolist()), ""])
+    return Cells.picked(np.array(texts, object), merged_codes[codes])

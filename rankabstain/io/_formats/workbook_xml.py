@@ -2,6 +2,10 @@
 
 calamine gives an empty cell for those. So they are turned into text beforehand, as a spreadsheet
 does when it saves CSV.
+
+In Excel's XML a cell is an element ``c``. Its attribute ``r`` is its address and ``t`` its type:
+"n" for a number, "str" for text and "e" for an error. Its children are the stored value ``v``, a
+formula ``f``, or inline text ``is``.
 """
 
 import zipfile
@@ -10,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
+from typing import NamedTuple
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
@@ -20,6 +25,8 @@ from rankabstain.io._source import FilePath, check_size
 _BYTES_PER_CELL = 32
 # A spreadsheet shows and compares this many digits of a formula's result.
 _DIGITS = 15
+# An XML file's root element begins within this many bytes.
+_BYTES_BEFORE_ROOT = 20_000
 
 
 @dataclass(slots=True)
@@ -34,23 +41,31 @@ class _Element:
     children: dict[str, str] = field(default_factory=dict)
 
 
-# An element, its new attributes, the tag of its only child, and that child's text.
-_Change = tuple[_Element, dict[str, str], str, str]
+class _Change(NamedTuple):
+    """An element, its new attributes, and the tag and text of its new and only child."""
+
+    element: _Element
+    attributes: dict[str, str]
+    child_tag: str
+    text: str
 
 
 @cache
 def _local(tag: str) -> str:
+    """A name without the prefix of its namespace."""
     return tag.rpartition(":")[2]
 
 
 def _refuse_entity(*_: object) -> None:
+    """No spreadsheet declares entities, and they could make a small file fill the memory."""
     raise expat.ExpatError("its XML declares an entity")
 
 
-def _walk(part: bytes, name: str, visit: Callable[[_Element, dict[str, str]], None]) -> None:
+def _walk(xml: bytes, name: str, visit: Callable[[_Element, dict[str, str]], None]) -> None:
     """Call `visit` with each element of this name, and the attributes of its parent."""
     parser = expat.ParserCreate()
     ancestors: list[dict[str, str]] = [{}]
+    # While the parser is inside such an element: the element, how deep, and in which child.
     element: _Element | None = None
     depth = 0
     child = ""
@@ -87,50 +102,60 @@ def _walk(part: bytes, name: str, visit: Callable[[_Element, dict[str, str]], No
     parser.CharacterDataHandler = text
     parser.EndElementHandler = end
     parser.EntityDeclHandler = _refuse_entity
-    parser.Parse(part, True)
+    parser.Parse(xml, True)
 
 
-def _root(part: bytes) -> str:
-    """What a part is, since it may have any file name. Empty if it is not XML."""
+def _root(xml: bytes) -> str:
+    """The name of the root element, which says what a file is. Empty if it is not XML."""
     tags: list[str] = []
     parser = expat.ParserCreate()
     parser.StartElementHandler = lambda tag, attributes: tags.append(tag)
     with suppress(expat.ExpatError, ValueError, LookupError):
-        parser.Parse(part[:20_000], False)
-    return _local(tags[0]) if tags else ""
+        parser.Parse(xml[:_BYTES_BEFORE_ROOT], False)
+    if not tags:
+        return ""
+    return _local(tags[0])
 
 
-def _changed(part: bytes, changes: list[_Change]) -> bytes:
+def _changed(xml: bytes, changes: list[_Change]) -> bytes:
+    """The XML with these elements replaced, and all other bytes as they were."""
     pieces = []
-    done = 0
-    for element, attributes, child, text in sorted(changes, key=lambda change: change[0].start):
+    copied_to = 0
+    for element, attributes, child, text in sorted(changes, key=lambda c: c.element.start):
         listed = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
-        new = f"<{element.tag}{listed}><{child}>{escape(text)}</{child}>"
-        if not element.children and part.endswith(b"/>", 0, element.end):
-            new += f"</{element.tag}>"
-        pieces += [part[done : element.start], new.encode()]
-        done = element.end
-    return b"".join([*pieces, part[done:]])
+        replacement = f"<{element.tag}{listed}><{child}>{escape(text)}</{child}>"
+        # The old closing tag stays, but an element such as <c/> has none.
+        if not element.children and xml.endswith(b"/>", 0, element.end):
+            replacement += f"</{element.tag}>"
+        pieces.append(xml[copied_to : element.start])
+        pieces.append(replacement.encode())
+        copied_to = element.end
+    pieces.append(xml[copied_to:])
+    return b"".join(pieces)
 
 
 def _asks_to_be_computed(workbook: bytes) -> bool:
-    answers: list[str] = []
-    _walk(
-        workbook, "calcPr", lambda own, _: answers.append(own.attributes.get("fullCalcOnLoad", ""))
-    )
-    return "1" in answers or "true" in answers
+    """Whether the workbook tells Excel to compute all formulas when it is opened."""
+    settings: list[_Element] = []
+    _walk(workbook, "calcPr", lambda element, _: settings.append(element))
+    return any(element.attributes.get("fullCalcOnLoad") in ("1", "true") for element in settings)
 
 
 @cache
 def _column_number(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**k for k, letter in enumerate(reversed(letters.upper())))
+    """1 for A, and 27 for AA."""
+    number = 0
+    for letter in letters.upper():
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
 
 
 def _column_letters(number: int) -> str:
+    """A for 1, and AA for 27."""
     if number <= 0:
         return ""
     before, last = divmod(number - 1, 26)
-    return _column_letters(before) + chr(65 + last)
+    return _column_letters(before) + chr(ord("A") + last)
 
 
 class _ExcelSheet:
@@ -147,6 +172,7 @@ class _ExcelSheet:
         self._column = 0
 
     def visit(self, cell: _Element, row_attributes: dict[str, str]) -> None:
+        """Take in the next cell."""
         self._move_to(cell, row_attributes)
         if cell.children:
             self.rows = max(self.rows, self._row)
@@ -157,11 +183,15 @@ class _ExcelSheet:
             self._visit_formula(cell)
 
     def _move_to(self, cell: _Element, row_attributes: dict[str, str]) -> None:
-        """A row or a cell without an address follows the one before it."""
+        """Find the cell's place. A row or a cell without an address follows the one before it."""
+        # Addresses are cut short, so that a damaged one cannot become an enormous number.
         if row_attributes is not self._row_attributes:
             self._row_attributes = row_attributes
             number = row_attributes.get("r", "")[:9]
-            self._row = int(number) if number.isdecimal() else self._row + 1
+            if number.isdecimal():
+                self._row = int(number)
+            else:
+                self._row += 1
             self._column = 0
         address = cell.attributes.get("r", "")[:15]
         letters = address.rstrip("0123456789")
@@ -172,6 +202,7 @@ class _ExcelSheet:
             self._column += 1
 
     def _visit_formula(self, cell: _Element) -> None:
+        """Mark a formula that has no value, and round one that has a long number."""
         kind = cell.attributes.get("t", "n")
         value = cell.children.get("v", "").strip()
         if not value:
@@ -187,13 +218,15 @@ class _ExcelSheet:
             self.zeros.append(cell)
 
     def store(self, cell: _Element, value: str, kind: str) -> None:
+        """Give the cell this value and type, and no formula."""
         prefix = cell.tag.removesuffix("c")
-        self.changes.append((cell, cell.attributes | {"t": kind}, f"{prefix}v", value))
+        self.changes.append(_Change(cell, cell.attributes | {"t": kind}, f"{prefix}v", value))
 
 
-def _excel_sheet(path: FilePath, part: bytes, never_computed: bool) -> bytes:
+def _excel_sheet(path: FilePath, xml: bytes, never_computed: bool) -> bytes:
+    """A worksheet of an .xlsx file, with its errors and bare formulas as text."""
     sheet = _ExcelSheet()
-    _walk(part, "c", sheet.visit)
+    _walk(xml, "c", sheet.visit)
     # One stray value in a far corner would make a small file fill the memory.
     cause = f"a sheet reaches to cell {_column_letters(sheet.columns)}{sheet.rows}, so "
     check_size(path, _BYTES_PER_CELL * sheet.columns * sheet.rows, cause)
@@ -201,42 +234,48 @@ def _excel_sheet(path: FilePath, part: bytes, never_computed: bool) -> bytes:
     if never_computed:
         for cell in sheet.zeros or []:
             sheet.store(cell, UNCOMPUTED, "str")
-    return _changed(part, sheet.changes)
+    return _changed(xml, sheet.changes)
 
 
-def _open_document(part: bytes) -> bytes:
+def _open_document(xml: bytes) -> bytes:
+    """The content of an .ods file, with its errors and bare formulas as text."""
     changes: list[_Change] = []
 
     def visit(cell: _Element, _: dict[str, str]) -> None:
-        kinds = [value for key, value in cell.attributes.items() if _local(key) == "value-type"]
+        types = [value for key, value in cell.attributes.items() if _local(key) == "value-type"]
         has_formula = "formula" in map(_local, cell.attributes)
-        if "error" in kinds or (has_formula and not kinds and "p" not in cell.children):
+        # The child "p" holds the text that the cell shows.
+        has_value = bool(types) or "p" in cell.children
+        if "error" in types or (has_formula and not has_value):
             kept = {key: value for key, value in cell.attributes.items() if "value" not in key}
             kept["office:value-type"] = "string"
-            changes.append((cell, kept, "text:p", cell.children.get("p") or UNCOMPUTED))
+            changes.append(_Change(cell, kept, "text:p", cell.children.get("p") or UNCOMPUTED))
 
-    _walk(part, "table-cell", visit)
-    return _changed(part, changes)
+    _walk(xml, "table-cell", visit)
+    return _changed(xml, changes)
 
 
 def with_errors_as_text(path: FilePath, content: bytes) -> tuple[bytes, bool]:
     """The workbook, and whether it is of a kind whose error cells can be found."""
     archive = zipfile.ZipFile(BytesIO(content))
-    check_size(path, sum(part.file_size for part in archive.infolist()), "unpacked, ")
-    parts = {name: archive.read(name) for name in archive.namelist()}
-    roots = {name: _root(part) for name, part in parts.items()}
-    workbooks = [parts[name] for name in parts if roots[name] == "workbook"]
+    check_size(path, sum(member.file_size for member in archive.infolist()), "unpacked, ")
+    members = {name: archive.read(name) for name in archive.namelist()}
+    # The files of an .xlsx archive may have any names, so they are known by their roots.
+    roots = {name: _root(member) for name, member in members.items()}
+    workbooks = [members[name] for name in members if roots[name] == "workbook"]
     never_computed = any(map(_asks_to_be_computed, workbooks))
-    patched = dict(parts)
-    for name, part in parts.items():
+
+    patched = dict(members)
+    for name, member in members.items():
         if name == "content.xml":
-            patched[name] = _open_document(part)
+            patched[name] = _open_document(member)
         elif roots[name] == "worksheet":
-            patched[name] = _excel_sheet(path, part, never_computed)
-    if patched != parts:
+            patched[name] = _excel_sheet(path, member, never_computed)
+    if patched != members:
         packed = BytesIO()
         with zipfile.ZipFile(packed, "w") as rewritten:
-            for name, part in patched.items():
-                rewritten.writestr(name, part)
+            for name, member in patched.items():
+                rewritten.writestr(name, member)
         content = packed.getvalue()
-    return content, "xl/workbook.bin" not in parts
+    is_binary = "xl/workbook.bin" in members
+    return content, not is_binary

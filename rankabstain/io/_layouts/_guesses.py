@@ -5,40 +5,63 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any, TypeAlias
 
-from rankabstain._data.cells import MISSING
 from rankabstain.io._options import Options
+from rankabstain.io._table.cells import is_missing
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.measures import stray_words
-from rankabstain.io._values.roles import Roles
 
+# Each guess holds arguments for `read_rankings`.
 Guesses: TypeAlias = Iterator[dict[str, Any]]
 
+# Patterns for the names of the columns of winners and of losers.
+WINNER = "^w[io]n"
+LOSER = "^los"
+_FAILURE = r"^(dnf|dns|dsq|dq|ret|retired|time-?out|fail|failed|crash|oom)$"
+# In a shorter table, a column of 1, 2, 3 and so on may hold real values.
+_FEWEST_COUNTED_ROWS = 10
 
-def filled(sheet: Sheet, column: str) -> set[str]:
-    return {cell for cell in sheet.cells[column].distinct if cell.lower() not in MISSING}
+
+def filled_cells(sheet: Sheet, column: str) -> set[str]:
+    """The column's distinct cells, without the missing ones."""
+    return {cell for cell in sheet.cells[column].distinct if not is_missing(cell)}
 
 
 def is_measured(sheet: Sheet, column: str) -> bool:
-    """Numbers or times, but not those that count the rows."""
-    counting = sheet.cells[column].distinct == [str(k + 1) for k in range(len(sheet.lines))]
-    is_id = counting and (len(sheet.lines) > 9 or re.search(r"id$", column, re.I))
-    has_numbers = _kinds.kind(sheet, column) in ("number", "duration") and filled(sheet, column)
-    return bool(has_numbers) and not is_id
+    """Whether the column holds numbers or times that do not just count the rows."""
+    if column_kind(sheet, column) not in ("number", "duration") or not filled_cells(sheet, column):
+        return False
+    counts_rows = sheet.cells[column].distinct == [str(row + 1) for row in range(len(sheet))]
+    could_be_an_id = len(sheet) >= _FEWEST_COUNTED_ROWS or column.lower().endswith("id")
+    return not (counts_rows and could_be_an_id)
 
 
-def runs(columns: list[str], fits: Callable[[str], bool]) -> list[list[str]]:
-    """The stretches of at least two columns that fit. The longest is first, or else the last."""
-    found = [list(run) for fitting, run in groupby(columns, fits) if fitting]
-    return sorted((run for run in reversed(found) if len(run) > 1), key=len, reverse=True)
+def stretches(columns: list[str], fits: Callable[[str], bool]) -> list[list[str]]:
+    """The stretches of two or more columns that fit. Longer ones come first, then later ones."""
+    fitting = [list(stretch) for does_fit, stretch in groupby(columns, fits) if does_fit]
+    last_first = [stretch for stretch in reversed(fitting) if len(stretch) > 1]
+    return sorted(last_first, key=len, reverse=True)
 
 
-def named(columns: list[str], pattern: str) -> list[str]:
-    return [column for column in columns if re.search(pattern, column, re.I)]
+def matching(names: list[str], pattern: str) -> list[str]:
+    """The names in which the pattern occurs, in any letter case."""
+    return [name for name in names if re.search(pattern, name, re.I)]
 
 
-def failures(sheet: Sheet, columns: list[str]) -> dict[str, str]:
+def sharing_cells(sheet: Sheet, columns: list[str], fewest_others: int) -> list[str]:
+    """Those columns that have a cell in common with at least this many of the others."""
+    cells = {column: filled_cells(sheet, column) for column in columns}
+    sharing = []
+    for column in columns:
+        others = [other for other in columns if other != column and cells[other] & cells[column]]
+        if len(others) >= fewest_others:
+            sharing.append(column)
+    return sharing
+
+
+def failure_option(sheet: Sheet, columns: list[str]) -> dict[str, str]:
     """The option `last`, if these numbers hold the usual words for a failure."""
-    words = stray_words(sheet, columns, Options(Roles()))
-    failed = named(words, r"^(dnf|dns|dsq|dq|ret|retired|time-?out|fail|failed|crash|oom)$")
-    return {"last": ",".join(failed)} if failed else {}
+    failures = matching(stray_words(sheet, columns, Options()), _FAILURE)
+    if not failures:
+        return {}
+    return {"last": ",".join(failures)}

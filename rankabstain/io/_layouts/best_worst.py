@@ -2,132 +2,179 @@
 
 from itertools import product
 from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rankabstain._data.cells import MISSING
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import Guesses, filled, named
+from rankabstain.io._layouts._guesses import Guesses, matching, sharing_cells
 from rankabstain.io._options import Options
 from rankabstain.io._source import counted, listing, warn
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values import marks as _marks
-from rankabstain.io._values.features import kind
-from rankabstain.io._values.labels import as_label, labels_among
+from rankabstain.io._values.features import column_kind
+from rankabstain.io._values.labels import as_label, labels_among, positions_in_any_case
+from rankabstain.io._values.marks import mark_key, no_choice_marks
+from rankabstain.io._values.roles import read_other_columns
 
-_NOBODY = -1
-
-
-def _offers(
-    sheet: Sheet, shown: list[str], blank: set[str], given: list[str] | None
-) -> tuple[list[str], Array]:
-    """The labels, and (n, places): the one that each row showed at each place."""
-    columns = [sheet.cells[column].rewritten(as_label) for column in shown]
-    names = [cell for own in columns for cell in own.distinct if _marks.key(cell) not in blank]
-    labels = labels_among(sheet, shown, names, given)
-    index = {label: j for j, label in enumerate(labels)}
-    offers = np.column_stack([c.map(lambda cell: index.get(cell, _NOBODY)) for c in columns])
-    ordered = np.sort(offers, axis=1)
-    if len(twice := np.argwhere((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0))):
-        row, place = twice[0]
-        raise sheet.fault(f"{labels[ordered[row, place]]!r} is shown twice.", row, shown[0])
-    return labels, offers
+# The position for a cell that names no label. As an index, it picks the last column.
+_NO_LABEL = -1
+# A guess compares every column with every other, so it looks at no more than this many.
+_MOST_COMPARED = 100
 
 
-def _by_name(sheet: Sheet, column: str, labels: list[str], offers: Array) -> Array:
-    """(n,): the label that a cell names, if its row showed it."""
-    index = {label.casefold(): j for j, label in enumerate(labels)}
-    index |= {label: j for j, label in enumerate(labels)}
-    named = sheet.cells[column].map(
-        lambda cell: index.get(as_label(cell), index.get(cell.casefold(), _NOBODY))
-    )
-    return np.where((offers == named[:, None]).any(axis=1), named, _NOBODY)
+class _Offers(NamedTuple):
+    """What the rows showed: ``positions[row, place]`` is among the `labels`, or `_NO_LABEL`.
 
+    `columns` has a column for each place. It is empty if every row showed all labels.
+    """
 
-def _by_place(
-    sheet: Sheet, column: str, shown: list[str], labels: list[str], offers: Array
-) -> Array:
-    """(n,): the label at the place that a cell gives, as a letter, a column's name or a number."""
-    index = {
-        name.casefold(): k for names in (ascii_lowercase, shown) for k, name in enumerate(names)
-    }
-    if not any(label.isdigit() for label in labels):
-        index |= {str(k + 1): k for k in range(len(shown))}
-    places = sheet.cells[column].map(lambda cell: index.get(as_label(cell).casefold(), len(shown)))
-    at_place = offers[np.arange(len(offers)), np.minimum(places, offers.shape[1] - 1)]
-    return np.where(places < len(shown), at_place, _NOBODY)
-
-
-def _picks(
-    sheet: Sheet,
-    columns: list[str],
-    shown: list[str],
-    labels: list[str],
-    offers: Array,
-    blank: set[str],
-) -> Array:
-    """(2, n): the best and the worst label of each row."""
-    empty = np.array([sheet.cells[c].map(lambda cell: _marks.key(cell) in blank) for c in columns])
-    named = np.array([_by_name(sheet, column, labels, offers) for column in columns])
-    placed = np.array([_by_place(sheet, column, shown, labels, offers) for column in columns])
-    by_name, by_place = (((found >= 0) | empty).all() for found in (named, placed))
-    differ = (named >= 0) & (placed >= 0) & (named != placed)
-    if by_name and by_place and differ.any():
-        warn(sheet.path, "the best and the worst were read as labels, but could also be places.")
-    picks = named if by_name else placed if by_place else np.where(named >= 0, named, placed)
-    wrong = ((picks < 0) | (differ & ~(by_name | by_place))) & ~empty
-    if wrong.any():
-        row, side = np.argwhere(wrong.T)[0]
-        offered = listing(labels[j] for j in offers[row] if j >= 0)
-        cause = "may be a label or a place" if differ[side, row] else "is no label or place"
-        cell = sheet.cells[columns[side]][row]
-        cure = "Correct it, or name it in the option `marks`."
-        raise sheet.fault(f"{cell[:80]!r} {cause} among {offered}. {cure}", row, columns[side])
-    return np.where(empty, _NOBODY, picks)
+    labels: list[str]
+    positions: Array
+    columns: list[str]
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    for picks in product(named(free, "best|most|_pos$")[:3], named(free, "worst|least|_neg$")[:3]):
-        # The columns that were shown share their labels with each other.
-        cells = {column: filled(sheet, column) for column in free[:100] if column not in picks}
-        for wanted in ("text", "number"):
-            own = {
-                column: names for column, names in cells.items() if kind(sheet, column) == wanted
-            }
-            shown = [c for c in own if sum(bool(own[c] & other) for other in own.values()) > 1]
+    """Columns that are named like the best and the worst, with others that share their cells."""
+    best_columns = matching(free, "best|most|_pos$")[:3]
+    worst_columns = matching(free, "worst|least|_neg$")[:3]
+    for picks in product(best_columns, worst_columns):
+        others = [column for column in free[:_MOST_COMPARED] if column not in picks]
+        for kind in ("text", "number"):
+            of_this_kind = [column for column in others if column_kind(sheet, column) == kind]
+            shown = sharing_cells(sheet, of_this_kind, fewest_others=1)
             if len(shown) > 1:
-                yield {"best_worst": ",".join(picks), "shown": sheet.spelling(shown)}
+                yield {"best_worst": ",".join(picks), "shown": sheet.selector(shown)}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
-    blank = (_marks.empty_marks(options) | MISSING) - _marks.keys(options.labels)
-    n = len(sheet.lines)
-    if shown := sheet.select(options.shown, "shown"):
-        if {*shown} & {*columns}:
-            raise sheet.fault("`shown` and `best_worst` name the same column.")
-        labels, offers = _offers(sheet, shown, blank, options.labels)
-    elif options.labels:
-        labels = labels_among(sheet, columns, [], options.labels)
-        offers = np.broadcast_to(np.arange(len(labels)), (n, len(labels)))
-    else:
-        raise sheet.fault(
-            "name the columns of the labels that each row offered in the option `shown`, among "
-            f"{listing(c for c in sheet.cells if c not in columns)}. If every row offered all, "
-            "list them in `labels`."
-        )
-    best, worst = _picks(sheet, columns, shown, labels, offers, blank)
-    if len(same := np.flatnonzero((best == worst) & (best >= 0))):
-        cause = f"{labels[best[same[0]]]!r} is both the best and the worst. Empty one of the cells."
-        raise sheet.fault(cause, same[0], columns[1])
-    if gaps := int(((best < 0) | (worst < 0)).sum()):
-        sheet.note(f"the best or the worst is missing in {counted(gaps, 'row')}")
-    # One more column takes what is written for nobody.
-    ranks, rows = allocate((n, len(labels) + 1), float, "Ranks"), np.arange(n)
+    """Ranks, in which the other labels that were shown tie between the best and the worst."""
+    offers = _read_offers(sheet, columns, options)
+    best, worst = _read_picks(sheet, columns, offers, no_choice_marks(options))
+    is_both = (best == worst) & (best != _NO_LABEL)
+    if is_both.any():
+        row = is_both.argmax()
+        label = offers.labels[best[row]]
+        cause = f"{label!r} is both the best and the worst. Empty one of the cells."
+        raise sheet.fault(cause, row, columns[1])
+    n_incomplete = int(((best == _NO_LABEL) | (worst == _NO_LABEL)).sum())
+    if n_incomplete:
+        sheet.note(f"the best or the worst is missing in {counted(n_incomplete, 'row')}")
+    Y = pd.DataFrame(_ranks(offers, best, worst), columns=offers.labels)
+    fields = read_other_columns(sheet, options.roles, taken=[*columns, *offers.columns])
+    return RankingData(Y=Y, **fields)
+
+
+def _ranks(offers: _Offers, best: Array, worst: Array) -> Array:
+    """(n, m), from each row's best and worst label. A row with neither has no ranks."""
+    rows = np.arange(len(best))
+    # An extra last column absorbs the writes for `_NO_LABEL`, so they need no special case.
+    ranks = allocate((len(rows), len(offers.labels) + 1), float, "Ranks")
     ranks[:] = np.nan
-    ranks[rows[:, None], offers] = np.where(best >= 0, 2, np.where(worst >= 0, 1, np.nan))[:, None]
-    ranks[rows, best], ranks[rows, worst] = 1, (offers >= 0).sum(axis=1)
-    Y = pd.DataFrame(ranks[:, :-1], columns=labels)
-    return RankingData(Y=Y, **options.roles.read(sheet, [*columns, *shown]))
+    middle_rank = np.select([best != _NO_LABEL, worst != _NO_LABEL], [2, 1], np.nan)
+    ranks[rows[:, None], offers.positions] = middle_rank[:, None]
+    ranks[rows, best] = 1
+    ranks[rows, worst] = (offers.positions != _NO_LABEL).sum(axis=1)
+    return ranks[:, :-1]
+
+
+def _read_offers(sheet: Sheet, pick_columns: list[str], options: Options) -> _Offers:
+    """What the rows showed, by the option `shown` or else by `labels`."""
+    shown = sheet.select(options.shown, "shown")
+    if shown:
+        if set(shown) & set(pick_columns):
+            raise sheet.fault("`shown` and `best_worst` name the same column.")
+        return _offers_in_columns(sheet, shown, options)
+    if options.labels:
+        labels = labels_among(sheet, pick_columns, [], options.labels)
+        positions = np.broadcast_to(np.arange(len(labels)), (len(sheet), len(labels)))
+        return _Offers(labels, positions, [])
+    others = [column for column in sheet.cells if column not in pick_columns]
+    raise sheet.fault(
+        "name the columns of the labels that each row offered in the option `shown`, among "
+        f"{listing(others)}. If every row offered all, list them in `labels`."
+    )
+
+
+def _offers_in_columns(sheet: Sheet, shown: list[str], options: Options) -> _Offers:
+    """The labels in these columns. A row that shows one twice is refused."""
+    marks = no_choice_marks(options)
+    columns = [sheet.cells[column].rewritten(as_label) for column in shown]
+    names = []
+    for cells in columns:
+        names += [cell for cell in cells.distinct if mark_key(cell) not in marks]
+    labels = labels_among(sheet, shown, names, options.labels)
+    position = {label: j for j, label in enumerate(labels)}
+    by_column = [cells.map(lambda cell: position.get(cell, _NO_LABEL)) for cells in columns]
+    positions = np.column_stack(by_column)
+
+    ascending = np.sort(positions, axis=1)
+    is_repeat = (ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] != _NO_LABEL)
+    if is_repeat.any():
+        row, k = np.argwhere(is_repeat)[0]
+        raise sheet.fault(f"{labels[ascending[row, k]]!r} is shown twice.", row, shown[0])
+    return _Offers(labels, positions, shown)
+
+
+def _read_picks(sheet: Sheet, columns: list[str], offers: _Offers, marks: set[str]) -> Array:
+    """(2, n): the best and the worst label of each row.
+
+    A cell may name a label or its place. If one reading fits all cells, that one is used.
+    """
+    is_empty = np.array([sheet.cells[c].map(lambda cell: mark_key(cell) in marks) for c in columns])
+    by_name = np.array([_picks_by_name(sheet, column, offers) for column in columns])
+    by_place = np.array([_picks_by_place(sheet, column, offers) for column in columns])
+    is_name = by_name != _NO_LABEL
+    is_place = by_place != _NO_LABEL
+    readings_differ = is_name & is_place & (by_name != by_place)
+    all_are_names = (is_name | is_empty).all()
+    all_are_places = (is_place | is_empty).all()
+
+    if all_are_names:
+        if all_are_places and readings_differ.any():
+            text = "the best and the worst were read as labels, but could also be places."
+            warn(sheet.path, text)
+        return np.where(is_empty, _NO_LABEL, by_name)
+    if all_are_places:
+        return np.where(is_empty, _NO_LABEL, by_place)
+
+    # The file mixes both, so each cell must have exactly one reading.
+    is_wrong = (~(is_name | is_place) | readings_differ) & ~is_empty
+    if is_wrong.any():
+        row, side = np.argwhere(is_wrong.T)[0]
+        cause = "is no label or place"
+        if readings_differ[side, row]:
+            cause = "may be a label or a place"
+        cell = sheet.cells[columns[side]][row]
+        offered = listing(offers.labels[j] for j in offers.positions[row] if j != _NO_LABEL)
+        cure = "Correct it, or name it in the option `marks`."
+        raise sheet.fault(f"{cell[:80]!r} {cause} among {offered}. {cure}", row, columns[side])
+    return np.select([is_empty, is_name], [_NO_LABEL, by_name], by_place)
+
+
+def _picks_by_name(sheet: Sheet, column: str, offers: _Offers) -> Array:
+    """(n,): the label that each cell names, if its row showed it."""
+    positions = positions_in_any_case(offers.labels)
+
+    def label_in(cell: str) -> int:
+        return positions.get(as_label(cell), positions.get(cell.casefold(), _NO_LABEL))
+
+    picks = sheet.cells[column].map(label_in)
+    was_shown = (offers.positions == picks[:, None]).any(axis=1)
+    return np.where(was_shown, picks, _NO_LABEL)
+
+
+def _picks_by_place(sheet: Sheet, column: str, offers: _Offers) -> Array:
+    """(n,): the label at the place that a cell gives, as a letter, a column's name or a number."""
+    n_places = len(offers.columns)
+    place_of = {letter: k for k, letter in enumerate(ascii_lowercase)}
+    place_of |= {name.casefold(): k for k, name in enumerate(offers.columns)}
+    if not any(label.isdigit() for label in offers.labels):
+        place_of |= {str(k + 1): k for k in range(n_places)}
+    places = sheet.cells[column].map(lambda cell: place_of.get(as_label(cell).casefold(), n_places))
+    rows = np.flatnonzero(places < n_places)
+    picks = np.full(len(sheet), _NO_LABEL)
+    picks[rows] = offers.positions[rows, places[rows]]
+    return picks

@@ -1,4 +1,8 @@
-"""The instances of a table that has several lines for each, and their features."""
+"""The instances of a table that has several lines for each, and their features.
+
+In a long or pairwise table, the first of the layout's `columns` names the instance, and the second
+a label. The features stand beside them, or in a table of their own.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -9,203 +13,236 @@ import pandas as pd
 from rankabstain._types import Array
 from rankabstain.io._formats.aslib import holds_runs
 from rankabstain.io._formats.file import File
-from rankabstain.io._options import Options
-from rankabstain.io._source import FilePath, counted, shown, spelled, warn
+from rankabstain.io._options import Options, Roles
+from rankabstain.io._source import FilePath, as_options, counted, shown, warn
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values import features as _kinds
+from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import two_spellings
-from rankabstain.io._values.numbers import numbers
-from rankabstain.io._values.roles import Roles
+from rankabstain.io._values.numbers import read_numbers
+from rankabstain.io._values.roles import Fields, read_other_columns
 from rankabstain.io._values.summaries import check_rows
 
+_DIFFERS = "the value differs from its instance's first line."
+# These columns of ASlib describe a run, even if they happen to be constant within each instance.
+_RUN_COLUMNS = ("repetition", "runstatus")
 
-def _first_rows(codes: Array) -> Array:
-    """The first row of each code, for codes that are numbered as they come."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
-
-def _check_spellings(sheet: Sheet, columns: list[str], roles: Roles) -> None:
-    """Refuse two instances that are probably one, such as alpha and ALPHA."""
-    key, cells = columns[0], sheet.cells[columns[0]]
-    if key in sheet.select(roles.text, "text") or not (alike := two_spellings(cells.distinct)):
-        return
-    cause = f"and {shown(alike[1])} may be one instance. Spell them alike, or if they differ, set "
-    cause += f"{spelled(text=key)}."
-    if _are_separate(sheet, columns):
-        warn(sheet.path, f"{shown(alike[0])} {cause}", key)
+def read_instances(sheet: Sheet, columns: list[str], options: Options) -> tuple[Array, Fields]:
+    """Each line's instance, numbered from 0, and the shared fields with one row an instance."""
+    instance_column, label_column = columns[:2]
+    instances = sheet.filled(instance_column).codes
+    sheet.check_no_error(instance_column)
+    if options.features is None:
+        _check_spellings(sheet, instance_column, label_column, options.roles)
+        fields = _fields_from_lines(sheet, columns, options.roles)
     else:
-        raise sheet.cell_fault(key, alike[0], cause)
-
-
-def _are_separate(sheet: Sheet, columns: list[str]) -> bool:
-    """Every instance has a line for every label, so none of them is a part of another."""
-    instances, labels = (sheet.cells[column] for column in columns[:2])
-    pairs = pd.unique(instances.codes.astype(np.int64) * len(labels.distinct) + labels.codes)
-    return len(labels.distinct) > 1 and len(pairs) == len(instances.distinct) * len(labels.distinct)
-
-
-def _has_repetitions(features: Sheet, key: str) -> bool:
-    return key == "instance_id" and "repetition" in features.cells
-
-
-def _without_repetitions(features: Sheet, key: str, repeats: str | None) -> Sheet:
-    """ASlib may measure features several times. Numbers are combined; text keeps its first cell."""
-    instances = features.filled(key)
-    if not _has_repetitions(features, key) or len(instances.distinct) == len(instances):
-        return features
-    how = repeats or "mean"
-    features.note(f"repeated features were combined by their {how}")
-    codes = instances.codes
-    result = features.take(_first_rows(codes))
-    for column in features.cells.keys() - {key}:
-        if _kinds.kind(features, column) == "number":
-            values = pd.Series(numbers(features, column)).groupby(codes).agg(how)
-            result.cells[column] = Cells.of(map(repr, values.tolist()))
-    return replace(result, decimal=".")
-
-
-def _changes(sheet: Sheet, key: str, column: str) -> Array:
-    """The rows in which the column differs from the first line of their instance."""
-    instances = sheet.cells[key].codes
-    codes = sheet.cells[column].codes
-    return np.flatnonzero(codes[_first_rows(instances)][instances] != codes)
-
-
-def _warn_of_a_lost_feature(sheet: Sheet, key: str, column: str, changes: Array) -> None:
-    """A column that varies within a few instances only, or only by its gaps, is meant as one."""
-    instances = sheet.cells[key]
-    cells = sheet.cells[column]
-    filled = cells.map(bool)
-    varying = len(np.unique(instances.codes[changes]))
-    only_first_lines = np.array_equal(np.flatnonzero(filled), _first_rows(instances.codes))
-    few = max(1, len(instances.distinct) // 10)
-    # With two values it is more likely a status, such as ok or failed.
-    seldom_varies = varying <= few < len(instances.distinct) - 1 and len(cells.distinct) > 2
-    if only_first_lines or seldom_varies:
-        text = f"it is not a feature, since line {sheet.lines[changes[0]]} differs from its "
-        text += "instance's first line. Make them agree, or name it in the option `drop`."
-        warn(sheet.path, text, column)
-
-
-def _own_features(sheet: Sheet, columns: list[str], roles: Roles) -> dict[str, Any]:
-    """From the columns that are constant within each instance."""
-    codes = sheet.cells[columns[0]].codes
-    firsts, named = _first_rows(codes), roles.named(sheet)
-    changes = {
-        name: _changes(sheet, columns[0], name) for name in sheet.cells if name not in columns
+        features = open_features(options.features, options.format)
+        fields = _fields_from_features(sheet, columns, features, options)
+    fields["_layout"]["lines"] = {
+        "instance": instance_column,
+        "label": label_column,
+        "repeats": options.repeats,
     }
-    for column in (sheet.one(roles.group, "group"), sheet.one(roles.weight, "weight")):
-        if column in changes and len(changes[column]):
-            cause = "the value differs from its instance's first line."
-            raise sheet.fault(cause, changes[column][0], column)
-    if sheet.weights is not None and len(
-        odd := np.flatnonzero(sheet.weights[firsts][codes] != sheet.weights)
-    ):
-        raise sheet.fault("the weight differs from its instance's first line.", odd[0])
-    outcome = ("repetition", "runstatus") if holds_runs(sheet) else ()
-    ignored = [c for c, rows in changes.items() if (len(rows) or c in outcome) and c not in named]
-    for column in ignored:
-        if column not in outcome and not roles.skip_features:
-            _warn_of_a_lost_feature(sheet, columns[0], column, changes[column])
-    fields = replace(roles, id=roles.id or columns[0]).read(
-        sheet.take(firsts), [*columns, *ignored]
-    )
-    return {**fields, "ignored": tuple(ignored)}
-
-
-def _lined_up(
-    sheet: Sheet, instance: str, features: Sheet, key: str, repeats: str | None
-) -> tuple[Sheet, Array]:
-    """The features with one row an instance, and the row for each of the sheet's instances."""
-    features = _without_repetitions(features, key, repeats)
-    listed = features.filled(key)
-    if len(listed.distinct) < len(listed):
-        row = int(pd.Series(listed.codes).duplicated().argmax())
-        raise features.fault(f"{listed[row]!r} has a second row of features.", row, key)
-    instances = sheet.filled(instance).distinct
-    rows = pd.Index(listed.distinct).get_indexer(instances)
-    if (rows < 0).any():
-        raise sheet.cell_fault(
-            instance, instances[rows.argmin()], f"has no row in {features.path}."
-        )
-    return features, rows
+    return instances, fields
 
 
 def open_features(path: FilePath, format: dict[str, Any]) -> Sheet:
-    """A table of features, with those options of the main table that can hold for both."""
-    shared = {name: format.get(name) for name in ("encoding", "decimal", "day_first")}
-    features = File(path, **shared).table()
+    """A table of features, read with those options of the main table that can hold for both."""
+    shared_options = {name: format.get(name) for name in ("encoding", "decimal", "day_first")}
+    features = File(path, **shared_options).table()
     check_rows(features)
     return features
 
 
-def _joined_features(
-    sheet: Sheet, columns: list[str], features: Sheet, options: Options
-) -> dict[str, Any]:
-    """From a table of their own. Instances without a result stay, as rows without evidence."""
-    own = features.find(columns[0]) or features.row_names or columns[0]
-    (key,) = features.select([options.roles.id or own], "id")
-    taken = ["repetition"] if _has_repetitions(features, key) else []
-    features, rows = _lined_up(sheet, columns[0], features, key, options.repeats)
-    rows = np.r_[rows, np.setdiff1d(np.arange(len(features.lines)), rows)]
-    fields = replace(options.roles, id=key).read(features.take(rows), taken)
-    fields["_layout"]["features_file"] = features.path
-    sheet.note_about(features.path, features.notes)
-    others = [name for name in sheet.cells if name not in columns]
-    return {**fields, "ignored": tuple(dict.fromkeys([*others, *taken]))}
+def one_row_an_instance(sheet: Sheet, lines: dict[str, Any], feature_columns: list[str]) -> Sheet:
+    """New rows that hold their features, with one row for each instance if they are long too.
 
-
-def instances_of(
-    sheet: Sheet, columns: list[str], options: Options
-) -> tuple[Array, dict[str, Any]]:
-    """Each line's instance, numbered from 0, and the shared fields with one row an instance."""
-    codes = sheet.filled(columns[0]).codes
-    sheet.check_no_error(columns[0])
-    if options.features is None:
-        _check_spellings(sheet, columns, options.roles)
-        fields = _own_features(sheet, columns, options.roles)
-    else:
-        features = open_features(options.features, options.format)
-        fields = _joined_features(sheet, columns, features, options)
-    fields["_layout"]["lines"] = {
-        "instance": columns[0],
-        "label": columns[1],
-        "repeats": options.repeats,
-    }
-    return codes, fields
-
-
-def new_instances(sheet: Sheet, lines: dict[str, Any], features: list[str]) -> Sheet:
-    """New rows that hold their features, with one row for each instance if they are long too."""
+    `lines` is what `read_instances` noted about the training file.
+    """
     key = sheet.find(lines["instance"])
     if key is None:
         return sheet
     if not holds_runs(sheet):
         sheet = _without_repetitions(sheet, key, lines["repeats"])
-    firsts = _first_rows(sheet.filled(key).codes)
-    if len(firsts) == len(sheet.lines):
+    first_rows = _first_rows(sheet.filled(key).codes)
+    if len(first_rows) == len(sheet):
         return sheet
-    for column in features:
-        changes = _changes(sheet, key, column)
-        if not len(changes):
+    for column in feature_columns:
+        differing = _differing_rows(sheet, key, column)
+        if not len(differing):
             continue
         # Without labels, rows that share a name but not their features are separate questions.
         if sheet.find(lines["label"]) is None:
             return sheet
-        raise sheet.fault("the value differs from its instance's first line.", changes[0], column)
-    sheet.note(f"{len(sheet.lines)} lines hold {counted(len(firsts), 'instance')}")
-    return sheet.take(firsts)
+        raise sheet.fault(_DIFFERS, differing[0], column)
+    sheet.note(f"{len(sheet)} lines hold {counted(len(first_rows), 'instance')}")
+    return sheet.take(first_rows)
 
 
-def features_of_new(sheet: Sheet, features: Sheet, layout: dict[str, Any]) -> Sheet:
+def look_up_features(sheet: Sheet, features: Sheet, layout: dict[str, Any]) -> Sheet:
     """The row of `features` for each instance that the new rows name."""
-    name = layout["lines"]["instance"]
-    (instance,) = sheet.select([sheet.find(name) or sheet.find(layout["id"]) or name], "features")
-    own = features.find(layout["id"]) or features.find(name) or features.row_names or name
-    (key,) = features.select([own], "id")
-    features, rows = _lined_up(sheet, instance, features, key, layout["lines"]["repeats"])
+    # In training, the instances' column may have had a different name in each table.
+    name_in_lines = layout["lines"]["instance"]
+    name_in_features = layout["id"]
+    instance_column = sheet.find(name_in_lines) or sheet.find(name_in_features) or name_in_lines
+    (instance_column,) = sheet.select([instance_column], "features")
+    key = features.find(name_in_features) or features.find(name_in_lines) or features.row_names
+    (key,) = features.select([key or name_in_lines], "id")
+
+    features = _without_repetitions(features, key, layout["lines"]["repeats"])
+    rows = _rows_of_instances(sheet, instance_column, features, key)
     instances = counted(len(rows), "instance")
-    sheet.note(f"{len(sheet.lines)} lines hold {instances}, with features from {features.path}")
+    sheet.note(f"{len(sheet)} lines hold {instances}, with features from {features.path}")
     sheet.note_about(features.path, features.notes)
     return replace(features.take(rows), row_names=key, notes=sheet.notes)
+
+
+def _first_rows(codes: Array) -> Array:
+    """The first row of each code, for codes that are numbered as they come."""
+    highest_so_far = np.maximum.accumulate(codes)
+    return np.flatnonzero(np.diff(highest_so_far, prepend=-1))
+
+
+def _rows_unlike_the_first(instances: Array, values: Array) -> Array:
+    """The rows whose value differs from that on the first line of their instance."""
+    first_values = values[_first_rows(instances)]
+    return np.flatnonzero(first_values[instances] != values)
+
+
+def _differing_rows(sheet: Sheet, key: str, column: str) -> Array:
+    """`_rows_unlike_the_first` for a column, where the column `key` names the instances."""
+    return _rows_unlike_the_first(sheet.cells[key].codes, sheet.cells[column].codes)
+
+
+def _check_spellings(sheet: Sheet, key: str, label_column: str, roles: Roles) -> None:
+    """Refuse two instances that are probably one, such as alpha and ALPHA."""
+    if key in roles.text_columns(sheet):
+        return
+    instances = sheet.cells[key]
+    alike = two_spellings(instances.distinct)
+    if not alike:
+        return
+    cause = (
+        f"and {shown(alike[1])} may be one instance. "
+        f"Spell them alike, or if they differ, set {as_options(text=key)}."
+    )
+    # If every instance has a line for every label, none of them is the stray part of another.
+    labels = sheet.cells[label_column]
+    n_labels = len(labels.distinct)
+    n_pairs = len(pd.unique(instances.codes.astype(np.int64) * n_labels + labels.codes))
+    is_complete = n_labels > 1 and n_pairs == len(instances.distinct) * n_labels
+    if not is_complete:
+        raise sheet.cell_fault(key, alike[0], cause)
+    warn(sheet.path, f"{shown(alike[0])} {cause}", key)
+
+
+def _fields_from_lines(sheet: Sheet, columns: list[str], roles: Roles) -> Fields:
+    """The shared fields, from the columns that are constant within each instance."""
+    key = columns[0]
+    instances = sheet.cells[key].codes
+    reserved = roles.reserved_columns(sheet)
+    other_columns = [column for column in sheet.cells if column not in columns]
+    differing = {column: _differing_rows(sheet, key, column) for column in other_columns}
+    for column in (
+        sheet.select_one(roles.group, "group"),
+        sheet.select_one(roles.weight, "weight"),
+    ):
+        if column in differing and len(differing[column]):
+            raise sheet.fault(_DIFFERS, differing[column][0], column)
+    if sheet.weights is not None:
+        rows = _rows_unlike_the_first(instances, sheet.weights)
+        if len(rows):
+            raise sheet.fault("the weight differs from its instance's first line.", rows[0])
+
+    ignored = []
+    for column in other_columns:
+        if column in reserved:
+            continue
+        if column in _RUN_COLUMNS and holds_runs(sheet):
+            ignored.append(column)
+        elif len(differing[column]):
+            ignored.append(column)
+            if not roles.skip_features:
+                _warn_of_a_lost_feature(sheet, key, column, differing[column])
+    first_lines = sheet.take(_first_rows(instances))
+    roles = replace(roles, id=roles.id or key)
+    fields = read_other_columns(first_lines, roles, taken=[*columns, *ignored])
+    fields["ignored"] = tuple(ignored)
+    return fields
+
+
+def _warn_of_a_lost_feature(sheet: Sheet, key: str, column: str, differing: Array) -> None:
+    """A column that varies within a few instances only, or only by its gaps, is meant as one."""
+    instances = sheet.cells[key]
+    cells = sheet.cells[column]
+    filled_rows = np.flatnonzero(cells.map(bool))
+    fills_only_first_lines = np.array_equal(filled_rows, _first_rows(instances.codes))
+    n_varying = len(np.unique(instances.codes[differing]))
+    few = max(1, len(instances.distinct) // 10)
+    # With two values it is more likely a status, such as ok or failed.
+    seldom_varies = n_varying <= few < len(instances.distinct) - 1 and len(cells.distinct) > 2
+    if fills_only_first_lines or seldom_varies:
+        text = (
+            f"it is not a feature, since line {sheet.lines[differing[0]]} differs from its "
+            "instance's first line. Make them agree, or name it in the option `drop`."
+        )
+        warn(sheet.path, text, column)
+
+
+def _fields_from_features(
+    sheet: Sheet, columns: list[str], features: Sheet, options: Options
+) -> Fields:
+    """The shared fields, from a table of features."""
+    usual_key = features.find(columns[0]) or features.row_names or columns[0]
+    (key,) = features.select([options.roles.id or usual_key], "id")
+    taken = []
+    if _has_repetitions(features, key):
+        taken.append("repetition")
+    features = _without_repetitions(features, key, options.repeats)
+    rows = _rows_of_instances(sheet, columns[0], features, key)
+    # Instances without a result stay, as rows without evidence after all others.
+    rows_without_results = np.setdiff1d(np.arange(len(features)), rows)
+    in_order = features.take(np.r_[rows, rows_without_results])
+
+    fields = read_other_columns(in_order, replace(options.roles, id=key), taken)
+    fields["_layout"]["features_file"] = features.path
+    sheet.note_about(features.path, features.notes)
+    other_columns = [column for column in sheet.cells if column not in columns]
+    fields["ignored"] = tuple(dict.fromkeys([*other_columns, *taken]))
+    return fields
+
+
+def _rows_of_instances(sheet: Sheet, instance_column: str, features: Sheet, key: str) -> Array:
+    """The one row of `features` for each of the sheet's distinct instances."""
+    names = features.filled(key)
+    if len(names.distinct) < len(names):
+        row = int(pd.Series(names.codes).duplicated().argmax())
+        raise features.fault(f"{names[row]!r} has a second row of features.", row, key)
+    instances = sheet.filled(instance_column).distinct
+    rows = pd.Index(names.distinct).get_indexer(instances)
+    if (rows < 0).any():
+        unknown = instances[rows.argmin()]
+        raise sheet.cell_fault(instance_column, unknown, f"has no row in {features.path}.")
+    return rows
+
+
+def _has_repetitions(features: Sheet, key: str) -> bool:
+    """Whether these are ASlib's features, which may be measured several times."""
+    return key == "instance_id" and "repetition" in features.cells
+
+
+def _without_repetitions(features: Sheet, key: str, repeats: str | None) -> Sheet:
+    """ASlib's features with one row an instance. Numbers are combined; of text the first stays."""
+    instances = features.filled(key)
+    if not _has_repetitions(features, key) or len(instances.distinct) == len(instances):
+        return features
+    statistic = repeats or "mean"
+    features.note(f"repeated features were combined by their {statistic}")
+    combined = features.take(_first_rows(instances.codes))
+    for column in features.cells:
+        if column != key and column_kind(features, column) == "number":
+            values = pd.Series(read_numbers(features, column))
+            by_instance = values.groupby(instances.codes).agg(statistic)
+            combined.cells[column] = Cells.of(map(repr, by_instance.tolist()))
+    return replace(combined, decimal=".")

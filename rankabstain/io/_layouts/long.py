@@ -10,88 +10,160 @@ import pandas as pd
 from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._formats import aslib as _aslib
-from rankabstain.io._layouts._guesses import Guesses, failures, filled, is_measured
-from rankabstain.io._layouts._repeats import combined
-from rankabstain.io._layouts._results import at_the_worst, scored
-from rankabstain.io._layouts.instances import instances_of
+from rankabstain.io._formats.aslib import Scenario, features_file, holds_runs
+from rankabstain.io._layouts._guesses import Guesses, failure_option, filled_cells, is_measured
+from rankabstain.io._layouts._results import fields_from_scores
+from rankabstain.io._layouts.instances import read_instances
 from rankabstain.io._options import REPEATS, Options
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values import measures as _measures
-from rankabstain.io._values.features import kind
-from rankabstain.io._values.labels import label_columns
-from rankabstain.io._values.summaries import check_instances, warn_of_labels
+from rankabstain.io._values.features import column_kind
+from rankabstain.io._values.labels import read_label_columns
+from rankabstain.io._values.measures import read_ranks, read_scores
+from rankabstain.io._values.summaries import check_instances, warn_of_summary_labels
 
 # In a column of one of these names, the lowest number is the best.
 _PLACES = re.compile(r"(final|finish(ing)?)?[ _]?(rank|place|placing|pos\.?|position)", re.I)
+# A guess looks for the instance and the label among this many of the first columns.
+_SEARCHED_COLUMNS = 8
+# In a wider table, another column probably tells the repeated lines apart.
+_MOST_COLUMNS_WITH_REPEATS = 4
+# The memory for a cell of the wide table: three floats, and two more if scores are combined.
+_BYTES_PER_CELL = 24.0
+_BYTES_PER_COMBINED_CELL = 40.0
+# A spreadsheet saves 15 digits, so a score may be off by half of this share of its size. The other
+# half covers the arithmetic.
+_ROUNDING = 1e-14
 
 
-def detect(sheet: Sheet, free: list[str]) -> list[str] | None:
-    return _aslib.Scenario.of(sheet).columns() if _aslib.holds_runs(sheet) else None
-
-
-def _wide(
-    sheet: Sheet, columns: list[str], rows: Array, n: int, scores: Array, options: Options
-) -> pd.DataFrame:
-    """The (n, m) table of the lines' `scores`."""
-    labels, (places,) = label_columns(sheet, columns[1:2], options.labels)
-    keys = rows.astype(np.int64) * len(labels) + places
-    again = np.flatnonzero(pd.Series(keys).duplicated())
-    bytes_per_cell = 40.0 if len(again) else 24.0
-    require_memory(bytes_per_cell * n * len(labels), "The table of scores")
-    if not len(again):
-        table = np.full((n, len(labels)), np.nan)
-        table[rows, places] = scores
-    elif options.repeats is None:
-        instance, label = (sheet.cells[column][again[0]] for column in columns[:2])
-        cure = f"Set the option `repeats` to one of {', '.join(REPEATS)}."
-        cause = f"{instance!r} has a second score for {label!r}. {cure}"
-        raise sheet.fault(cause, again[0], columns[1])
-    else:
-        table = combined(keys, scores, (n, len(labels)), options.repeats)
-        sheet.note(f"{len(again)} repeated scores were combined by their {options.repeats}")
-    return pd.DataFrame(table, columns=labels)
+def detect(sheet: Sheet, free: list[str]) -> list[str]:
+    """The columns of an ASlib scenario."""
+    if not holds_runs(sheet):
+        return []
+    return Scenario.of(sheet).long_columns()
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    if _aslib.holds_runs(sheet):
-        for measure in _aslib.Scenario.of(sheet).measures():
+    """The last column of numbers, with two columns whose cells repeat but differ between them."""
+    if holds_runs(sheet):
+        for measure in Scenario.of(sheet).measures():
             yield {"long": f"instance_id,algorithm,{measure}"}
         return
-    scores = [column for column in free if is_measured(sheet, column)]
-    keys = [
-        c for c in free[:8] if c not in scores[-1:] and len(filled(sheet, c)) < len(sheet.lines)
-    ]
-    for instance, label in combinations(keys if scores else [], 2):
-        if kind(sheet, label) == "text" and not filled(sheet, instance) & filled(sheet, label):
-            own = {"long": f"{instance},{label},{scores[-1]}", **failures(sheet, scores[-1:])}
-            pairs = set(zip(sheet.cells[instance], sheet.cells[label], strict=True))
-            if len(pairs) == len(sheet.lines):
-                yield own
-            elif len(free) <= 4:
-                yield {**own, "repeats": "mean"}
+    measured = [column for column in free if is_measured(sheet, column)]
+    if not measured:
+        return
+    score = measured[-1]
+    cells = {column: filled_cells(sheet, column) for column in free[:_SEARCHED_COLUMNS]}
+    repeating = [column for column in cells if column != score and len(cells[column]) < len(sheet)]
+    for instance, label in combinations(repeating, 2):
+        if column_kind(sheet, label) != "text" or cells[instance] & cells[label]:
+            continue
+        arguments = {"long": f"{instance},{label},{score}", **failure_option(sheet, [score])}
+        distinct_pairs = set(zip(sheet.cells[instance], sheet.cells[label], strict=True))
+        if len(distinct_pairs) == len(sheet):
+            yield arguments
+        elif len(free) <= _MOST_COLUMNS_WITH_REPEATS:
+            yield {**arguments, "repeats": "mean"}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
-    scenario = _aslib.Scenario.of(sheet) if _aslib.holds_runs(sheet) else None
+    """The scores and their ranks, from the columns (instance, label, score)."""
+    instance_column, _, score_column = columns
+    scenario = None
+    if holds_runs(sheet):
+        scenario = Scenario.of(sheet)
+        options = _with_defaults_of(scenario, score_column, options)
+    instances, fields = read_instances(sheet, columns, options)
+
     if scenario:
-        higher = options.higher_is_better
-        options = replace(
-            options,
-            features=options.features or _aslib.beside(sheet.path, _aslib.FEATURES),
-            higher_is_better=scenario.higher_is_better(columns[2]) if higher is None else higher,
-            repeats=options.repeats or ("mean" if scenario.description else None),
-        )
-    rows, fields = instances_of(sheet, columns, options)
-    if scenario:
-        scores = scenario.results(columns[2], bool(options.higher_is_better))
+        scores = scenario.scores(score_column, bool(options.higher_is_better))
         fields["folds"] = scenario.folds(fields["ids"])
-    elif _PLACES.fullmatch(columns[2]) and not options.higher_is_better:
+    elif _PLACES.fullmatch(score_column) and not options.higher_is_better:
         options = replace(options, higher_is_better=False)
-        scores = at_the_worst(_measures.ranks(sheet, columns[2:], options), options)[:, 0]
+        scores = read_ranks(sheet, [score_column], options).as_scores(options)[:, 0]
     else:
-        scores = at_the_worst(_measures.scores(sheet, columns[2:], options), options)[:, 0]
-    table = _wide(sheet, columns, rows, len(fields["X"]), scores, options)
-    check_instances(sheet, columns[0], table.to_numpy())
-    warn_of_labels(sheet, table)
-    return RankingData(**scored(table, options), **fields)
+        scores = read_scores(sheet, [score_column], options).as_scores(options)[:, 0]
+    table = _wide_table(sheet, columns, instances, len(fields["X"]), scores, options)
+    check_instances(sheet, instance_column, table.to_numpy())
+    warn_of_summary_labels(sheet, table)
+    return RankingData(**fields_from_scores(table, options), **fields)
+
+
+def _with_defaults_of(scenario: Scenario, measure: str, options: Options) -> Options:
+    """The options, with what the scenario says in the place of those that are not set."""
+    if not options.features:
+        options = replace(options, features=features_file(scenario.sheet.path))
+    if options.higher_is_better is None:
+        options = replace(options, higher_is_better=scenario.higher_is_better(measure))
+    if not options.repeats and scenario.description:
+        options = replace(options, repeats="mean")
+    return options
+
+
+def _wide_table(
+    sheet: Sheet, columns: list[str], instances: Array, n: int, scores: Array, options: Options
+) -> pd.DataFrame:
+    """The (n, m) table of scores, from each line's instance and score."""
+    instance_column, label_column, _ = columns
+    labels, (label_positions,) = read_label_columns(sheet, [label_column], options.labels)
+    shape = (n, len(labels))
+    # Each line's cell of the wide table, where the cells are numbered row by row.
+    cells = instances.astype(np.int64) * len(labels) + label_positions
+    repeats = np.flatnonzero(pd.Series(cells).duplicated())
+    bytes_per_cell = _BYTES_PER_COMBINED_CELL if len(repeats) else _BYTES_PER_CELL
+    require_memory(bytes_per_cell * n * len(labels), "The table of scores")
+
+    if not len(repeats):
+        table = np.full(shape, np.nan)
+        table[instances, label_positions] = scores
+    elif options.repeats is None:
+        row = repeats[0]
+        instance = sheet.cells[instance_column][row]
+        label = sheet.cells[label_column][row]
+        cure = f"Set the option `repeats` to one of {', '.join(REPEATS)}."
+        cause = f"{instance!r} has a second score for {label!r}. {cure}"
+        raise sheet.fault(cause, row, label_column)
+    else:
+        table = _combined(cells, scores, shape, options.repeats)
+        sheet.note(f"{len(repeats)} repeated scores were combined by their {options.repeats}")
+    return pd.DataFrame(table, columns=labels)
+
+
+def _combined(cells: Array, scores: Array, shape: tuple[int, int], statistic: str) -> Array:
+    """The table with the statistic of each cell's scores. Rounding orders no equal results."""
+    results = pd.Series(scores).groupby(cells).agg(statistic)
+    filled = results.index.to_numpy()
+    table = np.full(shape, np.nan)
+    np.put(table, filled, results.to_numpy())
+    # The minimum and the maximum involve no arithmetic.
+    if statistic in ("mean", "median"):
+        errors = np.zeros(shape)
+        np.put(errors, filled, _rounding_errors(cells, scores, statistic))
+        _tie_within_errors(table, errors)
+    return table
+
+
+def _rounding_errors(cells: Array, scores: Array, statistic: str) -> Array:
+    """How far rounding may have moved each combined score, in the order of the cells."""
+    by_cell = pd.Series(scores).groupby(cells)
+    if statistic == "mean":
+        sizes = pd.Series(abs(scores)).groupby(cells).mean().to_numpy()
+    else:
+        # Only the two middle scores enter a median, so a wild one must not widen its error.
+        lower = by_cell.quantile(0.5, interpolation="lower").to_numpy()
+        higher = by_cell.quantile(0.5, interpolation="higher").to_numpy()
+        sizes = np.maximum(abs(lower), abs(higher))
+    is_combined = by_cell.count().to_numpy() > 1
+    return np.where(is_combined & np.isfinite(sizes), _ROUNDING * sizes, 0)
+
+
+def _tie_within_errors(table: Array, errors: Array) -> None:
+    """Give one value to those scores of a row that are within their errors of each other."""
+    order = np.argsort(table, axis=1)
+    ascending = np.take_along_axis(table, order, axis=1)
+    errors = np.take_along_axis(errors, order, axis=1)
+    for j in range(1, table.shape[1]):
+        tied = ascending[:, j] <= ascending[:, j - 1] + (errors[:, j - 1] + errors[:, j])
+        ascending[tied, j] = ascending[tied, j - 1]
+        # One vague score must not join two others that differ.
+        errors[tied, j] = np.minimum(errors[tied, j], errors[tied, j - 1])
+    np.put_along_axis(table, order, ascending, axis=1)

@@ -4,34 +4,36 @@ import pandas as pd
 
 from rankabstain.io._data import RankingData
 from rankabstain.io._layouts._guesses import Guesses
-from rankabstain.io._layouts._results import beside, with_unlisted
+from rankabstain.io._layouts._results import fields_beside, with_unlisted
 from rankabstain.io._options import Options
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.features import kind
+from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.orders import read_orders
 from rankabstain.io._values.separators import holds_lists, holds_orders
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:
-    return list(sheet.order_labels) or [
-        column for column in free if column not in sheet.kinds and holds_orders(sheet, column)
-    ]
+    """The columns that the header declares as orders, or else undeclared ones that hold some."""
+    if sheet.order_labels:
+        return list(sheet.order_labels)
+    return [column for column in free if column not in sheet.kinds and holds_orders(sheet, column)]
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
+    """Each column of orders or of lists."""
     for column in free:
-        if holds_orders(sheet, column) or (
-            kind(sheet, column) == "text" and holds_lists(sheet, column)
-        ):
+        is_text = column_kind(sheet, column) == "text"
+        if holds_orders(sheet, column) or (is_text and holds_lists(sheet, column)):
             yield {"order": column}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
+    """Ranks, or preferences if a cell has several chains."""
     if options.separator == "":
         raise sheet.fault("the option `separator` is empty.")
-    Y = read_orders(sheet, columns[0], options)
-    if isinstance(Y, pd.DataFrame):
-        Y = with_unlisted(Y, options)
+    target = read_orders(sheet, columns[0], options)
+    if isinstance(target, pd.DataFrame):
+        target = with_unlisted(target, options)
     elif options.unranked == "last":
         raise sheet.fault("`unranked` does not apply to orders that have several chains.")
-    return RankingData(Y=Y, **beside(sheet, columns, Y, options))
+    return RankingData(Y=target, **fields_beside(sheet, columns, target, options))

@@ -3,37 +3,45 @@
 import pandas as pd
 
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import Guesses, failures, is_measured, runs
-from rankabstain.io._layouts._results import at_the_worst, beside, scored
+from rankabstain.io._layouts._guesses import Guesses, failure_option, is_measured, stretches
+from rankabstain.io._layouts._results import fields_beside, fields_from_scores
 from rankabstain.io._options import Options
 from rankabstain.io._source import check_label_count
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import label_names
-from rankabstain.io._values import measures as _measures
-from rankabstain.io._values.features import kind
+from rankabstain.io._values.features import column_kind
+from rankabstain.io._values.measures import read_scores
 from rankabstain.io._values.summaries import (
-    rough_numbers,
     summary_columns,
-    warn_of_features,
-    warn_of_labels,
+    warn_of_summary_features,
+    warn_of_summary_labels,
 )
+
+# The rows of a longer table are hardly its labels.
+_MOST_ROWS_TO_TRANSPOSE = 200
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    for run in runs(free, lambda column: is_measured(sheet, column))[:1]:
-        summaries, _ = summary_columns(run, rough_numbers(sheet, run))
-        labels = [column for column in run if column not in summaries] or run
-        yield {"scores": sheet.spelling(labels), **failures(sheet, labels)}
-        if run == free[1:] and len(sheet.lines) <= 200 and kind(sheet, free[0]) == "text":
-            yield {"transpose": True}
+    """The longest stretch of numbers. If only the rows' names stand beside it, also its rows."""
+    candidates = stretches(free, lambda column: is_measured(sheet, column))
+    if not candidates:
+        return
+    longest = candidates[0]
+    summaries, _ = summary_columns(sheet, longest)
+    labels = [column for column in longest if column not in summaries] or longest
+    yield {"scores": sheet.selector(labels), **failure_option(sheet, labels)}
+    has_only_names_beside = longest == free[1:] and column_kind(sheet, free[0]) == "text"
+    if has_only_names_beside and len(sheet) <= _MOST_ROWS_TO_TRANSPOSE:
+        yield {"transpose": True}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
+    """The scores, and the ranks that they give."""
     check_label_count(sheet.path, len(columns))
-    values = at_the_worst(_measures.scores(sheet, columns, options), options)
+    values = read_scores(sheet, columns, options).as_scores(options)
     # Among scores, brackets often hold a unit or a condition, so the names stay whole.
-    scores = pd.DataFrame(values, columns=label_names(sheet, columns, grids=False))
-    fields = beside(sheet, columns, scores, options)
-    warn_of_labels(sheet, scores)
-    warn_of_features(sheet, fields["X"], scores)
-    return RankingData(**scored(scores, options), **fields)
+    scores = pd.DataFrame(values, columns=label_names(sheet, columns, in_brackets=False))
+    fields = fields_beside(sheet, columns, scores, options)
+    warn_of_summary_labels(sheet, scores)
+    warn_of_summary_features(sheet, fields["X"], scores)
+    return RankingData(**fields_from_scores(scores, options), **fields)

@@ -1,52 +1,73 @@
-"""A column of text, stored so that work on it grows with its distinct cells and not its rows."""
+"""A column of cells, stored so that work on it grows with its distinct cells and not its rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array
 from rankabstain.io._table.cut import cut
 
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # No number or date is longer, and patterns can be slow on a long cell.
 LONGEST_VALUE = 400
+# A number with a decimal comma, and without marks of thousands.
+COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?", re.I | re.A)
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
-def numbered(texts: Iterable[Any], *first: Any) -> tuple[Array, list[Any]]:
-    """Each text's number, and the distinct texts: `first`, and then the others as they come."""
-    numbers = defaultdict(count(len(first)).__next__, {text: k for k, text in enumerate(first)})
-    return np.fromiter(map(numbers.__getitem__, texts), np.int32), list(numbers)
+def is_number(cell: str) -> bool:
+    """Whether the cell is a plain number, with a decimal point or a decimal comma."""
+    if len(cell) > LONGEST_VALUE:
+        return False
+    return bool(NUMBER.fullmatch(cell) or COMMA_NUMBER.fullmatch(cell))
 
 
-@dataclass(frozen=True, eq=False)
+def is_missing(cell: str) -> bool:
+    """Whether the cell is empty or says "no value", as NA does among numbers."""
+    return cell.lower() in MISSING
+
+
+def numbered(texts: Iterable[str], *first: str) -> tuple[Array, list[str]]:
+    """Each text's code, and the distinct texts: `first`, and then the others as they come."""
+    # A text that is looked up for the first time gets the next free code.
+    free_codes = count(len(first))
+    code_of = defaultdict(free_codes.__next__, {text: code for code, text in enumerate(first)})
+    codes = np.fromiter(map(code_of.__getitem__, texts), np.int32)
+    return codes, list(code_of)
+
+
 class Cells:
-    """Row k holds ``distinct[codes[k]]``. A column's cells are numbered as they come."""
+    """Row k holds ``distinct[codes[k]]``. The distinct cells are numbered as they come."""
 
-    codes: Array
-    distinct: list[str]
+    def __init__(self, codes: Array, distinct: list[str]) -> None:
+        self.codes = codes
+        self.distinct = distinct
 
-    @classmethod
-    def of(cls, texts: Iterable[str]) -> "Cells":
-        return cls(*numbered(texts))
+    @staticmethod
+    def of(texts: Iterable[str]) -> "Cells":
+        """The column with one of these texts in each row."""
+        return Cells(*numbered(texts))
 
-    @classmethod
-    def picked(cls, texts: Array, codes: Array) -> "Cells":
+    @staticmethod
+    def picked(texts: Array, codes: Array) -> "Cells":
         """The cells ``texts[codes]``, for an array of distinct texts."""
-        codes, used = _renumbered(codes, np.zeros(len(texts), np.int32))
-        return cls(codes, texts[used].tolist())
+        new_codes, old_codes = _renumbered(codes, np.zeros(len(texts), np.int32))
+        return Cells(new_codes, texts[old_codes].tolist())
 
-    @classmethod
-    def split(cls, texts: list[str], sign: str) -> tuple["Cells", Array]:
-        """The pieces of all texts between the signs, and where each text's pieces begin."""
-        rows = cut("\0".join(texts), sign, as_csv=False)
-        pieces = cls.picked(np.array(rows.texts, object), np.delete(rows.codes, rows.ends))
-        return pieces, np.r_[0, rows.ends - np.arange(len(rows.ends))]
+    @staticmethod
+    def split(texts: list[str], separator: str) -> tuple["Cells", Array]:
+        """The pieces of all texts, and (texts + 1,): where the pieces of each text begin."""
+        rows = cut("\0".join(texts), separator, as_csv=False)
+        # The extra code that follows each row is no piece.
+        codes = np.delete(rows.codes, rows.ends)
+        stops = rows.ends - np.arange(len(rows.ends))
+        return Cells.picked(np.array(rows.texts, object), codes), np.r_[0, stops]
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -62,6 +83,7 @@ class Cells:
         return int(np.argmax(self.codes == self.distinct.index(cell)))
 
     def array(self) -> Array:
+        """(n,): each row's text."""
         return np.array(self.distinct, object)[self.codes]
 
     def map(self, function: Callable[[str], Any], dtype: Any = None) -> Array:
@@ -69,14 +91,16 @@ class Cells:
         return np.array([function(cell) for cell in self.distinct], dtype)[self.codes]
 
     def rewritten(self, function: Callable[[str], str]) -> "Cells":
-        codes, distinct = numbered(map(function, self.distinct))
-        return Cells(codes[self.codes], distinct)
+        """The column with the function's text in the place of each cell."""
+        new_codes, distinct = numbered(map(function, self.distinct))
+        return Cells(new_codes[self.codes], distinct)
 
-    def without(self, cells: Collection[str]) -> "Cells":
-        """With an empty cell in the place of each of these."""
-        return self.rewritten(lambda cell: "" if cell in cells else cell)
+    def without(self, unwanted: Collection[str]) -> "Cells":
+        """The column with an empty cell in the place of each of these."""
+        return self.rewritten(lambda cell: "" if cell in unwanted else cell)
 
     def take(self, rows: Array | Sequence[int]) -> "Cells":
+        """The column of these rows."""
         return Cells.picked(np.array(self.distinct, object), self.codes[rows])
 
     @cached_property
@@ -95,23 +119,36 @@ class Cells:
 
         A million different numbers or dates have only a few shapes.
         """
-        text = self.joined.lower().encode(errors="replace").translate(_ZEROS).decode()
-        shapes = cut(text, "\0", as_csv=False)
-        counts = np.bincount(shapes.codes[::2][: len(self.counts)], self.counts)
-        found: dict[str, int] = defaultdict(int)
-        for k in np.flatnonzero(counts).tolist():
-            shape = shapes.texts[k]
-            found[shape if len(shape) <= LONGEST_VALUE else "long text"] += int(counts[k])
-        return dict(found)
+        lower_case = self.joined.lower().encode(errors="replace")
+        # Cutting at NUL makes a row of each shape, and gives equal shapes the same code.
+        shapes = cut(lower_case.translate(_DIGITS_TO_ZERO).decode(), "\0", as_csv=False)
+        # Every second code is the one that ends a row.
+        shape_codes = shapes.codes[::2][: len(self.counts)]
+        rows_by_code = np.bincount(shape_codes, self.counts)
+
+        rows_by_shape: dict[str, int] = defaultdict(int)
+        for code in np.flatnonzero(rows_by_code).tolist():
+            shape = shapes.texts[code]
+            if len(shape) > LONGEST_VALUE:
+                shape = "long text"
+            rows_by_shape[shape] += int(rows_by_code[code])
+        return dict(rows_by_shape)
 
 
 @kernel
 def _renumbered(codes: Array, seen: Array) -> tuple[Array, Array]:
-    """Codes from 0 in the order that they come, and the old code of each. `seen` starts at 0."""
-    new, old, count = np.empty(len(codes), np.int32), np.empty(len(codes), np.int32), 0
-    for k in range(len(codes)):
-        if not seen[codes[k]]:
-            seen[codes[k]], old[count] = count + 1, codes[k]
-            count += 1
-        new[k] = seen[codes[k]] - 1
-    return new, old[:count]
+    """New codes that count from 0 as the old ones come, and the old code of each new one.
+
+    `seen` has a 0 for each old code. It is filled with the new code plus 1.
+    """
+    new_codes = np.empty(len(codes), np.int32)
+    old_codes = np.empty(len(codes), np.int32)
+    n_seen = 0
+    for row in range(len(codes)):
+        code = codes[row]
+        if not seen[code]:
+            old_codes[n_seen] = code
+            n_seen += 1
+            seen[code] = n_seen
+        new_codes[row] = seen[code] - 1
+    return new_codes, old_codes[:n_seen]

@@ -1,6 +1,4 @@
-"""From the rows of a grid to named columns."""
-
-from contextlib import suppress
+"""From the rows of a grid to the named columns of a sheet."""
 
 import numpy as np
 
@@ -13,85 +11,127 @@ from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import Header, header_at
 
 # The name of a first column that has none, as in the files of pandas and R.
-ROW_NAMES = "id"
+_ROW_NAMES = "id"
 # A survey records these, and they look like numbers.
 _ADDRESSES = ("ipaddress", "ip address")
+# The KEBI data sets of label ranking have a row of these words below their header.
 _KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}
+# A cell's code is a 32-bit integer.
+_BYTES_PER_CELL = 4
 
 
-def _check_lengths(path: FilePath, grid: Grid, body: Array, wrong: Array, expected: str) -> None:
-    if wrong.any():
-        k = body[wrong.argmax()]
-        cause = f"there are {grid.widths[k]} cells, but {expected}. Check the quotation marks, "
-        raise fault(path, cause + "or set the option `delimiter` or `header`.", grid.lines[k])
-
-
-def _repeats_of(grid: Grid, top: int, rows: Array) -> Array:
-    """Those rows that repeat the header, as files that were joined do."""
-    for j in range(grid.reaches[top]):
-        if len(rows):
-            rows = rows[grid.column(j, rows) == grid.codes[grid.starts[top] + j]]
-    return rows
-
-
-def _note_skipped(sheet: Sheet, grid: Grid, top: int, repeats: int) -> None:
-    empty = int((grid.lines[top + 1 :] - grid.last_lines[top:-1] - 1).sum())
-    skipped = {"title row": top, "empty row": empty, "repeated header": repeats}
-    if any(skipped.values()):
-        parts = (counted(count, thing) for thing, count in skipped.items() if count)
-        sheet.note(f"skipped {', '.join(parts)}")
-    if sheet.headless:
-        sheet.note("no header, so the columns are A1, A2 and so on")
-
-
-def _needed_cells(path: FilePath, names: list[str], headless: bool, hints: Hints) -> int:
-    """How many cells a row must have. A ballot may end after its last choice."""
-    if headless:
-        names = [f"A{j + 1}" for j in range(len(names))]
-    columns = Sheet(path, dict.fromkeys(names, Cells.of([])), np.zeros(0))
-    with suppress(ValueError):  # The choices may be named by their captions.
-        choices = columns.select(hints.choices, "choices")
-        return max((j + 1 for j, name in enumerate(names) if name not in choices), default=0)
-    return len(names)
-
-
-def table(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) -> Sheet:
+def sheet_of(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints) -> Sheet:
     """The table that starts in row `top`, which holds the names unless it is `headless`."""
-    header = Header(grid.row(top), 0, {}) if headless else header_at(grid, top)
-    line, names, body = grid.lines[top], header.names, np.arange(top + header.rows, len(grid))
-    if len(body) and sum(c in _KEBI_TYPES for c in grid.row(body[0])) >= max(2, len(names) / 2):
-        body = body[1:]
-    again = body[:0] if headless else _repeats_of(grid, top, body)
-    body = np.setdiff1d(body, again, assume_unique=True) if len(again) else body
+    header = header_at(grid, top, headless)
+    body, n_repeats = _body(grid, top, header)
     if not len(body):
-        raise fault(path, "there are no rows below the header.", line)
-    reaches = grid.reaches[body]
-    width = max(grid.reaches[top], reaches[reaches <= len(names)].max(initial=0))
-    needed = _needed_cells(path, names[:width], headless, hints)
-    wrong = (grid.widths[body] < needed) | (reaches > width)
-    _check_lengths(path, grid, body, wrong, f"line {line} has {width}")
-    check_size(path, 4 * len(body) * int(width), "as a table, ")
-    sheet = Sheet(path, {}, grid.lines[body], headless=headless)
-    sheet.captions, sheet.row_names = header.captions, header.id
-    if header.rows > 1:
-        sheet.note(f"a survey's header of {header.rows} rows")
-        sheet.kinds = {name: "text" for name in names if name.casefold() in _ADDRESSES}
-    _note_skipped(sheet, grid, top, len(again))
-    is_first = True
-    for j, name in enumerate(names[:width]):
-        cells = Cells.picked(grid.texts, grid.column(j, body))
-        if not name and cells.distinct == [""]:
-            continue
-        unnamed_first, is_first = is_first and not name, False
-        if headless:
-            name = f"A{len(sheet.cells) + 1}"
-        elif unnamed_first:
-            if ROW_NAMES in names:
-                continue
-            name = sheet.row_names = ROW_NAMES
-        if not name or name in sheet.cells:
-            cause = f"repeats the name {name!r}" if name else "has values but no name"
-            cure = "If this line is not the header, set the option `header`."
-            raise fault(path, f"column {j + 1} {cause}. {cure}", line)
-        sheet.cells[name] = cells
+        raise fault(path, "there are no rows below the header.", grid.lines[top])
+    width = _checked_width(path, grid, top, header, body, hints)
+    check_size(path, _BYTES_PER_CELL * len(body) * width, "as a table, ")
+
+    sheet = Sheet(
+        path,
+        cells={},
+        lines=grid.lines[body],
+        headless=headless,
+        row_names=header.response_id,
+        captions=header.captions,
+    )
+    if header.is_survey:
+        sheet.note(f"a survey's header of {header.n_rows} rows")
+        sheet.kinds = {name: "text" for name in header.names if name.casefold() in _ADDRESSES}
+    _note_skipped_rows(sheet, grid, top, n_repeats)
+    if headless:
+        sheet.note("no header, so the columns are A1, A2 and so on")
+    columns = [Cells.picked(grid.texts, grid.column(j, body)) for j in range(width)]
+    _add_columns(sheet, header.names, columns, grid.lines[top])
     return sheet
+
+
+def _body(grid: Grid, top: int, header: Header) -> tuple[Array, int]:
+    """The rows that hold data, and how many others repeat the header, as joined files do."""
+    body = np.arange(top + header.n_rows, len(grid))
+    if len(body):
+        type_names = [cell for cell in grid.row(body[0]) if cell in _KEBI_TYPES]
+        if len(type_names) >= max(2, len(header.names) / 2):
+            body = body[1:]
+    if not header.n_rows:
+        return body, 0
+
+    repeats = body
+    for j in range(grid.filled_widths[top]):
+        name_code = grid.codes[grid.starts[top] + j]
+        repeats = repeats[grid.column(j, repeats) == name_code]
+        if not len(repeats):
+            return body, 0
+    return np.setdiff1d(body, repeats, assume_unique=True), len(repeats)
+
+
+def _checked_width(
+    path: FilePath, grid: Grid, top: int, header: Header, body: Array, hints: Hints
+) -> int:
+    """The number of columns. A row with too few cells or too many is refused."""
+    filled_widths = grid.filled_widths[body]
+    # The header may end with empty cells. Their columns count if some row fills them.
+    within_header = filled_widths[filled_widths <= len(header.names)]
+    width = int(max(grid.filled_widths[top], within_header.max(initial=0)))
+
+    names = header.names[:width]
+    if not header.n_rows:
+        names = [f"A{j + 1}" for j in range(width)]
+    is_wrong = (grid.widths[body] < _fewest_cells(path, names, hints)) | (filled_widths > width)
+    if is_wrong.any():
+        row = body[is_wrong.argmax()]
+        cause = (
+            f"there are {grid.widths[row]} cells, but line {grid.lines[top]} has {width}. "
+            "Check the quotation marks, or set the option `delimiter` or `header`."
+        )
+        raise fault(path, cause, grid.lines[row])
+    return width
+
+
+def _fewest_cells(path: FilePath, names: list[str], hints: Hints) -> int:
+    """How many cells a row must have. A ballot may end after its last choice."""
+    names_only = Sheet(path, dict.fromkeys(names, Cells.of([])), np.zeros(0))
+    try:
+        choices = names_only.select(hints.choices, "choices")
+    except ValueError:
+        # The choices may be named by their captions. If not, the error comes again later.
+        return len(names)
+    return max((j + 1 for j, name in enumerate(names) if name not in choices), default=0)
+
+
+def _note_skipped_rows(sheet: Sheet, grid: Grid, top: int, n_repeats: int) -> None:
+    """Say how many rows are no part of the table."""
+    lines_between_rows = grid.lines[top + 1 :] - grid.last_lines[top:-1] - 1
+    counts = {
+        "title row": top,
+        "empty row": int(lines_between_rows.sum()),
+        "repeated header": n_repeats,
+    }
+    skipped = [counted(count, thing) for thing, count in counts.items() if count]
+    if skipped:
+        sheet.note(f"skipped {', '.join(skipped)}")
+
+
+def _add_columns(sheet: Sheet, names: list[str], columns: list[Cells], header_line: int) -> None:
+    """Put the columns into the sheet under their names. One with no name and no cell is skipped."""
+    used = [j for j, cells in enumerate(columns) if names[j] or cells.distinct != [""]]
+    for j in used:
+        name = names[j]
+        if sheet.headless:
+            name = f"A{len(sheet.cells) + 1}"
+        elif j == used[0] and not name:
+            # Beside a column that is called id, this one only counts the rows.
+            if _ROW_NAMES in names:
+                continue
+            name = _ROW_NAMES
+            sheet.row_names = name
+
+        cure = "If this line is not the header, set the option `header`."
+        if not name:
+            raise fault(sheet.path, f"column {j + 1} has values but no name. {cure}", header_line)
+        if name in sheet.cells:
+            cause = f"column {j + 1} repeats the name {name!r}. {cure}"
+            raise fault(sheet.path, cause, header_line)
+        sheet.cells[name] = columns[j]

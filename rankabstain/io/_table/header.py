@@ -4,16 +4,18 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from rankabstain._data.cells import MISSING
 from rankabstain.io._source import FilePath, fault, shown
+from rankabstain.io._table.cells import is_missing, is_number
 from rankabstain.io._table.grid import Grid
 from rankabstain.io._table.sheet import Columns
 from rankabstain.io._table.surveys import starts_survey
-from rankabstain.io._values.numbers import is_number
 
+# Titles and remarks above a table take fewer rows than this.
 _SEARCHED_ROWS = 50
 # Below a title, the one column of a file may have one of these names.
 _ORDER_NAME = re.compile(r"(order|ranking|ballot|preference)s?", re.I)
+# The columns of a file without a header are called A1, A2 and so on.
+_GENERATED_NAME = re.compile(r"[Aa]\d+")
 
 
 class Hints(NamedTuple):
@@ -24,74 +26,108 @@ class Hints(NamedTuple):
     choices: Columns = None
 
 
+def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
+    """The table's first row, and whether the table is headless, so that this row holds data."""
+    if not len(grid):
+        raise fault(path, "the file is empty.")
+    if hints.header == 0:
+        return 0, True
+    if hints.header is not None:
+        if hints.header not in grid.lines:
+            cause = "the option `header` must be 0 or the number of a filled line, "
+            raise fault(path, cause + f"got {hints.header!r}.")
+        return int(grid.lines.searchsorted(hints.header)), False
+    top = row_that_names(grid, hints.order)
+    if top is not None:
+        return top, False
+
+    rows = grid.head(_SEARCHED_ROWS)
+    top = _first_row_below_titles(rows)
+    below = rows[top + 1 :]
+    for j, cell in enumerate(rows[top]):
+        if _is_an_order(cell, _column(below, j)):
+            return top, True
+    evidence = _evidence_of_data(rows[top], below)
+    if evidence:
+        line = grid.lines[top]
+        cure = (
+            f"Set the option `header` to {line} if they are the columns' names, "
+            "or to 0 if there are no names."
+        )
+        raise fault(path, f"{evidence}. {cure}", line)
+    return top, False
+
+
 def row_that_names(grid: Grid, column: str | None) -> int | None:
     """The widest of the first rows that hold this name. A title that repeats it is narrower."""
-    # The columns of a file without a header are A1, A2 and so on, and a cell may be called so too.
-    rows = grid.head(_SEARCHED_ROWS) if column and not re.fullmatch(r"[Aa]\d+", str(column)) else []
-    found = [
-        k for k, cells in enumerate(rows) if str(column).casefold() in map(str.casefold, cells)
-    ]
-    return max(found, key=lambda k: (grid.reaches[k], -k), default=None)
+    # A cell of data may happen to read like a generated name.
+    if not column or _GENERATED_NAME.fullmatch(str(column)):
+        return None
+    name = str(column).casefold()
+    rows = grid.head(_SEARCHED_ROWS)
+    candidates = [k for k, cells in enumerate(rows) if name in map(str.casefold, cells)]
+    return max(candidates, key=lambda k: grid.filled_widths[k], default=None)
 
 
-def _is_title(cells: list[str], width: int, fields: int) -> bool:
-    """`width` is the most filled cells of any row, and `fields` a row's usual length."""
-    words = [cell for cell in cells if cell]
-    if words[0].startswith("#") and len(cells) != fields:
+def _column(rows: list[list[str]], j: int) -> list[str]:
+    """Cell j of the rows that have one, and an empty cell for the others."""
+    return [cells[j] if j < len(cells) else "" for cells in rows]
+
+
+def _first_row_below_titles(rows: list[list[str]]) -> int:
+    """The first row that is no title or remark, or 0 if all look like one."""
+    most_filled = max(len(cells) - cells.count("") for cells in rows)
+    if most_filled == 1 and len(rows) > 2 and _ORDER_NAME.fullmatch("".join(rows[1])):
+        return 1
+    usual_length, _ = Counter(map(len, rows)).most_common(1)[0]
+    for k, cells in enumerate(rows):
+        if not _is_title(cells, most_filled, usual_length):
+            return k
+    return 0
+
+
+def _is_title(cells: list[str], most_filled: int, usual_length: int) -> bool:
+    """Whether a row is a comment, or too sparse to belong to the table.
+
+    `most_filled` is the most filled cells of any row, and `usual_length` counts empty ones too.
+    """
+    filled = [cell for cell in cells if cell]
+    if filled[0].startswith("#") and len(cells) != usual_length:
         return True
-    if starts_survey(cells) or is_number(words[0]) or (">" in words[-1] and len(cells) >= fields):
+    ends_with_an_order = ">" in filled[-1] and len(cells) >= usual_length
+    if starts_survey(cells) or is_number(filled[0]) or ends_with_an_order:
         return False
-    if len(words) == 1:
-        return width > 2 or (width == 2 and bool(cells[0]))
-    return 2 * len(words) <= width or (len(cells) < fields and len(words) < width - 1)
+    if len(filled) == 1:
+        # Of two columns, the first may be the rows' names and have no name itself.
+        return most_filled > 2 or (most_filled == 2 and bool(cells[0]))
+    if 2 * len(filled) <= most_filled:
+        return True
+    return len(cells) < usual_length and len(filled) < most_filled - 1
 
 
 def _is_an_order(cell: str, below: list[str]) -> bool:
+    """Whether a cell is an order such as ``a > b``, to judge by it and the cells below it."""
     if ">" in cell[1:]:
         return not below or any(">" in other[1:] for other in below)
     if "=" not in cell[1:]:
         return False
     # With ties alone, only its labels tell an order from a name such as "1=best".
-    labels = {name.strip() for other in below for name in re.split("[>=]", other)}
+    labels: set[str] = set()
+    for other in below:
+        labels.update(name.strip() for name in re.split("[>=]", other))
     return all(name.strip() in labels for name in cell.split("="))
 
 
-def _looks_like_data(first: list[str], below: list[list[str]]) -> str | None:
-    if all(is_number(cell) or cell.lower() in MISSING for cell in first):
+def _evidence_of_data(first: list[str], below: list[list[str]]) -> str | None:
+    """Why the first row may hold data and not names, or None if nothing suggests it."""
+    if all(is_number(cell) or is_missing(cell) for cell in first):
         return "there are only numbers here"
-    words = [j for j, cell in enumerate(first) if cell and not is_number(cell)]
-    again = [j for j in words if any(cells[j : j + 1] == [first[j]] for cells in below)]
-    if len(again) > 1 or (again and any(map(is_number, first))):
-        return f"these cells look like data, since {shown(first[again[0]])} recurs in its column"
+    # Files that were joined repeat their whole header, which is no sign of data.
+    other_rows = [cells for cells in below if cells != first]
+    recurring = []
+    for j, cell in enumerate(first):
+        if cell and not is_number(cell) and cell in _column(other_rows, j):
+            recurring.append(cell)
+    if len(recurring) > 1 or (recurring and any(map(is_number, first))):
+        return f"these cells look like data, since {shown(recurring[0])} recurs in its column"
     return None
-
-
-def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
-    """The table's first row, and whether it holds data rather than names."""
-    if not len(grid):
-        raise fault(path, "the file is empty.")
-    if (header := hints.header) == 0:
-        return 0, True
-    if header is not None:
-        if header not in grid.lines:
-            cause = f"the option `header` must be 0 or the number of a filled line, got {header!r}."
-            raise fault(path, cause)
-        return int(grid.lines.searchsorted(header)), False
-    if (named := row_that_names(grid, hints.order)) is not None:
-        return named, False
-    rows = grid.head(_SEARCHED_ROWS)
-    width = max(len(cells) - cells.count("") for cells in rows)
-    fields = Counter(map(len, rows)).most_common(1)[0][0]
-    top = next((k for k, cells in enumerate(rows) if not _is_title(cells, width, fields)), 0)
-    if width == 1 and len(rows) > 2 and _ORDER_NAME.fullmatch("".join(rows[1])):
-        top = 1
-    first, below, line = rows[top], rows[top + 1 :], grid.lines[top]
-    columns = (["".join(cells[j : j + 1]) for cells in below] for j in range(len(first)))
-    if any(map(_is_an_order, first, columns)):
-        return top, True
-    if sign := _looks_like_data(first, [cells for cells in below if cells != first]):
-        cure = (
-            f"Set the option `header` to {line} if they are the columns' names, or to 0 if there "
-        )
-        raise fault(path, f"{sign}. {cure}are no names.", line)
-    return top, False

@@ -1,4 +1,4 @@
-"""A table of text cells, and the choice of its columns by name."""
+"""A table of cells, and the choice of its columns by name."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from rankabstain._data.cells import BLANK, ERROR, UNCOMPUTED
@@ -13,9 +14,11 @@ from rankabstain._types import Array
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
 from rankabstain.io._table.cells import Cells
 
+# A list of names, or text such as "a,b" or the range "a..e".
 Columns: TypeAlias = str | Sequence[str] | None
-# What to do about a cell that cannot be read.
+# Given a cell that cannot be read, it says what to do about it.
 Advice: TypeAlias = Callable[[str], str]
+Row: TypeAlias = int | np.integer
 
 
 @dataclass
@@ -25,27 +28,36 @@ class Sheet:
     path: FilePath
     cells: dict[str, Cells]
     lines: Array
+    # How the file is written, as far as the options or its format say.
     decimal: str | None = None
     day_first: bool | None = None
     delimiter: str | None = None
     headless: bool = False
+    # The column that names the rows, if the file itself shows one.
     row_names: str | None = None
     # A survey's longer text for a column's name.
     captions: dict[str, str] = field(default_factory=dict)
-    # What a self-describing format says: each column's kind, where the target is, the rows' weights
-    # and how a missing text is spelled.
+    # What a header may declare: the kinds of columns, the columns that hold ranks, the labels of
+    # a column of orders, the rows' weights, and how a missing text is spelled.
     kinds: dict[str, str] = field(default_factory=dict)
     rank_columns: list[str] = field(default_factory=list)
     order_labels: dict[str, list[str]] = field(default_factory=dict)
     weights: Array | None = None
     blank: frozenset[str] = BLANK
     # What some columns have shown about the spelling of numbers and dates, for the unclear ones.
+    # Like the notes, it is shared with every sheet that is made from this one.
     habits: dict[str, Any] = field(default_factory=dict)
     # What was skipped, merged or assumed, for the user.
     notes: list[str] = field(default_factory=list)
 
-    def fault(self, cause: str, row: int | None = None, column: str | None = None) -> ValueError:
-        return fault(self.path, cause, None if row is None else self.lines[row], column)
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def fault(self, cause: str, row: Row | None = None, column: str | None = None) -> ValueError:
+        """An error that names the file, the row's line and the column."""
+        if row is None:
+            return fault(self.path, cause, None, column)
+        return fault(self.path, cause, self.lines[row], column)
 
     def cell_fault(self, column: str, cell: str, cause: str) -> ValueError:
         """An error that quotes the cell, at the first row that holds it."""
@@ -54,6 +66,7 @@ class Sheet:
         return self.fault(f"{shown(cell)} {cause}", self.cells[column].index(cell), column)
 
     def note(self, text: str) -> None:
+        """Tell the user something, once."""
         if text not in self.notes:
             self.notes.append(text)
 
@@ -67,74 +80,99 @@ class Sheet:
         name = tidy(name).strip()
         if name in self.cells:
             return name
-        alike = [column for column in self.cells if column.casefold() == name.casefold()]
-        alike = alike or [
-            column for column in self.cells if self._is_about(column, name.casefold())
-        ]
-        return alike[0] if len(alike) == 1 else None
+        name = name.casefold()
+        candidates = [column for column in self.cells if column.casefold() == name]
+        if not candidates:
+            candidates = [column for column in self.cells if self._asks_about(column, name)]
+        if len(candidates) == 1:
+            return candidates[0]
+        return None
 
-    def _is_about(self, column: str, label: str) -> bool:
+    def _asks_about(self, column: str, label: str) -> bool:
+        """Whether the column is a survey's "Question [label]" or "Question - label"."""
+        if column.casefold().endswith(f"[{label}]"):
+            return True
         caption = self.captions.get(column, "").casefold()
-        in_caption = bool(caption) and (caption == label or caption.endswith(f" - {label}"))
-        return in_caption or column.casefold().endswith(f"[{label}]")
+        return bool(caption) and (caption == label or caption.endswith(f" - {label}"))
 
     def _span(self, item: str) -> list[str]:
         """One column or a range of them, which may run backward. Empty if there is none."""
-        if (name := self.find(item)) is not None:
-            return [name]
-        names = list(self.cells)
+        column = self.find(item)
+        if column is not None:
+            return [column]
+        columns = list(self.cells)
+        # A name may hold dots itself, so every place where two stand together is tried.
         for dots in re.finditer(r"(?=\.\.)", item):
-            first, last = self.find(item[: dots.start()]), self.find(item[dots.start() + 2 :])
-            if first is not None and last is not None:
-                a, b = names.index(first), names.index(last)
-                return names[a : b + 1] or names[b : a + 1][::-1]
+            first = self.find(item[: dots.start()])
+            last = self.find(item[dots.start() + 2 :])
+            if first is None or last is None:
+                continue
+            start = columns.index(first)
+            end = columns.index(last)
+            if start <= end:
+                return columns[start : end + 1]
+            return columns[end : start + 1][::-1]
         return []
 
     def select(self, wanted: Columns, option: str) -> list[str]:
-        """Columns from a list of names, or from text such as ``a,b`` or the range ``a..e``."""
+        """The columns that the value of an option names."""
+        if wanted is None:
+            return []
         if isinstance(wanted, str):
+            # A name may hold a comma, so the whole text is tried first.
             wanted = [wanted] if self._span(wanted) else wanted.split(",")
-        chosen = []
-        for item in map(str, [] if wanted is None else wanted):
-            if not (span := self._span(item)):
+        columns = []
+        for item in map(str, wanted):
+            span = self._span(item)
+            if not span:
                 raise self.fault(
                     f"`{option}` names no column {item.strip()!r}. "
                     f"The columns are {listing(self.cells)}."
                 )
-            chosen += span
-        if len(set(chosen)) < len(chosen):
+            columns += span
+        if len(set(columns)) < len(columns):
             raise self.fault(f"`{option}` names a column twice.")
-        return chosen
+        return columns
 
-    def spelling(self, columns: list[str]) -> str:
-        """Text that selects these columns."""
-        span, listed = f"{columns[0]}..{columns[-1]}", ",".join(columns)
-        shorter = len(columns) > 2 or listed.count(",") >= len(columns)
-        return span if len(columns) > 1 and shorter and self._span(span) == columns else listed
+    def select_one(self, wanted: str | None, option: str) -> str | None:
+        """The column that an option names, if it is set."""
+        if wanted is None:
+            return None
+        return self.select([wanted], option)[0]
 
-    def one(self, wanted: str | None, option: str) -> str | None:
-        return None if wanted is None else self.select([wanted], option)[0]
+    def selector(self, columns: list[str]) -> str:
+        """Text that would `select` these columns."""
+        span = f"{columns[0]}..{columns[-1]}"
+        has_commas = any("," in column for column in columns)
+        span_is_better = len(columns) > 2 or (len(columns) == 2 and has_commas)
+        if span_is_better and self._span(span) == columns:
+            return span
+        return ",".join(columns)
 
     def filled(self, column: str) -> Cells:
-        """A column that must name something in every row."""
-        if "" in self.cells[column].distinct:
-            raise self.fault("the cell is empty.", self.cells[column].index(""), column)
-        if UNCOMPUTED in self.cells[column].distinct:
+        """The cells of a column that must name something in every row."""
+        cells = self.cells[column]
+        if "" in cells.distinct:
+            raise self.fault("the cell is empty.", cells.index(""), column)
+        if UNCOMPUTED in cells.distinct:
             raise self.cell_fault(column, UNCOMPUTED, "")
-        return self.cells[column]
+        return cells
+
+    def names(self, column: str) -> pd.Series:
+        """(n,): the text of a column that must be `filled`."""
+        return pd.Series(self.filled(column).array(), name=column)
 
     def check_no_error(self, column: str) -> None:
-        """For a column that says which rows belong together, as all its errors would seem to."""
-        cells = self.cells[column]
-        for cell in cells.distinct:
+        """Refuse a cell such as #REF! among groups or instances, where all would count as one."""
+        for cell in self.cells[column].distinct:
             # A name such as #metoo! has the form of an error too, but Excel's are in capitals.
             if cell.startswith("#") and cell == cell.upper() and ERROR.fullmatch(cell):
                 raise self.cell_fault(column, cell, "is a spreadsheet's error, and not a name.")
 
-    def names(self, column: str) -> pd.Series:
-        return pd.Series(self.filled(column).array(), name=column)
-
     def take(self, rows: Array) -> "Sheet":
+        """The sheet of these rows."""
         cells = {name: column.take(rows) for name, column in self.cells.items()}
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, cells=cells, lines=self.lines[rows], weights=weights)
+        taken = replace(self, cells=cells, lines=self.lines[rows])
+        if self.weights is not None:
+            taken.weights = self.weights[rows]
+        return taken

@@ -7,68 +7,116 @@ from rankabstain.io._table.grid import Grid
 from rankabstain.io._table.sheet import Sheet
 
 # Google Forms calls a row of a grid "Question [Label]". The question may be empty.
-_GRID_ROW = re.compile(r"(|.*? )\[(.+)\]", re.S)
+_QUESTION_AND_LABEL = re.compile(r"(|.*? )\[(.+)\]", re.S)
+# What Qualtrics and SurveyMonkey call the column that names the rows.
 _RESPONSE_IDS = ("responseid", "respondent id")
-_BOOKKEEPING = {"responseid": "response id", "startdate": "start date", "enddate": "end date"}
+# Columns that Qualtrics adds by itself, each with the caption that it writes below the name.
+_QUALTRICS_CAPTIONS = {
+    "responseid": "response id",
+    "startdate": "start date",
+    "enddate": "end date",
+}
+# What SurveyMonkey writes below a question that has only one column.
+_NO_LABEL = ("", "response", "open-ended response")
 
 
 class Header(NamedTuple):
-    """The columns' names, the `rows` that they take, and a longer text for some of the names."""
+    """The columns' names, how many rows they take, and a longer text for some of the names."""
 
     names: list[str]
-    rows: int
+    n_rows: int
     captions: dict[str, str]
 
     @property
-    def id(self) -> str | None:
-        found = (name for name in self.names if name.casefold() in _RESPONSE_IDS)
-        return next(found, None) if self.rows > 1 else None
+    def is_survey(self) -> bool:
+        """Only survey tools write a header of several rows."""
+        return self.n_rows > 1
+
+    @property
+    def response_id(self) -> str | None:
+        """The column in which a survey names its rows."""
+        if not self.is_survey:
+            return None
+        return next((name for name in self.names if name.casefold() in _RESPONSE_IDS), None)
 
 
 def starts_survey(cells: list[str]) -> bool:
-    """SurveyMonkey's first row has so many gaps that it could pass for a title."""
+    """Whether this is SurveyMonkey's first row, whose many gaps could make it pass for a title."""
     return cells[0].casefold() == "respondent id"
 
 
+def header_at(grid: Grid, top: int, headless: bool) -> Header:
+    """The header that starts in row `top`: a survey's, or else that row alone.
+
+    The header of a `headless` table takes no rows. Its names only show which columns are in use.
+    """
+    names = grid.row(top)
+    if headless:
+        return Header(names, 0, {})
+    below = [grid.row(k) for k in range(top + 1, min(top + 3, len(grid)))]
+    if not below:
+        return Header(names, 1, {})
+    return _qualtrics(names, below) or _survey_monkey(names, below[0]) or Header(names, 1, {})
+
+
 def _qualtrics(names: list[str], below: list[list[str]]) -> Header | None:
-    """Names, then the questions, and in CSV a row of import ids."""
-    imports = [k for k, cells in enumerate(below) if '{"importid"' in "".join(cells[:3]).lower()]
-    pairs = list(zip(names, below[0], strict=False)) if below else []
-    if not imports and not any(_BOOKKEEPING.get(a.casefold()) == b.casefold() for a, b in pairs):
+    """Qualtrics writes the names, then the questions, and in CSV a row of import ids."""
+    has_import_ids = ['{"importid"' in "".join(cells[:3]).lower() for cells in below]
+    if has_import_ids[0]:
+        return Header(names, 2, {})
+    captions = list(zip(names, below[0], strict=False))
+    if any(has_import_ids):
+        return Header(names, 3, dict(captions))
+    for name, caption in captions:
+        if _QUALTRICS_CAPTIONS.get(name.casefold()) == caption.casefold():
+            return Header(names, 2, dict(captions))
+    return None
+
+
+def _survey_monkey(questions: list[str], labels: list[str]) -> Header | None:
+    """SurveyMonkey writes a question above the first of its columns, and their labels below."""
+    if not starts_survey(questions) or labels[0]:
         return None
-    return Header(names, 2 + sum(imports[:1]), {} if imports == [0] else dict(pairs))
+    padded_labels = labels + [""] * len(questions)
+    names = []
+    question = ""
+    for cell, label in zip(questions, padded_labels, strict=False):
+        question = cell or question
+        if label.casefold() in _NO_LABEL:
+            names.append(cell)
+        else:
+            names.append(f"{question} - {label}")
+    return Header(names, 2, {name: name for name in names})
 
 
-def _survey_monkey(names: list[str], below: list[list[str]]) -> Header | None:
-    """A question above the first of its columns, and below it their labels."""
-    if not (starts_survey(names) and below and not below[0][0]):
-        return None
-    joined, question = [], ""
-    for name, label in zip(names, [*below[0], *[""] * len(names)], strict=False):
-        question = name or question
-        plain = label.casefold() in ("", "response", "open-ended response")
-        joined.append(name if plain else f"{question} - {label}")
-    return Header(joined, 2, {name: name for name in joined})
+def google_forms_labels(columns: list[str]) -> list[str]:
+    """The labels, if these columns are the rows of one question of Google Forms. Else none."""
+    questions = set()
+    labels = []
+    for column in columns:
+        match = _QUESTION_AND_LABEL.fullmatch(column)
+        if not match:
+            return []
+        questions.add(match[1])
+        labels.append(match[2].strip())
+    if len(labels) > 1 and len(questions) == 1:
+        return labels
+    return []
 
 
-def header_at(grid: Grid, top: int) -> Header:
-    names, *below = (grid.row(k) for k in range(top, min(top + 3, len(grid))))
-    return _qualtrics(names, below) or _survey_monkey(names, below) or Header(names, 1, {})
+def label_names(sheet: Sheet, columns: list[str], in_brackets: bool) -> list[str]:
+    """The labels that these columns stand for, without the question that they share.
 
-
-def grid_labels(columns: list[str]) -> list[str]:
-    """The labels, if these columns are the rows of one question of Google Forms."""
-    found = [match for column in columns if (match := _GRID_ROW.fullmatch(column))]
-    is_grid = len(found) == len(columns) > 1 and len({match[1] for match in found}) == 1
-    return [match[2].strip() for match in found] if is_grid else []
-
-
-def label_names(sheet: Sheet, columns: list[str], grids: bool) -> list[str]:
-    """The labels that these columns stand for, without the question that they share."""
-    labels = grid_labels(columns) if grids else []
+    `in_brackets` says whether to look for them in brackets too, where Google Forms puts them.
+    """
+    labels = []
     if all(sheet.captions.get(column) for column in columns):
-        parts = [sheet.captions[column].split(" - ") for column in columns]
-        while all(len(own) > 1 and own[0] == parts[0][0] for own in parts):
-            parts = [own[1:] for own in parts]
-        labels = [" - ".join(own).strip() for own in parts]
-    return labels if all(labels) and len(set(labels)) == len(columns) else columns
+        captions = [sheet.captions[column].split(" - ") for column in columns]
+        while all(len(pieces) > 1 and pieces[0] == captions[0][0] for pieces in captions):
+            captions = [pieces[1:] for pieces in captions]
+        labels = [" - ".join(pieces).strip() for pieces in captions]
+    elif in_brackets:
+        labels = google_forms_labels(columns)
+    if all(labels) and len(set(labels)) == len(columns):
+        return labels
+    return columns

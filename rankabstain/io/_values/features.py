@@ -1,25 +1,27 @@
-"""What a column of features holds: numbers, dates, durations or text."""
+"""Columns of features, each read as its kind: number, date, duration or text."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankabstain._data.cells import BLANK, MISSING
 from rankabstain._features.kinds import spelled_kind
-from rankabstain.io._source import shown, spelled, warn
-from rankabstain.io._table.cells import Cells
+from rankabstain.io._source import as_options, shown, warn
+from rankabstain.io._table.cells import is_number
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.numbers import is_number, numbers
-from rankabstain.io._values.times import dates, durations
+from rankabstain.io._values.numbers import read_numbers
+from rankabstain.io._values.times import read_dates, read_durations
 
 _ADVICE = "Correct it, or name the column in the option `text` or `drop`."
-_READERS: dict[str, Any] = {"number": numbers, "date": dates, "duration": durations}
+# The shape of a number, and as its group the few letters that follow, as in 5kg or 20°C.
 _WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d([^\W\d]{0,4}|°[cf]?)")
+_NOT_UNITS = {"", "st", "nd", "rd", "th"}
+# A column with more different endings than this holds codes, such as seat numbers.
+_MOST_UNITS = 3
 
 
-def kind(sheet: Sheet, column: str) -> str:
+def column_kind(sheet: Sheet, column: str) -> str:
     """The kind that the file declares for a column, or else the one that its cells show."""
     if column in sheet.kinds:
         return sheet.kinds[column]
@@ -33,31 +35,45 @@ def kind(sheet: Sheet, column: str) -> str:
 def warn_of_units(sheet: Sheet, column: str) -> None:
     """Cells such as 5kg look like codes such as 3D. They stay categories, but not in silence."""
     cells = sheet.cells[column]
-    units = {s: found[1] for s in cells.shapes if "0" in s and (found := _WITH_UNIT.fullmatch(s))}
-    filled = sum(rows for shape, rows in cells.shapes.items() if shape not in MISSING)
-    kinds = set(units.values()) - {"", "st", "nd", "rd", "th"}
-    if 0 < len(kinds) <= 3 and 2 * sum(cells.shapes[shape] for shape in units) >= filled:
-        cell = next(c for c in cells.distinct if c[-1:].isalpha() or c.endswith("°"))
-        text = f"cells such as {shown(cell)} are read as categories. If they are numbers, "
-        warn(sheet.path, text + f"remove the units; if not, set {spelled(text=column)}.", column)
+    endings = set()
+    n_filled = 0
+    n_numeric = 0
+    for shape, n_rows in cells.shapes.items():
+        if shape in MISSING:
+            continue
+        n_filled += n_rows
+        match = "0" in shape and _WITH_UNIT.fullmatch(shape)
+        if match:
+            n_numeric += n_rows
+            endings.add(match[1])
+    if 0 < len(endings - _NOT_UNITS) <= _MOST_UNITS and 2 * n_numeric >= n_filled:
+        example = next(cell for cell in cells.distinct if cell[-1:].isalpha() or cell.endswith("°"))
+        text = (
+            f"cells such as {shown(example)} are read as categories. If they are numbers, "
+            f"remove the units; if not, set {as_options(text=column)}."
+        )
+        warn(sheet.path, text, column)
 
 
-def _text(cells: Cells, blank: frozenset[str]) -> pd.Series:
-    values = np.array([None if cell in blank else cell for cell in cells.distinct], object)
+def _read_text(sheet: Sheet, column: str) -> pd.Series:
+    """(n,): the cells, with None for a blank one."""
+    cells = sheet.cells[column]
+    values = np.array([None if cell in sheet.blank else cell for cell in cells.distinct], object)
     filled = {shape: rows for shape, rows in cells.shapes.items() if shape not in MISSING}
+    n_numeric = sum(rows for shape, rows in filled.items() if is_number(shape))
     # As plain text, numbers that are meant as codes would be read as numbers again.
-    codes = 2 * sum(rows for shape, rows in filled.items() if is_number(shape)) > sum(
-        filled.values()
-    )
-    return pd.Series(values[cells.codes].tolist(), dtype="category" if codes else object)
+    if 2 * n_numeric > sum(filled.values()):
+        return pd.Series(values[cells.codes].tolist(), dtype="category")
+    return pd.Series(values[cells.codes].tolist(), dtype=object)
 
 
-def features(sheet: Sheet, kinds: dict[str, str]) -> pd.DataFrame:
-    """These columns, each read as its kind."""
+def feature_table(sheet: Sheet, kinds: dict[str, str]) -> pd.DataFrame:
+    """(n, kinds): these columns, each read as its kind."""
+    readers = {"number": read_numbers, "date": read_dates, "duration": read_durations}
     table = {}
-    for column, wanted in kinds.items():
-        if wanted == "text":
-            table[column] = _text(sheet.cells[column], sheet.blank)
+    for column, kind in kinds.items():
+        if kind == "text":
+            table[column] = _read_text(sheet, column)
         else:
-            table[column] = _READERS[wanted](sheet, column, lambda cell: _ADVICE)
-    return pd.DataFrame(table, index=range(len(sheet.lines)))
+            table[column] = readers[kind](sheet, column, lambda cell: _ADVICE)
+    return pd.DataFrame(table, index=range(len(sheet)))

@@ -1,6 +1,7 @@
 """Ranks from lists of labels, best first: the cells of an order column, or a ballot's choices."""
 
 from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,71 +11,99 @@ from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values import marks as _marks
+from rankabstain.io._values.marks import mark_key, note_marks
+
+# Repeats are counted in one byte.
+_MOST_REPEATS = 255
 
 
 class Lists(NamedTuple):
     """List k is the `entries` from ``starts[k]`` to ``starts[k + 1]``.
 
-    Distinct entry e stands for the tied labels ``groups[e]``, which may be none.
+    An entry is one place in a list, such as ``b = c`` in ``a > b = c``. The entry with the code e
+    stands for the labels ``tied_names[e]``, which may be one, several or none.
     """
 
     entries: Cells
     starts: Array
-    groups: list[list[str]]
+    tied_names: list[list[str]]
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(name for group in self.groups for name in group))
+        """The distinct names, as they come."""
+        return list(dict.fromkeys(chain.from_iterable(self.tied_names)))
 
-    def without_marks(self, sheet: Sheet, marks: set[str], rows: Array | None = None) -> "Lists":
-        """`rows` says how many rows hold each list, for the note that counts the marks."""
-        found = {name for name in self.names() if _marks.key(name) in marks}
-        if not found:
+    def without_marks(self, sheet: Sheet, marks: set[str], n_rows: Array | None = None) -> "Lists":
+        """The lists without these marks, which a note counts.
+
+        `n_rows` says how many rows hold each list. By default that is one.
+        """
+        marked = {name for name in self.names() if mark_key(name) in marks}
+        if not marked:
             return self
-        weights = None if rows is None else np.repeat(rows, np.diff(self.starts))
-        counts = Counter[str]()
-        for group, uses in zip(self.groups, np.bincount(self.entries.codes, weights), strict=True):
-            counts.update({_marks.key(name): int(uses) for name in group if name in found})
-        _marks.note_marks(sheet, counts, "were skipped")
-        return self._replace(groups=[[n for n in group if n not in found] for group in self.groups])
+        if n_rows is None:
+            uses = np.bincount(self.entries.codes)
+        else:
+            uses = np.bincount(self.entries.codes, np.repeat(n_rows, np.diff(self.starts)))
+
+        counts: Counter[str] = Counter()
+        kept_names = []
+        for names, n_uses in zip(self.tied_names, uses, strict=True):
+            counts.update({mark_key(name): int(n_uses) for name in names if name in marked})
+            kept_names.append([name for name in names if name not in marked])
+        note_marks(sheet, counts, "were skipped")
+        return self._replace(tied_names=kept_names)
 
     def ranks(self, labels: list[str]) -> tuple[Array, Array]:
         """(lists, m) each: a label's first place, or NaN, and how often it is named again."""
-        index = {label: j for j, label in enumerate(labels)}
-        members = np.array([index[name] for group in self.groups for name in group], np.int64)
-        bounds = np.cumsum([0, *map(len, self.groups)])
+        position = {label: j for j, label in enumerate(labels)}
+        all_names = chain.from_iterable(self.tied_names)
+        members = np.array([position[name] for name in all_names], np.int64)
+        bounds = np.cumsum([0, *map(len, self.tied_names)])
         ranks = allocate((len(self.starts) - 1, len(labels)), float, "Ranks")
-        return ranks, _fill(ranks, self.entries.codes, self.starts, members, bounds)
+        repeats = _fill_ranks(ranks, self.entries.codes, self.starts, members, bounds)
+        return ranks, repeats
 
 
-def tied_where_known(entries: list[str], signs: str) -> list[list[str]]:
-    """Each entry's labels. One of the `signs` joins tied labels only if those also occur alone."""
-    alone = set(entries)
+def split_known_ties(entries: list[str], signs: str, labels: list[str] | None) -> list[list[str]]:
+    """Each entry's names.
 
-    def labels(entry: str) -> list[str]:
+    One of the `signs` may as well be part of a name. So it joins tied names only if each of them
+    is also a whole entry, or among the `labels`.
+    """
+    whole_names = {*entries, *(labels or ())}
+
+    def names_in(entry: str) -> list[str]:
+        if not entry:
+            return []
         for sign in signs:
-            parts = [part.strip() for part in entry.split(sign)]
-            if len(parts) > 1 and all(part and part in alone for part in parts):
-                return parts
-        return [entry] if entry else []
+            pieces = [piece.strip() for piece in entry.split(sign)]
+            if len(pieces) > 1 and all(piece and piece in whole_names for piece in pieces):
+                return pieces
+        return [entry]
 
-    return [labels(entry) for entry in entries]
+    return [names_in(entry) for entry in entries]
 
 
 @kernel
-def _fill(ranks: Array, entries: Array, starts: Array, members: Array, bounds: Array) -> Array:
-    again = np.zeros(ranks.shape, np.uint8)
+def _fill_ranks(ranks: Array, codes: Array, starts: Array, members: Array, bounds: Array) -> Array:
+    """Fill `ranks`, (lists, m), and return how often each label is repeated in each list.
+
+    The entry with the code e holds the labels ``members[bounds[e]:bounds[e + 1]]``.
+    """
+    repeats = np.zeros(ranks.shape, np.uint8)
     for k in range(len(ranks)):
-        for j in range(ranks.shape[1]):
-            ranks[k, j] = np.nan
-        placed = 0
-        for t in range(starts[k], starts[k + 1]):
-            rank = placed + 1
-            for place in range(bounds[entries[t]], bounds[entries[t] + 1]):
-                j = members[place]
-                if np.isnan(ranks[k, j]):
-                    ranks[k, j] = rank
-                    placed += 1
-                elif again[k, j] < 255:
-                    again[k, j] += 1
-    return again
+        for label in range(ranks.shape[1]):
+            ranks[k, label] = np.nan
+        n_placed = 0
+        for entry in range(starts[k], starts[k + 1]):
+            # Tied labels share a rank, and the next entry's rank counts them all.
+            rank = n_placed + 1
+            code = codes[entry]
+            for member in range(bounds[code], bounds[code + 1]):
+                label = members[member]
+                if np.isnan(ranks[k, label]):
+                    ranks[k, label] = rank
+                    n_placed += 1
+                elif repeats[k, label] < _MOST_REPEATS:
+                    repeats[k, label] += 1
+    return repeats

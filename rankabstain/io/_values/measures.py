@@ -11,115 +11,171 @@ from rankabstain._data.cells import ERROR, MISSING
 from rankabstain._features.kinds import DURATION
 from rankabstain._types import Array
 from rankabstain.io._options import Options
-from rankabstain.io._source import spelled
-from rankabstain.io._table.cells import Cells
+from rankabstain.io._source import as_options
+from rankabstain.io._table.cells import Cells, is_number
 from rankabstain.io._table.sheet import Advice, Sheet
-from rankabstain.io._values import marks as _marks
-from rankabstain.io._values.numbers import is_number, numbers
+from rankabstain.io._values.marks import empty_marks, mark_key, mark_keys, note_marks
+from rankabstain.io._values.numbers import read_numbers
 from rankabstain.io._values.places import place
-from rankabstain.io._values.times import durations
+from rankabstain.io._values.times import read_durations
 
 # Nines, which people write for a missing value: 99, -999 and so on.
-_CODES = [sign * (10**k - 1) for k in range(2, 10) for sign in (1, -1)]
+_NINES = [sign * (10**digits - 1) for digits in range(2, 10) for sign in (1, -1)]
+# Nines are suspect if they are this many times as large as any other value.
+_FAR = 5
+# It takes more than this many other values to tell what is far from them.
 _FEWEST_TO_COMPARE = 10
+# A mark is a short word, and a message suggests only a few.
+_TOO_LONG_FOR_A_MARK = 30
+_MOST_STRAY_WORDS = 8
 
 
 class Measures(NamedTuple):
     """(n, columns) each: the values, and whether a mark puts the cell last. Such a cell is NaN."""
 
     values: Array
-    last: Array
+    is_last: Array
+
+    def as_scores(self, options: Options) -> Array:
+        """(n, columns): the values, with an infinitely bad one for each cell that is last."""
+        if options.high_scores_win:
+            return np.where(self.is_last, -np.inf, self.values)
+        return np.where(self.is_last, np.inf, self.values)
+
+
+def read_ranks(sheet: Sheet, columns: list[str], options: Options) -> Measures:
+    """Numbers, or places such as "2nd"."""
+    sheet, is_last = _without_marks(sheet, columns, options)
+    advice = _advice(sheet, columns, options)
+    by_column = [
+        read_numbers(sheet, column, advice, rewrite=_place_as_number) for column in columns
+    ]
+    ranks = np.array(by_column).T
+    _warn_of_nines(sheet, columns, ranks)
+    return Measures(ranks, is_last)
+
+
+def read_scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
+    """Times on a clock become seconds. Percent signs are dropped, if every score has one."""
+    sheet, is_last = _without_marks(sheet, columns, options)
+    advice = _advice(sheet, columns, options)
+    shapes: set[str] = set()
+    for column in columns:
+        shapes.update(shape for shape in sheet.cells[column].shapes if "0" in shape)
+    if shapes and all(map(_is_clearly_a_time, shapes)):
+        sheet.note("times were read as seconds")
+        seconds = [read_durations(sheet, column, advice).dt.total_seconds() for column in columns]
+        return Measures(np.array(seconds).T, is_last)
+    all_in_percent = all("%" in shape for shape in shapes)
+
+    def bare_number(cell: str) -> str:
+        text = cell
+        if all_in_percent:
+            text = text.replace("%", "")
+        # Stars set a table's best results in bold, or mark them as significant.
+        return text.strip("* ") or cell
+
+    by_column = [
+        read_numbers(sheet, column, advice, finite=False, rewrite=bare_number) for column in columns
+    ]
+    scores = np.array(by_column).T
+    _warn_of_nines(sheet, columns, scores)
+    return Measures(scores, is_last)
 
 
 def stray_words(sheet: Sheet, columns: list[str], options: Options) -> list[str]:
     """The first few words among these numbers that nothing explains."""
-    known = MISSING | _marks.empty_marks(options) | _marks.keys(options.last)
-    cells = (cell for column in columns for cell in sheet.cells[column].distinct)
-    words = (c for c in cells if not c[:1].isdigit() and "," not in c and not is_number(c))
-    found = {_marks.key(c): c for c in words if not (place(c) or ERROR.fullmatch(c))}
-    return [cell for key, cell in found.items() if key not in known and len(cell) < 30][:8]
+    word_by_key = {}
+    for column in columns:
+        for cell in filter(_could_be_a_mark, sheet.cells[column].distinct):
+            word_by_key[mark_key(cell)] = cell
+    explained = MISSING | empty_marks(options) | mark_keys(options.last)
+    return [word for key, word in word_by_key.items() if key not in explained][:_MOST_STRAY_WORDS]
+
+
+def _could_be_a_mark(cell: str) -> bool:
+    """Whether the cell is a word that the options `marks` and `last` could list."""
+    if cell[:1].isdigit() or "," in cell or len(cell) >= _TOO_LONG_FOR_A_MARK:
+        return False
+    return not (is_number(cell) or place(cell) or ERROR.fullmatch(cell))
+
+
+def _is_clearly_a_time(shape: str) -> bool:
+    """1:30 alone is not, since it could be hours or minutes, and 2:00 a result of two to none."""
+    has_only_two_fields = shape.replace(":", "", 1).isdigit()
+    return bool(DURATION.fullmatch(shape)) and not has_only_two_fields
+
+
+def _place_as_number(cell: str) -> str:
+    """The digits of a cell such as "2nd". Any other cell stays as it is."""
+    if is_number(cell):
+        return cell
+    value = place(cell)
+    if value is None:
+        return cell
+    return str(value)
+
+
+def _how_to_declare(last: list[str], marks: list[str]) -> str:
+    """The two options that could explain a cell, with these words as their values."""
+    return (
+        f"If it means that the label came last, set {as_options(last=','.join(last))}; "
+        f"if it means nothing, {as_options(marks=','.join(marks))}."
+    )
 
 
 def _advice(sheet: Sheet, columns: list[str], options: Options) -> Advice:
+    """What to do about a cell of these columns that is no number."""
+
     def advise(cell: str) -> str:
         strays = stray_words(sheet, columns, options)
-        if _marks.key(cell) not in _marks.keys(strays):
+        if mark_key(cell) not in mark_keys(strays):
             return "Correct it, or empty the cell."
-        last = spelled(last=",".join([*(options.last or []), *strays]))
-        marks = spelled(marks=",".join([*(options.marks or []), *strays]))
-        return f"If it means that the label came last, set {last}; if it means nothing, {marks}."
+        return _how_to_declare((options.last or []) + strays, (options.marks or []) + strays)
 
     return advise
 
 
-def _found(cells: Cells, marks: set[str], counts: Counter[str]) -> set[str]:
+def _find_marks(cells: Cells, marks: set[str], counts: Counter[str]) -> set[str]:
     """The distinct cells that are marks. Their rows are added to `counts`."""
+    # A mark without digits is its own shape, so most columns need no search.
     if not any(mark in cells.shapes or any(map(str.isdigit, mark)) for mark in marks):
         return set()
-    found = [k for k, cell in enumerate(cells.distinct) if _marks.key(cell) in marks]
-    for k in found:
-        counts[_marks.key(cells.distinct[k])] += int(cells.counts[k])
-    return {cells.distinct[k] for k in found}
+    marked = set()
+    for code, cell in enumerate(cells.distinct):
+        if mark_key(cell) in marks:
+            marked.add(cell)
+            counts[mark_key(cell)] += int(cells.counts[code])
+    return marked
 
 
-def _unmarked(sheet: Sheet, columns: list[str], options: Options) -> tuple[Sheet, Array]:
-    """The sheet with an empty cell for each mark, and which of those mean last."""
-    cells, last = dict(sheet.cells), np.zeros((len(sheet.lines), len(columns)), bool)
-    empty, lost = Counter[str](), Counter[str]()
+def _without_marks(sheet: Sheet, columns: list[str], options: Options) -> tuple[Sheet, Array]:
+    """The sheet with an empty cell for each mark, and (n, columns): which of those mean last."""
+    unmarked = dict(sheet.cells)
+    is_last = np.zeros((len(sheet), len(columns)), bool)
+    last_counts: Counter[str] = Counter()
+    empty_counts: Counter[str] = Counter()
     for j, column in enumerate(columns):
-        behind = _found(cells[column], _marks.keys(options.last), lost)
-        if marked := behind | _found(cells[column], _marks.empty_marks(options), empty):
-            last[:, j] = cells[column].map(behind.__contains__)
-            cells[column] = cells[column].without(marked)
-    _marks.note_marks(sheet, empty, "were skipped")
-    _marks.note_marks(sheet, lost, "tie for last")
-    return replace(sheet, cells=cells), last
+        cells = sheet.cells[column]
+        last_cells = _find_marks(cells, mark_keys(options.last), last_counts)
+        empty_cells = _find_marks(cells, empty_marks(options), empty_counts)
+        if last_cells or empty_cells:
+            is_last[:, j] = cells.map(last_cells.__contains__)
+            unmarked[column] = cells.without(last_cells | empty_cells)
+    note_marks(sheet, empty_counts, "were skipped")
+    note_marks(sheet, last_counts, "tie for last")
+    return replace(sheet, cells=unmarked), is_last
 
 
-def _checked(sheet: Sheet, columns: list[str], values: list[Array], last: Array) -> Measures:
+def _warn_of_nines(sheet: Sheet, columns: list[str], table: Array) -> None:
     """Warn of a code for "no value", such as -9999, which would win or lose its row in silence."""
-    table = np.array(values).T
-    is_code = np.isin(table, _CODES)
-    if is_code.any():
-        others = table[~is_code & np.isfinite(table)]
-        wild = is_code & (abs(table) > 5 * abs(others).max(initial=0))
-        if len(others) > _FEWEST_TO_COMPARE and wild.any():
-            row, j = np.argwhere(wild)[0]
-            code = f"{table[row, j]:.0f}"
-            cause = f"{code} is far from all other values. If it means that the label came last, "
-            cause += f"set {spelled(last=code)}; if it means nothing, {spelled(marks=code)}."
-            warnings.warn(str(sheet.fault(cause, row, columns[j])), stacklevel=2)
-    return Measures(table, last)
-
-
-def _as_place(cell: str) -> str:
-    return cell if is_number(cell) or (value := place(cell)) is None else str(value)
-
-
-def ranks(sheet: Sheet, columns: list[str], options: Options) -> Measures:
-    sheet, last = _unmarked(sheet, columns, options)
-    advice = _advice(sheet, columns, options)
-    values = [numbers(sheet, column, advice, rewrite=_as_place) for column in columns]
-    return _checked(sheet, columns, values, last)
-
-
-def scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
-    """Times on a clock become seconds. Percent signs are dropped, if every score has one."""
-    sheet, last = _unmarked(sheet, columns, options)
-    shapes = {s for column in columns for s in sheet.cells[column].shapes if "0" in s}
-    advice = _advice(sheet, columns, options)
-    # 1:30 alone could be hours or minutes, and 2:00 a result of two to none.
-    if shapes and all(
-        DURATION.fullmatch(s) and not s.replace(":", "", 1).isdigit() for s in shapes
-    ):
-        sheet.note("times were read as seconds")
-        times = (durations(sheet, column, advice) for column in columns)
-        return Measures(np.array([own.dt.total_seconds() for own in times]).T, last)
-    percent = all("%" in shape for shape in shapes)
-
-    def plain(cell: str) -> str:
-        # Stars set a table's best results in bold, or mark them as significant.
-        return (cell.replace("%", "") if percent else cell).strip("* ") or cell
-
-    values = [numbers(sheet, column, advice, finite=False, rewrite=plain) for column in columns]
-    return _checked(sheet, columns, values, last)
+    is_nines = np.isin(table, _NINES)
+    if not is_nines.any():
+        return
+    others = table[~is_nines & np.isfinite(table)]
+    is_far = is_nines & (abs(table) > _FAR * abs(others).max(initial=0))
+    if len(others) > _FEWEST_TO_COMPARE and is_far.any():
+        row, j = np.argwhere(is_far)[0]
+        nines = f"{table[row, j]:.0f}"
+        cause = f"{nines} is far from all other values. {_how_to_declare([nines], [nines])}"
+        warnings.warn(str(sheet.fault(cause, row, columns[j])), stacklevel=2)

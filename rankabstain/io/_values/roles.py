@@ -1,80 +1,90 @@
 """The columns that are not the target: ids, groups, weights and features."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from rankabstain._types import Array
+from rankabstain.io._options import Roles
 from rankabstain.io._source import listing, warn
-from rankabstain.io._table.sheet import Columns, Sheet
-from rankabstain.io._values import features as _kinds
+from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.features import column_kind, feature_table, warn_of_units
 from rankabstain.io._values.labels import two_spellings
-from rankabstain.io._values.numbers import numbers
+from rankabstain.io._values.numbers import read_numbers
+
+# Keyword arguments for `RankingData` or `ClassData`.
+Fields: TypeAlias = dict[str, Any]
+
+# A row with more than this share of all weight is probably a typing error, or a total.
+_WILD_SHARE = 0.9
+# Among fewer rows, such a share is ordinary.
+_FEWEST_WEIGHTS = 10
 
 
-def _warn_of_a_wild_weight(sheet: Sheet, column: str, weights: Array) -> None:
-    row = weights.argmax()
-    if len(weights) >= 10 and weights[row] > 0.9 * weights.sum():
-        text = f"line {sheet.lines[row]} has {weights[row] / weights.sum():.0%} of all the weight, "
+def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fields:
+    """The fields that all results share, from the columns that are not `taken`."""
+    kinds = _feature_kinds(sheet, roles, taken)
+    id_column = sheet.select_one(roles.id, "id") or sheet.row_names
+    group_column = sheet.select_one(roles.group, "group")
+    if group_column:
+        _check_groups(sheet, group_column, roles)
+
+    fields: Fields = {"sample_weight": _weights(sheet, roles), "ids": None, "groups": None}
+    fields["X"] = feature_table(sheet, kinds)
+    if id_column is not None:
+        fields["ids"] = sheet.names(id_column)
+    if group_column is not None:
+        fields["groups"] = sheet.names(group_column)
+    fields["_layout"] = {
+        "kinds": kinds,
+        "id": id_column,
+        "headless": sheet.headless,
+        "width": len(sheet.cells),
+        "day_first": sheet.habits.get("day_first", sheet.day_first),
+    }
+    return fields
+
+
+def _feature_kinds(sheet: Sheet, roles: Roles, taken: Collection[str]) -> dict[str, str]:
+    """The kind of each column that is a feature."""
+    not_features = {*taken, *roles.reserved_columns(sheet)}
+    named_as_text = roles.text_columns(sheet)
+    if roles.skip_features:
+        return {}
+    kinds = {}
+    for column in sheet.cells:
+        if column in not_features:
+            continue
+        if column in named_as_text:
+            kinds[column] = "text"
+            continue
+        kinds[column] = column_kind(sheet, column)
+        if kinds[column] == "text" and column not in sheet.kinds:
+            warn_of_units(sheet, column)
+    return kinds
+
+
+def _check_groups(sheet: Sheet, column: str, roles: Roles) -> None:
+    """Warn of two groups that may be one, and refuse a spreadsheet's error."""
+    if column not in roles.text_columns(sheet):
+        alike = two_spellings(sheet.cells[column].distinct)
+        if alike:
+            warn(sheet.path, f"{listing(alike)} are two groups; if not, spell them alike.", column)
+    sheet.check_no_error(column)
+
+
+def _weights(sheet: Sheet, roles: Roles) -> Array | None:
+    """(n,): the weights in the column that the user named, or else those that the file gives."""
+    column = sheet.select_one(roles.weight, "weight")
+    if not column:
+        return sheet.weights
+    weights = read_numbers(sheet, column)
+    # A missing weight fails this test too.
+    is_valid = weights >= 0
+    if not is_valid.all():
+        raise sheet.fault("a weight must be a number of at least 0.", is_valid.argmin(), column)
+    heaviest = weights.argmax()
+    if len(weights) >= _FEWEST_WEIGHTS and weights[heaviest] > _WILD_SHARE * weights.sum():
+        share = weights[heaviest] / weights.sum()
+        text = f"line {sheet.lines[heaviest]} has {share:.0%} of all the weight, "
         warn(sheet.path, text + "so the other rows hardly count.", column)
-
-
-@dataclass(frozen=True)
-class Roles:
-    id: str | None = None
-    group: str | None = None
-    weight: str | None = None
-    drop: Columns = None
-    text: Columns = None
-    skip_features: bool = False
-
-    def given(self) -> list[str]:
-        return [
-            n for n in ("id", "group", "weight", "drop", "text") if getattr(self, n) is not None
-        ]
-
-    def named(self, sheet: Sheet) -> list[str]:
-        """The columns that these options keep out of both the features and the target."""
-        singles = [sheet.one(getattr(self, role), role) for role in ("id", "group", "weight")]
-        return [name for name in [*singles, sheet.row_names] if name] + sheet.select(
-            self.drop, "drop"
-        )
-
-    def read(self, sheet: Sheet, taken: Collection[str]) -> dict[str, Any]:
-        """The fields that all results share, from the columns that are not `taken`."""
-        skipped, texts = {*taken, *self.named(sheet)}, sheet.select(self.text, "text")
-        skipped |= set(sheet.cells if self.skip_features else ())
-        kinds = {
-            c: "text" if c in texts else _kinds.kind(sheet, c)
-            for c in sheet.cells
-            if c not in skipped
-        }
-        for column in kinds:
-            if kinds[column] == "text" and column not in texts and column not in sheet.kinds:
-                _kinds.warn_of_units(sheet, column)
-        ids, group = sheet.one(self.id, "id") or sheet.row_names, sheet.one(self.group, "group")
-        if group and group not in texts and (alike := two_spellings(sheet.cells[group].distinct)):
-            warn(sheet.path, f"{listing(alike)} are two groups; if not, spell them alike.", group)
-        if group:
-            sheet.check_no_error(group)
-        weights = sheet.weights
-        if weight := sheet.one(self.weight, "weight"):
-            weights = numbers(sheet, weight)
-            if len(wrong := np.flatnonzero(~(weights >= 0))):
-                raise sheet.fault("a weight must be a number of at least 0.", wrong[0], weight)
-            _warn_of_a_wild_weight(sheet, weight, weights)
-        return {
-            "X": _kinds.features(sheet, kinds),
-            "sample_weight": weights,
-            "ids": None if ids is None else sheet.names(ids),
-            "groups": None if group is None else sheet.names(group),
-            "_layout": {
-                "kinds": kinds,
-                "id": ids,
-                "headless": sheet.headless,
-                "width": len(sheet.cells),
-                "day_first": sheet.habits.get("day_first", sheet.day_first),
-            },
-        }
+    return weights

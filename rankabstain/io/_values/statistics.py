@@ -11,8 +11,8 @@ import pandas as pd
 from rankabstain._types import Array
 
 
-class Sign(IntEnum):
-    """What a name says by itself."""
+class Suspicion(IntEnum):
+    """How much a name alone suggests a summary."""
 
     NONE = 0
     # "Max" or "Mean Girls": ordinary, unless the numbers say otherwise.
@@ -21,6 +21,9 @@ class Sign(IntEnum):
     LIKELY = 2
     # "Total" or "Avg. rank".
     PLAIN = 3
+
+
+# Each of the next six functions yields the statistics of one kind, with a value for each column.
 
 
 def _centres(table: pd.DataFrame) -> Iterator[pd.Series]:
@@ -56,10 +59,10 @@ def _wins(table: pd.DataFrame) -> Iterator[pd.Series]:
     for ascending in (False, True):
         # A shared first place counts for both, or for neither.
         for method in ("min", "max"):
-            first = table.rank(axis=1, ascending=ascending, method=method) == 1
-            yield first.sum()
-            yield first.mean()
-            yield 100 * first.mean()
+            is_first = table.rank(axis=1, ascending=ascending, method=method) == 1
+            yield is_first.sum()
+            yield is_first.mean()
+            yield 100 * is_first.mean()
 
 
 # Each kind of statistic, with the words for it. A table's author may mean any of that kind.
@@ -72,59 +75,71 @@ _WORDS: dict[Callable[[pd.DataFrame], Iterator[pd.Series]], str] = {
     _ranks: "rank ranks ranking avgrank",
     _wins: "win wins won losses best first top",
 }
-_STATISTICS = {word for words in _WORDS.values() for word in words.split()}
+_STATISTICS = set(" ".join(_WORDS.values()).split())
+# Of those, the words that hardly name anything else, and the words that often do.
 _PLAIN = {"total", "totals", "subtotal", "average", "averages", "avg", "geomean", "rank", "ranks"}
 _FAINT = {"min", "max", "best", "worst", "oracle", "vbs", "all", "first", "top", "won", "media"}
+# Words that may stand beside a statistic without making it an ordinary name.
 _FILLERS = {"grand", "of", "no", "num", "number", "score", "acc", "accuracy", "geometric", "geo"}
 _FILLERS |= {"standard", "dev", "rate", "ties", "tie", "loss", "weighted", "macro", "micro"}
+# Only this much of a name is examined.
 _LONGEST_NAME = 60
+# In a smaller table, an ordinary row equals some statistic too often by chance.
 _FEWEST_CELLS = 12
+# Numbers with more decimals than this were not rounded for printing.
+_MOST_DECIMALS = 8
 
 
 def _words(name: str) -> set[str]:
+    """The words of a name, in lower case. AvgRank has two."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:_LONGEST_NAME])
     return set(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
-def sign_of(name: str) -> Sign:
+def suspicion_of(name: str) -> Suspicion:
+    """How much this name suggests a summary."""
     words = _words(name)
     if not words & _STATISTICS:
-        return Sign.NONE
-    if words - _STATISTICS - _FILLERS or words <= _FAINT:
-        return Sign.FAINT
+        return Suspicion.NONE
+    ordinary_words = words - _STATISTICS - _FILLERS
+    if ordinary_words or words <= _FAINT:
+        return Suspicion.FAINT
     if words & _PLAIN:
-        return Sign.PLAIN
-    return Sign.LIKELY
+        return Suspicion.PLAIN
+    return Suspicion.LIKELY
 
 
 def _tolerance(values: Array) -> Array:
-    """A unit of the last digit, since both a summary and its table are printed rounded."""
-    digits = next((k for k in range(9) if (values == values.round(k)).all()), None)
-    if digits is None:
-        return 1e-8 * abs(values)
+    """About a unit of the last digit, since both a summary and its table are printed rounded."""
     # Small whole numbers, such as ratings, would be near any mean by chance.
-    if digits == 0:
+    if (values == values.round()).all():
         return np.minimum(0.5, 0.01 * abs(values))
-    return np.minimum(10.0**-digits, 0.05 * abs(values)) + 0.1 * 10.0**-digits
+    for decimals in range(1, _MOST_DECIMALS + 1):
+        if (values == values.round(decimals)).all():
+            unit = 10.0**-decimals
+            return np.minimum(unit, 0.05 * abs(values)) + 0.1 * unit
+    return 1e-8 * abs(values)
 
 
 def summarises(name: str, values: Array, others: Array) -> bool:
     """Whether the `values`, (m,), are what the name says of the columns of `others`, (n, m)."""
-    known = np.isfinite(values) & np.isfinite(others).any(axis=0)
-    if len(others) < 2 or not known.any():
+    is_known = np.isfinite(values) & np.isfinite(others).any(axis=0)
+    if len(others) < 2 or not is_known.any():
         return False
-    values = values[known]
-    table = pd.DataFrame(others[:, known])
+    values = values[is_known]
+    table = pd.DataFrame(others[:, is_known])
     # A copy of another row, or a few small numbers, can be the median or the maximum by chance.
     if (table == values).all(axis=1).any():
         return False
-    if sign_of(name) == Sign.FAINT and (table.size < _FEWEST_CELLS or len(values) < 2):
+    if suspicion_of(name) == Suspicion.FAINT and (table.size < _FEWEST_CELLS or len(values) < 2):
         return False
+    # Some statistics are undefined, such as the geometric mean of negative numbers.
     with warnings.catch_warnings(action="ignore"):
         tolerance = _tolerance(values)
-        for statistics, words in _WORDS.items():
+        for statistics_of, words in _WORDS.items():
             if _words(name).isdisjoint(words.split()):
                 continue
-            if any((abs(found - values) <= tolerance).all() for found in statistics(table)):
-                return True
+            for statistic in statistics_of(table):
+                if (abs(statistic - values) <= tolerance).all():
+                    return True
     return False

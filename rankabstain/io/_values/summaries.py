@@ -1,4 +1,8 @@
-"""Rows and columns that summarise the others, such as Total or Avg. rank, and are no data."""
+"""Rows and columns that summarise the others, such as Total or Avg. rank, and are no data.
+
+A name makes its row a *suspect*, and the numbers may then confirm it. Columns are judged as the
+rows of the transposed table.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,155 +12,177 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._types import Array
-from rankabstain.io._source import fault, shown, warn
-from rankabstain.io._table.cells import Cells
+from rankabstain.io._source import shown, warn
+from rankabstain.io._table.cells import Cells, is_number
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.numbers import is_number
-from rankabstain.io._values.statistics import Sign, sign_of, summarises
+from rankabstain.io._values.statistics import Suspicion, summarises, suspicion_of
 
 Names: TypeAlias = Sequence[str] | Cells
+# The positions of the suspect names, in order, each with how suspect it is.
+Suspects: TypeAlias = dict[int, Suspicion]
 
 # Summaries stand near an end of a table, and have their name in one of its first columns.
 _EXAMINED_ROWS = 200
 _EXAMINED_COLUMNS = 3
-_MOST_CANDIDATES = 30
+# Every suspect is compared with all rows. So their number is limited, and a table with more cells
+# than this is judged by its names alone.
+_MOST_SUSPECTS = 30
 _MOST_CELLS = 1_000_000
+# A summary needs two other rows to summarise.
+_FEWEST_ROWS = 3
 _LEADING_NUMBER = re.compile(r"[* ]*([-+]?\d*\.?\d+(?:e[-+]?\d+)?)", re.I)
-_IF_SO = "may be a summary, but is read as data. If it is one, delete it."
+_MAY_BE_ONE = "may be a summary, but is read as data. If it is one, delete it."
 
 
-def _leading_number(cell: str) -> float:
-    found = _LEADING_NUMBER.match(cell.replace(",", ".").replace("−", "-"))
-    return float(found[1]) if found else np.nan
+def check_rows(sheet: Sheet) -> None:
+    """Refuse a row that summarises the others, and warn of one that may."""
+    if len(sheet) < _FEWEST_ROWS:
+        return
+    columns = list(sheet.cells)
+    for j, column in enumerate(columns[:_EXAMINED_COLUMNS]):
+        suspects = _suspect_rows(sheet, column, columns[:j])
+        if not suspects:
+            continue
+        compared_columns = []
+        if len(sheet) * len(columns) <= _MOST_CELLS:
+            compared_columns = columns[j + 1 :]
+        names = sheet.cells[column]
+        sure, doubtful = _judge_rows(names, suspects, _rough_numbers(sheet, compared_columns))
+        if sure:
+            raise sheet.fault(_cause(names, sure), sure[0])
+        if doubtful:
+            row = doubtful[0]
+            warn(sheet.path, f"{shown(names[row])} on line {sheet.lines[row]} {_MAY_BE_ONE}")
 
 
-def rough_numbers(sheet: Sheet, columns: Sequence[str]) -> Array:
+def check_instances(sheet: Sheet, column: str, scores: Array) -> None:
+    """`check_rows` for the (n, m) scores of a long table, whose `column` names the instances."""
+    cells = sheet.cells[column]
+    names = cells.distinct
+    if len(names) < _FEWEST_ROWS:
+        return
+    # Further rows of scores are the instances that only a table of features names.
+    sure, doubtful = _judge_rows(names, _suspects(names), scores[: len(names)])
+    if sure:
+        raise sheet.fault(_cause(names, sure), cells.index(names[sure[0]]), column)
+    if doubtful:
+        warn(sheet.path, f"{shown(names[doubtful[0]])} {_MAY_BE_ONE}", column)
+
+
+def summary_columns(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:
+    """Those of the columns that are summaries of the others, and those that only may be."""
+    suspects = _suspects(columns)
+    confirmed = _confirmed(columns, suspects, _rough_numbers(sheet, columns).T)
+    sure = []
+    doubtful = []
+    for j, suspicion in suspects.items():
+        if j in confirmed or suspicion == Suspicion.PLAIN:
+            sure.append(columns[j])
+        elif suspicion == Suspicion.LIKELY:
+            doubtful.append(columns[j])
+    return sure, doubtful
+
+
+def warn_of_summary_labels(sheet: Sheet, scores: pd.DataFrame) -> None:
+    """The user has named these labels, so they stay. But a range takes in an average unawares."""
+    names = list(scores)
+    for j in _confirmed(names, _suspects(names), scores.to_numpy().T):
+        text = f"{shown(names[j])} is read as a label, but its values summarise the other labels'."
+        warn(sheet.path, text)
+
+
+def warn_of_summary_features(sheet: Sheet, X: pd.DataFrame, scores: pd.DataFrame) -> None:
+    """A summary of a row's own scores is not known for a new row, and flatters an evaluation."""
+    for name in X.select_dtypes(float):
+        if suspicion_of(name) and summarises(name, X[name].to_numpy(), scores.to_numpy().T):
+            text = "this feature summarises the row's scores, and so gives them away. "
+            warn(sheet.path, text + "Name it in the option `drop`.", name)
+
+
+def _rough_numbers(sheet: Sheet, columns: Sequence[str]) -> Array:
     """(n, columns): the number that each cell starts with, or NaN. It never refuses a cell."""
-    table = np.empty((len(sheet.lines), len(columns)))
+    table = np.empty((len(sheet), len(columns)))
     for j, column in enumerate(columns):
         table[:, j] = sheet.cells[column].map(_leading_number, float)
     return table
 
 
-def _signs(names: Names) -> dict[int, Sign]:
-    """The last few names that may be a summary's, by position."""
-    n = len(names)
-    ends = sorted({*range(min(n, _EXAMINED_ROWS)), *range(max(n - _EXAMINED_ROWS, 0), n)})
-    signs = [(k, sign_of(names[k])) for k in ends]
-    return dict([(k, sign) for k, sign in signs if sign][-_MOST_CANDIDATES:])
+def _leading_number(cell: str) -> float:
+    match = _LEADING_NUMBER.match(cell.replace(",", ".").replace("−", "-"))
+    if match:
+        return float(match[1])
+    return np.nan
 
 
-def _confirmed(names: Names, signs: dict[int, Sign], table: Array) -> list[int]:
-    """The rows that summarise the other rows, or the section above them."""
-    found: list[int] = []
-    rows = np.arange(len(table))
-    # A faint name is ordinary data, unless it stands beside another summary or at the end.
-    beside = [k for k in signs if k + 1 == len(table) or {k - 1, k + 1} & signs.keys()]
-    ordinary = rows[~np.isin(rows, [k for k in signs if signs[k] > Sign.FAINT or k in beside])]
-    for k in signs:
-        others = ordinary[ordinary != k]
-        above = others[others < k]
-        start = max((j for j in found if len(above) and j < above[-1]), default=-1)
-        for chosen in (others, above[above > start]):
-            if summarises(names[k], table[k], table[chosen]):
-                found.append(k)
-                break
-    return found
+def _suspects(names: Names) -> Suspects:
+    """The last few names that may be a summary's."""
+    positions = range(len(names))
+    near_an_end = sorted({*positions[:_EXAMINED_ROWS], *positions[-_EXAMINED_ROWS:]})
+    suspicions = {k: suspicion_of(names[k]) for k in near_an_end}
+    suspect_positions = [k for k in near_an_end if suspicions[k]]
+    return {k: suspicions[k] for k in suspect_positions[-_MOST_SUSPECTS:]}
 
 
-def _judged(names: Names, signs: dict[int, Sign], table: Array) -> tuple[list[int], list[int]]:
+def _suspect_rows(sheet: Sheet, column: str, earlier_columns: list[str]) -> Suspects:
+    """The suspects among those cells of the column that are the first text of their row."""
+    cells = sheet.cells[column]
+    holds_categories = 2 * len(cells.distinct) <= len(cells)
+    suspects = {}
+    for row, suspicion in _suspects(cells).items():
+        cells_before = [sheet.cells[earlier][row] for earlier in earlier_columns]
+        if not all(is_number(cell) or not cell for cell in cells_before):
+            continue
+        # "Average" may be a grade beside "Good", and then its name alone proves nothing.
+        is_repeated = cells.counts[cells.codes[row]] > 1
+        if is_repeated and holds_categories:
+            continue
+        if is_repeated:
+            suspicion = Suspicion.FAINT
+        elif (holds_categories or any(cells_before)) and "total" not in cells[row].lower():
+            suspicion = min(suspicion, Suspicion.LIKELY)
+        suspects[row] = suspicion
+    return suspects
+
+
+def _confirmed(names: Names, suspects: Suspects, table: Array) -> list[int]:
+    """The suspects whose row of `table` summarises the ordinary rows, or the section above it."""
+    # A faint suspect counts as an ordinary row, unless it stands beside another or at the end.
+    is_ordinary = np.ones(len(table), bool)
+    for row, suspicion in suspects.items():
+        is_in_a_footer = row + 1 == len(table) or row - 1 in suspects or row + 1 in suspects
+        if suspicion > Suspicion.FAINT or is_in_a_footer:
+            is_ordinary[row] = False
+    ordinary = np.flatnonzero(is_ordinary)
+
+    confirmed: list[int] = []
+    for row in suspects:
+        others = ordinary[ordinary != row]
+        # The section begins below the last summary that has ordinary rows after it.
+        section = others[others < row]
+        for summary in confirmed:
+            if len(section) and summary < section[-1]:
+                section = section[section > summary]
+        if any(summarises(names[row], table[row], table[rows]) for rows in (others, section)):
+            confirmed.append(row)
+    return confirmed
+
+
+def _judge_rows(names: Names, suspects: Suspects, table: Array) -> tuple[list[int], list[int]]:
     """The rows that are summaries, and those that only may be."""
-    sure = set(_confirmed(names, signs, table))
+    sure = set(_confirmed(names, suspects, table))
     # At the end, a plain name is enough: the author may have summarised more rows than are here.
-    last = len(names) - 1
-    while last in signs:
-        if signs[last] == Sign.PLAIN:
-            sure.add(last)
-        last -= 1
-    doubtful = [k for k in signs if signs[k] > Sign.FAINT and k not in sure]
+    row = len(names) - 1
+    while row in suspects:
+        if suspects[row] == Suspicion.PLAIN:
+            sure.add(row)
+        row -= 1
+    doubtful = [row for row in suspects if suspects[row] > Suspicion.FAINT and row not in sure]
     return sorted(sure), doubtful
 
 
 def _cause(names: Names, rows: list[int]) -> str:
-    others = "".join(f", and so does {shown(names[k])}" for k in rows[1:2])
-    cure = "Delete it; if it is data, rename it."
-    return f"{shown(names[rows[0]])} looks like a summary{others}. {cure}"
-
-
-def _row_signs(sheet: Sheet, column: str, earlier: list[str]) -> dict[int, Sign]:
-    """The signs of those cells of the column that are the first text of their row."""
-    cells = sheet.cells[column]
-    is_category = 2 * len(cells.distinct) <= len(cells)
-    signs = {}
-    for k, sign in _signs(cells).items():
-        before = [sheet.cells[name][k] for name in earlier]
-        if not all(is_number(cell) or not cell for cell in before):
-            continue
-        # "Average" may be a grade beside "Good", and then only its numbers can convict it.
-        if cells.counts[cells.codes[k]] > 1:
-            if not is_category:
-                signs[k] = Sign.FAINT
-        elif (is_category or any(before)) and "total" not in cells[k].lower():
-            signs[k] = min(sign, Sign.LIKELY)
-        else:
-            signs[k] = sign
-    return signs
-
-
-def check_rows(sheet: Sheet) -> None:
-    """Refuse a row that summarises the others, and warn of one that may."""
-    if len(sheet.lines) < 3:
-        return
-    columns = list(sheet.cells)
-    for j, column in enumerate(columns[:_EXAMINED_COLUMNS]):
-        names = sheet.cells[column]
-        signs = _row_signs(sheet, column, columns[:j])
-        if not signs:
-            continue
-        table = np.empty((len(names), 0))
-        # Every candidate is compared with all rows, so a huge table is judged by names alone.
-        if len(names) * len(columns) <= _MOST_CELLS:
-            table = rough_numbers(sheet, columns[j + 1 :])
-        sure, doubtful = _judged(names, signs, table)
-        if sure:
-            raise sheet.fault(_cause(names, sure), sure[0])
-        for k in doubtful[:1]:
-            warn(sheet.path, f"{shown(names[k])} on line {sheet.lines[k]} {_IF_SO}")
-
-
-def check_instances(sheet: Sheet, column: str, scores: Array) -> None:
-    """`check_rows` for the (n, m) table that the lines of a long one make."""
-    names = sheet.cells[column].distinct
-    if len(names) < 3:
-        return
-    sure, doubtful = _judged(names, _signs(names), scores[: len(names)])
-    if sure:
-        line = sheet.lines[sheet.cells[column].index(names[sure[0]])]
-        raise fault(sheet.path, _cause(names, sure), line, column)
-    for k in doubtful[:1]:
-        warn(sheet.path, f"{shown(names[k])} {_IF_SO}", column)
-
-
-def summary_columns(names: list[str], table: Array) -> tuple[list[str], list[str]]:
-    """The columns of this (n, m) table that are summaries of the others, and those that may be."""
-    signs = _signs(names)
-    sure = set(_confirmed(names, signs, table.T))
-    sure |= {k for k in signs if signs[k] == Sign.PLAIN}
-    doubtful = [names[k] for k in signs if signs[k] == Sign.LIKELY and k not in sure]
-    return [names[k] for k in sorted(sure)], doubtful
-
-
-def warn_of_labels(sheet: Sheet, scores: pd.DataFrame) -> None:
-    """The user has named these labels, so they stay. But a range takes in an average unawares."""
-    names = list(scores)
-    for k in _confirmed(names, _signs(names), scores.to_numpy().T):
-        text = f"{shown(names[k])} is read as a label, but its values summarise the other labels'."
-        warn(sheet.path, text)
-
-
-def warn_of_features(sheet: Sheet, X: pd.DataFrame, scores: pd.DataFrame) -> None:
-    """A summary of a row's own scores is not known for a new row, and flatters an evaluation."""
-    for name in filter(sign_of, X.select_dtypes(float)):
-        if summarises(name, X[name].to_numpy(), scores.to_numpy().T):
-            text = "this feature summarises the row's scores, and so gives them away. "
-            warn(sheet.path, text + "Name it in the option `drop`.", name)
+    """The message that refuses these summaries."""
+    cause = f"{shown(names[rows[0]])} looks like a summary"
+    if len(rows) > 1:
+        cause += f", and so does {shown(names[rows[1]])}"
+    return f"{cause}. Delete it; if it is data, rename it."

@@ -13,48 +13,96 @@ from pandas.tseries.api import guess_datetime_format
 
 from rankabstain._data.cells import MISSING
 from rankabstain._features.kinds import DATE, DURATION
-from rankabstain.io._source import spelled
+from rankabstain.io._source import as_options
+from rankabstain.io._table.cells import is_missing
 from rankabstain.io._table.sheet import Advice, Sheet
 
-# These three patterns also work on a column's joined cells.
+# The next three patterns also work on a column's joined cells, where NUL ends a cell.
+# A date such as 01/02/2024. The groups are its three numbers.
 _YEAR_LAST = re.compile(r"(?<![^\0 ])(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
+# A year that is followed by no month, as in 2024-13-01. pandas would take the 13 for the day.
 _NO_MONTH = re.compile(r"(?<![^\0 ])\d{4}[-/.](1[3-9]|[2-9]\d|00?\D)")
 # A zone's name, such as EST, does not fix its offset. After GMT or UTC an offset may follow.
 _ZONE = re.compile(r"(?<=[\dM]) ?(?:GMT|UTC)(?=[+-])|(?<=[\dMm]) [A-Z]{3,5}(?![^\0])")
+# A duration such as 1:30, with one colon and no fraction.
+_TWO_FIELDS = re.compile(r"(?<![:\d])\d+:\d\d$")
+# As in POSIX, a year of two digits from this one on lies in the 20th century.
+_FIRST_OLD_YEAR = 69
+# No date or duration has this many characters.
+_TOO_LONG = 100
 
 
-def _orders_shown(joined: str) -> set[bool]:
-    """True if some day must come first, and False if some month must."""
-    pairs = {(int(a), int(b)) for a, b, _ in set(_YEAR_LAST.findall(joined))}
-    return {a > 12 for a, b in pairs if max(a, b) > 12 >= min(a, b)}
-
-
-def _day_first(sheet: Sheet, column: str) -> bool:
-    """By the option, this column, the other columns or the training file, in that order."""
+def read_dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
+    """(n,): the dates in UTC. A time without an offset is taken as it stands."""
     cells = sheet.cells[column]
-    if sheet.day_first is not None:
-        return sheet.day_first
-    if len(found := _orders_shown(cells.joined)) != 1:
-        others = (c for c in sheet.cells.values() if any(map(DATE.fullmatch, c.shapes)))
-        found = found or set().union(*(_orders_shown(other.joined) for other in others))
-        found = found or {sheet.habits.get("day_first")} - {None}  # type: ignore[assignment]
-    if len(found) == 1:
-        sheet.habits["day_first"] = first = found.pop()
-        return first
+    _check_shapes(sheet, column, DATE, "date", advice)
+    unread = pd.Series(_with_year_first(sheet, column), dtype=object)
+    batches = []
+    # From the fastest way to the slowest, which reads each cell on its own.
+    for date_format in ("ISO8601", None, "mixed"):
+        with warnings.catch_warnings(action="ignore"):
+            date_format = date_format or guess_datetime_format(unread.iloc[0]) or "mixed"
+            dates = pd.to_datetime(unread, format=date_format, errors="coerce", utc=True)
+        batches.append(dates.dropna().dt.as_unit("us"))
+        unread = unread[dates.isna()]
+        unread = unread[~unread.str.lower().isin(MISSING)]
+        if unread.empty:
+            # The index still holds each distinct cell's code.
+            return pd.concat(batches).reindex(cells.codes).reset_index(drop=True)
+        # These are spoiled on purpose, since the more lenient ways would accept them.
+        unread = unread.str.replace(_NO_MONTH, "no month ", regex=True)
+    raise _not_a(sheet, column, cells.distinct[unread.index[0]], "date", advice)
+
+
+def read_durations(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
+    """(n,). As in a spreadsheet, 1:30 is hours and minutes, and 1:30.5 is minutes and seconds."""
+    cells = sheet.cells[column]
+    _check_shapes(sheet, column, DURATION, "duration", advice)
+    filled = [cell for cell in cells.distinct if not is_missing(cell)]
+    with_two_fields = [cell for cell in filled if _TWO_FIELDS.search(cell)]
+    if 0 < len(with_two_fields) < len(filled):
+        cell = with_two_fields[0]
+        cause = f"may be hours and minutes, or minutes and seconds. {advice(cell)}"
+        raise sheet.cell_fault(column, cell, cause)
+
+    texts = [_with_three_fields(cell, bool(with_two_fields)) for cell in cells.distinct]
+    durations = pd.Series(pd.to_timedelta(texts, errors="coerce"))
+    is_unread = durations.isna().to_numpy() & (np.array(texts) != "NaT")
+    if is_unread.any():
+        raise _not_a(sheet, column, cells.distinct[is_unread.argmax()], "duration", advice)
+    return durations.iloc[cells.codes].reset_index(drop=True)
+
+
+def _with_three_fields(cell: str, lacks_seconds: bool) -> str:
+    """A duration as pandas reads it: with hours, minutes and seconds, and a decimal point."""
+    if is_missing(cell):
+        return "NaT"
+    text = re.sub(r",(?=\d)", ".", cell)
+    if lacks_seconds:
+        return text + ":00"
+    if text.count(":") == 1:
+        return re.sub(r"(\d+:)", r"0:\1", text)
+    return text
+
+
+def _not_a(sheet: Sheet, column: str, cell: str, kind: str, advice: Advice) -> ValueError:
+    return sheet.cell_fault(column, cell, f"is not a {kind}. {advice(cell)}")
+
+
+def _check_shapes(
+    sheet: Sheet, column: str, pattern: re.Pattern[str], kind: str, advice: Advice
+) -> None:
+    """Refuse the first cell whose shape does not fit the pattern, since pandas is too lenient."""
+    cells = sheet.cells[column]
+    wrong_shapes = {s for s in cells.shapes.keys() - MISSING if not pattern.fullmatch(s)}
+    if not wrong_shapes:
+        return
     for cell in cells.distinct:
-        if (parts := _YEAR_LAST.search(cell)) and int(parts[1]) != int(parts[2]):
-            cure = f"{spelled(day_first=True)} or {spelled(day_first=False)}"
-            cause = "the column has dates of both kinds" if found else "the file does not show it"
-            raise sheet.cell_fault(
-                column,
-                cell,
-                f"may have its day or its month first, and {cause}. Set {cure}, or name the "
-                "column in the option `drop`.",
-            )
-    return False
+        if len(cell) >= _TOO_LONG or re.sub("[0-9]", "0", cell.lower()) in wrong_shapes:
+            raise _not_a(sheet, column, cell, kind, advice)
 
 
-def _year_first(sheet: Sheet, column: str) -> list[str]:
+def _with_year_first(sheet: Sheet, column: str) -> list[str]:
     """The distinct cells, spelled so that pandas has nothing to guess."""
     cells = sheet.cells[column]
     joined = cells.joined.replace("\u202f", " ")
@@ -63,63 +111,61 @@ def _year_first(sheet: Sheet, column: str) -> list[str]:
     if _ZONE.search(shapes):
         joined = _ZONE.sub("", joined)
     if _YEAR_LAST.search(shapes):
-        day, month = (1, 2) if _day_first(sheet, column) else (2, 1)
-
-        def turned(parts: re.Match[str]) -> str:
-            century = "" if len(parts[3]) == 4 else "20" if parts[3] < "69" else "19"
-            return f"{century}{parts[3]}-{parts[month]}-{parts[day]}"
-
-        joined = _YEAR_LAST.sub(turned, joined)
+        day_first = _is_day_first(sheet, column)
+        joined = _YEAR_LAST.sub(lambda date: _year_month_day(date, day_first), joined)
     return joined.split("\0")
 
 
-def _check_shapes(
-    sheet: Sheet, column: str, form: re.Pattern[str], cause: str, advice: Advice
-) -> None:
+def _year_month_day(date: re.Match[str], day_first: bool) -> str:
+    """Respell a match of `_YEAR_LAST`."""
+    month, day, year = date.groups()
+    if day_first:
+        month, day = day, month
+    if len(year) == 2:
+        century = "19" if int(year) >= _FIRST_OLD_YEAR else "20"
+        year = century + year
+    return f"{year}-{month}-{day}"
+
+
+def _day_first_evidence(joined: str) -> set[bool]:
+    """A set with True if some date must have its day first, and False if one must its month."""
+    evidence = set()
+    for first, second, _ in set(_YEAR_LAST.findall(joined)):
+        if int(first) > 12 >= int(second):
+            evidence.add(True)
+        elif int(second) > 12 >= int(first):
+            evidence.add(False)
+    return evidence
+
+
+def _is_day_first(sheet: Sheet, column: str) -> bool:
+    """Decide by the option, this column, the other columns or the training file, in that order."""
+    if sheet.day_first is not None:
+        return sheet.day_first
     cells = sheet.cells[column]
-    if wrong := {shape for shape in cells.shapes.keys() - MISSING if not form.fullmatch(shape)}:
-        cell = next(
-            c for c in cells.distinct if len(c) > 99 or re.sub(r"\d", "0", c.lower()) in wrong
-        )
-        raise sheet.cell_fault(column, cell, f"{cause} {advice(cell)}")
+    evidence = _day_first_evidence(cells.joined)
+    if not evidence:
+        for other in sheet.cells.values():
+            if any(map(DATE.fullmatch, other.shapes)):
+                evidence |= _day_first_evidence(other.joined)
+    if not evidence and sheet.habits.get("day_first") is not None:
+        evidence = {sheet.habits["day_first"]}
+    if len(evidence) == 1:
+        day_first = evidence.pop()
+        sheet.habits["day_first"] = day_first
+        return day_first
 
-
-def dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
-    """In UTC. A time without an offset is taken as it stands."""
-    cells, cause = sheet.cells[column], "is not a date."
-    _check_shapes(sheet, column, DATE, cause, advice)
-    left, parts = pd.Series(_year_first(sheet, column), dtype=object), []
-    # From the fastest way to the slowest, which reads each cell on its own.
-    for form in ("ISO8601", None, "mixed"):
-        with warnings.catch_warnings(action="ignore"):
-            form = form or guess_datetime_format(left.iloc[0]) or "mixed"
-            found = pd.to_datetime(left, format=form, errors="coerce", utc=True)
-        parts.append(found.dropna().dt.as_unit("us"))
-        left = left[found.isna()]
-        left = left[~left.str.lower().isin(MISSING)].str.replace(_NO_MONTH, "no month ", regex=True)
-        if left.empty:
-            return pd.concat(parts).reindex(cells.codes).reset_index(drop=True)
-    cell = cells.distinct[left.index[0]]
-    raise sheet.cell_fault(column, cell, f"{cause} {advice(cell)}")
-
-
-def durations(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
-    """As in a spreadsheet, 1:30 is hours and minutes, and 1:30.5 is minutes and seconds."""
-    cells = sheet.cells[column]
-    _check_shapes(sheet, column, DURATION, "is not a duration.", advice)
-    texts = ["NaT" if cell.lower() in MISSING else cell for cell in cells.distinct]
-    short = [text for text in texts if re.search(r"(?<![:\d])\d+:\d\d$", text)]
-    if short and len(short) < len(texts) - texts.count("NaT"):
-        cause = f"may be hours and minutes, or minutes and seconds. {advice(short[0])}"
-        raise sheet.cell_fault(column, short[0], cause)
-    texts = [_with_hours(text + ":00" * bool(short and text != "NaT")) for text in texts]
-    found = pd.Series(pd.to_timedelta(texts, errors="coerce"))
-    if len(wrong := np.flatnonzero(found.isna() & (np.array(texts) != "NaT"))):
-        cell = cells.distinct[wrong[0]]
-        raise sheet.cell_fault(column, cell, f"is not a duration. {advice(cell)}")
-    return found.iloc[cells.codes].reset_index(drop=True)
-
-
-def _with_hours(text: str) -> str:
-    text = re.sub(r",(?=\d)", ".", text)
-    return re.sub(r"(\d+:)", r"0:\1", text) if text.count(":") == 1 else text
+    reason = "the file does not show it"
+    if evidence:
+        reason = "the column has dates of both kinds"
+    for cell in cells.distinct:
+        date = _YEAR_LAST.search(cell)
+        if date and int(date[1]) != int(date[2]):
+            cause = (
+                f"may have its day or its month first, and {reason}. "
+                f"Set {as_options(day_first=True)} or {as_options(day_first=False)}, "
+                "or name the column in the option `drop`."
+            )
+            raise sheet.cell_fault(column, cell, cause)
+    # Every date reads the same both ways.
+    return False
