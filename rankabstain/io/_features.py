@@ -16,7 +16,7 @@ from rankabstain.io._layouts.instances import look_up_features, one_row_an_insta
 from rankabstain.io._layouts.transpose import name_column, transposed
 from rankabstain.io._source import FilePath, counted, fault, listing
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.features import feature_table
+from rankabstain.io._values.features import feature_table, needs_category_dtype
 from rankabstain.io._values.summaries import check_rows
 
 
@@ -59,7 +59,12 @@ def read_features(
     >>> read_features("new.csv", read_rankings("old.csv", id="name")).to_dict()
     {'age': {'y': 40.0}}
     """
-    return read_like(path, like._layout, features, **format)
+    X = read_like(path, like._layout, features, **format)
+    if isinstance(like.X, pd.DataFrame):
+        # The layout only says that these columns are text.
+        for column in X.columns.intersection(like.X.select_dtypes("category").columns):
+            X[column] = X[column].astype("category")
+    return X
 
 
 def read_like(
@@ -92,7 +97,9 @@ def read_like(
 
     # If the new dates do not show whether the day comes first, they are read as in training.
     sheet.habits["day_first"] = layout.get("day_first")
-    X = _indexed_by_id(feature_table(sheet, kinds), sheet, layout)
+    text_columns = [column for column, kind in kinds.items() if kind == "text"]
+    categorical = {column for column in text_columns if needs_category_dtype(sheet, column)}
+    X = _indexed_by_id(feature_table(sheet, kinds, categorical), sheet, layout)
     X.attrs["notes"] = tuple(sheet.notes)
     return X
 

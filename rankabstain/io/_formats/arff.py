@@ -156,6 +156,7 @@ def _declare_type(sheet: Sheet, header: _Header, name: str, type_text: str, line
         sheet.order_labels[name] = _split_values(sheet.path, listed[2], line)
     elif listed:
         sheet.kinds[name] = "text"
+        sheet.categorical.add(name)
         header.nominals[name] = (_split_values(sheet.path, listed[2], line), listed[2].strip())
     elif re.match(r"(numeric|real|integer)\b", type_text, re.I):
         sheet.kinds[name] = "number"

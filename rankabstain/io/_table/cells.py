@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._runtime.kernels import kernel
@@ -89,6 +90,10 @@ class Cells:
     def map(self, function: Callable[[str], Any], dtype: Any = None) -> Array:
         """(n,): the function's value for each row."""
         return np.array([function(cell) for cell in self.distinct], dtype)[self.codes]
+
+    def by_row(self, values: pd.Series) -> pd.Series:
+        """(n,): each row's value, from a value for each distinct cell."""
+        return values.take(self.codes).reset_index(drop=True)
 
     def rewritten(self, function: Callable[[str], str]) -> "Cells":
         """The column with the function's text in the place of each cell."""

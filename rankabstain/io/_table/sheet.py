@@ -37,9 +37,10 @@ class Sheet:
     row_names: str | None = None
     # A survey's longer text for a column's name.
     captions: dict[str, str] = field(default_factory=dict)
-    # What a header may declare: the kinds of columns, the columns that hold ranks, the labels of
-    # a column of orders, the rows' weights, and how a missing text is spelled.
+    # What a header may declare: the kinds of columns, those that hold categories, those that hold
+    # ranks, the labels of a column of orders, the rows' weights, and how a missing text is spelled.
     kinds: dict[str, str] = field(default_factory=dict)
+    categorical: set[str] = field(default_factory=set)
     rank_columns: list[str] = field(default_factory=list)
     order_labels: dict[str, list[str]] = field(default_factory=dict)
     weights: Array | None = None

@@ -1,14 +1,13 @@
 """Columns of features, each read as its kind: number, date, duration or text."""
 
 import re
+from collections.abc import Collection
 
-import numpy as np
 import pandas as pd
 
 from rankabstain._data.cells import BLANK, MISSING
 from rankabstain._features.kinds import spelled_kind
 from rankabstain.io._source import as_options, shown, warn
-from rankabstain.io._table.cells import is_number
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.numbers import read_numbers
 from rankabstain.io._values.times import read_dates, read_durations
@@ -55,25 +54,35 @@ def warn_of_units(sheet: Sheet, column: str) -> None:
         warn(sheet.path, text, column)
 
 
-def _read_text(sheet: Sheet, column: str) -> pd.Series:
-    """(n,): the cells, with None for a blank one."""
-    cells = sheet.cells[column]
-    values = np.array([None if cell in sheet.blank else cell for cell in cells.distinct], object)
-    filled = {shape: rows for shape, rows in cells.shapes.items() if shape not in MISSING}
-    n_numeric = sum(rows for shape, rows in filled.items() if is_number(shape))
-    # As plain text, numbers that are meant as codes would be read as numbers again.
-    if 2 * n_numeric > sum(filled.values()):
-        return pd.Series(values[cells.codes].tolist(), dtype="category")
-    return pd.Series(values[cells.codes].tolist(), dtype=object)
+def needs_category_dtype(sheet: Sheet, column: str) -> bool:
+    """Whether a column that is meant as text must say so by its dtype.
+
+    Otherwise codes such as 02134 would be taken for numbers when the features are prepared.
+    """
+    return column in sheet.categorical or spelled_kind(sheet.cells[column].shapes) != "text"
 
 
-def feature_table(sheet: Sheet, kinds: dict[str, str]) -> pd.DataFrame:
-    """(n, kinds): these columns, each read as its kind."""
+def feature_table(
+    sheet: Sheet, kinds: dict[str, str], categorical: Collection[str] = ()
+) -> pd.DataFrame:
+    """(n, kinds): these columns, each read as its kind.
+
+    Text has the dtype "category" in the `categorical` columns, and object in the others.
+    """
     readers = {"number": read_numbers, "date": read_dates, "duration": read_durations}
     table = {}
     for column, kind in kinds.items():
-        if kind == "text":
-            table[column] = _read_text(sheet, column)
+        if column in categorical:
+            table[column] = _read_text(sheet, column, "category")
+        elif kind == "text":
+            table[column] = _read_text(sheet, column, "object")
         else:
             table[column] = readers[kind](sheet, column, lambda cell: _ADVICE)
     return pd.DataFrame(table, index=range(len(sheet)))
+
+
+def _read_text(sheet: Sheet, column: str, dtype: str) -> pd.Series:
+    """(n,): the cells, with a missing value for a blank one."""
+    cells = sheet.cells[column]
+    texts = [None if cell in sheet.blank else cell for cell in cells.distinct]
+    return cells.by_row(pd.Series(texts, dtype=dtype))

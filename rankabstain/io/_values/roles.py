@@ -7,7 +7,12 @@ from rankabstain._types import Array
 from rankabstain.io._options import Roles
 from rankabstain.io._source import listing, warn
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.features import column_kind, feature_table, warn_of_units
+from rankabstain.io._values.features import (
+    column_kind,
+    feature_table,
+    needs_category_dtype,
+    warn_of_units,
+)
 from rankabstain.io._values.labels import two_spellings
 from rankabstain.io._values.numbers import read_numbers
 
@@ -22,14 +27,14 @@ _FEWEST_WEIGHTS = 10
 
 def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fields:
     """The fields that all results share, from the columns that are not `taken`."""
-    kinds = _feature_kinds(sheet, roles, taken)
+    kinds, categorical = _feature_kinds(sheet, roles, taken)
     id_column = sheet.select_one(roles.id, "id") or sheet.row_names
     group_column = sheet.select_one(roles.group, "group")
     if group_column:
         _check_groups(sheet, group_column, roles)
 
     fields: Fields = {"sample_weight": _weights(sheet, roles), "ids": None, "groups": None}
-    fields["X"] = feature_table(sheet, kinds)
+    fields["X"] = feature_table(sheet, kinds, categorical)
     if id_column is not None:
         fields["ids"] = sheet.names(id_column)
     if group_column is not None:
@@ -44,23 +49,29 @@ def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fi
     return fields
 
 
-def _feature_kinds(sheet: Sheet, roles: Roles, taken: Collection[str]) -> dict[str, str]:
-    """The kind of each column that is a feature."""
+def _feature_kinds(
+    sheet: Sheet, roles: Roles, taken: Collection[str]
+) -> tuple[dict[str, str], set[str]]:
+    """The kind of each column that is a feature, and the columns of text that are categorical."""
     not_features = {*taken, *roles.reserved_columns(sheet)}
-    named_as_text = roles.text_columns(sheet)
+    categorical = {*roles.text_columns(sheet), *sheet.categorical}
     if roles.skip_features:
-        return {}
+        return {}, set()
     kinds = {}
     for column in sheet.cells:
         if column in not_features:
             continue
-        if column in named_as_text:
+        if column in categorical:
             kinds[column] = "text"
             continue
         kinds[column] = column_kind(sheet, column)
-        if kinds[column] == "text" and column not in sheet.kinds:
+        if kinds[column] != "text":
+            continue
+        if column not in sheet.kinds:
             warn_of_units(sheet, column)
-    return kinds
+        elif needs_category_dtype(sheet, column):
+            categorical.add(column)
+    return kinds, categorical
 
 
 def _check_groups(sheet: Sheet, column: str, roles: Roles) -> None:

@@ -70,7 +70,7 @@ def read_durations(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     is_unread = durations.isna().to_numpy() & (np.array(texts) != "NaT")
     if is_unread.any():
         raise _not_a(sheet, column, cells.distinct[is_unread.argmax()], "duration", advice)
-    return durations.iloc[cells.codes].reset_index(drop=True)
+    return cells.by_row(durations)
 
 
 def _with_three_fields(cell: str, lacks_seconds: bool) -> str:
