@@ -30,7 +30,9 @@ WRITERS = {
 def test_records_read_as_the_same_table_in_csv_does(kind):
     TABLE[["PAR10", "name", *TABLE.columns[2:]]].to_csv("t.csv", index=False)
     WRITERS[kind]("t")
-    found, expected = read_rankings("t", id="name"), read_rankings("t.csv", id="name")
+    categorical = "kind" if kind == "typed parquet" else None
+    found = read_rankings("t", id="name")
+    expected = read_rankings("t.csv", id="name", text=categorical)
     assert_frame_equal(found.X, expected.X)
     assert_frame_equal(found.Y, expected.Y)
     assert found.ids.tolist() == ["007", "7", "x"]

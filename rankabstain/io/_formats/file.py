@@ -8,6 +8,7 @@ from rankabstain.io._formats.delimited import read_delimited
 from rankabstain.io._formats.records import is_json, is_parquet, read_json, read_parquet
 from rankabstain.io._formats.workbook import is_workbook, read_workbook
 from rankabstain.io._source import MOST_CHARACTERS, FilePath, decode, fault, read_bytes
+from rankabstain.io._table.cells import TypedCells
 from rankabstain.io._table.header import Hints
 from rankabstain.io._table.sheet import Columns, Sheet
 
@@ -63,8 +64,9 @@ class File:
         sheet = self._parse(Hints(self._header, order, choices))
         sheet.day_first = self._day_first
         sheet.notes = [*self.notes, *sheet.notes]
-        for column in sheet.cells:
-            _check_text(sheet, column)
+        for column, cells in sheet.cells.items():
+            if not isinstance(cells, TypedCells):
+                _check_text(sheet, column)
         return sheet
 
     def _parse(self, hints: Hints) -> Sheet:

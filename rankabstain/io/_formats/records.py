@@ -1,14 +1,19 @@
-"""JSON Lines, a JSON list of records, and Parquet, which pandas reads."""
+"""JSON Lines, a JSON list of records, and Parquet, which pandas reads.
+
+Numbers, dates and durations keep their type and their exact values.
+"""
 
 import json
 import re
 from io import BytesIO, StringIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankabstain._features.kinds import typed_kind
 from rankabstain.io._source import FilePath, as_text, check_size, fault, tidy
-from rankabstain.io._table.cells import Cells, numbered
+from rankabstain.io._table.cells import Cells, TypedCells, numbered
 from rankabstain.io._table.sheet import Sheet
 
 # The start of a record up to its first key, on its own or as the first of a list.
@@ -108,13 +113,30 @@ def read_parquet(path: FilePath, content: bytes) -> Sheet:
         stored_bytes = sum(row_group.total_byte_size for row_group in row_groups)
         n_cells = metadata.num_rows * metadata.num_columns
         check_size(path, max(stored_bytes, _BYTES_PER_CELL * n_cells))
+        schema = parquet.read_schema(BytesIO(content))
         # As a dictionary, a text that many rows repeat is held in memory only once.
         frame = pd.read_parquet(BytesIO(content), read_dictionary=metadata.schema.names)
     except (ArrowException, OSError) as error:
         raise fault(path, f"this is not a Parquet file that can be read ({error}).") from None
     if any(frame.index.names):
         frame = frame.reset_index()
-    return _sheet(path, frame)
+    sheet = _sheet(path, frame)
+    _declare_text(sheet, schema)
+    return sheet
+
+
+def _declare_text(sheet: Sheet, schema: Any) -> None:
+    """Record which columns Arrow's schema declares as categories, and which as strings."""
+    for field in schema:
+        type_name = str(field.type)
+        if type_name.startswith("dictionary"):
+            sheet.categorical.add(_column_name(field.name))
+        elif type_name in ("string", "large_string", "string_view"):
+            sheet.strings.add(_column_name(field.name))
+    # Categories that are numbers are stored as plain numbers, and only pandas's notes tell.
+    for column in (schema.pandas_metadata or {}).get("columns", []):
+        if column.get("pandas_type") == "categorical":
+            sheet.categorical.add(_column_name(column.get("name")))
 
 
 def _sheet(path: FilePath, frame: pd.DataFrame) -> Sheet:
@@ -132,7 +154,13 @@ def _column_name(name: object) -> str:
 
 
 def _cells(column: pd.Series) -> Cells:
-    """The column as text."""
+    """The column with its type, if that is a number, a date or a duration, or else as text."""
+    kind = typed_kind(column)
+    # True and False stay words, as they are in a CSV file.
+    if kind != "text" and pd.api.types.infer_dtype(column) != "boolean":
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        return TypedCells(codes.astype(np.int32), pd.Series(values), kind)
+
     if column.dtype == object:
         # It may hold lists and records, which `factorize` cannot hash.
         column = column.map(as_text, na_action="ignore")

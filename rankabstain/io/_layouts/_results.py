@@ -10,6 +10,7 @@ from rankabstain._data.costs import beyond
 from rankabstain._types import Array
 from rankabstain.io._options import Options
 from rankabstain.io._source import listing
+from rankabstain.io._table.cells import TypedCells
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import google_forms_labels
 from rankabstain.io._values.features import column_kind, feature_table
@@ -101,6 +102,8 @@ def _copy_as_numbers(
 
 def _is_copy_as_orders(sheet: Sheet, column: str, target: pd.DataFrame) -> bool:
     """Whether the column spells the target as orders, and as a feature would give it away."""
+    if isinstance(sheet.cells[column], TypedCells):
+        return False
     labels = list(target)
     text = sheet.cells[column].joined
     if not (holds_orders(sheet, column) or all(label in text for label in labels)):

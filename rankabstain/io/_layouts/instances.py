@@ -176,12 +176,12 @@ def _warn_of_a_lost_feature(sheet: Sheet, key: str, column: str, differing: Arra
     """A column that varies within a few instances only, or only by its gaps, is meant as one."""
     instances = sheet.cells[key]
     cells = sheet.cells[column]
-    filled_rows = np.flatnonzero(cells.map(bool))
+    filled_rows = np.flatnonzero(cells.is_filled())
     fills_only_first_lines = np.array_equal(filled_rows, _first_rows(instances.codes))
     n_varying = len(np.unique(instances.codes[differing]))
     few = max(1, len(instances.distinct) // 10)
-    # With two values it is more likely a status, such as ok or failed.
-    seldom_varies = n_varying <= few < len(instances.distinct) - 1 and len(cells.distinct) > 2
+    # With only two values, coded 0 and 1, it is more likely a status, such as ok or failed.
+    seldom_varies = n_varying <= few < len(instances.distinct) - 1 and cells.codes.max() >= 2
     if fills_only_first_lines or seldom_varies:
         text = (
             f"it is not a feature, since line {sheet.lines[differing[0]]} differs from its "

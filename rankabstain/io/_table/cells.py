@@ -13,6 +13,7 @@ import pandas as pd
 from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._runtime.kernels import kernel
 from rankabstain._types import Array
+from rankabstain.io._source import as_text
 from rankabstain.io._table.cut import cut
 
 # No number or date is longer, and patterns can be slow on a long cell.
@@ -91,6 +92,10 @@ class Cells:
         """(n,): the function's value for each row."""
         return np.array([function(cell) for cell in self.distinct], dtype)[self.codes]
 
+    def is_filled(self) -> Array:
+        """(n,): whether each row's cell is not empty."""
+        return self.map(bool)
+
     def by_row(self, values: pd.Series) -> pd.Series:
         """(n,): each row's value, from a value for each distinct cell."""
         return values.take(self.codes).reset_index(drop=True)
@@ -138,6 +143,49 @@ class Cells:
                 shape = "long text"
             rows_by_shape[shape] += int(rows_by_code[code])
         return dict(rows_by_shape)
+
+
+class TypedCells(Cells):
+    """A column that its file stores as numbers, dates or durations, which is its `kind`.
+
+    Row k holds ``values[codes[k]]``. The values are distinct, and one of them may be missing. They
+    are spelled as text only on demand: for a message, or if the column is used as names.
+    """
+
+    def __init__(self, codes: Array, values: pd.Series, kind: str) -> None:
+        self.codes = codes
+        self.values = values
+        self.kind = kind
+
+    @cached_property
+    def distinct(self) -> list[str]:  # type: ignore[override]
+        """The values as a CSV file would spell them."""
+        return _spelled(self.values)
+
+    def __getitem__(self, row: int | np.integer) -> str:
+        return _spelled(self.values.take([self.codes[row]]))[0]
+
+    def is_filled(self) -> Array:
+        """(n,): whether each row has a value."""
+        return self.values.notna().to_numpy()[self.codes]
+
+    def take(self, rows: Array | Sequence[int]) -> "TypedCells":
+        """The column of these rows."""
+        new_codes, old_codes = _renumbered(self.codes[rows], np.zeros(len(self.values), np.int32))
+        return TypedCells(new_codes, self.values.take(old_codes), self.kind)
+
+
+def typed_values(cells: Cells, kind: str) -> pd.Series | None:
+    """The distinct values of a column that is stored as this kind. None if it must be parsed."""
+    if isinstance(cells, TypedCells) and cells.kind == kind:
+        return cells.values
+    return None
+
+
+def _spelled(values: pd.Series) -> list[str]:
+    """Each value's text, which is empty for a missing one."""
+    pairs = zip(values.tolist(), values.isna().tolist(), strict=True)
+    return ["" if is_absent else as_text(value) for value, is_absent in pairs]
 
 
 @kernel

@@ -8,6 +8,7 @@ import pandas as pd
 from rankabstain._data.cells import BLANK, MISSING
 from rankabstain._features.kinds import spelled_kind
 from rankabstain.io._source import as_options, shown, warn
+from rankabstain.io._table.cells import TypedCells
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.numbers import read_numbers
 from rankabstain.io._values.times import read_dates, read_durations
@@ -25,6 +26,8 @@ def column_kind(sheet: Sheet, column: str) -> str:
     if column in sheet.kinds:
         return sheet.kinds[column]
     cells = sheet.cells[column]
+    if isinstance(cells, TypedCells):
+        return cells.kind
     # A column of blanks and one mark, such as "NA", holds numbers that are all missing.
     if set(cells.shapes) <= MISSING and len(set(cells.distinct) - BLANK) <= 1:
         return "number"

@@ -12,7 +12,7 @@ from rankabstain._features.kinds import DURATION
 from rankabstain._types import Array
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options
-from rankabstain.io._table.cells import Cells, is_number
+from rankabstain.io._table.cells import Cells, is_number, typed_values
 from rankabstain.io._table.sheet import Advice, Sheet
 from rankabstain.io._values.marks import empty_marks, mark_key, mark_keys, note_marks
 from rankabstain.io._values.numbers import read_numbers
@@ -61,7 +61,7 @@ def read_scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
     advice = _advice(sheet, columns, options)
     shapes: set[str] = set()
     for column in columns:
-        shapes.update(shape for shape in sheet.cells[column].shapes if "0" in shape)
+        shapes |= _shapes_with_digits(sheet.cells[column])
     if shapes and all(map(_is_clearly_a_time, shapes)):
         sheet.note("times were read as seconds")
         seconds = [read_durations(sheet, column, advice).dt.total_seconds() for column in columns]
@@ -98,6 +98,16 @@ def _could_be_a_mark(cell: str) -> bool:
     if cell[:1].isdigit() or "," in cell or len(cell) >= _TOO_LONG_FOR_A_MARK:
         return False
     return not (is_number(cell) or place(cell) or ERROR.fullmatch(cell))
+
+
+def _shapes_with_digits(cells: Cells) -> set[str]:
+    """The shapes that show how a column's values are written. Stored numbers are all plain."""
+    stored = typed_values(cells, "number")
+    if stored is None:
+        return {shape for shape in cells.shapes if "0" in shape}
+    if stored.isna().all():
+        return set()
+    return {"0"}
 
 
 def _is_clearly_a_time(shape: str) -> bool:
@@ -138,6 +148,8 @@ def _advice(sheet: Sheet, columns: list[str], options: Options) -> Advice:
 
 def _find_marks(cells: Cells, marks: set[str], counts: Counter[str]) -> set[str]:
     """The distinct cells that are marks. Their rows are added to `counts`."""
+    if typed_values(cells, "number") is not None and not any(map(is_number, marks)):
+        return set()
     # A mark without digits is its own shape, so most columns need no search.
     if not any(mark in cells.shapes or any(map(str.isdigit, mark)) for mark in marks):
         return set()

@@ -8,7 +8,7 @@ import numpy as np
 from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._features.kinds import NUMBER_LIKE, WITH_SPREAD
 from rankabstain._types import Array
-from rankabstain.io._table.cells import COMMA_NUMBER, LONGEST_VALUE
+from rankabstain.io._table.cells import COMMA_NUMBER, LONGEST_VALUE, typed_values
 from rankabstain.io._table.sheet import Advice, Sheet
 
 
@@ -37,7 +37,11 @@ def read_numbers(
     cell that is no number. With `finite`, an infinite one is refused.
     """
     cells = sheet.cells[column]
-    values = _parse_distinct(sheet, column, advice, rewrite)
+    stored = typed_values(cells, "number")
+    if stored is None:
+        values = _parse_distinct(sheet, column, advice, rewrite)
+    else:
+        values = stored.to_numpy(float, na_value=np.nan)
     if finite and np.isinf(values).any():
         cell = cells.distinct[np.isinf(values).argmax()]
         raise sheet.cell_fault(column, cell, f"is not finite. {advice(cell)}".rstrip())

@@ -65,6 +65,12 @@ def _feature_kinds(
             kinds[column] = "text"
             continue
         kinds[column] = column_kind(sheet, column)
+        # Strings are text, except that dates are so often stored as strings that they stay dates.
+        if column in sheet.strings and kinds[column] not in ("text", "date"):
+            sheet.note(f"{column!r} is stored as text, so its cells are categories")
+            kinds[column] = "text"
+            categorical.add(column)
+            continue
         if kinds[column] != "text":
             continue
         if column not in sheet.kinds:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options, warn
-from rankabstain.io._table.cells import is_missing
+from rankabstain.io._table.cells import TypedCells, is_missing
 from rankabstain.io._table.sheet import Sheet
 
 # These separate labels unless the cells suggest otherwise.
@@ -24,7 +24,7 @@ _EXAMINED_CELLS = 20_000
 def holds_orders(sheet: Sheet, column: str) -> bool:
     """Whether most cells are orders such as ``a > b = c``, which nothing else looks like."""
     cells = sheet.cells[column]
-    if ">" not in cells.joined:
+    if isinstance(cells, TypedCells) or ">" not in cells.joined:
         return False
     step = 1 + len(cells.distinct) // _EXAMINED_CELLS
     n_filled = 0

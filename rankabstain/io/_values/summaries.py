@@ -13,8 +13,9 @@ import pandas as pd
 
 from rankabstain._types import Array
 from rankabstain.io._source import shown, warn
-from rankabstain.io._table.cells import Cells, is_number
+from rankabstain.io._table.cells import Cells, TypedCells, is_number, typed_values
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.numbers import read_numbers
 from rankabstain.io._values.statistics import Suspicion, summarises, suspicion_of
 
 Names: TypeAlias = Sequence[str] | Cells
@@ -40,6 +41,8 @@ def check_rows(sheet: Sheet) -> None:
         return
     columns = list(sheet.cells)
     for j, column in enumerate(columns[:_EXAMINED_COLUMNS]):
+        if isinstance(sheet.cells[column], TypedCells):
+            continue
         suspects = _suspect_rows(sheet, column, columns[:j])
         if not suspects:
             continue
@@ -103,7 +106,12 @@ def _rough_numbers(sheet: Sheet, columns: Sequence[str]) -> Array:
     """(n, columns): the number that each cell starts with, or NaN. It never refuses a cell."""
     table = np.empty((len(sheet), len(columns)))
     for j, column in enumerate(columns):
-        table[:, j] = sheet.cells[column].map(_leading_number, float)
+        cells = sheet.cells[column]
+        if typed_values(cells, "number") is None:
+            table[:, j] = cells.map(_leading_number, float)
+        else:
+            numbers = read_numbers(sheet, column, finite=False)
+            table[:, j] = np.where(np.isfinite(numbers), numbers, np.nan)
     return table
 
 

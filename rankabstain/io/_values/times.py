@@ -14,7 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from rankabstain._data.cells import MISSING
 from rankabstain._features.kinds import DATE, DURATION
 from rankabstain.io._source import as_options
-from rankabstain.io._table.cells import is_missing
+from rankabstain.io._table.cells import TypedCells, is_missing, typed_values
 from rankabstain.io._table.sheet import Advice, Sheet
 
 # The next three patterns also work on a column's joined cells, where NUL ends a cell.
@@ -35,6 +35,9 @@ _TOO_LONG = 100
 def read_dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     """(n,): the dates in UTC. A time without an offset is taken as it stands."""
     cells = sheet.cells[column]
+    stored = typed_values(cells, "date")
+    if stored is not None:
+        return cells.by_row(_stored_dates(stored))
     _check_shapes(sheet, column, DATE, "date", advice)
     unread = pd.Series(_with_year_first(sheet, column), dtype=object)
     batches = []
@@ -57,6 +60,9 @@ def read_dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
 def read_durations(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     """(n,). As in a spreadsheet, 1:30 is hours and minutes, and 1:30.5 is minutes and seconds."""
     cells = sheet.cells[column]
+    stored = typed_values(cells, "duration")
+    if stored is not None:
+        return cells.by_row(_in_microseconds_if_exact(pd.TimedeltaIndex(stored)))
     _check_shapes(sheet, column, DURATION, "duration", advice)
     filled = [cell for cell in cells.distinct if not is_missing(cell)]
     with_two_fields = [cell for cell in filled if _TWO_FIELDS.search(cell)]
@@ -71,6 +77,21 @@ def read_durations(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     if is_unread.any():
         raise _not_a(sheet, column, cells.distinct[is_unread.argmax()], "duration", advice)
     return cells.by_row(durations)
+
+
+def _stored_dates(values: pd.Series) -> pd.Series:
+    """Dates of any type as times in UTC. A period, such as a month, becomes its start."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    return _in_microseconds_if_exact(pd.DatetimeIndex(pd.to_datetime(values, utc=True)))
+
+
+def _in_microseconds_if_exact(times: pd.DatetimeIndex | pd.TimedeltaIndex) -> pd.Series:
+    """Dates or durations in the unit that text is read in, unless that would round one."""
+    try:
+        return pd.Series(times.array.as_unit("us", round_ok=False))
+    except ValueError:
+        return pd.Series(times)
 
 
 def _with_three_fields(cell: str, lacks_seconds: bool) -> str:
@@ -146,7 +167,7 @@ def _is_day_first(sheet: Sheet, column: str) -> bool:
     evidence = _day_first_evidence(cells.joined)
     if not evidence:
         for other in sheet.cells.values():
-            if any(map(DATE.fullmatch, other.shapes)):
+            if not isinstance(other, TypedCells) and any(map(DATE.fullmatch, other.shapes)):
                 evidence |= _day_first_evidence(other.joined)
     if not evidence and sheet.habits.get("day_first") is not None:
         evidence = {sheet.habits["day_first"]}
