@@ -11,6 +11,7 @@ from rankabstain.io._table.cells import Cells, is_number
 from rankabstain.io._table.sheet import Columns, Row, Sheet
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.places import place
+from rankabstain.io._values.sentences import are_sentences
 from rankabstain.io._values.summaries import check_rows, summary_columns
 
 # Rows that are not labels are features, so there may be more rows than labels.
@@ -36,10 +37,17 @@ def name_column(sheet: Sheet, id: str | None) -> str:
     named = sheet.select_one(id, "id") or sheet.row_names
     if named:
         return named
-    for column in sheet.cells:
-        if column_kind(sheet, column) == "text":
-            return column
-    return next(iter(sheet.cells))
+    text_columns = (column for column in sheet.cells if column_kind(sheet, column) == "text")
+    first = next(text_columns, None)
+    if first is None:
+        return next(iter(sheet.cells))
+    # Sentences describe the rows, if a later column names each of them.
+    if are_sentences(sheet.cells[first].distinct):
+        for column in text_columns:
+            names = sheet.cells[column].distinct
+            if len(names) == len(sheet) and not are_sentences(names):
+                return column
+    return first
 
 
 def transposed(sheet: Sheet, key: str, columns: list[str]) -> Sheet:

@@ -7,6 +7,7 @@ from rankabstain.io._options import Options
 from rankabstain.io._source import as_options, warn
 from rankabstain.io._table.cells import TypedCells, is_missing
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.sentences import are_sentences
 
 # These separate labels unless the cells suggest otherwise.
 _LIKELY = (";", ",", "|", "\n", "→", "≻")
@@ -22,7 +23,7 @@ _EXAMINED_CELLS = 20_000
 
 
 def holds_orders(sheet: Sheet, column: str) -> bool:
-    """Whether most cells are orders such as ``a > b = c``, which nothing else looks like."""
+    """Whether most cells are orders such as ``a > b = c``, and no sentences with a formula."""
     cells = sheet.cells[column]
     if isinstance(cells, TypedCells) or ">" not in cells.joined:
         return False
@@ -40,12 +41,16 @@ def holds_orders(sheet: Sheet, column: str) -> bool:
                 n_orders += n_rows
         elif "=" in cell:
             n_only_ties += n_rows
-    return n_orders > 0 and 2 * (n_orders + n_only_ties) >= n_filled
+    if not n_orders or 2 * (n_orders + n_only_ties) < n_filled:
+        return False
+    return not are_sentences(cells.distinct)
 
 
 def holds_lists(sheet: Sheet, column: str) -> bool:
     """Whether the cells look like lists of labels. Ticked boxes would look the same."""
     sample = _sample(sheet, column)
+    if are_sentences(sample):
+        return False
     return any(_pieces_move(sample, sign) or _pieces_agree(sample, sign) for sign in _LIKELY)
 
 

@@ -16,6 +16,7 @@ from rankabstain.io._source import shown, warn
 from rankabstain.io._table.cells import Cells, TypedCells, is_number, typed_values
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.numbers import read_numbers
+from rankabstain.io._values.sentences import are_sentences
 from rankabstain.io._values.statistics import Suspicion, summarises, suspicion_of
 
 Names: TypeAlias = Sequence[str] | Cells
@@ -64,8 +65,9 @@ def check_instances(sheet: Sheet, column: str, scores: Array) -> None:
     names = cells.distinct
     if len(names) < _FEWEST_ROWS:
         return
+    suspects = _suspects_among_text(names, distinct=names)
     # Further rows of scores are the instances that only a table of features names.
-    sure, doubtful = _judge_rows(names, _suspects(names), scores[: len(names)])
+    sure, doubtful = _judge_rows(names, suspects, scores[: len(names)])
     if sure:
         raise sheet.fault(_cause(names, sure), cells.index(names[sure[0]]), column)
     if doubtful:
@@ -131,12 +133,29 @@ def _suspects(names: Names) -> Suspects:
     return {k: suspicions[k] for k in suspect_positions[-_MOST_SUSPECTS:]}
 
 
+def _suspects_among_text(names: Names, distinct: list[str]) -> Suspects:
+    """`_suspects`, for a column that may hold sentences, whose `distinct` cells are given.
+
+    Among many sentences with a word such as "best", one would fit its numbers by chance. So there
+    a faint suspect counts only if it reads like a footer: it is last, and does not end a sentence.
+    """
+    suspects = _suspects(names)
+    if not suspects or not are_sentences(distinct):
+        return suspects
+    kept = {}
+    for row, suspicion in suspects.items():
+        is_a_footer = row == len(names) - 1 and not names[row].endswith((".", "?", "!"))
+        if suspicion > Suspicion.FAINT or is_a_footer:
+            kept[row] = suspicion
+    return kept
+
+
 def _suspect_rows(sheet: Sheet, column: str, earlier_columns: list[str]) -> Suspects:
     """The suspects among those cells of the column that are the first text of their row."""
     cells = sheet.cells[column]
     holds_categories = 2 * len(cells.distinct) <= len(cells)
     suspects = {}
-    for row, suspicion in _suspects(cells).items():
+    for row, suspicion in _suspects_among_text(cells, cells.distinct).items():
         cells_before = [sheet.cells[earlier][row] for earlier in earlier_columns]
         if not all(is_number(cell) or not cell for cell in cells_before):
             continue
