@@ -1,4 +1,5 @@
 import datetime
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -79,16 +80,22 @@ def test_days_months_and_dates_in_strings_are_dates(values):
         (pd.Categorical(["2024-03-05"] * 3), "category", ["2024-03-05"] * 3),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*stored as text")
 def test_strings_and_categories_are_text(values, dtype, expected):
     data = read_column(values)
     assert (data.X["x"].dtype, data.X["x"].tolist()) == (dtype, expected)
     assert_frame_equal(read_features("t", data), data.X)
 
 
-def test_numbers_in_strings_are_noted_and_stored_numbers_can_be_named_as_text():
-    assert read_column(["1.5", "2", "3"]).notes == (
-        "'x' is stored as text, so its cells are categories",
-    )
+def test_numbers_in_strings_do_not_become_text_in_silence():
+    with pytest.warns(UserWarning, match="'x': it is stored as text.*numbers.*`text='x'`"):
+        read_column(["1.5", "2", "3"])
+    with warnings.catch_warnings(action="error"):
+        read_column(["1.5", "2", "3"], text="x")
+        read_column(pd.array([None] * 3, "string"))
+
+
+def test_stored_numbers_can_be_named_as_text():
     assert read_column([1.0, 2.5, 1.0], text="x").X["x"].tolist() == ["1", "2.5", "1"]
 
 

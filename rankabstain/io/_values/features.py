@@ -34,7 +34,33 @@ def column_kind(sheet: Sheet, column: str) -> str:
     return spelled_kind(cells.shapes)
 
 
-def warn_of_units(sheet: Sheet, column: str) -> None:
+def feature_kind(sheet: Sheet, column: str) -> str:
+    """The kind to read a feature as, with a warning if it is text that may be meant as numbers."""
+    if column in sheet.strings:
+        return _kind_of_strings(sheet, column)
+    kind = column_kind(sheet, column)
+    if kind == "text" and column not in sheet.kinds:
+        _warn_of_units(sheet, column)
+    return kind
+
+
+def _kind_of_strings(sheet: Sheet, column: str) -> str:
+    """Parquet's strings are text. But dates are so often stored as strings that they stay dates."""
+    spelled_as = spelled_kind(sheet.cells[column].shapes)
+    if spelled_as == "date":
+        return "date"
+    if spelled_as == "text":
+        _warn_of_units(sheet, column)
+    else:
+        text = (
+            "it is stored as text, so its cells are read as categories. "
+            f"If they are {spelled_as}s, store them as such; if not, set {as_options(text=column)}."
+        )
+        warn(sheet.path, text, column)
+    return "text"
+
+
+def _warn_of_units(sheet: Sheet, column: str) -> None:
     """Cells such as 5kg look like codes such as 3D. They stay categories, but not in silence."""
     cells = sheet.cells[column]
     endings = set()
@@ -44,7 +70,9 @@ def warn_of_units(sheet: Sheet, column: str) -> None:
         if shape in MISSING:
             continue
         n_filled += n_rows
-        match = "0" in shape and _WITH_UNIT.fullmatch(shape)
+        if "0" not in shape:
+            continue
+        match = _WITH_UNIT.fullmatch(shape)
         if match:
             n_numeric += n_rows
             endings.add(match[1])

@@ -7,12 +7,7 @@ from rankabstain._types import Array
 from rankabstain.io._options import Roles
 from rankabstain.io._source import listing, warn
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.features import (
-    column_kind,
-    feature_table,
-    needs_category_dtype,
-    warn_of_units,
-)
+from rankabstain.io._values.features import feature_kind, feature_table, needs_category_dtype
 from rankabstain.io._values.labels import two_spellings
 from rankabstain.io._values.numbers import read_numbers
 
@@ -64,18 +59,10 @@ def _feature_kinds(
         if column in categorical:
             kinds[column] = "text"
             continue
-        kinds[column] = column_kind(sheet, column)
-        # Strings are text, except that dates are so often stored as strings that they stay dates.
-        if column in sheet.strings and kinds[column] not in ("text", "date"):
-            sheet.note(f"{column!r} is stored as text, so its cells are categories")
-            kinds[column] = "text"
-            categorical.add(column)
-            continue
-        if kinds[column] != "text":
-            continue
-        if column not in sheet.kinds:
-            warn_of_units(sheet, column)
-        elif needs_category_dtype(sheet, column):
+        kinds[column] = feature_kind(sheet, column)
+        # Text that was only inferred cannot pass for another kind, and needs no second look.
+        is_declared = column in sheet.kinds or column in sheet.strings
+        if kinds[column] == "text" and is_declared and needs_category_dtype(sheet, column):
             categorical.add(column)
     return kinds, categorical
 
