@@ -182,12 +182,10 @@ def _read_values(sheet: Sheet, header: _Header, lines: _Lines) -> Iterator[str]:
     for number, line in lines:
         if line.startswith("{"):
             raise fault(sheet.path, "sparse rows are not supported; save the file dense.", number)
-        weight = line.endswith("}") and _WEIGHT.search(line)
-        if weight:
-            if not (NUMBER.fullmatch(weight[1]) and 0 <= float(weight[1]) < np.inf):
-                raise fault(sheet.path, "a weight must be a number of at least 0.", number)
-            weight_by_row[len(line_numbers)] = float(weight[1])
-            line = line[: weight.start() + 1].rstrip()
+        if line.endswith("}"):
+            line, weight = _split_off_weight(sheet.path, line, number)
+            if weight is not None:
+                weight_by_row[len(line_numbers)] = weight
         values = _split_values(sheet.path, line, number, n_values)
         if header.relational is not None:
             j = header.relational
@@ -200,6 +198,16 @@ def _read_values(sheet: Sheet, header: _Header, lines: _Lines) -> Iterator[str]:
     sheet.lines = np.array(line_numbers, int)
     if weight_by_row:
         sheet.weights = np.array([weight_by_row.get(row, 1.0) for row in range(len(sheet))])
+
+
+def _split_off_weight(path: FilePath, text: str, line: int) -> tuple[str, float | None]:
+    """A row's text without its weight, and the weight if it has one."""
+    match = _WEIGHT.search(text)
+    if not match:
+        return text, None
+    if not (NUMBER.fullmatch(match[1]) and 0 <= float(match[1]) < np.inf):
+        raise fault(path, "a weight must be a number of at least 0.", line)
+    return text[: match.start() + 1].rstrip(), float(match[1])
 
 
 def _unquoted(value: str) -> str:

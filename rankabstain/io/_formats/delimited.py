@@ -67,6 +67,7 @@ def _count_regular_rows(text: str, delimiter: str) -> int:
 
 
 def _grid(path: FilePath, text: str, delimiter: str) -> Grid:
+    """All rows of the text. A stray quotation mark is refused."""
     rows = cut(text, delimiter, as_csv=True)
     if rows.unclosed:
         raise fault(path, "a quotation mark is never closed.", rows.unclosed)

@@ -70,6 +70,7 @@ class File:
         return sheet
 
     def _parse(self, hints: Hints) -> Sheet:
+        """The sheet, from the parser that the content calls for."""
         # These three formats fix their own decimal mark.
         if is_arff(self.text):
             return read_arff(self.path, self.text)

@@ -43,6 +43,7 @@ def read_libsvm(path: FilePath, text: str) -> tuple[Sparse, Array]:
 
 
 def _parse(text: str) -> tuple[Sparse, Array]:
+    """X and y, or an error that names no line."""
     X, y = load_svmlight_file(BytesIO(text.encode()), zero_based=True)
     if X.shape[1] > _MOST_INDEX + 1:
         raise ValueError(f"an index may be at most {_MOST_INDEX}")

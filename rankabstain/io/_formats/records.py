@@ -51,6 +51,7 @@ def read_json(path: FilePath, text: str) -> Sheet:
 
 
 def _read_json_lines(path: FilePath, text: str) -> Sheet:
+    """The table of one record on each line."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     for number, line in lines:
         if len(line) > _MOST_NESTING:
@@ -95,6 +96,7 @@ def _parse_json(path: FilePath, text: str, lines: list[tuple[int, str]]) -> pd.D
 
 
 def _is_record(line: str) -> bool:
+    """Whether the line is valid JSON for one record."""
     try:
         return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):

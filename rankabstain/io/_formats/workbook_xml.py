@@ -27,6 +27,9 @@ _BYTES_PER_CELL = 32
 _DIGITS = 15
 # An XML file's root element begins within this many bytes.
 _BYTES_BEFORE_ROOT = 20_000
+# Addresses are cut to these lengths, so that a damaged one cannot become an enormous number.
+_LONGEST_ROW_NUMBER = 9
+_LONGEST_ADDRESS = 15
 
 
 @dataclass(slots=True)
@@ -165,8 +168,9 @@ class _ExcelSheet:
         self.rows = 0
         self.columns = 0
         self.changes: list[_Change] = []
-        # The formulas that store 0, for as long as no formula stores anything else.
-        self.zeros: list[_Element] | None = []
+        # The formulas that store 0, and whether any formula stores something else.
+        self.zeros: list[_Element] = []
+        self.has_other_results = False
         self._row_attributes: dict[str, str] | None = None
         self._row = 0
         self._column = 0
@@ -184,16 +188,15 @@ class _ExcelSheet:
 
     def _move_to(self, cell: _Element, row_attributes: dict[str, str]) -> None:
         """Find the cell's place. A row or a cell without an address follows the one before it."""
-        # Addresses are cut short, so that a damaged one cannot become an enormous number.
         if row_attributes is not self._row_attributes:
             self._row_attributes = row_attributes
-            number = row_attributes.get("r", "")[:9]
+            number = row_attributes.get("r", "")[:_LONGEST_ROW_NUMBER]
             if number.isdecimal():
                 self._row = int(number)
             else:
                 self._row += 1
             self._column = 0
-        address = cell.attributes.get("r", "")[:15]
+        address = cell.attributes.get("r", "")[:_LONGEST_ADDRESS]
         letters = address.rstrip("0123456789")
         if letters and letters != address:
             self._row = int(address[len(letters) :])
@@ -210,11 +213,11 @@ class _ExcelSheet:
             if not gave_empty_text:
                 self.store(cell, UNCOMPUTED, "str")
         elif not NUMBER.fullmatch(value) or float(value) != 0:
-            self.zeros = None
+            self.has_other_results = True
             if kind == "n" and len(value) > _DIGITS and NUMBER.fullmatch(value):
                 # Otherwise the rounding in an average would order two scores that look equal.
                 self.store(cell, f"{float(value):.{_DIGITS}g}", "n")
-        elif self.zeros is not None:
+        elif not self.has_other_results:
             self.zeros.append(cell)
 
     def store(self, cell: _Element, value: str, kind: str) -> None:
@@ -231,8 +234,8 @@ def _excel_sheet(path: FilePath, xml: bytes, never_computed: bool) -> bytes:
     cause = f"a sheet reaches to cell {_column_letters(sheet.columns)}{sheet.rows}, so "
     check_size(path, _BYTES_PER_CELL * sheet.columns * sheet.rows, cause)
     # Some programs that write workbooks store 0 for every formula, and ask Excel to compute them.
-    if never_computed:
-        for cell in sheet.zeros or []:
+    if never_computed and not sheet.has_other_results:
+        for cell in sheet.zeros:
             sheet.store(cell, UNCOMPUTED, "str")
     return _changed(xml, sheet.changes)
 

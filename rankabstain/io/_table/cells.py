@@ -107,7 +107,8 @@ class Cells:
 
     def without(self, unwanted: Collection[str]) -> "Cells":
         """The column with an empty cell in the place of each of these."""
-        return self.rewritten(lambda cell: "" if cell in unwanted else cell)
+        replacements = dict.fromkeys(unwanted, "")
+        return self.rewritten(lambda cell: replacements.get(cell, cell))
 
     def take(self, rows: Array | Sequence[int]) -> "Cells":
         """The column of these rows."""

@@ -148,6 +148,7 @@ def _advice(sheet: Sheet, columns: list[str], options: Options) -> Advice:
 
 def _find_marks(cells: Cells, marks: set[str], counts: Counter[str]) -> set[str]:
     """The distinct cells that are marks. Their rows are added to `counts`."""
+    # Only a number, such as -999, can be a mark among stored numbers.
     if typed_values(cells, "number") is not None and not any(map(is_number, marks)):
         return set()
     # A mark without digits is its own shape, so most columns need no search.

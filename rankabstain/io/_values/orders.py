@@ -126,6 +126,7 @@ def _split(
 
 
 def _names_between_ties(entry: str, known: set[str]) -> list[str]:
+    """The names in ``b = c``, unless the whole entry is a known label."""
     if entry in known:
         return [entry]
     return [name.strip() for name in entry.split("=")]

@@ -42,6 +42,7 @@ def check_rows(sheet: Sheet) -> None:
         return
     columns = list(sheet.cells)
     for j, column in enumerate(columns[:_EXAMINED_COLUMNS]):
+        # Stored numbers and dates hold no word such as "Total".
         if isinstance(sheet.cells[column], TypedCells):
             continue
         suspects = _suspect_rows(sheet, column, columns[:j])
@@ -118,6 +119,7 @@ def _rough_numbers(sheet: Sheet, columns: Sequence[str]) -> Array:
 
 
 def _leading_number(cell: str) -> float:
+    """3.1 for "**3,1** ± 0,2", and NaN for a cell that starts with no number."""
     match = _LEADING_NUMBER.match(cell.replace(",", ".").replace("−", "-"))
     if match:
         return float(match[1])

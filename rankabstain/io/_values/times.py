@@ -41,7 +41,8 @@ def read_dates(sheet: Sheet, column: str, advice: Advice) -> pd.Series:
     _check_shapes(sheet, column, DATE, "date", advice)
     unread = pd.Series(_with_year_first(sheet, column), dtype=object)
     batches = []
-    # From the fastest way to the slowest, which reads each cell on its own.
+    # From the fastest way to the slowest: ISO 8601, the format of the first cell that is left
+    # (None here), and each cell on its own.
     for date_format in ("ISO8601", None, "mixed"):
         with warnings.catch_warnings(action="ignore"):
             date_format = date_format or guess_datetime_format(unread.iloc[0]) or "mixed"
@@ -107,6 +108,7 @@ def _with_three_fields(cell: str, lacks_seconds: bool) -> str:
 
 
 def _not_a(sheet: Sheet, column: str, cell: str, kind: str, advice: Advice) -> ValueError:
+    """The error for a cell that is not of this kind."""
     return sheet.cell_fault(column, cell, f"is not a {kind}. {advice(cell)}")
 
 
@@ -143,7 +145,9 @@ def _year_month_day(date: re.Match[str], day_first: bool) -> str:
     if day_first:
         month, day = day, month
     if len(year) == 2:
-        century = "19" if int(year) >= _FIRST_OLD_YEAR else "20"
+        century = "20"
+        if int(year) >= _FIRST_OLD_YEAR:
+            century = "19"
         year = century + year
     return f"{year}-{month}-{day}"
 
