@@ -95,6 +95,11 @@ def test_numbers_in_strings_do_not_become_text_in_silence():
         read_column(pd.array([None] * 3, "string"))
 
 
+def test_a_file_of_nothing_but_strings_declares_no_kinds():
+    pd.DataFrame({"x": [1.5, 2, 3], **RANKS}).astype(str).to_parquet("t")
+    assert read_rankings("t").X["x"].tolist() == [1.5, 2, 3]
+
+
 def test_stored_numbers_can_be_named_as_text():
     assert read_column([1.0, 2.5, 1.0], text="x").X["x"].tolist() == ["1", "2.5", "1"]
 

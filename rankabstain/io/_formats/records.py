@@ -129,11 +129,13 @@ def read_parquet(path: FilePath, content: bytes) -> Sheet:
 
 def _declare_text(sheet: Sheet, schema: Any) -> None:
     """Record which columns Arrow's schema declares as categories, and which as strings."""
+    # A file that stores even its numbers as strings is a CSV file in all but name.
+    uses_types = any(isinstance(cells, TypedCells) for cells in sheet.cells.values())
     for field in schema:
         type_name = str(field.type)
         if type_name.startswith("dictionary"):
             sheet.categorical.add(_column_name(field.name))
-        elif type_name in ("string", "large_string", "string_view"):
+        elif uses_types and type_name in ("string", "large_string", "string_view"):
             sheet.strings.add(_column_name(field.name))
     # Categories that are numbers are stored as plain numbers, and only pandas's notes tell.
     for column in (schema.pandas_metadata or {}).get("columns", []):

@@ -45,7 +45,7 @@ class Sheet:
     order_labels: dict[str, list[str]] = field(default_factory=dict)
     weights: Array | None = None
     blank: frozenset[str] = BLANK
-    # The columns that Parquet stores as strings. A layout may still find rankings in them.
+    # The strings of a typed Parquet file. A layout may still find rankings in them.
     strings: set[str] = field(default_factory=set)
     # What some columns have shown about the spelling of numbers and dates, for the unclear ones.
     # Like the notes, it is shared with every sheet that is made from this one.
