@@ -45,29 +45,41 @@ class Distribution(Relations):
     _immutable = True
     # How many numbers `_reshaped` takes.
     _shape_size = 0
-    # Each has a leading axis, of length 1 for a single model, and is never changed in place.
+    # The family's arrays. Each has a leading axis for the models, of length 1 for a single model,
+    # so that this class can index and join batches of any family. None is ever changed in place.
     _parameters: tuple[Array, ...]
 
     def _set(self, parameters: tuple[Array, ...], labels: Labels, single: bool = False) -> Self:
-        self._parameters, self.labels, self._single = parameters, labels, single
+        """Fill a new object with parameters that need no check, and return it."""
+        self._parameters = parameters
+        self.labels = labels
+        self._single = single
         self._n = len(parameters[0])
         return self
 
     def _with(self, *parameters: Array, single: bool = False) -> Self:
+        """A copy with other parameters."""
         return copy.copy(self)._set(parameters, self.labels, single)
 
     def _joined(self, others: Sequence["Distribution"]) -> Self:
-        columns = zip(self._parameters, *(other._parameters for other in others), strict=True)
-        return self._with(*map(np.concatenate, columns))
+        """One batch of these models, followed by those of the `others`."""
+        of_batches = [self._parameters] + [other._parameters for other in others]
+        joined = [np.concatenate(pieces) for pieces in zip(*of_batches, strict=True)]
+        return self._with(*joined)
 
     def _shown(self, values: Array) -> Any:
+        """Results as the user gets them: a single model's lose their leading axis."""
         if not self._single:
             return values
-        return values[0] if values.ndim > 1 else float(values[0])
+        if values.ndim > 1:
+            return values[0]
+        return float(values[0])
 
     def _own_rankings(self) -> Array | None:
-        # Where marginals can form a cycle, the mode may contradict the repaired orders.
-        return positions_of(self._mode_keys()) + 1 if self._guaranteed else None
+        if not self._guaranteed:
+            # Where marginals can form a cycle, the mode may contradict the repaired orders.
+            return None
+        return positions_of(self._mode_keys()) + 1
 
     @abstractmethod
     def _mode_keys(self) -> Array:
@@ -75,7 +87,7 @@ class Distribution(Relations):
 
     @abstractmethod
     def _log_prob(self, targets: Targets, model: Array) -> Array:
-        """Log-probability of row k under model ``model[k]``."""
+        """(rows,): the log-probability of row k under model ``model[k]``."""
 
     @abstractmethod
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
@@ -85,7 +97,7 @@ class Distribution(Relations):
         """(rows, m, m): the probability that label j is at position k."""
         raise NotImplementedError
 
-    # Calibration needs the next two of every distribution that a ranker predicts.
+    # Calibration calls `_sharpness` and `_rescaled` on any distribution that a ranker predicts.
     def _sharpness(self) -> Array:
         """(n,): how far each model is from uniform, in the family's own unit."""
         raise NotImplementedError
@@ -104,12 +116,15 @@ class Distribution(Relations):
         return self._n
 
     def __bool__(self) -> bool:
+        # Python would otherwise ask for the length, which a single model does not have.
         return True
 
     def __getitem__(self, key: Any) -> Self:
-        single = isinstance(key, int | np.integer)
-        rows = [range(len(self))[key]] if single else np.arange(len(self))[key]
-        return self._with(*(values[rows] for values in self._parameters), single=single)
+        if isinstance(key, int | np.integer):
+            row = range(len(self))[key]
+            return self._with(*[values[[row]] for values in self._parameters], single=True)
+        rows = np.arange(len(self))[key]
+        return self._with(*[values[rows] for values in self._parameters])
 
     def pairwise(self) -> Array:
         """The probability that label i precedes label j: shape (m, m) or (n, m, m), diagonal 0."""
@@ -156,21 +171,24 @@ class Distribution(Relations):
             Where the exact sum is too large to compute.
         """
         Y = as_pandas(Y)
-        lone = isinstance(Y, Collection) and len(Y) > 0 and not isinstance(Y, pd.DataFrame)
-        lone = lone and np.ndim(next(iter(Y))) == 0
-        if lone:
-            Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
-        targets = check_targets(Y, self.labels)
-        if lone:
-            targets = targets.take(np.zeros(self._n, int))
-        values = self._log_prob(targets, self._model_of_each(targets))
-        return self._shown(values) if lone else values
+        if not _is_one_ranking(Y):
+            targets = check_targets(Y, self.labels)
+            return self._log_prob(targets, self._model_of_each(targets))
+
+        one_row: Table = [Y]
+        if isinstance(Y, pd.Series):
+            # As a frame, the ranking keeps the names of its labels.
+            one_row = Y.to_frame().T
+        for_each_model = check_targets(one_row, self.labels).take(np.zeros(self._n, int))
+        return self._shown(self._log_prob(for_each_model, np.arange(self._n)))
 
     def _model_of_each(self, targets: Targets) -> Array:
         """(rows,): the model that each row goes with."""
-        if not self._single and len(targets) != self._n:
+        if self._single:
+            return np.zeros(len(targets), int)
+        if len(targets) != self._n:
             raise ValueError(f"Y has {len(targets)} rows, but the batch has {self._n} models.")
-        return np.arange(len(targets)) % self._n
+        return np.arange(self._n)
 
     def sample(self, size: int, random_state: Seed = None) -> Array:
         """Draw rankings: ranks 1..m of shape (size, m), or (size, n, m) for a batch.
@@ -185,27 +203,41 @@ class Distribution(Relations):
         size = check_count(size, "size", 0)
         require_memory(32.0 * size * self._n * len(self.labels), "The sample", "Draw fewer.")
         ranks = self._sample(size, generator(random_state)) + 1
-        return ranks[:, 0] if self._single else ranks
+        if self._single:
+            return ranks[:, 0]
+        return ranks
+
+
+def _is_one_ranking(Y: Table) -> bool:
+    """Whether Y is a flat list of ranks, and not a table of rows."""
+    if isinstance(Y, pd.DataFrame) or not isinstance(Y, Collection) or len(Y) == 0:
+        return False
+    first_entry = next(iter(Y))
+    return np.ndim(first_entry) == 0
 
 
 def check_parameters(
     values: Table, name: str, labels: Iterable[Hashable] | None
 ) -> tuple[Array, Labels]:
-    """Check one number for each label, of one model or of a batch."""
+    """Check one number for each label, of one model (m,) or of a batch (n, m), and the labels."""
     array = as_floats(values, name)
     if array.ndim not in (1, 2) or array.shape[-1] < 2:
         raise ValueError(f"{name} must have shape (m,) or (n, m) with m >= 2, got {array.shape}.")
-    return array, check_labels(names_of(values) if labels is None else labels, array.shape[-1])
+    if labels is None:
+        labels = names_of(values)
+    return array, check_labels(labels, array.shape[-1])
 
 
 def check_sample(Y: Table, sample_weight: Column | None) -> tuple[Targets, Array]:
     """Check what a model is fitted to. A row without evidence gets no weight."""
     targets = check_targets(Y)
     warn_if_reordered(Y=Y, sample_weight=sample_weight)
-    return targets, check_weights(sample_weight, len(targets)) * targets.informative
+    weights = check_weights(sample_weight, len(targets))
+    return targets, weights * targets.informative
 
 
-def restored_as_single(record: Record, models: int) -> bool:
+def restored_as_single(record: Record, n_models: int) -> bool:
     """Whether a saved distribution is one model, and not a batch."""
-    record.require(record.flag("batch") or models == 1, "batch", "be true for several models")
-    return not record.flag("batch")
+    is_batch = record.flag("batch")
+    record.require(is_batch or n_models == 1, "batch", "be true for several models")
+    return not is_batch

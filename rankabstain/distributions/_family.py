@@ -19,11 +19,16 @@ from rankabstain.distributions._base import Distribution
 # From rows of features and their (rows, m) linear scores to a batch of models.
 Link = Callable[[Features, Array], Distribution]
 
+# EM stops after this many rounds, even if it is still gaining.
+_MOST_ROUNDS = 500
+
 
 class LocalModel(ABC):
     """Fits one model to each set of votes, with a prior centred on all the training rows."""
 
+    # The prior's weight, for a ranker that is given none.
     default_prior: float
+    # The training rows, to which votes refer by number.
     targets: Targets
     # The ranker's `model` and `distance` at the time of its fit.
     made_for: tuple[str, str | DistanceFunction]
@@ -38,7 +43,11 @@ class LocalModel(ABC):
 
 
 class Summary(NamedTuple):
-    """One fitted model, for printing: a number for each label, and `extras` for the whole."""
+    """One fitted model, for printing.
+
+    `values` (m,) has a number for each label, and is printed under the heading `column`. `extras`
+    holds the numbers that belong to the whole model, by name.
+    """
 
     title: str
     column: str
@@ -70,7 +79,11 @@ class Mixed(NamedTuple):
 
 
 class Mixer(ABC):
-    """The steps of EM on one set of weighted rows."""
+    """The steps of expectation-maximisation (EM) on one set of weighted rows.
+
+    The E-step finds the chance that each row belongs to each component. The M-step then fits each
+    component to the rows, weighted by those chances. A round is one of each.
+    """
 
     @abstractmethod
     def start(self, memberships: Array) -> Mixed:
@@ -85,19 +98,26 @@ class Mixer(ABC):
         """What BIC takes from the log-likelihood of that many rows for each component."""
 
     def finish(self, state: Mixed, rounds: int, gain: float) -> tuple[float, Mixed]:
-        """Go on until a round adds less than `gain`, and give the best state that was met."""
-        best = -math.inf, state
+        """Go on until a round adds less than `gain`. Give the best log-likelihood and its state.
+
+        The best need not be the last, since an M-step with a prior can lower the likelihood.
+        """
+        best_value = -math.inf
+        best_state = state
         for _ in range(rounds):
-            value, following = self.step(state)
-            stalled = value < best[0] + gain
-            best, state = max(best, (value, state), key=lambda pair: pair[0]), following
+            value, next_state = self.step(state)
+            stalled = value < best_value + gain
+            if value > best_value:
+                best_value = value
+                best_state = state
             if stalled:
                 break
-        return best
+            state = next_state
+        return best_value, best_state
 
     def polish(self, state: Mixed, gain: float) -> tuple[float, Mixed]:
-        """`finish` for the best of the starts."""
-        return self.finish(state, 500, gain)
+        """Take the best of the starts to convergence. A family may know a faster way than EM."""
+        return self.finish(state, _MOST_ROUNDS, gain)
 
 
 class Family(ABC):
@@ -148,6 +168,8 @@ class Family(ABC):
 
 def get_family(model: str, distance: str | DistanceFunction) -> Family:
     """The family that a `model` argument names."""
+    # A misspelt distance is refused even by a family that would ignore it.
     _by_name(distance)
-    folder = import_module(f"rankabstain.distributions.{check_choice(model, 'model', FAMILIES)}")
-    return folder._Family(distance)
+    name = check_choice(model, "model", FAMILIES)
+    package = import_module(f"rankabstain.distributions.{name}")
+    return package._Family(distance)

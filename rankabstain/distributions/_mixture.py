@@ -21,6 +21,8 @@ from rankabstain.distributions._family import get_family
 
 # Up to this many labels, the mode is found among all rankings.
 _EXACT_MODE = 7
+# Beyond, a search adds one of these to a label's rank, which takes it past up to three others.
+_MODE_SHIFTS = (-3.5, -2.5, -1.5, 1.5, 2.5, 3.5)
 
 
 class Mixture(Distribution):
@@ -61,11 +63,13 @@ class Mixture(Distribution):
 
     def __init__(self, weights: Table, components: Distribution | Sequence[Distribution]) -> None:
         self.components = _as_batch(components)
-        shares, k = as_floats(weights, "weights"), len(self.components)
+        k = len(self.components)
+        shares = as_floats(weights, "weights")
         if shares.ndim not in (1, 2) or shares.shape[-1] != k:
             raise ValueError(f"weights must have shape ({k},) or (n, {k}), got {shares.shape}.")
         require(np.isfinite(shares) & (shares >= 0), shares, "weights", "finite and >= 0")
-        if not (totals := shares.sum(axis=-1, keepdims=True)).all():
+        totals = shares.sum(axis=-1, keepdims=True)
+        if not totals.all():
             raise ValueError("weights must not all be 0.")
         self._set((np.atleast_2d(shares / totals),), self.components.labels, shares.ndim == 1)
 
@@ -106,34 +110,39 @@ class Mixture(Distribution):
         progress : bool
             Count the starts on standard error, if that is a terminal.
         """
-        family, automatic = get_family(model, distance), isinstance(n_components, str)
-        if automatic and n_components != "auto":
+        family = get_family(model, distance)
+        if isinstance(n_components, str) and n_components != "auto":
             raise ValueError(f"n_components must be an integer or 'auto', got {n_components!r}.")
-        most = check_count(max_components, "max_components")
+        max_components = check_count(max_components, "max_components")
         targets, weights = check_sample(Y, sample_weight)
         if not weights.any():
             raise ValueError("Y has no row that compares two labels and has weight.")
-        rows, starts = distinct_answers(targets, weights), check_count(n_init, "n_init")
-        mixer, rng = family.mixer(*rows), generator(random_state)
-        with (
-            serial_blas(),
-            tqdm(unit=" starts", disable=None if progress else True, leave=False) as bar,
-        ):
-            search = Search(mixer, *rows, starts, rng, bar.update)
-            shares, components = (
-                search.choose(most)
-                if automatic
-                else search.fit(check_count(n_components, "n_components"))
-            )
-        order = np.argsort(-shares, kind="stable")
-        self = cls(shares[order], components[order])
-        self.bic = search.table()
-        return self
+        targets, weights = distinct_answers(targets, weights)
+        n_init = check_count(n_init, "n_init")
+        mixer = family.mixer(targets, weights)
+        rng = generator(random_state)
+
+        with serial_blas(), _counter_of_starts(progress) as counter:
+            search = Search(mixer, targets, weights, n_init, rng, counter.update)
+            if isinstance(n_components, str):
+                fitted = search.choose(max_components)
+            else:
+                fitted = search.fit(check_count(n_components, "n_components"))
+
+        largest_first = np.argsort(-fitted.shares, kind="stable")
+        mixture = cls(fitted.shares[largest_first], fitted.components[largest_first])
+        mixture.bic = search.table()
+        return mixture
+
+    @property
+    def _shares(self) -> Array:
+        """(n, k), even for a single model."""
+        return self._parameters[0]
 
     @property
     def weights(self) -> Array:
         """The components' shares, of shape (k,) or (n, k), with sum 1."""
-        return self._shown(self._parameters[0].copy())
+        return self._shown(self._shares.copy())
 
     def responsibilities(self, Y: Table) -> Array:
         """The chance that each row came from each component, of shape (rows, k).
@@ -150,100 +159,135 @@ class Mixture(Distribution):
         array([[0.75, 0.25]])
         """
         targets = check_targets(Y, self.labels)
-        joint = self._joint(targets, self._model_of_each(targets))
-        if len(impossible := np.flatnonzero(joint.max(axis=1) == -np.inf)):
+        log_joint = self._log_joint(targets, self._model_of_each(targets))
+        impossible = np.flatnonzero(log_joint.max(axis=1) == -np.inf)
+        if len(impossible):
             raise ValueError(f"Y: row {impossible[0]} is impossible under every component.")
-        return softmax(joint, axis=1)
+        return softmax(log_joint, axis=1)
 
-    def _joint(self, targets: Targets, model: Array) -> Array:
+    def _log_joint(self, targets: Targets, model: Array) -> Array:
         """(rows, k): the log of the chance of each component together with each row."""
-        n, components = len(targets), self.components
-        logs = [components._log_prob(targets, np.full(n, c)) for c in range(len(components))]
+        by_component = [
+            self.components._log_prob(targets, np.full(len(targets), component))
+            for component in range(len(self.components))
+        ]
+        # A share may be 0.
         with np.errstate(divide="ignore"):
-            return np.transpose(logs) + np.log(self._parameters[0][model])
+            return np.transpose(by_component) + np.log(self._shares[model])
 
     def _log_prob(self, targets: Targets, model: Array) -> Array:
-        return logsumexp(self._joint(targets, model), axis=1)
+        return logsumexp(self._log_joint(targets, model), axis=1)
 
-    def _mixed(self, rows: slice, tables: Array) -> Array:
-        return np.einsum("nk,kij->nij", self._parameters[0][rows], tables)
+    def _averaged(self, rows: slice, tables: Array) -> Array:
+        """(rows, m, m): the mean of the components' (k, m, m) tables, by each model's shares."""
+        return np.einsum("nk,kij->nij", self._shares[rows], tables)
 
     def _block(self, rows: slice) -> Array:
+        P = self.components.pairwise()
+        margins = self._averaged(rows, P - P.swapaxes(1, 2))
         # Camps that cancel must give exactly 1/2, whatever the rounding.
-        margins = self._mixed(rows, (P := self.components.pairwise()) - P.swapaxes(1, 2))
         margins = np.where(abs(margins) < 1e-13, 0, margins.clip(-1, 1))
-        return (1 + margins) / 2 * (1 - np.eye(len(self.labels)))
+        off_diagonal = 1 - np.eye(len(self.labels))
+        return (1 + margins) / 2 * off_diagonal
 
     def _positions(self, rows: slice) -> Array:
-        return self._mixed(rows, self.components.position_probabilities())
+        return self._averaged(rows, self.components.position_probabilities())
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        reached = self._parameters[0].cumsum(axis=1)[:, :-1]
-        drawn = (reached <= rng.random((size, self._n, 1))).sum(axis=2)
-        out = np.empty((size, self._n, len(self.labels)), np.int64)
-        for c in np.unique(drawn).tolist():
-            out[drawn == c] = self.components[c]._sample(int((drawn == c).sum()), rng)[:, 0]
-        return out
+        # The shares cut [0, 1) into k intervals, and a uniform number falls into one of them.
+        cuts = self._shares.cumsum(axis=1)[:, :-1]
+        drawn = (cuts <= rng.random((size, self._n, 1))).sum(axis=2)
+        positions = np.empty((size, self._n, len(self.labels)), np.int64)
+        for component in np.unique(drawn).tolist():
+            chosen = drawn == component
+            positions[chosen] = self.components[component]._sample(int(chosen.sum()), rng)[:, 0]
+        return positions
 
     def _mode_keys(self) -> Array:
         return np.array([self._mode_of(model) for model in range(self._n)])
 
     def _mode_of(self, model: int) -> Array:
-        def best_of(rankings: Array) -> tuple[float, Array]:
-            parts = (
-                Ranks(rankings[rows].astype(float), self.labels) for rows in chunks(*rankings.shape)
-            )
-            logs = np.hstack([self._log_prob(own, np.full(len(own), model)) for own in parts])
-            return logs.max(), rankings[logs.argmax()]
+        """(m,): the likeliest ranking that is found for one model of the batch."""
+        m = len(self.labels)
+        if m <= _EXACT_MODE:
+            _, mode = self._likeliest(model, all_permutations(m))
+            return mode
+        local_optima = [self._climb(model, start) for start in self.components.mode()]
+        _, mode = max(local_optima, key=lambda optimum: optimum[0])
+        return mode
 
-        def climb(ranking: Array) -> tuple[float, Array]:
-            value = best_of(ranking[None])[0]
-            while (found := best_of(positions_of(ranking + moves)))[0] > value + 1e-12:
-                value, ranking = found
-            return value, ranking
+    def _climb(self, model: int, ranking: Array) -> tuple[float, Array]:
+        """Move single labels while that helps. Give the last log-probability and its ranking."""
+        moves = np.vstack([np.eye(len(ranking)) * shift for shift in _MODE_SHIFTS])
+        log_prob, _ = self._likeliest(model, ranking[None])
+        while True:
+            next_log_prob, neighbour = self._likeliest(model, positions_of(ranking + moves))
+            if not next_log_prob > log_prob + 1e-12:
+                return log_prob, ranking
+            log_prob = next_log_prob
+            ranking = neighbour
 
-        if (m := len(self.labels)) <= _EXACT_MODE:
-            return best_of(all_permutations(m))[1]
-        # Each move takes one label past up to three others.
-        moves = np.vstack([np.eye(m) * step for step in (-3.5, -2.5, -1.5, 1.5, 2.5, 3.5)])
-        return max(map(climb, self.components.mode()), key=lambda pair: pair[0])[1]
+    def _likeliest(self, model: int, rankings: Array) -> tuple[float, Array]:
+        """The greatest log-probability among the (r, m) rankings, and the ranking that has it."""
+        by_chunk = []
+        for rows in chunks(*rankings.shape):
+            targets = Ranks(rankings[rows].astype(float), self.labels)
+            by_chunk.append(self._log_prob(targets, np.full(len(targets), model)))
+        log_probs = np.hstack(by_chunk)
+        return log_probs.max(), rankings[log_probs.argmax()]
 
     def __repr__(self) -> str:
-        kind = f"{len(self.components)} {type(self.components).__name__} components"
+        components = f"{len(self.components)} {type(self.components).__name__} components"
         if self._single:
-            return f"Mixture({kind}, weights={np.array2string(self.weights, precision=3)})"
-        return f"Mixture({self._n} models of {kind})"
+            return f"Mixture({components}, weights={np.array2string(self.weights, precision=3)})"
+        return f"Mixture({self._n} models of {components})"
 
     def __export__(self) -> Fields:
         fields = {
             "batch": not self._single,
-            "weights": self._parameters[0],
+            "weights": self._shares,
             "components": self.components,
         }
         if self.bic is not None:
-            fields |= {"tried": whole(self.bic.index.to_numpy()), "bic": self.bic.to_numpy()}
+            fields["tried"] = whole(self.bic.index.to_numpy())
+            fields["bic"] = self.bic.to_numpy()
         return fields
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        weights = record.array("weights", (None, None), 0, 1)
-        record.require(abs(weights.sum(axis=1) - 1) < 1e-9, "weights", "sum to 1")
-        model = cls(weights, record.record("components").part(Distribution))
+        shares = record.array("weights", (None, None), 0, 1)
+        record.require(abs(shares.sum(axis=1) - 1) < 1e-9, "weights", "sum to 1")
+        components = record.record("components").part(Distribution)
+        mixture = cls(shares, components)
         if record.has("bic"):
-            tried = pd.Index(record.integers("tried", (None,), 1, 2**31), name="n_components")
-            model.bic = pd.Series(record.array("bic", tried.shape), tried, name="bic")
-        return model._with(weights, single=restored_as_single(record, len(weights)))
+            tried = record.integers("tried", (None,), 1, 2**31)
+            bic = record.array("bic", tried.shape)
+            mixture.bic = pd.Series(bic, pd.Index(tried, name="n_components"), name="bic")
+        # The constructor divided the shares by their sum, which may have changed a last digit.
+        return mixture._with(shares, single=restored_as_single(record, len(shares)))
+
+
+def _counter_of_starts(progress: bool) -> tqdm:
+    """A progress bar. It shows only if `progress` is set and standard error is a terminal."""
+    if progress:
+        return tqdm(unit=" starts", disable=None, leave=False)
+    return tqdm(disable=True)
 
 
 def _as_batch(components: Any) -> Distribution:
-    parts = list(components) if isinstance(components, list | tuple) else [components]
-    if not parts or not all(
-        isinstance(p, Distribution) and not isinstance(p, Mixture) for p in parts
-    ):
+    """Check a mixture's components, and join them into one batch."""
+    models = [components]
+    if isinstance(components, list | tuple):
+        models = list(components)
+    if not models or not all(_can_be_component(model) for model in models):
         raise ValueError(
             "components must be Plackett-Luce or Mallows models, as a batch or a list."
         )
-    kinds = [(type(part), part.labels, getattr(part, "distance", None)) for part in parts]
-    if any(kind != kinds[0] for kind in kinds):
+    traits = [(type(model), model.labels, getattr(model, "distance", None)) for model in models]
+    if any(other != traits[0] for other in traits):
         raise ValueError("components must have the same family, distance and labels.")
-    return parts[0]._joined(parts[1:])
+    return models[0]._joined(models[1:])
+
+
+def _can_be_component(model: Any) -> bool:
+    return isinstance(model, Distribution) and not isinstance(model, Mixture)
