@@ -8,9 +8,9 @@ from scipy.stats import chisquare
 
 import rankabstain as ra
 from rankabstain import _catalog
-from rankabstain.distributions.mallows import _registry
-from rankabstain.distributions.mallows._footrule import Footrule
-from rankabstain.distributions.mallows._spearman import Spearman
+from rankabstain.distributions.mallows import _distances
+from rankabstain.distributions.mallows._distances.footrule import Footrule
+from rankabstain.distributions.mallows._distances.spearman import Spearman
 from tests import oracles
 
 every_distance = pytest.mark.parametrize("name", oracles.DISTANCES)
@@ -101,7 +101,7 @@ def test_estimate_is_near_the_exact_value(kind):
 
 @pytest.mark.parametrize(("name", "theta"), [("spearman", 0.02), ("spearman_rho", 1.0)])
 def test_estimate_warns_once_and_keeps_the_guarantee(name, theta):
-    _registry._shared.cache_clear()
+    _distances._shared.cache_clear()
     with pytest.warns(UserWarning, match="estimate") as caught:
         model = ra.Mallows(range(24), theta, name)
         P = model.pairwise()
@@ -159,7 +159,7 @@ def test_bad_parameters(arguments, message):
 
 def test_the_catalog_lists_every_distance():
     assert (
-        list(_registry.DISTANCES)
+        list(_distances.DISTANCES)
         == list(_catalog.DISTANCES)
         == [*oracles.DISTANCES, *oracles.ENUMERATED]
     )

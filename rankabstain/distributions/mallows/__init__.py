@@ -1,4 +1,4 @@
-"""The Mallows model, with one file for each distance."""
+"""The Mallows model. `_model.py` is the place to start, and `_distances` has its mathematics."""
 
 from rankabstain.distributions.mallows._family import MallowsFamily as _Family
 from rankabstain.distributions.mallows._model import Mallows

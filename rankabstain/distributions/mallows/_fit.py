@@ -1,4 +1,4 @@
-"""Fitting Mallows models to weighted sets of rows."""
+"""Fitting Mallows models to weighted sets of rows: first the centre, and then θ."""
 
 import math
 from collections.abc import Callable
@@ -13,21 +13,31 @@ from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.kemeny import kemeny
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
 from rankabstain._types import Array
-from rankabstain.distributions.mallows._center import Rankings, count_places, tied_ranks
-from rankabstain.distributions.mallows._disputes import open_disputes
-from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._distances import get_distance
+from rankabstain.distributions.mallows._distances.base import Distance
+from rankabstain.distributions.mallows._distances.centers import Rankings, count_places
 from rankabstain.distributions.mallows._lists import list_depths, mean_skips
-from rankabstain.distributions.mallows._prior import imaginary_distance
-from rankabstain.distributions.mallows._registry import get_distance
+from rankabstain.distributions.mallows._ties import Parameters, open_disputes, tied_ranks
+
+# Beside many rows, the imaginary ranking lies this many times as far out as the mean real one.
+_FARTHER = 1.4
 
 
-class _Fit(NamedTuple):
-    """Centres (sets, m), and how much the rows of each set disagree with theirs, (sets,).
+class _CenterFit(NamedTuple):
+    """The centre of each set, and all that θ is then found from.
 
-    `firm` (sets, m, m) holds the pairs that all equally good centres keep.
-    `counts` has a column for the weight of the whole rows, if there are any. If there are others,
-    it then has one for the comparisons made in each of the distance's cells. Top-k lists under
-    Kendall's distance have one for each stage instead.
+    Attributes
+    ----------
+    ranks : (sets, m)
+        An optimal centre.
+    firm : boolean (sets, m, m)
+        The pairs that all equally good centres keep.
+    counts : (sets, columns)
+        The weight of each kind of observation. The columns are, as far as such rows occur: one for
+        the complete rankings, one for the pairs in each of the distance's cells, and one for each
+        stage of the top-k lists.
+    disagreement : (sets,)
+        How much the rows of the set disagree with the centre.
     """
 
     ranks: Array
@@ -50,35 +60,45 @@ class Fitter:
     def __init__(
         self, targets: Targets, weights: Array, name: str | DistanceFunction, consensus: bool
     ) -> None:
-        distance, m = get_distance(name, targets.m), targets.m
-        self.targets, self.name, self._consensus = targets, name, consensus
-        # The rows that are measured by their distance. The others are measured by their pairs.
-        self._whole = np.zeros(len(targets), bool) if distance.counts_pairs else targets.strict
-        used = self._whole[targets.informative & (weights > 0)]
-        self._any_whole = bool(used.any())
-        self._any_pairs = not (self._any_whole and used.all())
-        self._pair_weight = distance.per_reversed_pair if self._any_whole else 1.0
-        depths = list_depths(targets, distance)
-        self._depths = depths if depths.any() else None
-        pooled = Votes.pooled(weights * consensus)
+        m = targets.m
+        # Only the name is kept, so that a pickled ranker does not carry the distance's tables.
+        distance = get_distance(name, m)
+        self.name = name
+        self.targets = targets
+        self._consensus = consensus
+
+        # Which rows are measured by their distance. The others are measured by their pairs. Where
+        # the distance counts pairs the two are the same, and the pairs serve for all rows.
+        self._complete = np.zeros(len(targets), bool)
+        if not distance.counts_pairs:
+            self._complete = targets.strict
+        complete_among_used = self._complete[targets.informative & (weights > 0)]
+        self._any_complete = bool(complete_among_used.any())
+        self._any_pairs = not (self._any_complete and complete_among_used.all())
+        self._pair_weight = 1.0
+        if self._any_complete:
+            self._pair_weight = distance.per_reversed_pair
+        self._depths = list_depths(targets, distance)
+        self._any_lists = bool(self._depths.any())
+
+        # An imaginary row is the mean of one random ranking and, for a consensus, all real rows.
+        pooled = Votes.pooled(np.zeros(len(targets)))
+        if consensus:
+            pooled = Votes.pooled(weights)
         wins = targets.wins(pooled)[0]
         self._prior_wins = (wins + 0.5) / (wins + wins.T + 1) * (1 - np.eye(m))
-        if self._any_whole:
-            pooled = pooled.restricted(self._whole)
+        if self._any_complete:
+            pooled = pooled.restricted(self._complete)
             places = count_places(targets.positions, *pooled)[0]
             self._prior_places = (places + 1 / m) / (pooled.weights.sum() + 1)
 
-    def fit(self, votes: Votes, prior: float, polish: bool = False) -> tuple[Array, ...]:
-        """The parameters of a `Mallows` batch. θ is interpolated, unless `polish` is set."""
+    def fit(self, votes: Votes, prior: float, polish: bool = False) -> Parameters:
+        """A model for each set. θ is interpolated on a grid; `polish` makes a lone set's exact."""
         distance = get_distance(self.name, self.targets.m)
-        fit = self._center(distance, votes, prior)
-
-        def excess(value: float) -> float:
-            at = np.array([value])
-            expected = self._by_column(
-                at, lambda: distance.mean_distance(at), lambda: 1 - distance.marginals(at)
-            )
-            return float(fit.counts[0] @ expected[0] - fit.disagreement[0])
+        if self._any_complete:
+            fit = self._center_of_rankings(distance, votes, prior)
+        else:
+            fit = self._center_of_pairs(distance, votes, prior)
 
         curves = self._by_column(
             distance.grid, lambda: distance.grid_distances, lambda: distance.grid_errors
@@ -88,140 +108,216 @@ class Fitter:
         theta = np.zeros(len(fit.counts))
         _invert(fit.counts, curves, fit.disagreement, distance.grid, theta)
         if polish:
-            theta[0] = _root_near(excess, theta[0])
+            theta[0] = self._polished(distance, fit, theta[0])
         if prior == 0:
             theta[fit.disagreement <= 0] = np.inf
+
         centers, marks = open_disputes(fit.ranks, fit.firm)
-        theta[centers.max(axis=1) == 1] = 0
-        return centers, theta, marks, fit.ranks.astype(np.min_scalar_type(distance.m))
+        all_tied = centers.max(axis=1) == 1
+        theta[all_tied] = 0
+        return Parameters(centers, theta, marks, fit.ranks.astype(np.min_scalar_type(distance.m)))
 
-    def _surplus(
-        self, distance: Distance, fit: _Fit, uniform: Array, votes: Votes, prior: float
-    ) -> Array:
-        """By how much uniform imaginary rows disagree more than `imaginary_distance` allows."""
-        share, pairs = self._whole_share(votes), math.comb(distance.m, 2)
-        of_pairs = prior * (1 - share) * self._pair_weight * pairs / 2
-        of_whole = prior * share * distance.grid_distances[0] if self._any_whole else 0
-        imaginary = of_whole + of_pairs
-        swap = of_pairs * 2 / pairs + (of_whole * distance.least_share if self._any_whole else 0)
-        # What the real rows' disagreement would be if they were random.
-        if_random = np.maximum(fit.counts @ uniform - imaginary, 1e-9 * imaginary)
-        observed = np.maximum(fit.disagreement - imaginary, 0) / if_random
-        return imaginary * (
-            1 - imaginary_distance(observed, if_random / imaginary, swap / imaginary)
-        )
+    def _center_of_pairs(self, distance: Distance, votes: Votes, prior: float) -> _CenterFit:
+        """The Kemeny centres, where every row is measured by its pairs."""
+        wins = self._wins(votes, prior)
+        order, ranks, firm = kemeny(wins)
+        counts, disagreement = _tally(wins, order, distance.cells)
+        if self._any_lists:
+            # Which pairs a list shows depends on the ranking, so they are no fair sample of the
+            # cells. Lists are counted by their stages instead.
+            other_wins = self._wins(votes.restricted(self._depths == 0), prior)
+            cell_counts, _ = _tally(other_wins, order, distance.cells)
+            stage_counts = _count_stages(self._depths, *votes, distance.m)
+            counts = np.column_stack([cell_counts, stage_counts])
+        return _CenterFit(ranks, firm, counts, disagreement)
 
-    def _whole_share(self, votes: Votes) -> Array:
-        """(sets,): the share of whole rows. The imaginary rows are divided in the same way."""
-        mass, total = votes.restricted(self._whole).totals(), votes.totals()
-        if_empty = np.full(len(mass), 0.0 if self._any_pairs else 1.0)
-        return np.divide(mass, total, out=if_empty, where=total > 0)
+    def _center_of_rankings(self, distance: Distance, votes: Votes, prior: float) -> _CenterFit:
+        """The centres, where some or all rows are measured by their distance."""
+        wins = self._wins(votes, prior)
+        share = self._complete_share(votes)
+        complete = votes.restricted(self._complete)
+        rankings = Rankings(self.targets.positions, complete, self._prior_places, prior * share)
+        best = distance.best_centers(rankings)
+        complete_weights = complete.totals() + rankings.priors
+        ranks = tied_ranks(best, wins, complete_weights)
+        if not self._any_pairs:
+            return _CenterFit(ranks, best.firm(), complete_weights[:, None], best.totals)
 
-    def _by_column(
-        self, theta: Array, of_whole: Callable[[], Array], of_pairs: Callable[[], Array]
-    ) -> Array:
-        """The expected disagreement at each θ, in the columns of the kinds of row that occur."""
-        if self._depths is not None:
-            return np.column_stack([of_pairs(), mean_skips(theta, self.targets.m)])
-        if not self._any_whole:
-            return of_pairs()
-        return np.column_stack([of_whole(), of_pairs()] if self._any_pairs else [of_whole()])
+        other_priors = (prior * (1 - share))[:, None, None]
+        other_wins = self._wins(votes.restricted(~self._complete), other_priors)
 
-    def _center(self, distance: Distance, votes: Votes, prior: float) -> _Fit:
+        def measured_on_all_rows(ranks: Array, firm: Array, positions: Array) -> _CenterFit:
+            order = np.argsort(positions, axis=1)
+            cell_counts, reversed_pairs = _tally(other_wins, order, distance.cells)
+            counts = np.column_stack([complete_weights, self._pair_weight * cell_counts])
+            disagreement = distance.total(rankings, positions) + self._pair_weight * reversed_pairs
+            return _CenterFit(ranks, firm, counts, disagreement)
+
+        # The best centre for both kinds at once is out of reach. So take the best for the complete
+        # rows, or the best for the pairs of all rows, whichever all rows disagree with less.
+        fit = measured_on_all_rows(ranks, best.firm(), best.positions)
+        order, kemeny_ranks, kemeny_firm = kemeny(wins)
+        rival = measured_on_all_rows(kemeny_ranks, kemeny_firm, np.argsort(order, axis=1))
+        rival_is_as_good = rival.disagreement <= fit.disagreement * (1 + 1e-12)
+        takes_rival = (share == 0) | ((share < 1) & rival_is_as_good)
+        for field, rival_field in zip(fit, rival, strict=True):
+            field[takes_rival] = rival_field[takes_rival]
+        return fit
+
+    def _wins(self, votes: Votes, prior: float | Array) -> Array:
+        """(sets, m, m): the weight of the real and imaginary rows in which i precedes j."""
         wins = self.targets.wins(votes)
         wins += prior * self._prior_wins
-        if not self._any_whole:
-            order, ranks, firm = kemeny(wins)
-            counts, against = _tally(wins, order, distance.cells)
-            if self._depths is not None:
-                # Which pairs a list shows depends on the ranking, so they are no fair sample.
-                others = self.targets.wins(votes.restricted(self._depths == 0))
-                counts = _tally(others + prior * self._prior_wins, order, distance.cells)[0]
-                counts = np.column_stack([counts, _stages(self._depths, *votes, distance.m)])
-            return _Fit(ranks, firm, counts, against)
-        whole, share = votes.restricted(self._whole), self._whole_share(votes)
-        rankings = Rankings(self.targets.positions, whole, self._prior_places, prior * share)
-        best, mass = distance.best_centers(rankings), whole.totals() + rankings.priors
-        ranks = tied_ranks(best, wins, mass)
+        return wins
+
+    def _complete_share(self, votes: Votes) -> Array:
+        """(sets,): the share of complete rows. The imaginary rows are divided in the same way."""
+        totals = votes.totals()
+        # A set without any weight keeps the share that it starts with here.
+        shares = np.ones(len(totals))
+        if self._any_pairs:
+            shares[:] = 0
+        complete_totals = votes.restricted(self._complete).totals()
+        return np.divide(complete_totals, totals, out=shares, where=totals > 0)
+
+    def _by_column(
+        self, theta: Array, distances: Callable[[], Array], errors: Callable[[], Array]
+    ) -> Array:
+        """(θ, columns): the expected disagreement of one observation in each column of `counts`.
+
+        The mean `distances` (θ,) and the pairs' `errors` (θ, cells) can be costly, so each is a
+        function that is called only if such rows occur.
+        """
+        if self._any_lists:
+            return np.column_stack([errors(), mean_skips(theta, self.targets.m)])
+        if not self._any_complete:
+            return errors()
         if not self._any_pairs:
-            return _Fit(ranks, best.firm(), mass[:, None], best.totals)
-        loose = self.targets.wins(votes.restricted(~self._whole))
-        loose += (prior * (1 - share))[:, None, None] * self._prior_wins
+            return np.column_stack([distances()])
+        return np.column_stack([distances(), errors()])
 
-        def joint(ranks: Array, firm: Array, positions: Array) -> _Fit:
-            counts, against = _tally(loose, np.argsort(positions, axis=1), distance.cells)
-            return _Fit(
-                ranks,
-                firm,
-                np.column_stack([mass, self._pair_weight * counts]),
-                distance.total(rankings, positions) + self._pair_weight * against,
+    def _surplus(
+        self, distance: Distance, fit: _CenterFit, if_uniform: Array, votes: Votes, prior: float
+    ) -> Array:
+        """(sets,): by how much random imaginary rows disagree more than `imaginary_distance` says.
+
+        `if_uniform` (columns,) is the expected disagreement of each column at θ = 0.
+        """
+        share = self._complete_share(votes)
+        n_pairs = math.comb(distance.m, 2)
+        # The imaginary rows' disagreement if they are random, and if they are one swap away.
+        imaginary = prior * (1 - share) * self._pair_weight * n_pairs / 2
+        one_swap = imaginary * 2 / n_pairs
+        if self._any_complete:
+            of_complete = prior * share * distance.random_distance
+            imaginary = imaginary + of_complete
+            one_swap = one_swap + of_complete * distance.swap_share
+        # The real rows' disagreement as it is, and as it would be if they were random.
+        real = np.maximum(fit.disagreement - imaginary, 0)
+        if_random = np.maximum(fit.counts @ if_uniform - imaginary, 1e-9 * imaginary)
+        kept = imaginary_distance(real / if_random, if_random / imaginary, one_swap / imaginary)
+        return imaginary * (1 - kept)
+
+    def _polished(self, distance: Distance, fit: _CenterFit, guess: float) -> float:
+        """The first set's θ without the grid's error, if that lies within a tenth of `guess`."""
+
+        def excess(value: float) -> float:
+            theta = np.array([value])
+            expected = self._by_column(
+                theta, lambda: distance.mean_distance(theta), lambda: 1 - distance.marginals(theta)
             )
+            return float(fit.counts[0] @ expected[0] - fit.disagreement[0])
 
-        # The best centre for both kinds at once is out of reach. So take the best for the whole
-        # rows, or the best for the pairs of all rows, whichever all rows disagree with less.
-        first, by_pairs = joint(ranks, best.firm(), best.positions), kemeny(wins)
-        second = joint(by_pairs.ranks, by_pairs.firm, np.argsort(by_pairs.order, axis=1))
-        better = (share < 1) & (second.disagreement <= first.disagreement * (1 + 1e-12))
-        better |= share == 0
-        for chosen, other in zip(first, second, strict=True):
-            chosen[better] = other[better]
-        return first
+        low = 0.9 * guess
+        high = 1.1 * guess
+        if excess(low) > 0 > excess(high):
+            return brentq(excess, low, high, xtol=1e-13)
+        return guess
 
 
-def _root_near(falling: Callable[[float], float], guess: float) -> float:
-    low, high = 0.9 * guess, 1.1 * guess
-    return brentq(falling, low, high, xtol=1e-13) if falling(low) > 0 > falling(high) else guess
+def imaginary_distance(
+    observed: Array | float, rows_per_prior: Array | float, swap: Array | float
+) -> Array:
+    """How far from the centre the imaginary ranking lies, whose purpose is to keep θ finite.
+
+    A uniformly random ranking of many labels can be farther from the centre than a hundred real
+    ones together, and would then decide θ. So once there are a few rows, the imaginary ranking
+    moves in, to a little beyond them. All distances here are shares of a random ranking's.
+
+    Parameters
+    ----------
+    observed
+        The mean distance of the real rows.
+    rows_per_prior
+        Their weight, over that of the imaginary ranking.
+    swap
+        The distance of one swap of neighbours. Adding it keeps θ finite if all rows agree.
+    """
+    for_few_rows = np.exp2(1 - np.minimum(rows_per_prior, 100))
+    return np.minimum(1, _FARTHER * observed + swap + for_few_rows)
 
 
 def _tally(wins: Array, order: Array, cells: Array) -> tuple[Array, Array]:
-    """The comparisons made in each cell of the centre, and how many disagree with it in all."""
-    counts, against = np.zeros((len(order), int(cells.max()) + 1)), np.zeros(len(order))
-    _add_pairs(wins, order, cells, counts, against)
-    return counts, against
+    """The (sets, cells) comparisons in each cell of the centre, and the (sets,) reversed ones."""
+    counts = np.zeros((len(order), int(cells.max()) + 1))
+    reversed_pairs = np.zeros(len(order))
+    _add_pairs(wins, order, cells, counts, reversed_pairs)
+    return counts, reversed_pairs
 
 
 @bare_kernel
-def _add_pairs(wins: Array, order: Array, cells: Array, counts: Array, against: Array) -> None:
+def _add_pairs(
+    wins: Array, order: Array, cells: Array, counts: Array, reversed_pairs: Array
+) -> None:
+    """Add up the results of `_tally`."""
     n, m = order.shape
-    for k in range(n):
+    for q in range(n):
         for a in range(m):
             for b in range(a + 1, m):
-                i, j = order[k, a], order[k, b]
-                counts[k, cells[a, b]] += wins[k, i, j] + wins[k, j, i]
-                against[k] += wins[k, j, i]
+                i = order[q, a]
+                j = order[q, b]
+                counts[q, cells[a, b]] += wins[q, i, j] + wins[q, j, i]
+                reversed_pairs[q] += wins[q, j, i]
 
 
 @kernel
-def _stages(depths: Array, start: Array, rows: Array, weights: Array, m: int) -> Array:
+def _count_stages(depths: Array, start: Array, rows: Array, weights: Array, m: int) -> Array:
     """(sets, m - 1): the weight of the top-k lists that go through each stage."""
-    out = np.zeros((len(start) - 1, m - 1))
-    for q in range(len(out)):
-        for v in range(start[q], start[q + 1]):
-            for stage in range(depths[rows[v]]):
-                out[q, stage] += weights[v]
-    return out
+    counts = np.zeros((len(start) - 1, m - 1))
+    for q in range(len(counts)):
+        for vote in range(start[q], start[q + 1]):
+            for stage in range(depths[rows[vote]]):
+                counts[q, stage] += weights[vote]
+    return counts
 
 
 @inner_kernel
-def _expected(counts: Array, curves: Array, k: int, node: int) -> float:
+def _expected(counts: Array, curves: Array, q: int, node: int) -> float:
+    """The expected disagreement of set q at one θ of the grid."""
     total = 0.0
-    for c in range(curves.shape[1]):
-        total += counts[k, c] * curves[node, c]
+    for column in range(curves.shape[1]):
+        total += counts[q, column] * curves[node, column]
     return total
 
 
 @bare_kernel
-def _invert(counts: Array, curves: Array, observed: Array, grid: Array, out: Array) -> None:
-    """The θ at which ``counts @ curves``, which falls along the grid, meets `observed`."""
-    for k in range(len(counts)):
-        low, high = 0, len(grid) - 1
+def _invert(counts: Array, curves: Array, observed: Array, grid: Array, theta: Array) -> None:
+    """Fill `theta` with the value at which each set's expected disagreement is the `observed` one.
+
+    The expected one falls along the grid, so bisection finds the two values of θ around that point,
+    and a straight line joins them. A set that disagrees as much as random rows do keeps its θ of 0.
+    """
+    for q in range(len(counts)):
+        low = 0
+        high = len(grid) - 1
         while high - low > 1:
             middle = (low + high) // 2
-            if _expected(counts, curves, k, middle) > observed[k]:
+            if _expected(counts, curves, q, middle) > observed[q]:
                 low = middle
             else:
                 high = middle
-        upper, lower = _expected(counts, curves, k, low), _expected(counts, curves, k, high)
-        if upper > observed[k]:
-            share = min(1.0, (upper - observed[k]) / (upper - lower))
-            out[k] = grid[low] + share * (grid[high] - grid[low])
+        at_low = _expected(counts, curves, q, low)
+        at_high = _expected(counts, curves, q, high)
+        if at_low > observed[q]:
+            share = min(1.0, (at_low - observed[q]) / (at_low - at_high))
+            theta[q] = grid[low] + share * (grid[high] - grid[low])

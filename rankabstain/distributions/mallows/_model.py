@@ -1,8 +1,6 @@
 """The Mallows distribution."""
 
-import math
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain, permutations, product
+from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +9,7 @@ from scipy.stats import rankdata
 
 from rankabstain._catalog import DISTANCES
 from rankabstain._data.chains import Votes
-from rankabstain._data.targets import Ranks, Targets, positions_of
+from rankabstain._data.targets import Targets, positions_of
 from rankabstain._data.validation import as_floats, check_number, require
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record, saved_labels, whole
@@ -23,15 +21,12 @@ from rankabstain.distributions._base import (
     check_sample,
     restored_as_single,
 )
-from rankabstain.distributions._extensions import too_open
-from rankabstain.distributions.mallows._disputes import disputed, undisputed
-from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._by_label import pairwise_by_label, positions_by_label
+from rankabstain.distributions.mallows._distances import get_distance
+from rankabstain.distributions.mallows._distances.base import Distance
 from rankabstain.distributions.mallows._fit import Fitter
-from rankabstain.distributions.mallows._lists import list_depths, list_log_normalisers, skips
-from rankabstain.distributions.mallows._marginals import by_label, gather
-from rankabstain.distributions.mallows._registry import get_distance
-
-_MOST_TIE_BREAKS = 5040
+from rankabstain.distributions.mallows._log_prob import log_probs
+from rankabstain.distributions.mallows._ties import Parameters, as_marks, marked_pairs
 
 
 class Mallows(Distribution):
@@ -64,9 +59,6 @@ class Mallows(Distribution):
     array([0.    , 0.6225, 0.6977, 0.7644, 0.8211])
     """
 
-    # `_parameters` holds the centres (n, m), θ (n,), the marks of `open_disputes`, and the (n, m)
-    # ranks that give the mode. Not every way to break a fitted centre's ties is optimal.
-
     def __init__(
         self,
         center: Table,
@@ -76,24 +68,29 @@ class Mallows(Distribution):
     ) -> None:
         ranks, names = check_parameters(center, "center", labels)
         require(np.isfinite(ranks), ranks, "center", "a rank for every label")
-        spread = as_floats(theta, "theta")
-        require(spread >= 0, spread, "theta", ">= 0")
-        if spread.ndim > 1 or (spread.ndim == 1 and ranks.ndim == 2 and len(spread) != len(ranks)):
-            raise ValueError(f"theta has shape {spread.shape}, but center has {ranks.shape}.")
+        thetas = as_floats(theta, "theta")
+        require(thetas >= 0, thetas, "theta", ">= 0")
+        # Either of the two may be a batch, and the other is then repeated.
+        n = thetas.size
+        if ranks.ndim == 2:
+            n = len(ranks)
+        if thetas.shape not in [(), (n,)]:
+            raise ValueError(f"theta has shape {thetas.shape}, but center has {ranks.shape}.")
+        # This refuses an unknown distance, and more labels than it can take.
         get_distance(distance, len(names))
         self.distance = distance
-        n = len(ranks) if ranks.ndim == 2 else spread.size
-        lowest = pd.DataFrame(np.atleast_2d(ranks)).rank(axis=1, method="min").to_numpy()
-        parameters = undisputed(np.broadcast_to(lowest, (n, len(names))).copy(), np.full(n, spread))
-        self._set(parameters, names, single=ranks.ndim == 1 and spread.ndim == 0)
+
+        lowest_ranks = pd.DataFrame(np.atleast_2d(ranks)).rank(axis=1, method="min").to_numpy()
+        centers = np.broadcast_to(lowest_ranks, (n, len(names))).copy()
+        parameters = Parameters.undisputed(centers, np.full(n, thetas))
+        self._set(parameters, names, single=ranks.ndim == 1 and thetas.ndim == 0)
 
     @classmethod
-    def _of(
-        cls, parameters: tuple[Array, ...], distance: str | DistanceFunction, labels: Labels
-    ) -> Self:
-        self = cls.__new__(cls)
-        self.distance = distance
-        return self._set(parameters, labels)
+    def _of(cls, parameters: Parameters, distance: str | DistanceFunction, labels: Labels) -> Self:
+        """A batch from parameters that need no check."""
+        batch = cls.__new__(cls)
+        batch.distance = distance
+        return batch._set(parameters, labels)
 
     @classmethod
     def fit(
@@ -136,15 +133,21 @@ class Mallows(Distribution):
     @property
     def center(self) -> Array:
         """Ranks from 1, of shape (m,) or (n, m). Tied labels share their lowest rank."""
-        return self._shown(self._parameters[0].astype(int))
+        return self._shown(self._arrays.centers.astype(int))
 
     @property
     def theta(self) -> Any:
         """θ: a float, or an array of shape (n,)."""
-        return self._shown(self._parameters[1].copy())
+        return self._shown(self._arrays.theta.copy())
+
+    @property
+    def _arrays(self) -> Parameters:
+        """`_parameters` by name."""
+        return Parameters(*self._parameters)
 
     @property
     def _metric(self) -> Distance:
+        """The object that does the mathematics of `distance`."""
         return get_distance(self.distance, len(self.labels))
 
     @property
@@ -152,36 +155,44 @@ class Mallows(Distribution):
         return self._metric.guaranteed
 
     def _block(self, rows: slice) -> Array:
-        ranks, theta, marks, _ = (values[rows] for values in self._parameters)
         metric = self._metric
-        capped = metric.capped(theta)
-        values = (
-            metric.single_marginals(capped[0])[None] if self._single else metric.marginals(capped)
-        )
-        out = gather(values, metric.cells, ranks, theta, metric.guaranteed)
+        theta = self._arrays.theta[rows]
+        if self._single:
+            marginals = metric.single_marginals(metric.capped(theta)[0])[None]
+        else:
+            marginals = metric.marginals(metric.capped(theta))
+        centers = self._arrays.centers[rows]
+        P = pairwise_by_label(marginals, metric.cells, centers, theta, metric.guaranteed)
+        marks = self._arrays.marks[rows]
         if marks.any():
-            out[disputed(marks, metric.m)] = 0.5
-        return out
+            P[marked_pairs(marks, metric.m)] = 0.5
+        return P
 
     def _positions(self, rows: slice) -> Array:
-        ranks, theta = (values[rows] for values in self._parameters[:2])
-        distinct, which = np.unique(self._metric.capped(theta), return_inverse=True)
-        return by_label(self._metric.positions(distinct), which, ranks)
+        metric = self._metric
+        theta = metric.capped(self._arrays.theta[rows])
+        distinct_theta, table_of_row = np.unique(theta, return_inverse=True)
+        tables = metric.positions(distinct_theta)
+        return positions_by_label(tables, table_of_row, self._arrays.centers[rows])
 
     def _mode_keys(self) -> Array:
-        return self._parameters[3]
+        return self._arrays.modes
 
     def _sharpness(self) -> Array:
-        return np.minimum(self._parameters[1], self._metric.theta_max)
+        return np.minimum(self._arrays.theta, self._metric.theta_max)
 
     def _rescaled(self, factor: Array) -> Self:
-        return self._with(self._parameters[0], self._sharpness() * factor, *self._parameters[2:])
+        return self._with(*self._arrays._replace(theta=self._sharpness() * factor))
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        ranks, theta = self._parameters[:2]
-        centers = positions_of(ranks + rng.random((size, *ranks.shape)) / 2)
-        moves = self._metric.sample(np.tile(self._metric.capped(theta), size), rng)
-        return np.take_along_axis(moves.reshape(centers.shape), centers, axis=2)
+        metric = self._metric
+        centers = self._arrays.centers
+        # Noise below 1/2 breaks the centre's ties at random, anew for each draw, and nothing else.
+        untied_centers = positions_of(centers + rng.random((size, *centers.shape)) / 2)
+        theta = np.tile(metric.capped(self._arrays.theta), size)
+        # The distance says where the label at each position of the centre goes.
+        destinations = metric.sample(theta, rng).reshape(untied_centers.shape)
+        return np.take_along_axis(destinations, untied_centers, axis=2)
 
     def _log_prob(self, targets: Targets, model: Array) -> Array:
         metric = self._metric
@@ -190,30 +201,7 @@ class Mallows(Distribution):
                 f"log_prob is exact or nothing, and distance={self.distance!r} has an exact "
                 f"normaliser up to {metric.most_exact} labels; this model has {metric.m}."
             )
-        ranks, theta = self._parameters[:2]
-        theta = np.where(ranks.max(axis=1) == 1, 0, theta)
-        out = -metric.exact_log_normaliser(metric.capped(theta))[model]
-        untied = Ranks(ranks, self.labels).strict[model]
-        plain = targets.strict & untied
-        if plain.any():
-            apart = metric.between(targets.ranks[plain], ranks[model[plain]])
-            out[plain] -= np.where(apart > 0, theta[model[plain]], 0) * apart
-        depths = list_depths(targets, metric) * untied
-        if len(lists := np.flatnonzero(depths)):
-            own, plain = model[lists], plain | (depths > 0)
-            apart = skips(targets.take(lists), ranks[own])
-            normalisers = list_log_normalisers(metric.capped(theta), metric.m)
-            out[lists] = (
-                -np.where(apart > 0, theta[own], 0) * apart - normalisers[own, depths[lists]]
-            )
-        known: dict[tuple[int, bytes], float] = {}
-        for k in np.flatnonzero(~plain & targets.informative).tolist():
-            pairs = targets.pairs(slice(k, k + 1))[0]
-            key = model[k], pairs.tobytes()
-            if key not in known:
-                known[key] = _log_weight(metric, ranks[model[k]], theta[model[k]], pairs, k)
-            out[k] += known[key]
-        return np.where(targets.informative, out, 0.0)
+        return log_probs(metric, self._arrays.centers, self._arrays.theta, targets, model)
 
     def __repr__(self) -> str:
         if self._single:
@@ -224,6 +212,9 @@ class Mallows(Distribution):
 
     def __export__(self) -> Fields:
         centers, theta, marks, modes = self._parameters
+        disputed = None
+        if marks.any():
+            disputed = marked_pairs(marks, len(self.labels))
         return {
             "labels": saved_labels(self.labels),
             "batch": not self._single,
@@ -231,42 +222,23 @@ class Mallows(Distribution):
             "centers": whole(centers),
             "theta": theta,
             "modes": whole(modes),
-            "disputed": disputed(marks, len(self.labels)) if marks.any() else None,
+            "disputed": disputed,
         }
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        m, theta = len(names := record.labels()), record.array("theta", (None,), 0, np.inf)
-        n, distance = len(theta), record.choice("distance", DISTANCES)
-        centers, modes = (record.integers(field, (n, m), 1, m) for field in ("centers", "modes"))
+        labels = record.labels()
+        theta = record.array("theta", (None,), 0, np.inf)
+        distance = record.choice("distance", DISTANCES)
+        n = len(theta)
+        m = len(labels)
+        centers = record.integers("centers", (n, m), 1, m)
+        modes = record.integers("modes", (n, m), 1, m)
         record.require(centers == rankdata(centers, "min", axis=1), "centers", "be ranks")
-        model = cls(centers, theta, distance, names)
-        marks = model._parameters[2]
+
+        # The constructor makes the remaining checks, but takes no modes and no disputes.
+        model = cls(centers, theta, distance, labels)
+        parameters = model._arrays._replace(modes=modes)
         if record.has("disputed"):
-            marks = np.packbits(record.flags("disputed", (n, m, m)).reshape(n, m * m), axis=1)
-        return model._with(
-            centers.astype(float), theta, marks, modes, single=restored_as_single(record, n)
-        )
-
-
-def _tie_breaks(ranks: Array) -> Iterator[Array]:
-    blocks = (permutations(np.flatnonzero(ranks == rank)) for rank in np.unique(ranks))
-    return (np.argsort(list(chain(*order))) for order in product(*blocks))
-
-
-def _log_weight(metric: Distance, ranks: Array, theta: float, pairs: Array, row: int) -> float:
-    """Log of Σ exp(-θ d) over the rankings that agree with `pairs`, averaged over tie-breaks."""
-    count = math.prod(map(math.factorial, np.unique(ranks, return_counts=True)[1]))
-    if theta == 0:
-        fixed, count = [positions_of(ranks)], 1
-    elif pairs.sum() == math.comb(len(ranks), 2) and count > 1:
-        # Distances are symmetric, so the sum can run over the centre's side instead.
-        fixed, pairs = [pairs.sum(axis=0)], ranks[:, None] < ranks
-    elif count <= _MOST_TIE_BREAKS:
-        fixed = list(_tie_breaks(ranks))
-    else:
-        raise too_open(row)
-
-    sums = [metric.log_sum(center, pairs, min(theta, 1e100), row) for center in fixed]
-    total = np.logaddexp.reduce(sums) - math.log(count)
-    return float(total) if theta < np.inf or total > -1000 else -np.inf
+            parameters = parameters._replace(marks=as_marks(record.flags("disputed", (n, m, m))))
+        return model._with(*parameters, single=restored_as_single(record, n))

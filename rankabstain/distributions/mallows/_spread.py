@@ -1,6 +1,6 @@
-"""The Mallows model's θ as a function of the instance."""
+"""The Mallows model's θ as a function of a row's features, for the linear ranker."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -15,8 +15,9 @@ from rankabstain._record import Fields, Record
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Features, Labels
 from rankabstain.distances import _saved_name
-from rankabstain.distributions.mallows._disputes import undisputed
-from rankabstain.distributions.mallows._distance import Distance
+from rankabstain.distributions.mallows._distances import get_distance
+from rankabstain.distributions.mallows._distances.base import Distance
+from rankabstain.distributions.mallows._fit import imaginary_distance
 from rankabstain.distributions.mallows._lists import (
     list_depths,
     list_log_normalisers,
@@ -24,21 +25,21 @@ from rankabstain.distributions.mallows._lists import (
     skips,
 )
 from rankabstain.distributions.mallows._model import Mallows
-from rankabstain.distributions.mallows._prior import imaginary_distance
-from rankabstain.distributions.mallows._registry import get_distance
+from rankabstain.distributions.mallows._ties import Parameters
 
+# The number of values of log θ at which each row's loss is computed.
 _KNOTS = 48
-_FEATURE_PENALTY, _SPREAD_PENALTY = 100.0, 1.0
-
-
-def _log_spread(scores: Array) -> Array:
-    return np.log(scores.std(axis=1) + 1e-3)
+# The ridge penalty on each feature's slope is strong, since one row says little about its θ.
+_FEATURE_PENALTY = 100.0
+# That on the spread's power is weak, since it is one parameter which all rows inform.
+_SPREAD_PENALTY = 1.0
 
 
 class LinearSpread:
-    """log θ = a + b · x + c · log(spread of the scores), by penalised maximum likelihood.
+    """Turns a row's linear scores into a Mallows model, whose centre is their order.
 
-    Each row's loss depends on its θ alone, so it is tabulated once and read through a spline.
+    log θ = offset + slopes · x + power · log(spread of the scores), within limits. The
+    coefficients are fitted by penalised maximum likelihood.
     """
 
     def __init__(
@@ -49,39 +50,28 @@ class LinearSpread:
         targets: Targets,
         weights: Array,
     ) -> None:
-        self._name, self._labels = name, targets.labels
+        self._name = name
+        self._labels = targets.labels
         distance = get_distance(name, targets.m)
         self._limits = np.log([distance.theta_unit * 1e-3, distance.theta_max / 2])
+
+        # A row's loss depends on its θ alone, so it is tabulated once and read through a spline.
         knots = np.linspace(self._limits[0], self._limits[1], _KNOTS)
-        losses = _losses(distance, np.exp(knots), positions_of(-scores), targets, weights)
-        pieces, rows = CubicSpline(knots, losses.T).c, np.arange(len(losses))
-        spread = _log_spread(scores)
-        middle = np.average(spread, weights=weights)
-        penalty = np.r_[np.full(design.width - 1, _FEATURE_PENALTY), 0, _SPREAD_PENALTY]
+        rows = _Rows(targets, positions_of(-scores), weights, weights / weights.sum())
+        losses = _LossCurves(knots, _losses(distance, np.exp(knots), rows))
 
-        def objective(z: Array) -> tuple[float, Array]:
-            free = design.apply(z[:-1, None])[:, 0] + z[-1] * (spread - middle)
-            x = np.clip(free, *self._limits)
-            piece = np.minimum(np.searchsorted(knots, x, "right") - 1, _KNOTS - 2)
-            (a, b, c, d), t = pieces[:, piece, rows], x - knots[piece]
-            slope = ((3 * a * t + 2 * b) * t + c) * (x == free)
-            gradient = np.r_[design.transposed(slope[:, None])[:, 0], slope @ (spread - middle)]
-            return (
-                ((a * t + b) * t + c) * t + d
-            ).sum() + penalty @ z**2 / 2, gradient + penalty * z
-
-        start = np.zeros(len(penalty))
-        start[-2] = knots[losses.sum(axis=0).argmin()]
-        z = minimize(objective, start, jac=True, method="L-BFGS-B").x
-        self._slopes, offset = design.in_own_units(z[:-1, None])
-        self._power, self._offset = z[-1], offset[0] - z[-1] * middle
+        log_spread = _log_spread(scores)
+        mean_log_spread = np.average(log_spread, weights=weights)
+        coefficients, self._power = _regress(losses, design, log_spread - mean_log_spread)
+        self._slopes, offset = design.in_own_units(coefficients)
+        self._offset = offset[0] - self._power * mean_log_spread
 
     def __call__(self, X: Features, scores: Array) -> Mallows:
         """A batch of models whose centres follow the (n, m) scores."""
-        x = (X @ self._slopes)[:, 0] + self._offset + self._power * _log_spread(scores)
-        ranks = np.ascontiguousarray(rankdata(-scores, method="min", axis=1), float)
-        theta = np.exp(np.clip(x, *self._limits))
-        return Mallows._of(undisputed(ranks, theta), self._name, self._labels)
+        log_theta = (X @ self._slopes)[:, 0] + self._offset + self._power * _log_spread(scores)
+        theta = np.exp(np.clip(log_theta, *self._limits))
+        centers = np.ascontiguousarray(rankdata(-scores, method="min", axis=1), float)
+        return Mallows._of(Parameters.undisputed(centers, theta), self._name, self._labels)
 
     def export(self) -> Fields:
         """The fields of a saved linear ranker's "mallows"."""
@@ -108,80 +98,147 @@ class LinearSpread:
         return spread
 
 
-def _losses(
-    distance: Distance, theta: Array, centers: Array, targets: Targets, weights: Array
-) -> Array:
-    """(n, θ): the negative log-likelihood of each row, or of its pairs if that has no closed form.
+def _log_spread(scores: Array) -> Array:
+    """(n,): the log of the standard deviation of each row's scores. It is finite even for 0."""
+    return np.log(scores.std(axis=1) + 1e-3)
 
-    The rows share one imaginary ranking, which keeps θ finite.
+
+class _LossCurves:
+    """Each row's loss as a cubic spline in log θ, through its (n, knots) `losses`."""
+
+    def __init__(self, knots: Array, losses: Array) -> None:
+        self._knots = knots
+        self._polynomials = CubicSpline(knots, losses.T).c
+        self._rows = np.arange(len(losses))
+        self.best_knot = knots[losses.sum(axis=0).argmin()]
+
+    def at(self, log_theta: Array) -> tuple[Array, Array]:
+        """The (n,) losses and slopes, each row at its own log θ. Curves are flat beyond the knots.
+
+        scipy would evaluate every row's curve at every row's value.
+        """
+        inside = np.clip(log_theta, self._knots[0], self._knots[-1])
+        interval = np.searchsorted(self._knots, inside, "right") - 1
+        interval = np.minimum(interval, len(self._knots) - 2)
+        a, b, c, d = self._polynomials[:, interval, self._rows]
+        t = inside - self._knots[interval]
+        losses = ((a * t + b) * t + c) * t + d
+        slopes = (3 * a * t + 2 * b) * t + c
+        return losses, np.where(inside == log_theta, slopes, 0.0)
+
+
+def _regress(losses: _LossCurves, design: Design, log_spread: Array) -> tuple[Array, float]:
+    """The best (width, 1) coefficients of the design, and that of the centred (n,) `log_spread`."""
+    # The design's last column is the intercept, which is not penalised.
+    penalties = np.r_[np.full(design.width - 1, _FEATURE_PENALTY), 0, _SPREAD_PENALTY]
+
+    def loss_and_gradient(coefficients: Array) -> tuple[float, Array]:
+        log_theta = design.apply(coefficients[:-1, None])[:, 0] + coefficients[-1] * log_spread
+        row_losses, slopes = losses.at(log_theta)
+        loss = row_losses.sum() + penalties @ coefficients**2 / 2
+        gradient = np.r_[design.transposed(slopes[:, None])[:, 0], slopes @ log_spread]
+        return loss, gradient + penalties * coefficients
+
+    # The search starts from the one θ that suits all rows best.
+    start = np.zeros(len(penalties))
+    start[-2] = losses.best_knot
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
+    return best[:-1, None], best[-1]
+
+
+class _Rows(NamedTuple):
+    """Training rows, each with its own centre, (n, m) positions, and its (n,) weight.
+
+    The rows share one imaginary ranking, which keeps θ finite. `imaginary` (n,) holds their shares.
     """
-    out, imaginary = np.empty((len(targets), len(theta))), weights / weights.sum()
-    listed = list_depths(targets, distance) > 0
-    kinds = [targets.strict, listed, ~targets.strict & ~listed]
-    for kind, losses in zip(kinds, [_ranking_losses, _list_losses, _pair_losses], strict=True):
-        if len(rows := np.flatnonzero(kind)):
-            own = centers[rows], targets.take(rows), weights[rows], imaginary[rows]
-            out[rows] = losses(distance, theta, *own)
-    return out
+
+    targets: Targets
+    centers: Array
+    weights: Array
+    imaginary: Array
+
+    def take(self, rows: Array) -> "_Rows":
+        targets = self.targets.take(rows)
+        return _Rows(targets, self.centers[rows], self.weights[rows], self.imaginary[rows])
 
 
-def _ranking_losses(
-    distance: Distance,
-    theta: Array,
-    centers: Array,
-    targets: Targets,
-    weights: Array,
-    imaginary: Array,
-) -> Array:
-    apart, uniform = distance.between(targets.ranks, centers), distance.grid_distances[0]
-    total = _with_imaginary(apart, uniform, distance.least_share, weights, imaginary)
-    return np.outer(total, theta) + np.outer(weights + imaginary, distance.log_normaliser(theta))
+def _losses(distance: Distance, theta: Array, rows: _Rows) -> Array:
+    """(n, θ): minus the log-likelihood of each row, or of its pairs if that has no closed form."""
+    complete = rows.targets.strict
+    listed = list_depths(rows.targets, distance) > 0
+    losses = np.empty((len(rows.targets), len(theta)))
+    for chosen, losses_of in [
+        (complete, _ranking_losses),
+        (listed, _list_losses),
+        (~complete & ~listed, _pair_losses),
+    ]:
+        if chosen.any():
+            losses[chosen] = losses_of(distance, theta, rows.take(np.flatnonzero(chosen)))
+    return losses
 
 
-def _list_losses(
-    distance: Distance,
-    theta: Array,
-    centers: Array,
-    targets: Targets,
-    weights: Array,
-    imaginary: Array,
-) -> Array:
-    depths, m = list_depths(targets, distance), targets.m
-    uniform = mean_skips(np.zeros(1), m)[0].cumsum()[depths - 1]
-    total = _with_imaginary(skips(targets, centers), uniform, 1 / uniform, weights, imaginary)
-    normalisers = list_log_normalisers(theta, m).T[depths]
-    return np.outer(total, theta) + (weights + imaginary)[:, None] * normalisers
+def _ranking_losses(distance: Distance, theta: Array, rows: _Rows) -> Array:
+    """(n, θ) for complete rankings."""
+    apart = distance.between(rows.targets.ranks, rows.centers)
+    totals = _with_imaginary(rows, apart, distance.random_distance, distance.swap_share)
+    log_normalisers = distance.log_normaliser(theta)
+    return np.outer(totals, theta) + np.outer(rows.weights + rows.imaginary, log_normalisers)
+
+
+def _list_losses(distance: Distance, theta: Array, rows: _Rows) -> Array:
+    """(n, θ) for top-k lists."""
+    depths = list_depths(rows.targets, distance)
+    random_skips_by_stage = mean_skips(np.zeros(1), distance.m)[0]
+    if_random = random_skips_by_stage.cumsum()[depths - 1]
+    totals = _with_imaginary(rows, skips(rows.targets, rows.centers), if_random, 1 / if_random)
+    log_normalisers = list_log_normalisers(theta, distance.m).T[depths]
+    return np.outer(totals, theta) + (rows.weights + rows.imaginary)[:, None] * log_normalisers
 
 
 def _with_imaginary(
-    apart: Array, uniform: Array, swap: Array | float, weights: Array, imaginary: Array
+    rows: _Rows, apart: Array, if_random: Array | float, swap: Array | float
 ) -> Array:
-    """(n,): each row's weighted distance, plus that of its share of the imaginary ranking."""
-    observed = weights @ apart / (weights * uniform).sum()
-    share = imaginary_distance(observed, weights.sum() / imaginary.sum(), swap)
-    return weights * apart + imaginary * share * uniform
+    """(n,): each row's weighted distance, plus that of its share of the imaginary ranking.
+
+    A row lies `apart` from its centre, and a random one would lie at `if_random`. One swap of
+    neighbours is the share `swap` of that.
+    """
+    observed = rows.weights @ apart / (rows.weights * if_random).sum()
+    share = imaginary_distance(observed, rows.weights.sum() / rows.imaginary.sum(), swap)
+    return rows.weights * apart + rows.imaginary * share * if_random
 
 
-def _pair_losses(
-    distance: Distance,
-    theta: Array,
-    centers: Array,
-    targets: Targets,
-    weights: Array,
-    imaginary: Array,
-) -> Array:
-    a, b = np.triu_indices(targets.m, 1)
-    right = np.clip(distance.marginals(theta)[:, distance.cells[a, b]], 0.5, 1 - 1e-12).T
-    log_right, log_wrong = np.log(right), np.log1p(-right)
-    out, counts = np.empty((len(targets), len(theta))), np.zeros((2, len(a)))
-    for rows in chunks(len(targets), targets.m**2):
-        known, order = targets.pairs(rows), np.argsort(centers[rows], axis=1)
-        k, i, j = np.arange(len(known))[:, None], order[:, a], order[:, b]
-        kept, flipped = known[k, i, j], known[k, j, i]
-        out[rows] = -weights[rows, None] * (kept @ log_right + flipped @ log_wrong)
-        counts += [weights[rows] @ kept, weights[rows] @ flipped]
-    # Pair by pair, as a share of the 1/2 with which a random ranking reverses it.
-    observed = 2 * counts[1] / np.maximum(counts.sum(axis=0), 1e-300)
-    swap = (b - a == 1) * 2 / (targets.m - 1)
-    wrong = imaginary_distance(observed, counts.sum() / len(a) / imaginary.sum(), swap) / 2
-    return out - np.outer(imaginary, (1 - wrong) @ log_right + wrong @ log_wrong)
+def _pair_losses(distance: Distance, theta: Array, rows: _Rows) -> Array:
+    """(n, θ) for any other rows: their known pairs count as independent, by their marginals."""
+    m = distance.m
+    a, b = np.triu_indices(m, 1)
+    # (pairs, θ): the chance that a ranking keeps the centre's order of positions a < b.
+    keeps = np.clip(distance.marginals(theta)[:, distance.cells[a, b]], 0.5, 1 - 1e-12).T
+    log_keeps = np.log(keeps)
+    log_reverses = np.log1p(-keeps)
+
+    losses = np.empty((len(rows.targets), len(theta)))
+    # The weight of the rows that keep each pair of positions, and of those that reverse it.
+    counts = np.zeros((2, len(a)))
+    kept_counts, reversed_counts = counts
+    for chunk in chunks(len(losses), m**2):
+        known = rows.targets.pairs(chunk)
+        order = np.argsort(rows.centers[chunk], axis=1)
+        row = np.arange(len(known))[:, None]
+        label_at_a = order[:, a]
+        label_at_b = order[:, b]
+        is_kept = known[row, label_at_a, label_at_b]
+        is_reversed = known[row, label_at_b, label_at_a]
+        log_likelihoods = is_kept @ log_keeps + is_reversed @ log_reverses
+        losses[chunk] = -rows.weights[chunk, None] * log_likelihoods
+        kept_counts += rows.weights[chunk] @ is_kept
+        reversed_counts += rows.weights[chunk] @ is_reversed
+
+    # The imaginary ranking is placed pair by pair. A random ranking reverses a pair half of the
+    # time, so a chance of reversal is doubled to make it a share of a random ranking's.
+    observed = 2 * reversed_counts / np.maximum(kept_counts + reversed_counts, 1e-300)
+    swap = np.where(b - a == 1, 2 / (m - 1), 0.0)
+    rows_per_prior = counts.sum() / len(a) / rows.imaginary.sum()
+    reverses = imaginary_distance(observed, rows_per_prior, swap) / 2
+    imaginary_log_likelihood = (1 - reverses) @ log_keeps + reverses @ log_reverses
+    return losses - np.outer(rows.imaginary, imaginary_log_likelihood)
