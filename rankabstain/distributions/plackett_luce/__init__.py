@@ -1,4 +1,4 @@
-"""The Plackett-Luce model."""
+"""The Plackett-Luce model. `_model.py` is the place to start, and `_likelihood.py` the next."""
 
 from rankabstain.distributions.plackett_luce._davidson import pairwise as _davidson_pairwise
 from rankabstain.distributions.plackett_luce._davidson import row_losses as _davidson_losses

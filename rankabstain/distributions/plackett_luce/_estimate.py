@@ -18,7 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from rankabstain._data.chains import Votes
 from rankabstain._newton import minimise
 from rankabstain._types import Array
-from rankabstain.distributions.plackett_luce._fit import require_mle
+from rankabstain.distributions.plackett_luce._existence import require_mle
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
 from rankabstain.distributions.plackett_luce._pooled import PooledLikelihood
 

@@ -1,10 +1,12 @@
 """EM for a mixture of Plackett-Luce models.
 
 One pass over the rows serves the E-step and the M-step of all components. The M-step is one of
-Hunter's minorise-maximise steps, which needs no Hessian.
+Hunter's minorise-maximise steps, which needs no Hessian: it moves each log-worth toward the value
+at which the label is expected to win as many draws as it did.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,68 +23,104 @@ from rankabstain.distributions.plackett_luce._model import PlackettLuce
 _PRIOR = 0.1
 
 
+class _Sums(NamedTuple):
+    """The result of a pass over the rows, in which a component counts each row by its membership.
+
+    Attributes
+    ----------
+    log_likelihood : float
+    rows : (k,)
+        The weight of each component's rows.
+    wins, expected_wins : (k, m)
+        How many draws each label won, and how many the present log-worths expect.
+    """
+
+    log_likelihood: float
+    rows: Array
+    wins: Array
+    expected_wins: Array
+
+
 class PlackettLuceMixer(Mixer):
+    """EM on these rows, which may be of any kind."""
+
     def __init__(self, targets: Targets, weights: Array) -> None:
-        self.targets, self.weights = targets, weights
+        self.targets = targets
+        self.weights = weights
 
     def penalty(self, rows: float) -> float:
+        # A component has a share and m - 1 free log-worths.
         return self.targets.m * math.log(rows) / 2
 
-    def _pass(
-        self, shares: Array, u: Array, given: Array | None = None
-    ) -> tuple[float, Array, Array, Array]:
-        """The log-likelihood, and each component's rows (k,), wins and expected wins (k, m)."""
-        worths = np.exp(np.maximum(u - u.max(axis=1, keepdims=True), -600)).T.copy()
-        memberships = np.empty((0, len(u))) if given is None else given
-        value, rows, wins, exposure = _expect(
-            *self.targets.chains, self.weights, shares, worths, memberships
-        )
-        return value, rows, wins.T, (exposure * worths).T
-
-    def _maximised(self, u: Array, rows: Array, wins: Array, expected: Array) -> Mixed:
-        # Each new log-worth x solves wins = expected · exp(x - u) + prior · x.
-        free = wins / _PRIOR
-        pull = wrightomega(np.log(expected / _PRIOR + 1e-300) + free - u)
-        return Mixed(rows / rows.sum(), PlackettLuce._of(free - pull, self.targets.labels))
-
     def start(self, memberships: Array) -> Mixed:
-        u = np.zeros((memberships.shape[1], self.targets.m))
+        k = memberships.shape[1]
+        u = np.zeros((k, self.targets.m))
+        # One step from equal worths goes only some of the way, so two are taken.
         for _ in range(2):
-            state = self._maximised(u, *self._pass(np.ones(len(u)), u, memberships)[1:])
+            state = self._maximised(u, self._sums(np.ones(k), u, memberships))
             u = state.components.log_worths
         return state
 
     def step(self, state: Mixed) -> tuple[float, Mixed]:
         u = state.components.log_worths
-        value, *sums = self._pass(state.shares, u)
-        return value, self._maximised(u, *sums)
+        sums = self._sums(state.shares, u)
+        return sums.log_likelihood, self._maximised(u, sums)
 
     def polish(self, state: Mixed, gain: float) -> tuple[float, Mixed]:
         """EM crawls near the optimum, so L-BFGS goes on from there, with the same sums."""
+        total_weight = self.weights.sum()
+        # A component's parameters are the log of its share, and then its log-worths.
         start = np.column_stack([np.log(state.shares + 1e-300), state.components.log_worths])
-        _, rows, wins, _ = self._pass(state.shares, start[:, 1:])
-        # In these units, every parameter has about the same curvature.
-        scale, total = 1 / np.sqrt(np.column_stack([rows, wins]) + 1), self.weights.sum()
+        at_start = self._sums(state.shares, start[:, 1:])
+        # The search moves them in these units, in which all have about the same curvature.
+        units = 1 / np.sqrt(np.column_stack([at_start.rows, at_start.wins]) + 1)
 
-        def unpacked(z: Array) -> tuple[Array, Array]:
-            parameters = start + z.reshape(start.shape) * scale
+        def shares_and_log_worths(moves: Array) -> tuple[Array, Array]:
+            parameters = start + moves.reshape(start.shape) * units
             return softmax(parameters[:, 0]), parameters[:, 1:]
 
-        def loss(z: Array) -> tuple[float, Array]:
-            shares, u = unpacked(z)
-            value, rows, wins, expected = self._pass(shares, u)
-            slopes = np.column_stack([total * shares - rows, expected - wins + _PRIOR * u])
-            return _PRIOR * (u**2).sum() / 2 - value, (slopes * scale).ravel()
+        def loss_and_gradient(moves: Array) -> tuple[float, Array]:
+            shares, u = shares_and_log_worths(moves)
+            sums = self._sums(shares, u)
+            loss = _PRIOR * (u**2).sum() / 2 - sums.log_likelihood
+            of_shares = total_weight * shares - sums.rows
+            of_log_worths = sums.expected_wins - sums.wins + _PRIOR * u
+            gradient = np.column_stack([of_shares, of_log_worths]) * units
+            return loss, gradient.ravel()
 
-        options = {"maxiter": 500, "ftol": gain / total / 100, "maxcor": 30}
-        zeros = np.zeros(start.size)
-        shares, u = unpacked(minimize(loss, zeros, jac=True, method="L-BFGS-B", options=options).x)
-        merge_close(u := u.copy(), 1e-10)
-        return self._pass(shares, u)[0], Mixed(shares, PlackettLuce._of(u, self.targets.labels))
+        options = {"maxiter": 500, "ftol": gain / total_weight / 100, "maxcor": 30}
+        no_moves = np.zeros(start.size)
+        result = minimize(loss_and_gradient, no_moves, jac=True, method="L-BFGS-B", options=options)
+        shares, u = shares_and_log_worths(result.x)
+        # The copy is C-ordered, as kernels need.
+        u = u.copy()
+        merge_close(u, 1e-10)
+        components = PlackettLuce._of(u, self.targets.labels)
+        return self._sums(shares, u).log_likelihood, Mixed(shares, components)
+
+    def _sums(self, shares: Array, u: Array, memberships: Array | None = None) -> _Sums:
+        """The E-step for (k,) shares and (k, m) log-worths, unless it is given (n, k) results."""
+        if memberships is None:
+            memberships = np.empty((0, len(u)))
+        # The floor keeps every worth above 0.
+        worths = np.exp(np.maximum(u - u.max(axis=1, keepdims=True), -600)).T.copy()
+        log_likelihood, rows, wins, exposure = _sum_rows(
+            *self.targets.chains, self.weights, shares, worths, memberships
+        )
+        return _Sums(log_likelihood, rows, wins.T, (exposure * worths).T)
+
+    def _maximised(self, u: Array, sums: _Sums) -> Mixed:
+        """The M-step, from the (k, m) log-worths u at which the sums were made."""
+        # Each new log-worth x solves wins = expected wins · exp(x - u) + prior · x. With
+        # y = wins / prior - x this is y + log y = a constant, which Wright's omega function solves.
+        scaled_wins = sums.wins / _PRIOR
+        y = wrightomega(np.log(sums.expected_wins / _PRIOR + 1e-300) + scaled_wins - u)
+        components = PlackettLuce._of(scaled_wins - y, self.targets.labels)
+        return Mixed(sums.rows / sums.rows.sum(), components)
 
 
 @kernel
-def _expect(
+def _sum_rows(
     first: Array,
     start: Array,
     items: Array,
@@ -90,83 +128,129 @@ def _expect(
     weights: Array,
     shares: Array,
     worths: Array,
-    given: Array,
+    fixed_memberships: Array,
 ) -> tuple[float, Array, Array, Array]:
     """The log-likelihood, and each component's sums over the rows, weighted by their memberships.
 
-    The sums are of the rows (k,), of each label's wins (m, k), and of 1 / (the worth that is left)
-    over the stages that the label takes part in (m, k). Tied labels follow Efron's rule. If `given`
-    has rows, they are the memberships.
+    Each row is read backward for its chance under every component, which gives its memberships, and
+    then forward for the sums. Draws and Efron's rule for ties are as in `_likelihood.py`. The
+    components are the last axis of every array, so that vector instructions serve them together.
+
+    Parameters
+    ----------
+    shares : (k,)
+    worths : (m, k)
+    fixed_memberships : (n, k), or empty
+        If there are any, they are used in place of those that are computed.
+
+    Returns
+    -------
+    log_likelihood : float
+    rows : (k,)
+    wins : (m, k)
+    exposure : (m, k)
+        The sum of 1 / (the worth that is left) over the draws that the label takes part in.
     """
     m, k = worths.shape
-    longest = 0
+    log_likelihood = 0.0
+    rows = np.zeros(k)
+    wins = np.zeros((m, k))
+    exposure = np.zeros((m, k))
+
+    most_items = 0
     for row in range(len(weights)):
-        longest = max(longest, start[first[row + 1]] - start[first[row]])
-    # For the stage at which each item of a row is drawn: 1 / (the worth that is left).
-    inverse = np.empty((longest, k))
-    chance, left, tied, reach = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
-    rows, wins, exposure, value = np.zeros(k), np.zeros((m, k)), np.zeros((m, k)), 0.0
+        most_items = max(most_items, start[first[row + 1]] - start[first[row]])
+    # For the draw of each item of the present row: 1 / (the worth that is left).
+    inverses = np.empty((most_items, k))
+    joint = np.empty(k)
+    membership = np.empty(k)
+    later_worth = np.empty(k)
+    group_worth = np.empty(k)
+    inverse_sum = np.empty(k)
+    group_inverse_sum = np.empty(k)
+
     for row in range(len(weights)):
-        origin, log_scale, stages = start[first[row]], 0.0, 0
+        first_item = start[first[row]]
+        # Backward. The chance of a component together with the row is `joint` · exp(`log_scale`).
+        log_scale = 0.0
+        n_draws = 0
         for c in range(k):
-            chance[c] = shares[c]
+            joint[c] = shares[c]
         for chain in range(first[row], first[row + 1]):
-            low, high = start[chain], start[chain + 1]
+            chain_begin = start[chain]
+            chain_end = start[chain + 1]
             for c in range(k):
-                left[c] = 0.0
-            end = high
-            while end > low:
-                t = end - 1
-                while t > low and low + group_end[unsigned(t - 1)] == end:
-                    t -= 1
+                later_worth[c] = 0.0
+            # The present tie group holds the items from `begin` up to `end`.
+            end = chain_end
+            while end > chain_begin:
+                begin = end - 1
+                while begin > chain_begin and chain_begin + group_end[unsigned(begin - 1)] == end:
+                    begin -= 1
                 for c in range(k):
-                    tied[c] = 0.0
-                for s in range(t, end):
+                    group_worth[c] = 0.0
+                for s in range(begin, end):
                     j = items[unsigned(s)]
                     for c in range(k):
-                        tied[c] += worths[j, c]
-                for s in range(t, end if end < high else t):
-                    j, own, kept = items[unsigned(s)], unsigned(s - origin), (end - s) / (end - t)
-                    for c in range(k):
-                        inverse[own, c] = 1.0 / (left[c] + kept * tied[c])
-                        chance[c] *= worths[j, c] * inverse[own, c]
-                    stages += 1
-                    if stages % 8 == 0:  # A long product would underflow.
-                        top = 1e-300
+                        group_worth[c] += worths[j, c]
+                # The last group is not drawn.
+                if end < chain_end:
+                    for s in range(begin, end):
+                        j = items[unsigned(s)]
+                        draw = unsigned(s - first_item)
+                        remaining = (end - s) / (end - begin)
                         for c in range(k):
-                            top = max(top, chance[c])
-                        for c in range(k):
-                            chance[c] /= top
-                        log_scale += math.log(top)
+                            inverses[draw, c] = 1.0 / (later_worth[c] + remaining * group_worth[c])
+                            joint[c] *= worths[j, c] * inverses[draw, c]
+                        n_draws += 1
+                        # Rescale now and then, since a long product would underflow.
+                        if n_draws % 8 == 0:
+                            largest = 1e-300
+                            for c in range(k):
+                                largest = max(largest, joint[c])
+                            for c in range(k):
+                                joint[c] /= largest
+                            log_scale += math.log(largest)
                 for c in range(k):
-                    left[c] += tied[c]
-                end = t
+                    later_worth[c] += group_worth[c]
+                end = begin
+
+        # The row's memberships, times its weight.
         total = 1e-300
         for c in range(k):
-            total += chance[c]
-        value += weights[row] * (log_scale + math.log(total))
+            total += joint[c]
+        log_likelihood += weights[row] * (log_scale + math.log(total))
         for c in range(k):
-            chance[c] = weights[row] * (given[row, c] if len(given) else chance[c] / total)
-            rows[c] += chance[c]
+            if len(fixed_memberships):
+                membership[c] = weights[row] * fixed_memberships[row, c]
+            else:
+                membership[c] = weights[row] * (joint[c] / total)
+            rows[c] += membership[c]
+
+        # Forward. A label takes part in all earlier draws, and partly in those of its own group.
         for chain in range(first[row], first[row + 1]):
-            low, high = start[chain], start[chain + 1]
+            chain_begin = start[chain]
+            chain_end = start[chain + 1]
             for c in range(k):
-                reach[c] = 0.0
-            t = low
-            while t < high:
-                end = low + group_end[unsigned(t)]
+                inverse_sum[c] = 0.0
+            begin = chain_begin
+            while begin < chain_end:
+                end = chain_begin + group_end[unsigned(begin)]
                 for c in range(k):
-                    tied[c] = reach[c]
-                for s in range(t, end if end < high else t):
-                    j, own, kept = items[unsigned(s)], unsigned(s - origin), (end - s) / (end - t)
-                    for c in range(k):
-                        part = chance[c] * inverse[own, c]
-                        reach[c] += part
-                        tied[c] += kept * part
-                        wins[j, c] += chance[c]
-                for s in range(t, end):
+                    group_inverse_sum[c] = inverse_sum[c]
+                if end < chain_end:
+                    for s in range(begin, end):
+                        j = items[unsigned(s)]
+                        draw = unsigned(s - first_item)
+                        remaining = (end - s) / (end - begin)
+                        for c in range(k):
+                            weighted_inverse = membership[c] * inverses[draw, c]
+                            inverse_sum[c] += weighted_inverse
+                            group_inverse_sum[c] += remaining * weighted_inverse
+                            wins[j, c] += membership[c]
+                for s in range(begin, end):
                     j = items[unsigned(s)]
                     for c in range(k):
-                        exposure[j, c] += tied[c]
-                t = end
-    return value, rows, wins, exposure
+                        exposure[j, c] += group_inverse_sum[c]
+                begin = end
+    return log_likelihood, rows, wins, exposure

@@ -19,8 +19,9 @@ from rankabstain.distributions._base import (
 )
 from rankabstain.distributions._extensions import log_sum
 from rankabstain.distributions.plackett_luce import _marginals
-from rankabstain.distributions.plackett_luce._fit import Fitter, require_mle
-from rankabstain.distributions.plackett_luce._positions import position_probabilities
+from rankabstain.distributions.plackett_luce._existence import require_mle
+from rankabstain.distributions.plackett_luce._fit import Fitter
+from rankabstain.distributions.plackett_luce._positions import position_probabilities, with_gaps
 
 # The gaps between neighbouring log-worths at which `_reshaped` may change its slope.
 _GAPS = np.array([0, 0.5, 1.5, 4, 10, 1000])
@@ -57,15 +58,18 @@ class PlackettLuce(Distribution):
     def __init__(self, worths: Table, labels: Iterable[Hashable] | None = None) -> None:
         values, names = check_parameters(worths, "worths", labels)
         require(np.isfinite(values) & (values > 0), values, "worths", "positive and finite")
-        self._center(np.log(values), names)
+        self._set_log_worths(np.log(values), names)
 
-    def _center(self, u: Array, labels: Labels) -> Self:
-        centred = np.atleast_2d(u - (u / u.shape[-1]).sum(axis=-1, keepdims=True))
-        return self._set((centred,), labels, u.ndim == 1)
+    def _set_log_worths(self, u: Array, labels: Labels) -> Self:
+        """Keep the log-worths of one model (m,) or of a batch (n, m), shifted to a mean of 0."""
+        # Dividing first keeps the sum of huge log-worths from overflowing.
+        means = (u / u.shape[-1]).sum(axis=-1, keepdims=True)
+        return self._set((np.atleast_2d(u - means),), labels, single=u.ndim == 1)
 
     @classmethod
     def _of(cls, u: Array, labels: Labels) -> Self:
-        return cls.__new__(cls)._center(u, labels)
+        """As `from_log_worths`, for values that need no check."""
+        return cls.__new__(cls)._set_log_worths(u, labels)
 
     @classmethod
     def from_log_worths(cls, u: Table, labels: Iterable[Hashable] | None = None) -> Self:
@@ -111,76 +115,65 @@ class PlackettLuce(Distribution):
         votes = Votes.pooled(weights)
         if prior == 0:
             require_mle(targets, votes)
-        u = Fitter(targets).log_worths(votes, np.zeros(targets.m), prior, 1e-7)
+        u = Fitter(targets).log_worths(votes, np.zeros(targets.m), prior, tolerance=1e-7)
         return cls._of(u[0], targets.labels)
+
+    @property
+    def _u(self) -> Array:
+        """The log-worths, (n, m) even for a single model."""
+        return self._parameters[0]
 
     @property
     def log_worths(self) -> Array:
         """Log-worths of shape (m,) or (n, m), with mean 0 in each model."""
-        return self._shown(self._parameters[0].copy())
+        return self._shown(self._u.copy())
 
     @property
     def worths(self) -> Array:
         """Worths of shape (m,) or (n, m), with sum 1: each label's chance of coming first."""
-        return self._shown(softmax(self._parameters[0], axis=1))
+        return self._shown(softmax(self._u, axis=1))
 
     def _block(self, rows: slice) -> Array:
-        u = self._parameters[0][rows]
-        out = np.empty((*u.shape, u.shape[1]))
-        _marginals.pairwise(u, out)
-        return out
+        u = self._u[rows]
+        n, m = u.shape
+        P = np.empty((n, m, m))
+        _marginals.pairwise(u, P)
+        return P
 
     def _positions(self, rows: slice) -> Array:
-        return position_probabilities(self._parameters[0][rows])
+        return position_probabilities(self._u[rows])
 
     def _above(self, rows: slice, q: float, out: Array) -> None:
-        _marginals.above(self._parameters[0][rows], q, out)
+        _marginals.above(self._u[rows], q, out)
 
     def _mode_keys(self) -> Array:
-        return -self._parameters[0]
+        return -self._u
 
     def _sharpness(self) -> Array:
-        return self._parameters[0].std(axis=1)
+        return self._u.std(axis=1)
 
     def _rescaled(self, factor: Array) -> Self:
-        return self._with(self._parameters[0] * factor[:, None])
+        return self._with(self._u * factor[:, None])
 
     def _reshaped(self, steps: Array) -> Self:
-        """Stretch each gap between neighbouring log-worths by a rising, piecewise linear map."""
-        u, heights = (
-            self._parameters[0].copy(),
-            np.r_[0, np.cumsum(np.exp(steps.cumsum()) * np.diff(_GAPS))],
-        )
-        order = np.argsort(u, axis=1)
-        ascending = np.take_along_axis(u, order, 1)
-        gaps = np.interp(np.diff(ascending, prepend=ascending[:, :1]), _GAPS, heights)
-        np.put_along_axis(u, order, gaps.cumsum(axis=1), 1)
+        """Stretch each gap between neighbouring log-worths by a rising, piecewise linear map.
+
+        At each of `_GAPS` but the last, the log of the map's slope changes by one of the `steps`.
+        """
+        slopes = np.exp(steps.cumsum())
+        heights = np.r_[0, np.cumsum(slopes * np.diff(_GAPS))]
+        u = with_gaps(self._u, lambda gaps: np.interp(gaps, _GAPS, heights))
         return self._of(u, self.labels)
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
-        u = self._parameters[0]
-        return positions_of(-u - rng.gumbel(size=(size, *u.shape)))
+        # Sorting by log-worth plus Gumbel noise is the same as drawing the labels one by one.
+        noise = rng.gumbel(size=(size, *self._u.shape))
+        return positions_of(-self._u - noise)
 
     def _log_prob(self, targets: Targets, model: Array) -> Array:
-        u = self._parameters[0][model]
-        if not targets.ranked:
-            out = np.zeros(len(u))
-            for k in np.flatnonzero(targets.informative).tolist():
-                pairs = targets.pairs(slice(k, k + 1))[0]
-                seen = (pairs | pairs.T).any(axis=0)
-                out[k] = _log_lead(u[k, seen], pairs[seen][:, seen], -np.inf, k)
-            return out
-        order = np.argsort(targets.values, axis=1)
-        ranks, u = np.take_along_axis(targets.values, order, 1), np.take_along_axis(u, order, 1)
-        left = np.logaddexp.accumulate(np.where(np.isnan(ranks), -np.inf, u)[:, ::-1], 1)[:, ::-1]
-        chosen = ranks < np.nanmax(ranks, axis=1, keepdims=True, initial=-np.inf)
-        terms = np.where(chosen, u - left, 0)
-        tied = chosen[:, 1:] & (np.diff(ranks, axis=1) == 0)
-        for k, rank in {(k, ranks[k, t]) for k, t in np.argwhere(tied)}:
-            group = np.flatnonzero(ranks[k] == rank)
-            free = np.zeros((len(group), len(group)), bool)
-            terms[k, group] = _log_lead(u[k, group], free, left[k, group[-1] + 1], k) / len(group)
-        return terms.sum(axis=1)
+        if targets.ranked:
+            return _log_prob_of_ranks(self._u[model], targets.values)
+        return _log_prob_of_preferences(self._u[model], targets)
 
     def __repr__(self) -> str:
         if self._single:
@@ -191,20 +184,65 @@ class PlackettLuce(Distribution):
         return {
             "labels": saved_labels(self.labels),
             "batch": not self._single,
-            "log_worths": self._parameters[0],
+            "log_worths": self._u,
         }
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        u = record.array("log_worths", (None, len(names := record.labels())))
-        return cls.__new__(cls)._set((u,), names, restored_as_single(record, len(u)))
+        labels = record.labels()
+        u = record.array("log_worths", (None, len(labels)))
+        # The log-worths are not shifted again, which could change their last digits.
+        return cls.__new__(cls)._set((u,), labels, restored_as_single(record, len(u)))
 
 
-def _log_lead(u: Array, before: Array, rest: float, row: int) -> float:
-    """Log-probability that these labels agree with `before` and precede others of worth e^rest."""
+def _log_prob_of_ranks(u: Array, ranks: Array) -> Array:
+    """(n,): the log-probability of each row of (n, m) ranks under its row of log-worths.
 
-    def step(placed: Array, label: Array) -> Array:
-        left = np.logaddexp.reduce(np.where(placed, -np.inf, u), axis=1, initial=rest)
-        return (u[label] - left)[:, None]
+    Missing labels are left out, since the order of the others does not depend on them.
+    """
+    # From here on, each row lists its labels best first, and the missing ones last.
+    order = np.argsort(ranks, axis=1)
+    ranks = np.take_along_axis(ranks, order, axis=1)
+    u = np.take_along_axis(u, order, axis=1)
+    present_u = np.where(np.isnan(ranks), -np.inf, u)
+    log_worth_left = np.logaddexp.accumulate(present_u[:, ::-1], axis=1)[:, ::-1]
+    # The labels in last place may come in any order, so they are not drawn.
+    drawn = ranks < np.nanmax(ranks, axis=1, keepdims=True, initial=-np.inf)
+    terms = np.where(drawn, u - log_worth_left, 0)
 
-    return float(log_sum(before, step, row)[0])
+    # Any other tie is summed over its orders. Its labels share the result, in place of their terms.
+    tied_with_next = drawn[:, 1:] & (np.diff(ranks, axis=1) == 0)
+    ties = {(row, ranks[row, place]) for row, place in np.argwhere(tied_with_next)}
+    for row, rank in ties:
+        places = np.flatnonzero(ranks[row] == rank)
+        no_pairs = np.zeros((len(places), len(places)), bool)
+        log_worth_behind = log_worth_left[row, places[-1] + 1]
+        log_prob = _log_prob_of_leading(u[row, places], no_pairs, log_worth_behind, row)
+        terms[row, places] = log_prob / len(places)
+    return terms.sum(axis=1)
+
+
+def _log_prob_of_preferences(u: Array, targets: Targets) -> Array:
+    """(n,): the log-probability of each row's pairs under its row of the (n, m) log-worths."""
+    log_probs = np.zeros(len(u))
+    for row in np.flatnonzero(targets.informative).tolist():
+        pairs = targets.pairs(slice(row, row + 1))[0]
+        compared = (pairs | pairs.T).any(axis=0)
+        their_pairs = pairs[compared][:, compared]
+        log_probs[row] = _log_prob_of_leading(u[row, compared], their_pairs, -np.inf, row)
+    return log_probs
+
+
+def _log_prob_of_leading(u: Array, before: Array, log_worth_behind: float, row: int) -> float:
+    """The log-probability that some labels come first, in an order that agrees with `before`.
+
+    They have the log-worths u, (s,), and `before` is boolean (s, s). The labels that they must
+    precede have a total worth of exp(`log_worth_behind`). `row` is for the error message.
+    """
+
+    def log_chance_of_draw(placed: Array, label: Array) -> Array:
+        waiting_u = np.where(placed, -np.inf, u)
+        log_worth_left = np.logaddexp.reduce(waiting_u, axis=1, initial=log_worth_behind)
+        return (u[label] - log_worth_left)[:, None]
+
+    return float(log_sum(before, log_chance_of_draw, row)[0])

@@ -1,6 +1,7 @@
-"""The likelihood's derivatives for many sets of votes at once, where the votes have no ties.
+"""The fast kernel for the derivatives in `_fit.py`, for sets of votes that have no ties.
 
-Each set has a lane of the processor's vectors, which is the last axis of the arrays.
+`_likelihood.py` has the formulas, and the general kernel. Here each set has a lane, the last axis
+of the Hessians, so that one vector instruction serves several sets.
 """
 
 import math
@@ -11,14 +12,21 @@ from rankabstain._data.chains import Chains
 from rankabstain._runtime.kernels import bare_kernel, unsigned
 from rankabstain._types import Array
 
-# The Hessians are read and written once for this many votes of each set.
+# The Hessians are read and written once for this many votes of each set. The kernel's innermost
+# loop is written out for exactly four.
 SLOTS = 4
+
+# The columns of the spans, which are indices into the chains' items.
+_BEGIN = 0  # The row's first item.
+_DRAWN = 1  # The end of the items that are drawn. The rest are last, alone or tied.
+_END = 2  # The end of the row's items.
 
 
 def untied_spans(chains: Chains) -> Array:
     """(rows, 3): where each row's items begin, where its draws end, and where its items end.
 
-    A row must be one chain, with ties only at its end. Any other gets 1, 0, 0.
+    A row suits the fast kernel if it is one chain, with ties only at its end. Any other row gets a
+    span that ends before it begins.
     """
     spans = np.empty((len(chains.first) - 1, 3), np.int64)
     _find_spans(chains.first, chains.start, chains.group_end, spans)
@@ -27,14 +35,21 @@ def untied_spans(chains: Chains) -> Array:
 
 @bare_kernel
 def _find_spans(first: Array, start: Array, group_end: Array, spans: Array) -> None:
-    for k in range(len(spans)):
-        t = low = start[first[k]]
-        high = start[first[k + 1]]
-        while t + 1 < high and group_end[t] == t + 1 - low:
-            t += 1
-        if first[k + 1] > first[k] + 1 or (t < high and group_end[t] != high - low):
-            low, t, high = 1, 0, 0
-        spans[k, 0], spans[k, 1], spans[k, 2] = low, t, high
+    """Fill the result of `untied_spans`."""
+    for row in range(len(spans)):
+        begin = start[first[row]]
+        end = start[first[row + 1]]
+        # Pass the items that are alone in their tie group.
+        drawn = begin
+        while drawn + 1 < end and group_end[drawn] == drawn + 1 - begin:
+            drawn += 1
+        several_chains = first[row + 1] > first[row] + 1
+        if several_chains or (drawn < end and group_end[drawn] != end - begin):
+            begin = 1
+            drawn = end = 0
+        spans[row, _BEGIN] = begin
+        spans[row, _DRAWN] = drawn
+        spans[row, _END] = end
 
 
 @bare_kernel
@@ -50,83 +65,150 @@ def untied_derivatives(
     done: Array,
     gradient: Array,
     H: Array,
-    worth: Array,
+    worths: Array,
     reach: Array,
-    inverse: Array,
+    inverses: Array,
     lanes: int,
 ) -> int:
-    """Fill ``gradient[k]``, and ``H[..., k]`` below its diagonal with minus the Hessian.
-
-    Lane k is for the set ``sets[k]``. It gets zeros and is not marked `done` if the set has ties,
-    or log-worths that spread beyond `wide`. The number of such lanes is returned. `reach` is zeros,
-    and is left so. `inverse` is room for `SLOTS` chains and 7 numbers more.
+    """Fill ``gradient[lane]``, and ``H[..., lane]`` below its diagonal with minus the Hessian.
 
     A label's reach in a vote is the weighted sum of 1 / (worth left)² over the draws that it takes
     part in. Two labels share the draws of the one that leaves first. So their entry in the Hessian
-    is minus the smaller reach, times both worths.
+    is minus the smaller reach, times both worths. That needs no look at the vote's order, and so is
+    the same work in every lane.
+
+    Parameters
+    ----------
+    wide : float
+        The greatest spread of log-worths that this kernel can take.
+    U : (all sets, m)
+        The log-worths.
+    sets : (at most `lanes`,)
+        The set of each lane.
+    done : boolean (lanes,)
+        Filled with whether the set suits this kernel. The others get zeros.
+    worths : (lanes, m)
+        Room to work in.
+    reach : (`SLOTS`, m, lanes)
+        Zeros, and left so.
+    inverses : (`SLOTS` · m + 7,)
+        Room to work in, which can be rounded up to whole vectors of 8.
+
+    Returns
+    -------
+    int
+        The number of sets that are not done.
     """
-    m, one, most, others = U.shape[1], unsigned(1), 0, 0
-    for k in range(len(sets)):
-        q, top, bottom = sets[k], -math.inf, math.inf
+    m = U.shape[1]
+    one = unsigned(1)
+
+    # Turn the log-worths into worths, and decide which sets suit this kernel.
+    most_votes = 0
+    n_left = 0
+    for lane in range(len(sets)):
+        q = sets[lane]
+        highest = -math.inf
+        lowest = math.inf
         for j in range(m):
-            top = U[q, j] if U[q, j] > top else top
-            bottom = U[q, j] if U[q, j] < bottom else bottom
+            log_worth = U[q, j]
+            if log_worth > highest:
+                highest = log_worth
+            if log_worth < lowest:
+                lowest = log_worth
         for j in range(m):
-            worth[k, j], gradient[k, j] = math.exp(U[q, j] - top), 0.0
-        count, filled, suits = vote_start[q + 1] - vote_start[q], 0, top - bottom <= wide
-        for v in range(vote_start[q], vote_start[q + 1]):
-            size = spans[rows[v], 2] - spans[rows[v], 0]
-            filled, suits = filled + size * size, suits & (size >= 0)
-        # Short chains fill too little of a Hessian.
-        done[k] = suits & (16 * filled >= count * m * m)
-        others += not done[k]
-        most = count if done[k] and count > most else most
-    for offset in range(0, most, SLOTS):
-        for k in range(len(sets)):
-            begin, end = unsigned(vote_start[sets[k]] + offset), unsigned(vote_start[sets[k] + 1])
-            end = begin + unsigned(SLOTS) if begin + unsigned(SLOTS) < end else end
-            # The worth left at each draw comes first, so that vector instructions can invert it.
-            votes, at = range(begin, end if done[k] else begin), unsigned(0)
-            for v in votes:
-                low, t = (
-                    unsigned(spans[unsigned(rows[v]), 0]),
-                    unsigned(spans[unsigned(rows[v]), 2]),
-                )
-                shift, at, total = at - low, at + t - low, 0.0
-                while t > low:
+            worths[lane, j] = math.exp(U[q, j] - highest)
+            gradient[lane, j] = 0.0
+        n_votes = vote_start[q + 1] - vote_start[q]
+        suits = highest - lowest <= wide
+        filled_cells = 0
+        for vote in range(vote_start[q], vote_start[q + 1]):
+            size = spans[rows[vote], _END] - spans[rows[vote], _BEGIN]
+            filled_cells += size * size
+            suits &= size >= 0
+        # Every vote costs a whole Hessian here, so the general kernel is faster for short chains.
+        done[lane] = suits & (16 * filled_cells >= n_votes * m * m)
+        n_left += not done[lane]
+        if done[lane] and n_votes > most_votes:
+            most_votes = n_votes
+
+    # Each round takes the next `SLOTS` votes of every set.
+    for offset in range(0, most_votes, SLOTS):
+        for lane in range(len(sets)):
+            first_vote = unsigned(vote_start[sets[lane]] + offset)
+            end_vote = unsigned(vote_start[sets[lane] + 1])
+            if first_vote + unsigned(SLOTS) < end_vote:
+                end_vote = first_vote + unsigned(SLOTS)
+            if not done[lane]:
+                end_vote = first_vote
+
+            # List the worth left at each draw, so that vector instructions can invert them all.
+            n_listed = unsigned(0)
+            for vote in range(first_vote, end_vote):
+                row = unsigned(rows[vote])
+                begin = unsigned(spans[row, _BEGIN])
+                t = unsigned(spans[row, _END])
+                shift = n_listed - begin
+                n_listed += t - begin
+                worth_left = 0.0
+                while t > begin:
                     t -= one
-                    total += worth[k, items[t]]
-                    inverse[t + shift] = total
-            for x in range((at + unsigned(7)) & ~unsigned(7)):
-                inverse[x] = 1.0 / inverse[x]
-            at = unsigned(0)
-            for v in votes:
-                row, weight, once, twice = unsigned(rows[v]), weights[v], 0.0, 0.0
-                drawn = unsigned(spans[row, 1])
-                for t in range(unsigned(spans[row, 0]), unsigned(spans[row, 2])):
-                    j, chosen = items[t], 0.0
-                    if t < drawn:
-                        chosen, share = weight, weight * inverse[at]
-                        once, twice = once + share, twice + share * inverse[at]
-                    gradient[k, j] += worth[k, j] * once - chosen
-                    reach[v - begin, j, k], at = twice, at + one
+                    worth_left += worths[lane, items[t]]
+                    inverses[t + shift] = worth_left
+            in_whole_vectors = (n_listed + unsigned(7)) & ~unsigned(7)
+            for entry in range(in_whole_vectors):
+                inverses[entry] = 1.0 / inverses[entry]
+
+            # Go through the draws, for the gradient and each label's reach.
+            draw = unsigned(0)
+            for vote in range(first_vote, end_vote):
+                row = unsigned(rows[vote])
+                weight = weights[vote]
+                end_of_draws = unsigned(spans[row, _DRAWN])
+                inverse_sum = 0.0
+                square_sum = 0.0
+                for t in range(unsigned(spans[row, _BEGIN]), unsigned(spans[row, _END])):
+                    j = items[t]
+                    won = 0.0
+                    if t < end_of_draws:
+                        won = weight
+                        weighted_inverse = weight * inverses[draw]
+                        inverse_sum += weighted_inverse
+                        square_sum += weighted_inverse * inverses[draw]
+                    gradient[lane, j] += worths[lane, j] * inverse_sum - won
+                    reach[vote - first_vote, j, lane] = square_sum
+                    draw += one
+
+        # Add up the smaller reach of each pair over the four votes.
         for i in range(m):
             for j in range(i):
-                for k in range(lanes):
-                    a, b, c, d = reach[0, i, k], reach[1, i, k], reach[2, i, k], reach[3, i, k]
-                    e, f, g, h = reach[0, j, k], reach[1, j, k], reach[2, j, k], reach[3, j, k]
-                    # Unlike `min`, each of these is one vector instruction.
-                    shared = ((a if a < e else e) + (b if b < f else f)) + (
-                        (c if c < g else g) + (d if d < h else h)
-                    )
-                    H[i, j, k] = H[i, j, k] + shared if offset else shared
+                for lane in range(lanes):
+                    i0 = reach[0, i, lane]
+                    i1 = reach[1, i, lane]
+                    i2 = reach[2, i, lane]
+                    i3 = reach[3, i, lane]
+                    j0 = reach[0, j, lane]
+                    j1 = reach[1, j, lane]
+                    j2 = reach[2, j, lane]
+                    j3 = reach[3, j, lane]
+                    # Unlike `min`, each of these choices compiles to one vector instruction.
+                    first_two = (i0 if i0 < j0 else j0) + (i1 if i1 < j1 else j1)
+                    last_two = (i2 if i2 < j2 else j2) + (i3 if i3 < j3 else j3)
+                    total = first_two + last_two
+                    if offset > 0:
+                        total += H[i, j, lane]
+                    H[i, j, lane] = total
         for cell in range(reach.size):
             reach.flat[cell] = 0.0
+
+    # Multiply by both worths. The diagonal is free, and holds them lane by lane for the vectors.
     for i in range(m):
-        # The diagonal is free, and holds the worths lane by lane for the vector instructions.
-        for k in range(lanes):
-            H[i, i, k] = worth[k, i]
+        for lane in range(lanes):
+            H[i, i, lane] = worths[lane, i]
         for j in range(i):
-            for k in range(lanes):
-                H[i, j, k] = H[i, j, k] * (H[i, i, k] * H[j, j, k]) if most else 0.0
-    return others
+            for lane in range(lanes):
+                # If no round was run, H still holds what the last call left.
+                coupling = 0.0
+                if most_votes > 0:
+                    coupling = H[i, j, lane] * (H[i, i, lane] * H[j, j, lane])
+                H[i, j, lane] = coupling
+    return n_left
