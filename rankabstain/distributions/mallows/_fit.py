@@ -81,7 +81,8 @@ class Fitter:
         self._depths = list_depths(targets, distance)
         self._any_lists = bool(self._depths.any())
 
-        # An imaginary row is the mean of one random ranking and, for a consensus, all real rows.
+        # An imaginary row is a random ranking. For a consensus, it is the mean of that one ranking
+        # and all the real rows.
         pooled = Votes.pooled(np.zeros(len(targets)))
         if consensus:
             pooled = Votes.pooled(weights)
@@ -173,7 +174,7 @@ class Fitter:
     def _complete_share(self, votes: Votes) -> Array:
         """(sets,): the share of complete rows. The imaginary rows are divided in the same way."""
         totals = votes.totals()
-        # A set without any weight keeps the share that it starts with here.
+        # A set without any weight counts as complete only if all the training rows are.
         shares = np.ones(len(totals))
         if self._any_pairs:
             shares[:] = 0

@@ -1,4 +1,4 @@
-"""The exact log-probability of a row under a Mallows model, with its ties and gaps summed out."""
+"""The exact log-probability of a row under a Mallows model, with all it leaves open summed out."""
 
 import math
 from collections.abc import Iterator

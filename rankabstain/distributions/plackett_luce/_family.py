@@ -17,9 +17,10 @@ from rankabstain.distributions.plackett_luce._fit import Fitter
 from rankabstain.distributions.plackett_luce._mixer import PlackettLuceMixer
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 
-# Merging equal answers repays its compilation only if the sets have more votes than this each,
+# Votes for equal answers can be merged, but that kernel takes time to compile. It repays this if
+# the sets have more votes than this on average.
 _MANY_VOTES = 400
-# or if there are more training rows than this, and at least half of them repeat an answer.
+# It also does so beyond this many training rows, if at least half of them repeat an answer.
 _MANY_ROWS = 5000
 
 

@@ -32,7 +32,8 @@ from rankabstain.distributions.plackett_luce._untied import SLOTS, untied_deriva
 _MOST_STEPS = 500
 # A set whose steps are this short by then is as good as converged, and causes no warning.
 _HARMLESS_STEP = 1e-2
-# A step that changed a gap by more would only be taken back, after a pass of the slow kernel.
+# A step that changed a gap by more than this would only be taken back, and would first cost a pass
+# of the slower, general kernel.
 _LONGEST_STEP = 200.0
 # With more labels, the Hessians of several sets would take too much memory.
 _MOST_LABELS = 256
@@ -262,7 +263,7 @@ def _advance(
     n_active = 0
     for lane in range(len(sets)):
         q = sets[lane]
-        # The set keeps this place only if the count goes up below.
+        # If the set turns out to be finished, the count stays, and the next set overwrites it.
         sets[n_active] = q
 
         length = last_steps[q, _LENGTH]

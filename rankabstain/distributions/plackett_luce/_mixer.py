@@ -99,7 +99,10 @@ class PlackettLuceMixer(Mixer):
         return self._sums(shares, u).log_likelihood, Mixed(shares, components)
 
     def _sums(self, shares: Array, u: Array, memberships: Array | None = None) -> _Sums:
-        """The E-step for (k,) shares and (k, m) log-worths, unless it is given (n, k) results."""
+        """One pass over the rows, for (k,) shares and (k, m) log-worths.
+
+        The (n, k) memberships are those of the E-step, unless they are given.
+        """
         if memberships is None:
             memberships = np.empty((0, len(u)))
         # The floor keeps every worth above 0.

@@ -112,6 +112,7 @@ class Enumerated(Blended):
         return self._table[numbers(positions, orders)].reshape(np.shape(a)[:-1])
 
     def log_sum(self, center: Array, pairs: Array, theta: float, row: int) -> float:
+        """Count the rankings of each level that agree with `pairs`, and weigh the levels."""
         order = np.argsort(center)
         # The copy is C-ordered, as kernels need.
         renamed_pairs = np.argwhere(pairs[order][:, order]).copy()
@@ -143,6 +144,7 @@ class Enumerated(Blended):
         return positions[first_vote], np.bincount(ranking_of_vote, weights[votes]).astype(float)
 
     def best_centers(self, rankings: Rankings) -> Centers:
+        """Search each set by itself. The spans cover the equally good centres that are met."""
         m = self.m
         n = len(rankings.priors)
         centers = np.empty((n, m), np.int64)

@@ -203,6 +203,7 @@ def _reversed_weights(theta: float, m: int) -> Array:
                     now[reserved, k] = 0.0
             now[0, 0] = 1.0
             for t in range(m):
+                # Steps a and b bring a position, but no label for the matching.
                 skipped = int(t > a) + int(t > b)
                 brings_label = t not in (a, b)
                 for reserved in range(3):

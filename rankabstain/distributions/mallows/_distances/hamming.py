@@ -48,6 +48,7 @@ class Hamming(Distance):
         return log_normalisers
 
     def sample(self, theta: Array, rng: np.random.Generator) -> Array:
+        """Draw how many labels are pinned, then which, and shuffle the others."""
         n = len(theta)
         m = self.m
         pin_chances, _ = _pin_chances(theta, m)
