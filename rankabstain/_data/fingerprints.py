@@ -14,7 +14,7 @@ from rankabstain._data.validation import fill_mask
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
 from rankabstain._types import Array, Indexable, Table
 
-# Multiples of this odd number, 2^64 over the golden ratio, set the columns far apart.
+# 2^64 over the golden ratio. Multiplying by this odd number spreads close values far apart.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -27,28 +27,43 @@ def as_grid(table: Table) -> Indexable:
         X.eliminate_zeros()
         return X
     if not isinstance(X, pd.DataFrame | pd.Series):
-        try:
-            X = np.asarray(X, object if isinstance(X, list | tuple) else None)
-        except ValueError:  # The rows are arrays of different shapes.
-            X = np.fromiter(X, object)
+        X = _as_array(X)
         X = X.reshape(len(X), -1)
         if X.dtype.kind in "fiub":
             return X.astype(float, copy=False)
     frame = pd.DataFrame(X).infer_objects()
     frame.columns = range(frame.shape[1])
     for j in frame.columns[frame.dtypes == np.dtype(object)]:
-        frame[j] = frame[j].map(lambda c: c if isinstance(c, Hashable) else joblib.hash(c))
+        frame[j] = frame[j].map(_hashable)
     return frame
+
+
+def _as_array(rows: Any) -> Array:
+    """The rows as an array. The cells of a list keep their types."""
+    try:
+        if isinstance(rows, list | tuple):
+            return np.asarray(rows, object)
+        return np.asarray(rows)
+    except ValueError:  # The rows are arrays of different shapes.
+        return np.fromiter(rows, object)
+
+
+def _hashable(cell: Any) -> Hashable:
+    """The cell itself, or a digest if it is something like a list or a dict."""
+    if isinstance(cell, Hashable):
+        return cell
+    return joblib.hash(cell)
 
 
 def of_features(grid: Indexable) -> Array:
     """(n,) hashes of the rows of a table from `as_grid`."""
     if isinstance(grid, sparse.csr_matrix):
-        return _sums(_mixed(grid.data.view(np.uint64), grid.indices), grid.indptr)
+        return _of_sparse(grid)
     if isinstance(grid, pd.DataFrame) and grid.shape[1]:
         return pd.util.hash_pandas_object(grid, index=False).to_numpy()
-    hashes = np.empty(grid.shape[0], np.uint64)
-    _of_numbers(np.require(grid, float, ["C", "W"]).view(np.uint64), hashes)
+    numbers = np.require(grid, float, ["C", "W"])
+    hashes = np.empty(len(numbers), np.uint64)
+    _of_numbers(numbers.view(np.uint64), hashes)
     return hashes
 
 
@@ -57,45 +72,53 @@ def of_answers(chains: Chains) -> Array:
     return _of_chains(*chains)
 
 
-def _mixed(bits: Array, places: Array) -> Array:
-    """A hash of each value together with its place."""
-    salted = bits + (places.astype(np.uint64) + np.uint64(1)) * _STRIDE
-    return pd.util.hash_array(salted.ravel()).reshape(salted.shape)
-
-
-def _sums(values: Array, bounds: Array) -> Array:
-    """The sum of each span between two bounds, modulo 2^64."""
-    return np.diff(np.concatenate([np.zeros(1, np.uint64), values.cumsum()])[bounds])
+def _of_sparse(matrix: sparse.csr_matrix) -> Array:
+    """(n,): for each row the sum, modulo 2^64, of a hash of each value together with its column."""
+    column_salts = (matrix.indices.astype(np.uint64) + np.uint64(1)) * _STRIDE
+    cell_hashes = pd.util.hash_array(matrix.data.view(np.uint64) + column_salts)
+    running_sums = np.concatenate([np.zeros(1, np.uint64), cell_hashes.cumsum()])
+    return np.diff(running_sums[matrix.indptr])
 
 
 @bare_kernel
 def _of_numbers(bits: Array, hashes: Array) -> None:
-    """Every fit hashes its features, and with array operations a small fit would feel that."""
-    for k in range(len(bits)):
+    """Fill `hashes`, (n,), from the bits of a float matrix, (n, d).
+
+    This is a kernel because every fit calls it, and array operations would slow a small fit down.
+    """
+    for row in range(len(bits)):
         total = _STRIDE
-        for j in range(bits.shape[1]):
-            # Shifting out the sign shows a zero, which may be stored as 0.0 or as -0.0.
-            value = bits[k, j] if bits[k, j] << np.uint64(1) else np.uint64(0)
+        for column in range(bits.shape[1]):
+            value = bits[row, column]
+            # 0.0 and -0.0 must hash alike. They differ only in the sign, which the shift drops.
+            if not value << np.uint64(1):
+                value = np.uint64(0)
             total = (total ^ value ^ (value >> np.uint64(32))) * _STRIDE
             total ^= total >> np.uint64(29)
-        hashes[k] = total
+        hashes[row] = total
 
 
 @kernel
 def _of_chains(first: Array, start: Array, items: Array, group_end: Array) -> Array:
-    """Sums make a hash that the order within a tie, or of a row's chains, does not change."""
+    """(n,) hashes from the arrays of `Chains`.
+
+    Hashes are added up, so neither the order within a tie matters, nor that of a row's chains.
+    """
     hashes = np.zeros(len(first) - 1, np.uint64)
-    for k in range(len(hashes)):
-        for chain in range(first[k], first[k + 1]):
+    for row in range(len(hashes)):
+        for chain in range(first[row], first[row + 1]):
             total = np.uint64(0)
-            for t in range(start[chain], start[chain + 1]):
-                total += _stirred(np.uint64(items[t]) + (np.uint64(group_end[t]) << np.uint64(32)))
-            hashes[k] += _stirred(total)
+            for place in range(start[chain], start[chain + 1]):
+                # Tied labels have the same `group_end`, so it serves as their rank.
+                rank = np.uint64(group_end[place]) << np.uint64(32)
+                total += _stirred(np.uint64(items[place]) + rank)
+            hashes[row] += _stirred(total)
     return hashes
 
 
 @inner_kernel
 def _stirred(value: Any) -> Any:
+    """A hash of 64 bits, each of which depends on all bits of the value."""
     for shift in (31, 29, 32):
         value *= _STRIDE
         value ^= value >> np.uint64(shift)

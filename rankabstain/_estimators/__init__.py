@@ -1,1 +1,7 @@
-"""What estimators share: checking and preparing features, folds, routing and blending."""
+"""What estimators share.
+
+- Taking a user's arguments in: `door`, `sample`, `copies` and `evidence`.
+- Fitting and reaching an estimator inside another: `routing`, `unwrap`, `folds` and `bootstrap`.
+- Weighing several opinions on a pair: `blend`, and `outcomes` where a pair may be tied.
+- Saved fields: `saving` and `classifiers`.
+"""

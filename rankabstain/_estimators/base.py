@@ -17,6 +17,7 @@ class Estimator(BaseEstimator):
         request = super().get_metadata_routing()
         for method in (request.fit, request.score):
             for name in ("sample_weight", "groups"):
+                # None marks an argument that the method takes, but that nobody has decided on.
                 if method.requests.get(name, False) is None:
                     method.add_request(param=name, alias=True)
         return request

@@ -7,9 +7,15 @@ from rankabstain._types import Array
 
 
 def logistic_losses(margins: Array) -> tuple[Array, Array]:
-    """Each margin's log loss and its chance of being wrong."""
+    """Each margin's log loss and its chance of being wrong.
+
+    A margin is the log-odds that a model gives to what really happened.
+    """
+    # The odds of the less likely side are at most 1, so they cannot overflow.
     odds = np.exp(-abs(margins))
-    return np.log1p(odds) - np.minimum(margins, 0), np.where(margins > 0, odds, 1) / (1 + odds)
+    losses = np.log1p(odds) - np.minimum(margins, 0)
+    chances_wrong = np.where(margins > 0, odds, 1) / (1 + odds)
+    return losses, chances_wrong
 
 
 def fit_blend(
@@ -25,16 +31,23 @@ def fit_blend(
     `inputs` is (n, pairs, k) and `signs` (n, pairs), with 0 for an unknown pair. There is no
     intercept, so swapping two labels mirrors the result.
     """
-    row, pair = np.nonzero(signs)
-    agreed, mass = inputs[row, pair] * signs[row, pair, None], weights[row] / weights.mean()
-    total = 1 + mass.sum()
+    rows, pairs = np.nonzero(signs)
+    # Each known pair is turned so that its winner comes first.
+    for_winner = inputs[rows, pairs] * signs[rows, pairs, None]
+    pair_weights = weights[rows] / weights.mean()
+    total_weight = 1 + pair_weights.sum()
 
-    def objective(w: Array) -> tuple[float, Array]:
-        (losses, miss), pull = logistic_losses(agreed @ w), penalty * (w - default)
-        loss = mass @ losses + pull @ (w - default) / 2
-        return loss / total, (pull - (mass * miss) @ agreed) / total
+    def loss_and_gradient(coefficients: Array) -> tuple[float, Array]:
+        losses, chances_wrong = logistic_losses(for_winner @ coefficients)
+        shift = coefficients - default
+        pull = penalty * shift
+        loss = pair_weights @ losses + pull @ shift / 2
+        gradient = pull - (pair_weights * chances_wrong) @ for_winner
+        return loss / total_weight, gradient / total_weight
 
     bounds = [(lowest, np.inf)] * len(default)
-    return minimize(
-        objective, default, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-7}
-    ).x
+    options = {"gtol": 1e-7}
+    result = minimize(
+        loss_and_gradient, default, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
+    return result.x

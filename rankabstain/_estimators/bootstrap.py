@@ -1,4 +1,4 @@
-"""Scikit-learn classifiers that decide one pair of labels."""
+"""Fit a classifier of one pair of labels to a resample of its rows."""
 
 from typing import Any
 
@@ -17,12 +17,12 @@ def bootstrap(
     At least two `outcomes` must occur. Each is resampled by itself, so that a rare one is never
     lost.
     """
-    sides = [np.flatnonzero(outcomes == outcome) for outcome in np.unique(outcomes)]
-    shares = [len(outcomes) * weights[side].sum() / weights.sum() for side in sides]
-    rows = np.concatenate(
-        [
-            rng.choice(side, int(size), p=weights[side] / weights[side].sum())
-            for side, size in zip(sides, np.maximum(1, np.round(shares)), strict=True)
-        ]
-    )
-    return fit_clone(seeded(estimator, draw_seed(rng)), X[rows], outcomes[rows].astype(int), None)
+    drawn = []
+    for outcome in np.unique(outcomes):
+        candidates = np.flatnonzero(outcomes == outcome)
+        outcome_weight = weights[candidates].sum()
+        size = max(1, round(len(outcomes) * outcome_weight / weights.sum()))
+        drawn.append(rng.choice(candidates, size, p=weights[candidates] / outcome_weight))
+    rows = np.concatenate(drawn)
+    classifier = seeded(estimator, draw_seed(rng))
+    return fit_clone(classifier, X[rows], outcomes[rows].astype(int), None)

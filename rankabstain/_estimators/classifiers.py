@@ -11,6 +11,7 @@ from rankabstain._estimators.saving import build, settings
 from rankabstain._record import Fields, Record, refusal
 from rankabstain._types import Array, Features
 
+# What a saved file calls each classifier. A few arrays describe all that these predict.
 _CLASSIFIERS = {
     "logistic_regression": LogisticRegression,
     "linear_svc": LinearSVC,
@@ -20,7 +21,10 @@ _CLASSIFIERS = {
 
 
 class Linear(NamedTuple):
-    """A classifier with a score for each class, or with one for the second of two classes."""
+    """A classifier from a saved file, which has the attributes of one of scikit-learn's.
+
+    It has a score for each class or, if there are only two classes, one for the second.
+    """
 
     coef_: Array
     intercept_: Array
@@ -30,18 +34,23 @@ class Linear(NamedTuple):
         return X @ self.coef_.T + self.intercept_
 
     def predict(self, X: Features) -> Array:
+        """(n,): the likeliest class."""
         scores = self._scores(X)
-        return self.classes_[
-            scores.argmax(axis=1) if len(self.coef_) > 1 else 1 * (scores[:, 0] > 0)
-        ]
+        if len(self.coef_) > 1:
+            return self.classes_[scores.argmax(axis=1)]
+        return self.classes_[np.where(scores[:, 0] > 0, 1, 0)]
 
     def predict_proba(self, X: Features) -> Array:
+        """(n, classes): the chances, if the scores are those of a logistic regression."""
+        scores = self._scores(X)
         if len(self.coef_) > 1:
-            return softmax(self._scores(X), axis=1)
-        return np.hstack([1 - (second := expit(self._scores(X))), second])
+            return softmax(scores, axis=1)
+        second = expit(scores)
+        return np.hstack([1 - second, second])
 
 
 def _refusal(model: Any) -> ValueError:
+    """The error for a classifier that cannot be saved."""
     names = ", ".join(kind.__name__ for kind in _CLASSIFIERS.values())
     return refusal(model, f"Of the classifiers of pairs, these have one: {names}.")
 
@@ -51,21 +60,24 @@ def as_linear(model: Any) -> Array:
     if type(model) not in (Linear, *_CLASSIFIERS.values()):
         raise _refusal(model)
     slopes = np.atleast_2d(model.coef_)
-    return np.column_stack([slopes, np.broadcast_to(model.intercept_, len(slopes))])
+    offsets = np.broadcast_to(model.intercept_, len(slopes))
+    return np.column_stack([slopes, offsets])
 
 
 def write_classifier(estimator: Any) -> Fields | None:
-    """A ranker's argument `estimator`, which is not fitted."""
-    for kind, known in _CLASSIFIERS.items():
-        if type(estimator) is known:
+    """The saved form of a ranker's argument `estimator`, which is not fitted."""
+    if estimator is None:
+        return None
+    for kind, classifier_class in _CLASSIFIERS.items():
+        if type(estimator) is classifier_class:
             return {"kind": kind, "settings": settings(estimator)}
-    if estimator is not None:
-        raise _refusal(estimator)
-    return None
+    raise _refusal(estimator)
 
 
 def read_classifier(record: Record) -> Any:
+    """The argument `estimator` of the ranker that this record describes."""
     if not record.has("estimator"):
         return None
-    own = record.record("estimator")
-    return build(_CLASSIFIERS[own.choice("kind", _CLASSIFIERS)], own)
+    classifier = record.record("estimator")
+    kind = classifier.choice("kind", _CLASSIFIERS)
+    return build(_CLASSIFIERS[kind], classifier)

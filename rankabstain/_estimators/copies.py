@@ -4,7 +4,8 @@ A row that is held out while its copy is fitted is predicted perfectly, which ma
 sure. So copies count once. But in a survey with a few kinds of respondent, equal rows are the
 evidence itself, and must all count.
 
-A *profile* is a distinct row of X. A *cell* is a profile together with one answer, a row of Y.
+A *profile* is a distinct row of X, and an *answer* is a row of Y. A *cell* holds the rows that have
+the same profile and the same answer, as in a contingency table.
 """
 
 import warnings
@@ -31,6 +32,8 @@ _FEW_PROFILES = 32
 _CROWDING = 4
 # This many profiles are enough to measure how far two answers differ.
 _PROFILES_COMPARED = 200
+# Answers nearly always agree if this many profiles have one answer for each that has several.
+_NEARLY_ALWAYS = 4
 
 
 class Copies(NamedTuple):
@@ -40,6 +43,7 @@ class Copies(NamedTuple):
 
     @classmethod
     def none(cls, n_rows: int) -> Self:
+        """Each of the rows stands for itself."""
         return cls(np.arange(n_rows))
 
     @property
@@ -49,7 +53,8 @@ class Copies(NamedTuple):
 
     def merged(self, weights: Array) -> Array:
         """(n,): for each kept row the mean weight of its copies and itself, and 0 for the rest."""
-        total, count = (np.bincount(self.original, w, len(weights)) for w in (weights, None))
+        total = np.bincount(self.original, weights, minlength=len(weights))
+        count = np.bincount(self.original, minlength=len(weights))
         return total / np.maximum(count, 1)
 
 
@@ -59,23 +64,16 @@ def find_copies(table: CheckedTable, targets: Targets, weights: Array) -> Copies
     rows = np.flatnonzero(targets.informative & (weights > 0))
     if len(rows) < 2:
         return copies
-    grid = fingerprints.as_grid(table.as_converted())
-    hashes = fingerprints.of_features(grid)[rows]
-    in_order = np.sort(hashes)
-    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
-    if len(repeated) in (0, len(rows) - 1):
+    features = fingerprints.as_grid(table.as_converted())
+    numbered = _profiles_and_cells(features, targets, rows)
+    if numbered is None:
         return copies
-    # Only rows that share their profile can share a cell. Most tables have few, and stop here.
-    shared = repeated.take(repeated.searchsorted(hashes), mode="clip") == hashes
-    answers = np.zeros(len(rows), np.uint64)
-    answers[shared] = _fingerprints(targets.take(rows[shared]))
-    if np.diff(np.sort(hashes[shared] + answers[shared])).all():
-        return copies
-    profiles = pd.factorize(hashes)[0]
-    cells = pd.factorize(profiles * len(rows) + pd.factorize(answers)[0])[0]
-    grid, targets_used = take_rows(grid, rows), targets.take(rows)
-    copies.original[rows] = rows[_originals(grid, targets_used, profiles, cells)]
-    if len(extra := np.flatnonzero(~copies.kept)):
+
+    profiles, cells = numbered
+    originals = _originals(take_rows(features, rows), targets.take(rows), profiles, cells)
+    copies.original[rows] = rows[originals]
+    extra = np.flatnonzero(~copies.kept)
+    if len(extra):
         warnings.warn(
             f"{len(extra)} of the {len(targets)} rows repeat an earlier row's features and answer, "
             f"more than chance explains: row {extra[0]} repeats row {copies.original[extra[0]]}, "
@@ -86,94 +84,171 @@ def find_copies(table: CheckedTable, targets: Targets, weights: Array) -> Copies
     return copies
 
 
-def _fingerprints(targets: Targets) -> Array:
+def _profiles_and_cells(
+    features: Indexable, targets: Targets, rows: Array
+) -> tuple[Array, Array] | None:
+    """For each of the `rows`, the number of its profile and that of its cell.
+
+    None if there can be no copies, which for most tables is clear from the features alone.
+    """
+    feature_hashes = fingerprints.of_features(features)[rows]
+    in_order = np.sort(feature_hashes)
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    # Where all rows have one profile, the table has no real features, and equal rows are normal.
+    if len(repeated) in (0, len(rows) - 1):
+        return None
+
+    # Only rows that share their profile can share a cell, so only their answers are hashed.
+    nearest_repeated = repeated.take(repeated.searchsorted(feature_hashes), mode="clip")
+    is_shared = nearest_repeated == feature_hashes
+    answer_hashes = np.zeros(len(rows), np.uint64)
+    answer_hashes[is_shared] = _hash_answers(targets.take(rows[is_shared]))
+    cell_hashes = feature_hashes[is_shared] + answer_hashes[is_shared]
+    all_differ = np.diff(np.sort(cell_hashes)).all()
+    if all_differ:
+        return None
+
+    profiles = pd.factorize(feature_hashes)[0]
+    answers = pd.factorize(answer_hashes)[0]
+    cells = pd.factorize(profiles * len(rows) + answers)[0]
+    return profiles, cells
+
+
+def _hash_answers(targets: Targets) -> Array:
+    """(n,) hashes of the rows' costs if their sizes count, and else of their rankings."""
     if targets.sizes_count:
-        # NaN has many bit patterns.
+        # NaN has many bit patterns, which would hash differently.
         return fingerprints.of_features(np.nan_to_num(targets.values, nan=np.inf))
     return fingerprints.of_answers(targets.chains)
 
 
-def _originals(grid: Indexable, targets: Targets, profiles: Array, cells: Array) -> Array:
+def _originals(features: Indexable, targets: Targets, profiles: Array, cells: Array) -> Array:
     """For each row the row that it copies, or else itself."""
     sizes = np.bincount(cells)
-    # A whole table that was pasted k times has a multiple of k rows in every cell.
-    real = sizes // np.gcd.reduce(sizes) if len(sizes) >= _CELLS_FOR_A_DIVISOR else sizes
-    by_cell, starts = np.argsort(cells, kind="stable"), sizes.cumsum() - sizes
-    first = by_cell[starts]
-    copied = _copied_profiles(take_rows(grid, first), targets.take(first), profiles[first], real)
-    real = np.where(copied[profiles[first]], 1, real)
-    place_in_cell = np.argsort(by_cell) - starts[cells]
-    return by_cell[starts[cells] + place_in_cell % real[cells]]
+    rows_by_cell = np.argsort(cells, kind="stable")
+    starts = sizes.cumsum() - sizes
+    first_rows = rows_by_cell[starts]
+
+    # How many rows of each cell are separate answers. A whole table that was pasted k times has a
+    # multiple of k rows in every cell.
+    separate = sizes
+    if len(sizes) >= _CELLS_FOR_A_DIVISOR:
+        separate = sizes // np.gcd.reduce(sizes)
+    cell_profiles = profiles[first_rows]
+    is_copied = _copied_profiles(
+        take_rows(features, first_rows), targets.take(first_rows), cell_profiles, separate
+    )
+    separate = np.where(is_copied[cell_profiles], 1, separate)
+
+    # The first rows of a cell are the separate ones, and its later rows copy those in turn.
+    place_in_cell = np.argsort(rows_by_cell) - starts[cells]
+    return rows_by_cell[starts[cells] + place_in_cell % separate[cells]]
 
 
-def _copied_profiles(grid: Indexable, answers: Targets, profiles: Array, sizes: Array) -> Array:
-    """Boolean for each profile: its equal rows are copies. The arguments list the cells."""
-    n, rows, variety = sizes.sum(), np.bincount(profiles, sizes), np.bincount(profiles)
-    mixed, unanimous = variety > 1, (variety == 1) & (rows > 1)
-    n_mixed, n_unanimous = int(mixed.sum()), int(unanimous.sum())
-    few = len(rows) ** 2 <= n and (n_mixed > 0 or len(rows) <= _FEW_PROFILES)
-    if few or not n_unanimous:
-        return np.zeros(len(rows), bool)
-    # Where answers to one profile differ widely when they differ at all, they seldom agree.
-    agreement = _chance_of_agreeing(answers, profiles, mixed)
-    copied = bdtrc(n_unanimous - 1, n_unanimous + n_mixed, agreement) < _LEVEL
+def _copied_profiles(features: Indexable, answers: Targets, profiles: Array, sizes: Array) -> Array:
+    """Boolean (profiles,): the profile's equal rows are copies.
+
+    Each argument has an entry for each cell; `sizes` are their numbers of rows.
+    """
+    n_rows = sizes.sum()
+    rows_per_profile = np.bincount(profiles, sizes)
+    answers_per_profile = np.bincount(profiles)
+    n_profiles = len(rows_per_profile)
+    # A profile with several rows is "mixed" if their answers differ, and else "unanimous".
+    is_mixed = answers_per_profile > 1
+    n_mixed = int(is_mixed.sum())
+    n_unanimous = int(np.sum(~is_mixed & (rows_per_profile > 1)))
+
+    is_survey = n_profiles**2 <= n_rows and (n_mixed > 0 or n_profiles <= _FEW_PROFILES)
+    if is_survey or not n_unanimous:
+        return np.zeros(n_profiles, bool)
+
+    # If the answers in mixed profiles differ widely, then separate answers seldom agree, and many
+    # unanimous profiles betray copies. bdtrc(k - 1, n, p) is the binomial chance of k or more.
+    agreement = _chance_of_agreeing(answers, profiles, is_mixed)
+    has_copies = bdtrc(n_unanimous - 1, n_unanimous + n_mixed, agreement) < _LEVEL
     # Answers that nearly always agree prove nothing. Then the features decide: would separate
-    # rows meet in one profile so often?
-    if not copied and n_unanimous > 4 * n_mixed:
-        distinct = take_rows(grid, np.unique(profiles, return_index=True)[1])
-        copied = pdtrc(n - len(rows) - 1, _repeats_by_chance(distinct, n)) < _LEVEL
+    # rows meet in one profile so often? pdtrc(k - 1, mean) is the Poisson chance of k or more.
+    if not has_copies and n_unanimous > _NEARLY_ALWAYS * n_mixed:
+        first_cells = np.unique(profiles, return_index=True)[1]
+        expected_repeats = _repeats_by_chance(take_rows(features, first_cells), n_rows)
+        has_copies = pdtrc(n_rows - n_profiles - 1, expected_repeats) < _LEVEL
+
     # A very common profile with varied answers, such as that of the rows without features, is a
     # small survey of its own.
-    return copied & ~(mixed & (rows**2 >= n) & (variety > 2))
+    is_small_survey = (rows_per_profile**2 >= n_rows) & (answers_per_profile > 2)
+    return has_copies & ~is_small_survey
 
 
-def _chance_of_agreeing(answers: Targets, profiles: Array, mixed: Array) -> float:
+def _chance_of_agreeing(answers: Targets, profiles: Array, is_mixed: Array) -> float:
     """A generous bound on the chance that two separate answers to one profile are the same.
 
     If the number of pairs that they reverse is geometric, that chance is one over its mean among
-    the answers that differ.
+    the answers that differ. Half as much again is allowed.
     """
-    cells = np.flatnonzero(mixed[profiles])
+    cells = np.flatnonzero(is_mixed[profiles])
+    if not len(cells):
+        return 1.0
     cells = cells[np.argsort(profiles[cells], kind="stable")]
-    places = np.unique(profiles[cells], return_index=True)[1]
-    reversed_pairs = [
-        max(1, (one & other.T).sum())
-        for place in places[:: 1 + len(places) // _PROFILES_COMPARED]
-        for one, other in [answers.pairs(cells[place : place + 2])]
-    ]
-    return min(1.0, 1.5 / float(np.mean(reversed_pairs))) if reversed_pairs else 1.0
+    starts = np.unique(profiles[cells], return_index=True)[1]
+    stride = 1 + len(starts) // _PROFILES_COMPARED
+    reversed_pairs = []
+    for start in starts[::stride]:
+        first_answer, second_answer = answers.pairs(cells[start : start + 2])
+        reversed_pairs.append(max(1, (first_answer & second_answer.T).sum()))
+    return min(1.0, 1.5 / float(np.mean(reversed_pairs)))
 
 
 def _repeats_by_chance(distinct: Indexable, n: int) -> float:
-    """How many of n rows would repeat a profile if the columns were drawn independently."""
+    """How many of n rows would repeat a profile if the columns were drawn independently.
+
+    `distinct` has the features of each profile once.
+    """
     if isinstance(distinct, sparse.csr_matrix):
         # The columns of a sparse matrix are taken to draw their values from one stock.
         filled = distinct.getnnz(axis=0) / distinct.shape[0]
-        values = _chance_of_equal(pd.Series(distinct.data)) if distinct.nnz else 1.0
-        meeting = np.prod((1 - filled) ** 2 + filled**2 * values)
+        same_value = 1.0
+        if distinct.nnz:
+            same_value = _chance_of_equal(pd.Series(distinct.data))
+        same_profile = np.prod((1 - filled) ** 2 + filled**2 * same_value)
     else:
-        meeting = _CROWDING * 1.0
+        same_profile = float(_CROWDING)
         for _, column in pd.DataFrame(distinct).items():
-            meeting *= _chance_of_equal(column)
-            if meeting * n**2 < _LEVEL**2:
+            same_profile *= _chance_of_equal(column)
+            # Even one repeat is beyond chance by now, so the other columns need not be read.
+            if same_profile * n**2 < _LEVEL**2:
                 break
-    load = n * min(float(meeting), 1.0)
-    return n * (load / 2 if load < 1e-6 else 1 + np.expm1(-load) / load)
+
+    # The mean number of rows for each possible profile.
+    load = n * min(float(same_profile), 1.0)
+    if load < 1e-6:
+        # This is the limit of the formula below, which would lose its digits here.
+        return n * (load / 2)
+    return n * (1 + np.expm1(-load) / load)
 
 
 def _chance_of_equal(column: pd.Series) -> float:
     """The chance that two rows agree in this column, which lists the distinct profiles."""
-    counts, n = column.value_counts(dropna=False).to_numpy(), len(column)
-    seen = (counts * (counts - 1.0)).sum() / max(n * (n - 1), 1)
-    steps = float(np.count_nonzero(counts))
+    n = len(column)
+    counts = column.value_counts(dropna=False).to_numpy()
+    share_of_equal_pairs = (counts * (counts - 1.0)).sum() / max(n * (n - 1), 1)
+    possible_values = float(np.count_nonzero(counts))
     if column.dtype.kind in "fiumM":
-        # Numbers are taken to lie on a scale as fine as their smallest gap.
-        values = column.dropna()
-        values = values.astype("int64") if column.dtype.kind in "mM" else values
-        values = np.unique(values.to_numpy(float))
-        if len(values := values[np.isfinite(values)]) > 1:
+        # Numbers and times are taken to lie on a scale as fine as their smallest gap.
+        values = _distinct_finite(column)
+        if len(values) > 1:
             with np.errstate(over="ignore"):
-                steps = 1 + np.ptp(values) / np.diff(values).min()
-    elif steps == n > _FEW_PROFILES:
-        return 0.0  # This is free text, such as a prompt, and not a choice among categories.
-    return max(float(seen), 1 / steps)
+                possible_values = 1 + np.ptp(values) / np.diff(values).min()
+    elif possible_values == n and n > _FEW_PROFILES:
+        # This is free text, such as a prompt, and not a choice among categories.
+        return 0.0
+    return max(float(share_of_equal_pairs), 1 / possible_values)
+
+
+def _distinct_finite(column: pd.Series) -> Array:
+    """The finite values of a column of numbers or times, as sorted distinct floats."""
+    filled = column.dropna()
+    if column.dtype.kind in "mM":
+        filled = filled.astype("int64")
+    values = np.unique(filled.to_numpy(float))
+    return values[np.isfinite(values)]

@@ -58,7 +58,9 @@ def check_columns(estimator: Any, table: CheckedTable, reset: bool) -> None:
     whole = table.all_rows
     if reset:
         estimator._columns = table.names
-    has_text_names = bool(table.names) and all(isinstance(name, str) for name in table.names or ())
+    names = table.names or []
+    has_text_names = len(names) > 0 and all(isinstance(name, str) for name in names)
+    # scikit-learn's check is slow, and refuses a mix of text and other names.
     if has_text_names or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, whole, reset=reset, skip_check_array=True)
     elif reset:

@@ -11,16 +11,20 @@ from rankabstain._data.targets import Targets
 from rankabstain._estimators.sample import Sample
 from rankabstain._types import Array
 
-# Three wins in three give a chance of 4/5 by Laplace's rule, which does not pass the usual
-# threshold. A model that is tuned on the other labels takes such a label for certain.
+# A label with this much evidence or less stays open. Three wins in three give a chance of 4/5 by
+# Laplace's rule, which does not pass the usual threshold. But a model that is tuned on the other
+# labels would take such a label for certain.
 _TOO_FEW = 3
 # A label with less evidence than this gets a warning.
 _FEW = 10
-# A label is rare only beside this many times its evidence. In a small table all are alike.
+# A label is rare only if the usual one has this many times its evidence. So a table that is merely
+# small has no rare labels.
 _RARER = 10
-# Among at least this many rows, none should hold this share of all the weight.
+# In a table with fewer rows than this, one row may well outweigh the others.
 _MANY_ROWS = 30
+# A row with more than this share of all the weight decides every prediction.
 _HEAVY_SHARE = 0.9
+# A warning names this many labels, and counts the others.
 _MOST_NAMED = 5
 
 
@@ -38,35 +42,51 @@ def unknown_pairs(sample: Sample) -> Array | None:
     outermost fit warns of rare labels.
     """
     table, targets, weights, groups = sample
-    warn = table.call.first_time("rare labels")
-    if targets.ranked and len(targets.chains.items) == len(targets) * targets.m:
+    should_warn = table.call.first_time("rare labels")
+    every_row_lists_all = targets.ranked and len(targets.chains.items) == len(targets) * targets.m
+    if every_row_lists_all:
         return None
-    part = np.zeros(targets.m, int)
-    if not targets.ranked or np.diff(targets.chains.start).max() < targets.m:
-        part = connected_components(compared_pairs(targets), directed=False)[1]
+    component = _components(targets)
     # A ranker of costs has its own rule for a label that was seldom measured.
     if not targets.sizes_count:
         evidence = _evidence(targets, weights, groups)
-        rare = _rare(evidence)
-        if warn and rare.any():
-            _warn_of_labels(targets, rare, "rows" if groups is None else "groups")
-        alone = np.flatnonzero(rare & (evidence <= _TOO_FEW))
-        part[alone] = targets.m + alone
-    unknown = part[:, None] != part
-    return unknown if unknown.any() else None
+        is_rare = _rare(evidence)
+        if should_warn and is_rare.any():
+            _warn_of_labels(targets, is_rare, "rows" if groups is None else "groups")
+        # Each label with too little evidence becomes a component of its own.
+        isolated = np.flatnonzero(is_rare & (evidence <= _TOO_FEW))
+        component[isolated] = targets.m + isolated
+    unknown = component[:, None] != component
+    if not unknown.any():
+        return None
+    return unknown
+
+
+def _components(targets: Targets) -> Array:
+    """(m,): a number for each label, which is the same for labels that comparisons connect."""
+    some_row_lists_all = targets.ranked and np.diff(targets.chains.start).max() >= targets.m
+    if some_row_lists_all:
+        return np.zeros(targets.m, int)
+    return connected_components(compared_pairs(targets), directed=False)[1]
 
 
 def _evidence(targets: Targets, weights: Array, groups: Array | None) -> Array:
     """(m,): in how many rows, or groups, each label is compared. A weight above 1 is a count."""
-    units = np.arange(len(targets)) if groups is None else groups
+    units = groups
+    if units is None:
+        units = np.arange(len(targets))
     mean_weights = np.bincount(units, weights) / np.maximum(np.bincount(units), 1)
-    cells = units[targets.chains.item_rows()], targets.chains.items
-    # A label that is listed twice in one unit gets one entry.
-    seen = sparse.csr_matrix((np.ones(len(cells[0]), bool), cells), (len(mean_weights), targets.m))
-    return np.asarray(seen.T @ np.maximum(mean_weights, 1))
+    labels = targets.chains.items
+    units_of_labels = units[targets.chains.item_rows()]
+    # The matrix is boolean, so a label that is listed twice in one unit counts once.
+    is_listed = sparse.csr_matrix(
+        (np.ones(len(labels), bool), (units_of_labels, labels)), (len(mean_weights), targets.m)
+    )
+    return np.asarray(is_listed.T @ np.maximum(mean_weights, 1))
 
 
 def _rare(evidence: Array) -> Array:
+    """Boolean (m,): the label has some evidence, but little, and far less than the usual one."""
     seen = evidence > 0
     if not seen.any():
         return seen
@@ -74,8 +94,9 @@ def _rare(evidence: Array) -> Array:
     return seen & (evidence < _FEW) & (evidence * _RARER <= usual)
 
 
-def _warn_of_labels(targets: Targets, rare: Array, unit: str) -> None:
-    names = [repr(targets.labels[j]) for j in np.flatnonzero(rare)]
+def _warn_of_labels(targets: Targets, is_rare: Array, unit: str) -> None:
+    """Name the rare labels. `unit` is the word for what their evidence is counted in."""
+    names = [repr(targets.labels[j]) for j in np.flatnonzero(is_rare)]
     listed = ", ".join(names[:_MOST_NAMED])
     if len(names) > _MOST_NAMED:
         listed += f" and {len(names) - _MOST_NAMED} more"

@@ -22,9 +22,13 @@ def unit_codes(groups: Column | None, n_rows: int) -> Array:
 
 def split(units: Array, cv: int, rng: np.random.Generator) -> list[tuple[Array, Array]]:
     """Random (train, test) folds that keep each unit whole; none if there is only one unit."""
-    count = units.max() + 1
-    folds = min(check_count(cv, "cv", 2), count)
-    fold = rng.permutation(count)[units] % folds
-    return [
-        (np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(folds) if folds > 1
-    ]
+    n_units = units.max() + 1
+    n_folds = min(check_count(cv, "cv", 2), n_units)
+    fold_of_row = rng.permutation(n_units)[units] % n_folds
+    if n_folds < 2:
+        return []
+    folds = []
+    for fold in range(n_folds):
+        is_test = fold_of_row == fold
+        folds.append((np.flatnonzero(~is_test), np.flatnonzero(is_test)))
+    return folds

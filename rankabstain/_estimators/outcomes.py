@@ -10,10 +10,12 @@ from rankabstain._types import Array
 
 
 def log_chances(values: Array, limit: float) -> Array:
-    """(3, n, pairs) from a relation (n, m, m), for the pairs i < j. None is below -limit."""
+    """(3, n, pairs) from a relation (n, m, m), for the pairs i < j. They stop at -limit."""
     i, j = np.triu_indices(values.shape[1], 1)
-    ahead, behind = values[:, i, j], values[:, j, i]
-    return np.log(np.maximum([ahead, behind, 1 - (ahead + behind)], np.exp(-limit)))
+    ahead = values[:, i, j]
+    behind = values[:, j, i]
+    tied = 1 - (ahead + behind)
+    return np.log(np.maximum([ahead, behind, tied], np.exp(-limit)))
 
 
 def observed(targets: Targets) -> Array:
@@ -24,7 +26,11 @@ def observed(targets: Targets) -> Array:
 
 
 def _scores(inputs: Array, coefficients: Array) -> Array:
-    """The two wins share their coefficients, so swapping two labels mirrors the result."""
+    """(3, ...): each outcome's log-chance up to a constant, for `inputs` of shape (3, ..., k).
+
+    The coefficients are k for a win, k for a tie, and an offset for a tie. The two wins share
+    theirs, so swapping two labels mirrors the result.
+    """
     of_wins, of_tie, tie_offset = np.split(coefficients, [inputs.shape[-1], -1])
     return np.array([inputs[0] @ of_wins, inputs[1] @ of_wins, inputs[2] @ of_tie + tie_offset])
 
@@ -52,21 +58,33 @@ def fit_outcomes(
 
     `inputs` is (3, n, pairs, k), and `happened` is from `observed`.
     """
-    mass = (happened.any(axis=0) * weights[:, None] / weights.mean()).ravel()
-    inputs, happened = inputs.reshape(3, len(mass), -1), happened.reshape(3, -1)
-    total = 1 + mass.sum()
+    is_known = happened.any(axis=0)
+    pair_weights = (is_known * weights[:, None] / weights.mean()).ravel()
+    total_weight = 1 + pair_weights.sum()
+    # From here on, the pairs of all rows form one axis.
+    inputs = inputs.reshape(3, len(pair_weights), -1)
+    happened = happened.reshape(3, -1)
 
-    def objective(w: Array) -> tuple[float, Array]:
-        scores, pull = _scores(inputs, w), penalty * (w - default)
+    def loss_and_gradient(coefficients: Array) -> tuple[float, Array]:
+        scores = _scores(inputs, coefficients)
+        # A common shift changes no chance, and keeps the exponential from overflowing.
         scores -= scores.max(axis=0)
         odds = np.exp(scores)
-        loss = mass @ (np.log(odds.sum(axis=0)) - (scores * happened).sum(axis=0))
-        excess = mass * (odds / odds.sum(axis=0) - happened)
-        of_wins = excess[0] @ inputs[0] + excess[1] @ inputs[1]
-        gradient = np.r_[of_wins, excess[2] @ inputs[2], excess[2].sum()]
-        return (loss + pull @ (w - default) / 2) / total, (gradient + pull) / total
+        total_odds = odds.sum(axis=0)
+        loss = pair_weights @ (np.log(total_odds) - (scores * happened).sum(axis=0))
+
+        residuals = pair_weights * (odds / total_odds - happened)
+        of_wins = residuals[0] @ inputs[0] + residuals[1] @ inputs[1]
+        of_tie = residuals[2] @ inputs[2]
+        gradient = np.r_[of_wins, of_tie, residuals[2].sum()]
+
+        shift = coefficients - default
+        pull = penalty * shift
+        return (loss + pull @ shift / 2) / total_weight, (gradient + pull) / total_weight
 
     bounds = [(lowest, np.inf)] * (len(default) - 1) + [(-np.inf, np.inf)]
-    return minimize(
-        objective, default, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-6}
-    ).x
+    options = {"gtol": 1e-6}
+    result = minimize(
+        loss_and_gradient, default, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
+    return result.x

@@ -20,6 +20,9 @@ from rankabstain._estimators.unwrap import is_search, layers, parts
 from rankabstain._features.table import CheckedTable
 from rankabstain._types import Array, Table
 
+# The number of folds that a search of scikit-learn makes if its `cv` is None.
+_USUAL_FOLDS = 5
+
 
 def fit_clone(
     estimator: Any,
@@ -38,70 +41,104 @@ def fit_clone(
     estimator = clone(estimator, safe=False)
     *outer, final = layers(estimator)
     searches = [layer for layer in outer if is_search(layer)]
-    given: dict[str, Any] = {}
-    if groups is not None:
-        split_by_group = [_split_by_group(search, groups) for search in searches]
-        if any(split_by_group) or has_fit_parameter(final, "groups"):
-            given["groups"] = groups
-    weighted = sample_weight is not None and (sample_weight != 1).any()
-    if weighted and not isinstance(final, FrozenEstimator):
-        if not has_fit_parameter(final, "sample_weight"):
-            raise ValueError(f"sample_weight was given, but {type(final).__name__} takes none.")
-        given["sample_weight"] = sample_weight
+    metadata = _metadata(final, searches, sample_weight, groups)
+
     # Without routing, a search keeps the groups for its splitter and withholds them from the
     # ranker.
-    routed = get_config()["enable_metadata_routing"] or bool(searches and given)
+    routed = get_config()["enable_metadata_routing"] or bool(searches and metadata)
     with config_context(enable_metadata_routing=routed):
         if routed:
-            _settle_requests(estimator, final, list(given))
+            _settle_requests(estimator, final, list(metadata))
         else:
-            prefix = "".join(
-                f"{step.steps[-1][0]}__" for step in outer if isinstance(step, Pipeline)
-            )
-            given = {prefix + name: values for name, values in given.items()}
+            # A Pipeline hands an argument called "step__name" to that step.
+            last_steps = [layer.steps[-1][0] for layer in outer if isinstance(layer, Pipeline)]
+            metadata = {"__".join([*last_steps, name]): metadata[name] for name in metadata}
         if not takes_checked_data(estimator.fit):
-            X = X.as_given() if isinstance(X, CheckedTable) else X
+            if isinstance(X, CheckedTable):
+                X = X.as_given()
             y = _with_index_of(X, y)
-        estimator.fit(X, y, **given)
+        estimator.fit(X, y, **metadata)
     return estimator
+
+
+def _metadata(
+    final: Any, searches: list[Any], sample_weight: Array | None, groups: Array | None
+) -> dict[str, Array]:
+    """The further arguments of `fit`: groups that anything uses, and weights that matter."""
+    metadata = {}
+    if groups is not None:
+        # This is a list, so that every search gets its folds set, and not just the first.
+        need_groups = [_split_by_group(search, groups) for search in searches]
+        if any(need_groups) or has_fit_parameter(final, "groups"):
+            metadata["groups"] = groups
+    if sample_weight is None or (sample_weight == 1).all() or isinstance(final, FrozenEstimator):
+        return metadata
+    if not has_fit_parameter(final, "sample_weight"):
+        raise ValueError(f"sample_weight was given, but {type(final).__name__} takes none.")
+    metadata["sample_weight"] = sample_weight
+    return metadata
 
 
 def _split_by_group(search: Any, groups: Array) -> bool:
     """Make a search's default folds keep each group whole. Return whether its folds need groups."""
-    count = len(np.unique(groups))
-    if (search.cv is None or isinstance(search.cv, Integral)) and count > 1:
-        search.cv = GroupKFold(min(search.cv or 5, count))
+    n_groups = len(np.unique(groups))
+    has_default_folds = search.cv is None or isinstance(search.cv, Integral)
+    if has_default_folds and n_groups > 1:
+        search.cv = GroupKFold(min(search.cv or _USUAL_FOLDS, n_groups))
     return bool(get_routing_for_object(search.cv).consumes("split", ["groups"]))
 
 
 def _settle_requests(estimator: Any, final: Any, names: list[str]) -> None:
-    """Routing refuses to guess, so answer for each part that has not said if it wants these."""
+    """Answer for each piece of the estimator that has not said if it wants these arguments.
+
+    Routing refuses to guess. The final estimator and the scorers get them, and the others do not.
+    """
     takers = parts(final)
     for search in filter(is_search, layers(estimator)):
         scoring = getattr(search, "scoring", None)
-        takers += list(scoring.values()) if isinstance(scoring, Mapping) else [scoring]
-    for part in [*takers, *parts(estimator)]:
-        if isinstance(part, type) or not hasattr(part, "get_metadata_routing"):
-            continue
-        request, wanted = part.get_metadata_routing(), any(part is taker for taker in takers)
-        for method in ("fit", "score") if isinstance(request, MetadataRequest) else ():
-            asked = getattr(request, method).requests
-            if unset := [name for name in names if asked.get(name, False) is None]:
-                getattr(part, f"set_{method}_request")(**dict.fromkeys(unset, wanted))
+        if isinstance(scoring, Mapping):
+            takers.extend(scoring.values())
+        else:
+            takers.append(scoring)
+    for piece in [*takers, *parts(estimator)]:
+        is_taker = any(piece is taker for taker in takers)
+        _answer_open_requests(piece, names, is_taker)
+
+
+def _answer_open_requests(piece: Any, names: list[str], wanted: bool) -> None:
+    """Say whether `fit` and `score` want these arguments, unless the user has said so already."""
+    if isinstance(piece, type) or not hasattr(piece, "get_metadata_routing"):
+        return
+    request = piece.get_metadata_routing()
+    # A Pipeline or a search has a router instead, which only passes arguments on.
+    if not isinstance(request, MetadataRequest):
+        return
+    for method in ("fit", "score"):
+        answers = getattr(request, method).requests
+        undecided = [name for name in names if answers.get(name, False) is None]
+        if undecided:
+            set_request = getattr(piece, f"set_{method}_request")
+            set_request(**dict.fromkeys(undecided, wanted))
 
 
 def _with_index_of(X: Table, y: Targets | Table) -> Table:
-    """The target as a user would pass it. Its rows are paired with those of X already."""
-    public = y.public() if isinstance(y, Targets) else y
-    if isinstance(X, pd.DataFrame) and isinstance(public, pd.DataFrame):
-        return public.set_axis(X.index)
-    return public
+    """The target as a user would pass it, with the index of X, since their rows are paired."""
+    if isinstance(y, Targets):
+        y = y.public()
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame):
+        return y.set_axis(X.index)
+    return y
 
 
 def seeded(estimator: Any, seed: int) -> Any:
     """A copy in which every random_state that was left open is set."""
     copy = clone(estimator, safe=False)
-    settings = copy.get_params() if hasattr(copy, "get_params") else {}
-    if open_seeds := [k for k, v in settings.items() if k.endswith("random_state") and v is None]:
-        copy.set_params(**dict.fromkeys(open_seeds, seed))
+    if not hasattr(copy, "get_params"):
+        return copy
+    seeds = {}
+    for name, value in copy.get_params().items():
+        if name.endswith("random_state") and value is None:
+            seeds[name] = seed
+    if seeds:
+        copy.set_params(**seeds)
     return copy

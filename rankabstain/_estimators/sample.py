@@ -49,7 +49,8 @@ class Sample(NamedTuple):
     def copies(self) -> Copies:
         """The rows that are copies of others, with a warning if there are any.
 
-        Only the outermost fit looks, since it alone sees the whole table. Groups overrule it.
+        Only the outermost fit looks, since it alone sees the whole table. A user who gives
+        groups has said which rows depend on each other, so then nobody looks.
         """
         if not self.table.call.first_time("copies") or self.groups is not None:
             return Copies.none(len(self.targets))

@@ -1,4 +1,8 @@
-"""The saved fields that most estimators have: settings, features and labels."""
+"""The saved fields that most estimators have: settings, features and labels.
+
+An estimator's `__export__` starts from `header`, and its `__restore__` from `build` and
+`with_features`. A ranker uses `ranker_header` and `build_ranker` instead.
+"""
 
 import inspect
 import math
@@ -18,34 +22,40 @@ T = TypeVar("T")
 
 
 def _is_plain(value: Any) -> bool:
-    return (
-        value is None
-        or type(value) in (bool, int, str)
-        or (type(value) is float and math.isfinite(value))
-    )
+    """Whether JSON holds the value as it is."""
+    if type(value) is float:
+        return math.isfinite(value)
+    return value is None or type(value) in (bool, int, str)
 
 
 def settings(estimator: Any) -> Fields:
     """The arguments that are plain values. No prediction depends on them; they serve a refit."""
-    given = estimator.get_params(deep=False).items()
-    values = {key: value.item() if isinstance(value, np.generic) else value for key, value in given}
-    plain = {key: value for key, value in values.items() if _is_plain(value)}
+    plain = {}
+    for name, value in estimator.get_params(deep=False).items():
+        if isinstance(value, np.generic):
+            value = value.item()
+        if _is_plain(value):
+            plain[name] = value
     if not type(estimator).__module__.startswith("sklearn"):
         return plain
-    # Their defaults include marks such as "deprecated", which other versions refuse.
-    usual = inspect.signature(type(estimator)).parameters
-    return {key: value for key, value in plain.items() if value != usual[key].default}
+    # scikit-learn's defaults are left out. They include marks such as "deprecated", which its other
+    # versions refuse.
+    parameters = inspect.signature(type(estimator)).parameters
+    return {name: value for name, value in plain.items() if value != parameters[name].default}
 
 
 def build(kind: type[T], record: Record, **arguments: Any) -> T:
     """An unfitted estimator from the record's settings, over which the `arguments` prevail."""
-    given, known = record.record("settings").fields, inspect.signature(kind).parameters
-    record.require(all(map(_is_plain, given.values())), "settings", "hold plain values")
-    jobs = given.get("n_jobs")
-    record.require(
-        jobs is None or (type(jobs) is int and jobs != 0), "settings.n_jobs", "be a count"
-    )
-    return kind(**{key: value for key, value in given.items() if key in known} | arguments)
+    saved = record.record("settings").fields
+    record.require(all(map(_is_plain, saved.values())), "settings", "hold plain values")
+    # Of all the settings, only this one is read by a prediction.
+    n_jobs = saved.get("n_jobs")
+    is_count = type(n_jobs) is int and n_jobs != 0
+    record.require(n_jobs is None or is_count, "settings.n_jobs", "be a count")
+    # Another version may have saved a setting that this one lacks.
+    parameters = inspect.signature(kind).parameters
+    known = {name: value for name, value in saved.items() if name in parameters}
+    return kind(**(known | arguments))
 
 
 def header(estimator: Any) -> Fields:
@@ -54,65 +64,78 @@ def header(estimator: Any) -> Fields:
         check_is_fitted(estimator)
     except NotFittedError:
         raise ValueError(f"its {type(estimator).__name__} is not fitted.") from None
-    count = getattr(estimator, "n_features_in_", None)
+    n_features = getattr(estimator, "n_features_in_", None)
+    if n_features is not None:
+        n_features = int(n_features)
+    # Our estimators keep names of any type in `_columns`. Those of scikit-learn keep only texts.
     columns = getattr(estimator, "_columns", getattr(estimator, "feature_names_in_", None))
     fields = {
         "settings": settings(estimator),
-        "n_features": None if count is None else int(count),
+        "n_features": n_features,
         "feature_names": _record.names(columns),
     }
     ranges = getattr(estimator, "_ranges", None)
     if ranges is not None:
-        fields["ranges"] = ranges._asdict()
+        fields["ranges"] = ranges.export()
     return fields
 
 
 def with_features(estimator: T, record: Record, counted: bool = True) -> T:
     """Restore what `header` says of the features. If not `counted`, their number may be unknown."""
-    own: Any = estimator
-    columns = record.names("feature_names") if record.has("feature_names") else None
-    own._columns = columns
+    restored: Any = estimator
+    columns = None
+    if record.has("feature_names"):
+        columns = record.names("feature_names")
+    restored._columns = columns
+
     if record.has("ranges"):
-        own._ranges = Ranges.restore(record.record("ranges"))
-        same = columns is None or len(columns) == own._ranges.width
-        record.require(same, "ranges", "be as wide as the features")
+        restored._ranges = Ranges.restore(record.record("ranges"))
+        fits = columns is None or len(columns) == restored._ranges.width
+        record.require(fits, "ranges", "be as wide as the features")
+
     if counted or record.has("n_features"):
-        own.n_features_in_ = count = record.count("n_features", 0)
-        record.require(
-            columns is None or len(columns) == count, "feature_names", f"have {count} names"
-        )
+        n_features = record.count("n_features", 0)
+        fits = columns is None or len(columns) == n_features
+        record.require(fits, "feature_names", f"have {n_features} names")
+        restored.n_features_in_ = n_features
         if columns and all(isinstance(column, str) for column in columns):
-            own.feature_names_in_ = np.array(columns, object)
+            restored.feature_names_in_ = np.array(columns, object)
     return estimator
 
 
 def ranker_header(ranker: Any) -> Fields:
-    return (
-        header(ranker)
-        | {
-            "labels": _record.saved_labels(ranker._labels),
-            "ties": ranker._ties,
-            "unconnected": getattr(ranker, "_unconnected", None),
-        }
-        | _preparation_of(ranker)
-    )
-
-
-def _preparation_of(ranker: Any) -> Fields:
-    if ranker._preparer is None:
-        return {}
-    return {"preparation": {"kind": "preparation"} | ranker._preparer.__export__()}
+    """The `header`, and what every ranker has: labels, ties, open pairs and any preparation."""
+    fields = header(ranker)
+    fields["labels"] = _record.saved_labels(ranker._labels)
+    fields["ties"] = ranker._ties
+    fields["unconnected"] = getattr(ranker, "_unconnected", None)
+    if ranker._preparer is not None:
+        fields["preparation"] = {"kind": "preparation"} | ranker._preparer.__export__()
+    return fields
 
 
 def build_ranker(kind: Any, record: Record, counted: bool = True, **arguments: Any) -> Any:
-    """A ranker with the fields of `ranker_header`."""
-    ties = record.choice("ties", TIES if kind._takes_ties or not counted else ["unknown"])
-    ranker = build(kind, record, **arguments, **({"ties": ties} if kind._takes_ties else {}))
+    """A ranker with the fields of `ranker_header`.
+
+    A wrapper is not `counted`: the ranker inside it knows the number of features, prepares them,
+    and decides what ties mean.
+    """
+    if kind._takes_ties or not counted:
+        ties = record.choice("ties", TIES)
+    else:
+        ties = record.choice("ties", [Ties.UNKNOWN])
+    if kind._takes_ties:
+        arguments["ties"] = ties
+    ranker = build(kind, record, **arguments)
     ranker._ties = Ties(ties)
+
     ranker._labels = record.labels()
     m = len(ranker._labels)
     ranker.labels_ = np.fromiter(ranker._labels, object, m)
-    ranker._unconnected = record.flags("unconnected", (m, m)) if record.has("unconnected") else None
+    ranker._unconnected = None
+    if record.has("unconnected"):
+        ranker._unconnected = record.flags("unconnected", (m, m))
+
     with_features(ranker, record, counted)
     if counted:
         _restore_preparation(ranker, record)
@@ -120,10 +143,12 @@ def build_ranker(kind: Any, record: Record, counted: bool = True, **arguments: A
 
 
 def _restore_preparation(ranker: Any, record: Record) -> None:
+    """Give the ranker its fitted `Preparer`, if it had one, and the width of what comes out."""
     ranker._n_prepared = ranker.n_features_in_
     if ranker._preparation is None or not record.has("preparation"):
         return
-    ranker._preparer = ranker._preparation.__restore__(record.record("preparation"))
-    takes = ranker._preparer.n_features_in_
-    record.require(takes == ranker.n_features_in_, "preparation", "take the ranker's features")
-    ranker._n_prepared = ranker._preparer.n_features_out_
+    preparer = ranker._preparation.__restore__(record.record("preparation"))
+    fits = preparer.n_features_in_ == ranker.n_features_in_
+    record.require(fits, "preparation", "take the ranker's features")
+    ranker._preparer = preparer
+    ranker._n_prepared = preparer.n_features_out_

@@ -32,7 +32,8 @@ def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
             return estimator, X
 
 
-def _transformed(step: Any, X: Any) -> Any:
+def _transformed(step: Any, X: Table | CheckedTable) -> Table | CheckedTable:
+    """X after one step of a Pipeline."""
     if step is None or step == "passthrough":
         return X
     if not isinstance(X, CheckedTable):
@@ -65,16 +66,18 @@ def layers(estimator: Any) -> Iterator[Any]:
 
 def final_step(estimator: Any) -> Any:
     """The final estimator, whether or not it is fitted."""
-    *_, last = layers(getattr(estimator, "best_estimator_", estimator))
-    return final_step(last.estimator) if isinstance(last, FrozenEstimator) else last
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    last = list(layers(estimator))[-1]
+    if isinstance(last, FrozenEstimator):
+        return final_step(last.estimator)
+    return last
 
 
 def parts(estimator: Any) -> list[Any]:
     """The estimator and the values of all its parameters, at any depth."""
-    return [
-        estimator,
-        *(estimator.get_params().values() if hasattr(estimator, "get_params") else []),
-    ]
+    if not hasattr(estimator, "get_params"):
+        return [estimator]
+    return [estimator, *estimator.get_params().values()]
 
 
 def relations_of(
@@ -108,4 +111,7 @@ def ties_of(estimator: Any) -> Ties:
 def centre_of(estimator: Any) -> Any:
     """The ranker inside any wrappers, Pipelines and searches."""
     final = final_step(estimator)
-    return centre_of(getattr(final, "ranker_", final.ranker)) if hasattr(final, "ranker") else final
+    if not hasattr(final, "ranker"):
+        return final
+    # A wrapper has its argument `ranker`, and after a fit also the fitted copy `ranker_`.
+    return centre_of(getattr(final, "ranker_", final.ranker))

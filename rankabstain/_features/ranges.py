@@ -6,14 +6,14 @@ the size of most of its values.
 """
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
 from rankabstain._data.tables import densified
-from rankabstain._record import Record
+from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features
 
 # Medians and shares are taken from about this many rows. The extremes are those of all rows.
@@ -28,11 +28,13 @@ _FEWEST_VALUES = 5
 _FEW = 30
 # Wild cells are a few accidents, or a few codes that each occur often.
 _MOST_WILD_VALUES = 10
-# In a column of few values, a common one is rather a level of a design, such as the highest dose.
-_FEW_LEVELS = 20
-_MOST_WILD_AMONG_LEVELS = 0.15
+# At most this share of a column's cells can be wild.
 _MOST_WILD = 1 / 3
-# Rows that repeat a level tell little more of how far the next level may lie.
+# A column with no more distinct values than this may hold the levels of a design, such as doses.
+_FEW_LEVELS = 20
+# There a far value that is common is rather the highest level, so a smaller share can be wild.
+_MOST_WILD_AMONG_LEVELS = 0.15
+# A value counts at most this often, since its repeats say little of how far the next may lie.
 _MOST_REPEATS = 10
 # A value is large or small if its size differs from the usual one by this factor. On a logarithmic
 # scale that is half way to a unit that is a thousand times as large.
@@ -41,16 +43,33 @@ _OTHER_SIZE = 30
 _TAIL = 0.02
 # A batch is odd if rows like those of training would give it with less than this probability.
 _LEVEL = 1e-8
+# A warning says what is odd about this many columns.
 _MOST_DESCRIBED = 3
+# It names this many others, and counts the rest.
 _MOST_NAMED = 10
 
 
 class Ranges(NamedTuple):
     """A summary of a training table. Each array has an entry for each of the watched `columns`.
 
-    One value is odd if its distance from the `center` exceeds the `limit`, or if its size is below
-    the `floor`. A batch is odd if most of its sizes are above `large` or below `small`, or if it
-    has only gaps, of which training had the share `missing`. Sizes are absolute values but 0.
+    The *size* of a value is its absolute value. A 0 has none, since it is the same in any unit.
+
+    Attributes
+    ----------
+    width : int
+        The number of all columns.
+    had_empty_row : bool
+        Whether some row had nothing but gaps.
+    columns : ndarray
+        The positions of the watched columns: all, unless the table is sparse and wide.
+    center, limit : ndarray
+        A value is odd if it lies farther than `limit` from the median, `center`.
+    floor : ndarray
+        A value is also odd if its size is below this.
+    large, small : ndarray
+        A batch is odd if most of its sizes are above `large`, or below `small`.
+    missing : ndarray
+        The share of gaps. A batch is odd if it has only gaps, and this share does not explain it.
     """
 
     width: int
@@ -100,18 +119,22 @@ class Ranges(NamedTuple):
         """For each column of new rows that is unlike training, what is odd about it."""
         sample = _sample(_select(numbers, self.columns))
         sizes = _sizes(sample)
-        sized = (sizes > 0).sum(axis=0)
+        n_sizes = (sizes > 0).sum(axis=0)
         gaps = np.isnan(sample).sum(axis=0)
         odd = {
-            "is far larger than in training": _most(sizes > self.large, sized),
-            "is far smaller than in training": _most(sizes < self.small, sized),
+            "is far larger than in training": _mostly(sizes > self.large, n_sizes),
+            "is far smaller than in training": _mostly(sizes < self.small, n_sizes),
             "comes far closer to 0 than in training": (sizes < self.floor).any(axis=0),
             "is missing throughout": (gaps == len(sample)) & (self.missing**gaps < _LEVEL),
         }
-        found = {j: text for text, where in odd.items() for j in self.columns[where].tolist()}
+        # Of several findings on one column, the last is kept.
+        findings = {}
+        for text, is_odd in odd.items():
+            for j in self.columns[is_odd].tolist():
+                findings[j] = text
         for j, value in self.far_values(numbers).items():
-            found[j] = f"holds {value:g}, far outside its range in training"
-        return found
+            findings[j] = f"holds {value:g}, far outside its range in training"
+        return findings
 
     def problems(self, numbers: Features, names: Sequence[Hashable] | None) -> list[str]:
         """All that is odd about new rows, in words."""
@@ -123,9 +146,13 @@ class Ranges(NamedTuple):
                 return problems
         return problems + _listed(self.findings(numbers), names)
 
+    def export(self) -> Fields:
+        """The fields in a saved model."""
+        return self._asdict()
+
     @classmethod
     def restore(cls, record: Record) -> Self:
-        """From the fields of `_asdict` in a saved model."""
+        """The inverse of `export`."""
         width = record.count("width")
         columns = record.integers("columns", (None,), 0, width - 1)
         record.require(len(columns) > 0 and (np.diff(columns) > 0).all(), "columns", "rise")
@@ -142,14 +169,19 @@ def tamed(X: Features) -> Features:
     columns = _watched(X)
     watched = _select(X, columns)
     center, limit = _limits(watched, _sample(watched))
-    wild = np.flatnonzero(_reach(watched, center) > limit)
-    if not len(wild):
+    with_wild_cells = np.flatnonzero(_reach(watched, center) > limit)
+    if not len(with_wild_cells):
         return X
-    result = X.copy() if isinstance(X, np.ndarray) else X.tolil()
-    for k in wild.tolist():
-        rows = np.flatnonzero(abs(_column(watched, k) - center[k]) > limit[k])
-        result[rows, columns[k]] = center[k]
-    return result if isinstance(result, np.ndarray) else result.tocsr()
+
+    def replace_wild_cells(table: Any) -> Any:
+        for k in with_wild_cells.tolist():
+            rows = np.flatnonzero(abs(_column(watched, k) - center[k]) > limit[k])
+            table[rows, columns[k]] = center[k]
+        return table
+
+    if isinstance(X, np.ndarray):
+        return replace_wild_cells(X.copy())
+    return replace_wild_cells(X.tolil()).tocsr()
 
 
 def _limits(watched: Features, sample: Array) -> tuple[Array, Array]:
@@ -160,11 +192,11 @@ def _limits(watched: Features, sample: Array) -> tuple[Array, Array]:
     count = (distances > 0).sum(axis=0)
     reach = _reach(watched, center)
     # A column that is nearly constant says nothing of how far its rare values go.
-    ranged = count >= _FEWEST_VALUES
+    has_range = count >= _FEWEST_VALUES
     limit = np.full(len(center), np.inf)
-    limit[ranged] = _limit(reach[ranged], usual[ranged], count[ranged])
+    limit[has_range] = _limit(reach[has_range], usual[has_range], count[has_range])
     # Only a column with a long tail can hold a wild cell, so only those are sorted.
-    for k in np.flatnonzero(ranged & (reach > _LEAST_MARGIN * usual)).tolist():
+    for k in np.flatnonzero(has_range & (reach > _LEAST_MARGIN * usual)).tolist():
         limit[k] = min(limit[k], _limit_of_tame(_column(watched, k), center[k]))
     return center, limit
 
@@ -172,7 +204,8 @@ def _limits(watched: Features, sample: Array) -> tuple[Array, Array]:
 def _limit(reach: Array, usual: Array, count: Array) -> Array:
     """How far the next value may lie, after `count` of which the farthest lay at `reach`.
 
-    The margin grows where the tail is heavy already, and where the values are few.
+    `usual` is their median distance. The margin grows where the tail is heavy already, and where
+    the values are few.
     """
     with np.errstate(over="ignore"):
         margin = np.maximum(_LEAST_MARGIN, 2 * reach / usual)
@@ -183,20 +216,32 @@ def _limit_of_tame(values: Array, center: float) -> float:
     """The limit that a column would have without its wild cells; infinity if it has none."""
     distances = abs(values - center)
     distances = np.sort(distances[distances > 0])
-    # Each distance in turn is taken for the last tame one.
-    count = np.arange(1, len(distances))
-    distinct = np.cumsum(np.diff(distances, prepend=0) > 0)
-    levels = distinct[-1]
-    counted = np.minimum(count, _MOST_REPEATS * distinct[:-1])
-    limits = _limit(distances[:-1], distances[(count - 1) // 2], counted)
-    most = _MOST_WILD if levels > _FEW_LEVELS else _MOST_WILD_AMONG_LEVELS
-    wild_beyond = (
-        (distances[1:] > limits)
-        & (count >= 2 * _FEWEST_VALUES)
-        & (len(distances) - count <= most * len(values))
-        & (levels - distinct[:-1] <= min(_MOST_WILD_VALUES, 1 + len(values) // 20))
+    distinct_so_far = np.cumsum(np.diff(distances, prepend=0) > 0)
+    n_distinct = distinct_so_far[-1]
+
+    # Try every cut of the sorted distances into tame ones and wild ones. Each array below has an
+    # entry for each cut.
+    n_tame = np.arange(1, len(distances))
+    n_wild = len(distances) - n_tame
+    distinct_tame = distinct_so_far[:-1]
+    distinct_wild = n_distinct - distinct_tame
+    last_tame = distances[:-1]
+    first_wild = distances[1:]
+    median_tame = distances[(n_tame - 1) // 2]
+    limits = _limit(last_tame, median_tame, np.minimum(n_tame, _MOST_REPEATS * distinct_tame))
+
+    most_wild_share = _MOST_WILD
+    if n_distinct <= _FEW_LEVELS:
+        most_wild_share = _MOST_WILD_AMONG_LEVELS
+    # A short column may have one wild value, and one more for every 20 rows.
+    most_wild_values = min(_MOST_WILD_VALUES, 1 + len(values) // 20)
+    is_good_cut = (
+        (first_wild > limits)
+        & (n_tame >= 2 * _FEWEST_VALUES)
+        & (n_wild <= most_wild_share * len(values))
+        & (distinct_wild <= most_wild_values)
     )
-    return float(limits[wild_beyond].min(initial=np.inf))
+    return float(limits[is_good_cut].min(initial=np.inf))
 
 
 def _floor(watched: Features, center: Array, count: int) -> Array:
@@ -210,10 +255,11 @@ def _floor(watched: Features, center: Array, count: int) -> Array:
     return floor
 
 
-def _most(in_tail: Array, total: Array) -> Array:
+def _mostly(in_tail: Array, total: Array) -> Array:
     """For each column, whether most of its `total` values are in a tail, and not by chance."""
     count = in_tail.sum(axis=0)
     most = 2 * count > total
+    # bdtrc(k - 1, n, p) is the binomial chance of k or more.
     most[most] = bdtrc(count[most] - 1, total[most], _TAIL) < _LEVEL
     return most
 
@@ -231,17 +277,20 @@ def _quantiles(sample: Array, levels: list[float]) -> Array:
 
 
 def _reach(watched: Features, center: Array) -> Array:
+    """How far each column's farthest value lies from its center."""
     low, high = _extremes(watched)
     return np.maximum(high - center, center - low)
 
 
 def _extremes(watched: Features) -> tuple[Array, Array]:
+    """Each column's least and greatest value, gaps aside."""
     if isinstance(watched, np.ndarray):
         return np.fmin.reduce(watched), np.fmax.reduce(watched)
     return watched.min(axis=0).toarray().ravel(), watched.max(axis=0).toarray().ravel()
 
 
 def _watched(numbers: Features) -> Array:
+    """The positions of the columns that get a range, in rising order."""
     if isinstance(numbers, np.ndarray):
         return np.arange(numbers.shape[1])
     filled = np.bincount(numbers.indices, minlength=numbers.shape[1])
@@ -259,31 +308,39 @@ def _select(numbers: Features, columns: Array) -> Features:
 def _sample(watched: Features) -> Array:
     """A dense sample of the rows. It is random, since rows at even steps may all be of one kind."""
     if watched.shape[0] > _SAMPLE:
-        watched = watched[np.random.default_rng(0).choice(watched.shape[0], _SAMPLE, False)]
+        rows = np.random.default_rng(0).choice(watched.shape[0], _SAMPLE, replace=False)
+        watched = watched[rows]
     return densified(watched)
 
 
 def _column(watched: Features, k: int) -> Array:
+    """One of the watched columns, as a dense vector."""
     return densified(watched[:, [k]]).ravel()
 
 
 def _has_empty_row(numbers: Features) -> bool:
+    """Whether some row has nothing but gaps. A sparse table has none."""
     if not isinstance(numbers, np.ndarray):
         return False
-    return bool(np.isnan(numbers[np.isnan(numbers[:, 0])]).all(axis=1).any())
+    candidates = numbers[np.isnan(numbers[:, 0])]
+    return bool(np.isnan(candidates).all(axis=1).any())
 
 
 def _named(columns: Sequence[int], names: Sequence[Hashable] | None) -> str:
-    text = ", ".join(repr(j if names is None else names[j]) for j in columns[:_MOST_NAMED])
+    """The first few of these columns for a message, by name if they have names."""
+    shown: Sequence[Hashable] = columns[:_MOST_NAMED]
+    if names is not None:
+        shown = [names[j] for j in columns[:_MOST_NAMED]]
+    text = ", ".join(map(repr, shown))
     if len(columns) > _MOST_NAMED:
         text += f" and {len(columns) - _MOST_NAMED} more"
     return text
 
 
-def _listed(found: dict[int, str], names: Sequence[Hashable] | None) -> list[str]:
+def _listed(findings: dict[int, str], names: Sequence[Hashable] | None) -> list[str]:
     """What was found in the first few columns, and the names of the others."""
-    columns = sorted(found)
-    parts = [f"column {_named([j], names)} {found[j]}" for j in columns[:_MOST_DESCRIBED]]
+    columns = sorted(findings)
+    clauses = [f"column {_named([j], names)} {findings[j]}" for j in columns[:_MOST_DESCRIBED]]
     if len(columns) > _MOST_DESCRIBED:
-        parts.append(f"likewise {_named(columns[_MOST_DESCRIBED:], names)}")
-    return parts
+        clauses.append(f"likewise {_named(columns[_MOST_DESCRIBED:], names)}")
+    return clauses
