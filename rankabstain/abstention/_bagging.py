@@ -8,15 +8,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from rankabstain._data.validation import check_count, check_number, draw_seed
-from rankabstain._estimators.door import (
-    all_or_nothing,
-    new_rows,
-    warn_of_new_rows,
-)
+from rankabstain._estimators.door import all_or_nothing, new_rows, warn_of_new_rows
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import ranker_header
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
+from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import buckets_from
@@ -24,8 +22,16 @@ from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
-from rankabstain.abstention._wrapper import Training, Wrapper
+from rankabstain.abstention._training import Training
+from rankabstain.abstention._wrapper import Wrapper
 from rankabstain.rankers import CostRanker, Ranker
+
+# Each call to a member has a fixed cost, so a chunk has more rows than those of other rankers.
+_MOST_ROWS_PER_CHUNK = 2048
+# For the same reason, the members' values for a chunk may take this many times the usual memory.
+_LARGER_CHUNKS = 4
+# The two directions of a pair have even chances if they differ by no more than rounding.
+_ROUNDING = 1e-9
 
 
 class BaggingRanker(Wrapper):
@@ -109,35 +115,40 @@ class BaggingRanker(Wrapper):
             Rows with the same value depend on each other, and are resampled together. Without
             groups, copies of a row that chance does not explain count once, with a warning.
         """
-        size = check_count(self.n_estimators, "n_estimators", 2)
+        n_members = check_count(self.n_estimators, "n_estimators", 2)
         self._alpha = check_number(self.alpha, "alpha", 0, 0.5)
         if isinstance(self.ranker, FrozenEstimator) or not hasattr(self.ranker, "fit"):
             raise ValueError("ranker must be one that can be refitted, so not a frozen one.")
         data = Training(self, X, Y, sample_weight, groups)
-        count = data.units.max() + 1
-        if count < 2:
+        if data.n_units < 2:
             raise ValueError("Resampling needs two rows, or two groups, but got one sample.")
         self._find_unknown_pairs(data)
-        by_weights = has_fit_parameter(final_step(self.ranker), "sample_weight")
 
         def fit_member(rng: np.random.Generator) -> Any:
-            weights, rows = data.weights, np.arange(len(data.units))
-            if by_weights:
-                weights = weights * (count * rng.dirichlet(np.ones(count)))[data.units]
-            else:
-                rows = rows.repeat(rng.multinomial(count, np.full(count, 1 / count))[data.units])
-            member = seeded(self.ranker, draw_seed(rng))
-            # Drawn rows repeat, and only the groups can tell the member that they are one row.
-            groups = data.groups if by_weights else data.units
-            resample = data.sample._replace(weights=weights, groups=groups).take(rows)
-            return fit_clone(member, *resample)
+            resample = self._resample(data, rng)
+            return fit_clone(seeded(self.ranker, draw_seed(rng)), *resample)
 
-        self.rankers_ = thread_map(fit_member, data.rng.spawn(size), self.n_jobs)
+        self.rankers_ = thread_map(fit_member, data.rng.spawn(n_members), self.n_jobs)
         self._describe(self.rankers_[0], data)
         return self
 
+    def _resample(self, data: Training, rng: np.random.Generator) -> Sample:
+        """One member's rows: all with random weights or, if it takes none, a random draw."""
+        n_units = data.n_units
+        rows = np.arange(len(data.units))
+        if has_fit_parameter(final_step(self.ranker), "sample_weight"):
+            unit_weights = n_units * rng.dirichlet(np.ones(n_units))
+            weights = data.weights * unit_weights[data.units]
+            return data.sample._replace(weights=weights).take(rows)
+        times_drawn = rng.multinomial(n_units, np.full(n_units, 1 / n_units))
+        # Drawn rows repeat, and only the groups can tell the member that they are one row.
+        return data.sample._replace(groups=data.units).take(rows.repeat(times_drawn[data.units]))
+
     def _find_unknown_pairs(self, data: Training) -> None:
-        """Resampling cannot show a lack of data: all members agree on even chances there."""
+        """Note the pairs that training says nothing about.
+
+        Resampling cannot reveal those, since all members agree on even chances there.
+        """
         sample = data.sample.take(np.flatnonzero(data.weights > 0))
         self._unconnected = None
         # A ranker of costs has its own rule for a label that was seldom measured.
@@ -145,7 +156,9 @@ class BaggingRanker(Wrapper):
             self._unconnected = unknown_pairs(sample)
         uncompared = ~compared_pairs(sample.targets)
         np.fill_diagonal(uncompared, False)
-        self._uncompared = uncompared if uncompared.any() else None
+        self._uncompared = None
+        if uncompared.any():
+            self._uncompared = uncompared
 
     @property
     def _threads(self) -> int | None:
@@ -154,12 +167,11 @@ class BaggingRanker(Wrapper):
     def _has_distribution(self) -> bool:
         return False
 
-    def _summarised(self, X: Table, summary: Callable[[Array], Array]) -> Computed:
-        """A summary of the members' values, which it gets as (members, rows, m, m)."""
+    def _summarised(self, X: Table | CheckedTable, summary: Callable[[Array], Array]) -> Computed:
+        """The relations that `summary` makes of the members' values, (members, rows, m, m)."""
         check_is_fitted(self)
         table = new_rows(self, X)
-        n = len(table)
-        if not n:
+        if not len(table):
             raise ValueError("X has no rows.")
         warn_of_new_rows(self, table)
 
@@ -168,14 +180,15 @@ class BaggingRanker(Wrapper):
             values = [relations_of(member, chunk)._dense() for member in self.rankers_]
             return summary(np.array(values))
 
-        # Each call to a member has a fixed cost, so the chunks are larger than usual.
-        cells = len(self.rankers_) * len(self._labels) ** 2 // 4
-        return Computed(compute, chunks(n, cells, 2048), self._labels)
+        cells_per_row = len(self.rankers_) * len(self._labels) ** 2
+        slices = chunks(len(table), cells_per_row // _LARGER_CHUNKS, _MOST_ROWS_PER_CHUNK)
+        return Computed(compute, slices, self._labels)
 
-    def _relations(self, X: Table) -> Computed:
+    def _relations(self, X: Table | CheckedTable) -> Computed:
         return self._summarised(X, lambda values: np.quantile(values, self._alpha, axis=0))
 
     def _mean(self, X: Table) -> Computed:
+        """The mean of the members' values."""
         return self._summarised(X, lambda values: values.mean(axis=0))
 
     def predict(self, X: Table) -> Array:
@@ -188,8 +201,8 @@ class BaggingRanker(Wrapper):
         X : table of shape (n, d)
             Features.
         """
-        if self._ties == "equal":
-            # Beside the quantiles, the members' disagreement would pass for a tie.
+        if self._ties.are_outcomes:
+            # Where the members disagree, both quantiles are low, which would look like a tie.
             return buckets_from(self._mean(X), self.n_jobs)
         return super().predict(X)
 
@@ -205,20 +218,26 @@ class BaggingRanker(Wrapper):
         X : table of shape (n, d)
             Features.
         """
+        weak = self._summarised(X, self._weak_preference)._dense(self.n_jobs)
+        return PreferenceStructure(weak, self._labels)
 
-        def weak(values: Array) -> Array:
-            total = values + values.swapaxes(2, 3)
-            scale = np.maximum(total, 1e-300 if self._ties == "equal" else 1)
-            result = np.quantile(values / scale, self._alpha, axis=0)
-            if self._uncompared is not None:
-                # A model may infer such a pair from others, and then its chances are not even.
-                even = (abs(values - values.swapaxes(2, 3)) < 1e-9).all(axis=0)
-                result[even & self._uncompared] = 0
-            if self._unconnected is not None:
-                result[:, self._unconnected] = 0
-            return np.maximum(result, np.eye(len(self._labels)))
-
-        return PreferenceStructure(self._summarised(X, weak)._dense(self.n_jobs), self._labels)
+    def _weak_preference(self, values: Array) -> Array:
+        """(rows, m, m) from the members' values, (members, rows, m, m)."""
+        reverse = values.swapaxes(2, 3)
+        if self._ties.are_outcomes:
+            # This gives the chance of preceding, given that the pair is not tied.
+            total = np.maximum(values + reverse, 1e-300)
+        else:
+            # The two directions of a pair may add up to less than 1, but not to more.
+            total = np.maximum(values + reverse, 1)
+        weak = np.quantile(values / total, self._alpha, axis=0)
+        if self._uncompared is not None:
+            # A model may infer such a pair from others, and then its chances are not even.
+            is_even = (abs(values - reverse) < _ROUNDING).all(axis=0)
+            weak[is_even & self._uncompared] = 0
+        if self._unconnected is not None:
+            weak[:, self._unconnected] = 0
+        return np.maximum(weak, np.eye(len(self._labels)))
 
     def __export__(self) -> Fields:
         return ranker_header(self) | {
@@ -230,8 +249,11 @@ class BaggingRanker(Wrapper):
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         members = [member.part(Ranker) for member in record.records("members")]
-        bag = cls._around(record, members, alpha=record.number("alpha", 0, 0.5))
-        bag.rankers_, bag._alpha = members, bag.alpha
+        alpha = record.number("alpha", 0, 0.5)
+        bag = cls._restore_around(record, members, alpha=alpha)
+        bag.rankers_ = members
+        bag._alpha = alpha
         if record.has("uncompared"):
-            bag._uncompared = record.flags("uncompared", (len(bag._labels),) * 2)
+            m = len(bag._labels)
+            bag._uncompared = record.flags("uncompared", (m, m))
         return bag

@@ -10,35 +10,70 @@ from rankabstain._relations.batches import Relations
 from rankabstain._relations.closure import path_strengths
 from rankabstain._relations.scoring import blocks, counts_above
 from rankabstain._types import Array
-from rankabstain.abstention import _bounds
+from rankabstain.abstention._bounds import GRID
+
+# A threshold that keeps less than this share of the assertions can be faultless by luck.
+_LEAST_KEPT = 0.02
 
 
-def scored(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array, Array]]:
-    """Chunks of rows, their true and false pairs, and up to what threshold each is asserted."""
-    for rows, true, false, values in blocks(truth, relations, len(_bounds.GRID)):
+def with_strengths(
+    relations: Relations, truth: Targets
+) -> Iterator[tuple[slice, Array, Array, Array]]:
+    """Chunks of rows, with their true pairs, false pairs and strengths, each (rows, m, m).
+
+    A pair is asserted at every threshold below its strength.
+    """
+    for rows, true, false, values in blocks(truth, relations, len(GRID)):
         yield rows, true, false, path_strengths(values)
 
 
-def counts(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
-    """Chunks of rows with their wrong and their asserted known pairs, (rows, grid) each."""
-    for rows, true, false, strengths in scored(relations, truth):
-        wrong = counts_above(strengths, false, _bounds.GRID)
-        yield rows, wrong, wrong + counts_above(strengths, true, _bounds.GRID)
+def counts_by_row(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
+    """Chunks of rows, with their numbers of wrong and of asserted known pairs, (rows, grid)."""
+    for rows, true, false, strengths in with_strengths(relations, truth):
+        wrong = counts_above(strengths, false, GRID)
+        right = counts_above(strengths, true, GRID)
+        yield rows, wrong, wrong + right
 
 
-def by_unit(relations: Relations, truth: Targets, units: Array) -> Iterator[Array]:
+def shares_by_unit(relations: Relations, truth: Targets, units: Array) -> Iterator[Array]:
     """In chunks, (2, units, grid): the shares of all pairs that are wrong, and that are asserted.
 
-    Each is the mean over a unit's rows. The rows must come sorted by their `units`.
+    Each is the mean over a unit's rows. The rows must come sorted by their `units`, which are
+    numbered from 0.
     """
-    units = np.unique(units, return_inverse=True)[1]
-    sizes, unfinished = np.bincount(units) * math.comb(truth.m, 2), np.zeros((2, len(_bounds.GRID)))
-    for rows, wrong, asserted in counts(relations, truth):
-        own = units[rows]
-        shares = np.array([wrong, asserted]) / sizes[own, None]
-        means = np.add.reduceat(shares, np.unique(own, return_index=True)[1], axis=1)
-        means[:, 0] += unfinished
-        # Only a chunk's last unit can go on in the next.
-        goes_on = rows.stop < len(units) and units[rows.stop] == own[-1]
-        unfinished = means[:, -1] * goes_on
-        yield means[:, : means.shape[1] - goes_on]
+    pairs_per_unit = np.bincount(units) * math.comb(truth.m, 2)
+    # A chunk's last unit may go on in the next chunk. What it has so far is then carried over.
+    carried = np.zeros((2, len(GRID)))
+    for rows, wrong, asserted in counts_by_row(relations, truth):
+        chunk_units = units[rows]
+        row_shares = np.array([wrong, asserted]) / pairs_per_unit[chunk_units, None]
+        unit_starts = np.unique(chunk_units, return_index=True)[1]
+        shares = np.add.reduceat(row_shares, unit_starts, axis=1)
+        shares[:, 0] += carried
+        if rows.stop < len(units) and units[rows.stop] == chunk_units[-1]:
+            carried = shares[:, -1]
+            yield shares[:, :-1]
+        else:
+            carried = np.zeros_like(carried)
+            yield shares
+
+
+class Totals:
+    """The wrong and the asserted pairs at each threshold, (grid,), summed over rows or units."""
+
+    def __init__(self) -> None:
+        self.wrong = np.zeros(len(GRID))
+        self.asserted = np.zeros(len(GRID))
+
+    def add(self, wrong: Array, asserted: Array) -> None:
+        """Add some rows or units; both arrays have the shape (rows, grid)."""
+        self.wrong += wrong.sum(axis=0)
+        self.asserted += asserted.sum(axis=0)
+
+    def least_error(self) -> float:
+        """The least share of wrong pairs at any threshold. NaN if none asserts anything."""
+        asserts_enough = self.asserted > _LEAST_KEPT * self.asserted.max()
+        if not asserts_enough.any():
+            return math.nan
+        errors = self.wrong[asserts_enough] / self.asserted[asserts_enough]
+        return float(errors.min())

@@ -7,7 +7,8 @@ from rankabstain._estimators.door import all_or_nothing
 from rankabstain._estimators.unwrap import is_search, layers
 from rankabstain._record import Fields, Record
 from rankabstain._types import Column, Table
-from rankabstain.abstention._wrapper import Abstainer, Training
+from rankabstain.abstention._training import Training
+from rankabstain.abstention._wrapper import Abstainer
 
 
 class AbstainingRanker(Abstainer):
@@ -60,12 +61,12 @@ class AbstainingRanker(Abstainer):
             Rows with the same value depend on each other, and are held out together. Without
             groups, copies of a row that chance does not explain count once, with a warning.
         """
-        q = check_number(self.threshold, "threshold", 0, 1)
+        threshold = check_number(self.threshold, "threshold", 0, 1)
         # Nothing is held out here, so the ranker can deal with copies itself. A search cannot.
-        searched = any(map(is_search, layers(self.ranker)))
-        data = Training(self, X, Y, sample_weight, groups, merge_copies=searched)
+        has_search = any(map(is_search, layers(self.ranker)))
+        data = Training(self, X, Y, sample_weight, groups, merge_copies=has_search)
         self._keep(data.fit(), data)
-        self.threshold_ = q
+        self.threshold_ = threshold
         return self
 
     def __export__(self) -> Fields:
@@ -73,6 +74,7 @@ class AbstainingRanker(Abstainer):
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        wrapper = cls._restore_around_ranker(record, threshold=record.number("threshold", 0, 1))
-        wrapper.threshold_ = wrapper.threshold
+        threshold = record.number("threshold", 0, 1)
+        wrapper = cls._restore_with_ranker(record, threshold=threshold)
+        wrapper.threshold_ = threshold
         return wrapper

@@ -1,34 +1,23 @@
 """Abstention at the threshold that keeps an error rate."""
 
-import math
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
-
-from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.door import all_or_nothing
 from rankabstain._record import Fields, Record
-from rankabstain._relations.batches import Relations
-from rankabstain._types import Array, Column, Seed, Table
-from rankabstain.abstention import _bounds
-from rankabstain.abstention._advice import advice, least_share
-from rankabstain.abstention._errors import by_unit, counts, scored
-from rankabstain.abstention._wrapper import Abstainer, Training
+from rankabstain._types import Column, Seed, Table
+from rankabstain.abstention._guarantees import RULES
+from rankabstain.abstention._training import Training
+from rankabstain.abstention._wrapper import Abstainer
 
-_WITHOUT_PROOF = ("cautious", "estimate")
-GUARANTEES = ("pairs", "order", *_WITHOUT_PROOF)
-_USUAL_SHARE = 0.3
-# Sizes of the calibration set, as the wrong rows that the target would allow in it. Up to the
-# first, more calibration rows gain more than training rows would. Beyond the second, the fixed
-# starts cost so little that a pilot is not worth its fits.
-_ENOUGH_ERRORS, _AMPLE_ERRORS = 15, 75
 
-# What a rule finds: the threshold, if one met the target, and the least error that was reached.
-_Choice = tuple[float | None, float]
+class _Promise(NamedTuple):
+    """The arguments that the threshold was chosen for, which a user may have changed since."""
+
+    guarantee: str
+    max_error: float
+    confidence: float
 
 
 class RiskControlledRanker(Abstainer):
@@ -120,37 +109,30 @@ class RiskControlledRanker(Abstainer):
         groups : array of shape (n,), optional
             Rows that depend on each other. No group is split, and groups become the units.
         """
-        for name in ("max_error", "confidence"):
-            check_number(getattr(self, name), name, 0, 1, strict=True)
+        check_number(self.max_error, "max_error", 0, 1, strict=True)
+        check_number(self.confidence, "confidence", 0, 1, strict=True)
         if self.calibration_size is not None:
             check_number(self.calibration_size, "calibration_size", 0, 1, strict=True)
-        check_choice(self.guarantee, "guarantee", GUARANTEES)
+        check_choice(self.guarantee, "guarantee", tuple(RULES))
         check_count(self.cv, "cv", 2)
         data = Training(self, X, Y, sample_weight, groups)
-        if self.guarantee in _WITHOUT_PROOF:
-            fitted, rows = data.fit(), np.flatnonzero(data.usable)
-            rule = self._estimate if self.guarantee == "estimate" else self._cautious
-            q, least = rule(data)
-        else:
-            held = self._held_units(data)[data.units]
-            fitted, rows = data.fit(np.flatnonzero(~held)), data.by_unit(np.flatnonzero(held))
-            if not len(rows):
-                q = None
-                least = math.nan
-            elif self.guarantee == "pairs":
-                q, least = self._certify_pairs(data, fitted, rows, np.flatnonzero(~held))
-            else:
-                units = np.unique(data.units[rows], return_inverse=True)[1]
-                q, least = self._certify_order(*data.predict(fitted, rows), units)
-        self._keep(fitted, data)
-        # What was certified stays on record, even if the arguments are changed later.
-        self._promise = self.guarantee, float(self.max_error), float(self.confidence)
-        self.threshold_, self.certified_ = (1.0, False) if q is None else (q, True)
-        if q is None:
-            count = len(np.unique(data.units[rows]))
-            warnings.warn(advice(self, data, count, least), stacklevel=3)
-        elif not data.targets.complete[rows].all():
-            gaps = "missing labels" if data.ties == "equal" else "missing labels or ties"
+
+        rule_class = RULES[self.guarantee]
+        rule = rule_class(data, self.max_error, self.confidence, self.calibration_size, self.cv)
+        ranker, rows, choice = rule.fit()
+        self._keep(ranker, data)
+        self._promise = _Promise(self.guarantee, float(self.max_error), float(self.confidence))
+        if choice.threshold is None:
+            # No value exceeds 1, so every order is empty.
+            self.threshold_ = 1.0
+            self.certified_ = False
+            warnings.warn(rule.advice(rows, choice.least_error), stacklevel=3)
+            return self
+
+        self.threshold_ = choice.threshold
+        self.certified_ = True
+        if not data.targets.complete[rows].all():
+            gaps = "missing labels" if data.ties.are_outcomes else "missing labels or ties"
             warnings.warn(
                 f"Some calibration rows have {gaps}. The error target covers only the pairs that "
                 "such rows observe; other asserted pairs may be wrong more often.",
@@ -158,104 +140,21 @@ class RiskControlledRanker(Abstainer):
             )
         return self
 
-    def _held_units(self, data: Training) -> Array:
-        count = data.units.max() + 1
-        if data.frozen:
-            return np.ones(count, bool)
-        size = count * (self.calibration_size or _USUAL_SHARE)
-        # A small table gives up to half of its rows, unless even those could prove nothing.
-        helps = count / 2 > _bounds.units_for_plan(self.max_error, self.confidence) - 1
-        if self.calibration_size is None and self.guarantee == "pairs" and helps:
-            size = max(size, min(count / 2, _ENOUGH_ERRORS / self.max_error))
-        return data.rng.permutation(count) < min(math.ceil(size), count - 1)
-
-    def _certify_pairs(self, data: Training, fitted: Any, rows: Array, train: Array) -> _Choice:
-        alpha, count = self.max_error, len(np.unique(data.units[rows]))
-        fewest, plan = _bounds.units_for_plan(alpha, self.confidence), None
-        if not data.frozen and fewest <= count < _AMPLE_ERRORS / alpha:
-            # The ranker may refuse even fewer rows. The fixed starts need no pilot.
-            with suppress(ValueError):
-                wrong, asserted = np.hstack(list(self._cross_validated(data, train)))
-                plan = _bounds.Plan.from_pilot(
-                    wrong - alpha * asserted, count, alpha, self.confidence
-                )
-        totals = np.zeros((2, len(_bounds.GRID)))
-
-        def parts() -> Iterator[Array]:
-            for shares in by_unit(*data.predict(fitted, rows), data.units[rows]):
-                totals[:] += shares.sum(axis=1)
-                yield shares[0] - alpha * shares[1]
-
-        if plan is not None:
-            q = plan.test(data.rng.permutation(np.vstack(list(parts()))), alpha, self.confidence)
-        else:
-            wealth = sum((_bounds.log_wealth(excess, alpha) for excess in parts()), np.zeros(()))
-            q = _bounds.learn_then_test(wealth, self.confidence)
-        return q, least_share(*totals)
-
-    def _cross_validated(self, data: Training, rows: Array) -> Iterator[Array]:
-        """`by_unit` for these rows, each from a fit to the others among them."""
-        for train, test in data.folds(self.cv, rows):
-            if len(test := data.by_unit(test)):
-                yield from by_unit(*data.predict(data.fit(train), test), data.units[test])
-
-    def _cautious(self, data: Training) -> _Choice:
-        excess, most = np.zeros((2, len(_bounds.GRID)))
-        totals = np.zeros((2, len(_bounds.GRID)))
-        for wrong, asserted in self._cross_validated(data, np.arange(len(data.units))):
-            excess += (wrong - self.max_error * asserted).sum(axis=0)
-            totals += [wrong.sum(axis=0), asserted.sum(axis=0)]
-            most = np.maximum(most, asserted.max(axis=0, initial=0))
-        # The target must survive one more unit that asserts as much as any, and is all wrong.
-        met = (most > 0) & (excess + (1 - self.max_error) * most <= 1e-12)
-        return _lowest(met), least_share(*totals)
-
-    def _certify_order(self, relations: Relations, truth: Targets, units: Array) -> _Choice:
-        scores, strongest = np.zeros(units[-1] + 1), 0.0
-        for rows, _, false, strengths in scored(relations, truth):
-            np.maximum.at(scores, units[rows], (strengths * false).max(axis=(1, 2)))
-            strongest = max(strongest, strengths.max())
-        q = _bounds.conformal(scores, self.max_error)
-        if q is not None and q >= strongest:
-            q = None
-        # These orders are wrong at every threshold that asserts anything at all.
-        least = float(np.mean(scores >= strongest)) if strongest else math.nan
-        return q, least
-
-    def _estimate(self, data: Training) -> _Choice:
-        totals = np.zeros((2, len(_bounds.GRID)))
-        for held, relations, truth in data.held_out(self.cv):
-            for rows, wrong, asserted in counts(relations, truth):
-                totals += [
-                    (data.weights[held[rows], None] * c).sum(axis=0) for c in (wrong, asserted)
-                ]
-        met = (totals[1] > 0) & (totals[0] <= self.max_error * totals[1])
-        return _lowest(met), least_share(*totals)
-
     def __export__(self) -> Fields:
-        fields = super().__export__() | {
-            "threshold": self.threshold_,
-            "certified": self.certified_,
-        }
-        return fields | dict(
-            zip(("guarantee", "max_error", "confidence"), self._promise, strict=True)
-        )
+        fields = super().__export__()
+        fields["threshold"] = self.threshold_
+        fields["certified"] = self.certified_
+        return fields | self._promise._asdict()
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        promise = {
-            "guarantee": record.choice("guarantee", GUARANTEES),
-            **{field: record.number(field, 0, 1) for field in ("max_error", "confidence")},
-        }
-        wrapper = cls._restore_around_ranker(record, **promise)
-        wrapper.threshold_, wrapper.certified_ = (
-            record.number("threshold", 0, 1),
-            record.flag("certified"),
+        promise = _Promise(
+            guarantee=record.choice("guarantee", RULES),
+            max_error=record.number("max_error", 0, 1),
+            confidence=record.number("confidence", 0, 1),
         )
-        wrapper._promise = tuple(promise.values())
+        wrapper = cls._restore_with_ranker(record, **promise._asdict())
+        wrapper._promise = promise
+        wrapper.threshold_ = record.number("threshold", 0, 1)
+        wrapper.certified_ = record.flag("certified")
         return wrapper
-
-
-def _lowest(met: Array) -> float | None:
-    """The lowest threshold of the grid that met the target, if any."""
-    return float(_bounds.GRID[met][0]) if met.any() else None

@@ -1,115 +1,40 @@
-"""What the wrappers share: a ranker inside, and its predictions for rows that it has not seen."""
+"""What the wrappers share: they predict through a ranker inside."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import (
     check_same_rows,
     check_weights,
-    draw_seed,
-    generator,
     warn_if_reordered,
 )
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.door import (
     new_rows,
-    training_ranges,
-    training_table,
     warn_of_new_rows,
 )
-from rankabstain._estimators.folds import split
-from rankabstain._estimators.routing import fit_clone, seeded
-from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import (
     call_with,
     centre_of,
     final_step,
     relations_of,
-    ties_of,
     unwrap,
 )
+from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import pair_counts, ratio
-from rankabstain._types import Array, Column, Table
+from rankabstain._types import Column, Table
+from rankabstain.abstention._training import Training
 from rankabstain.distributions import Distribution
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
-
-
-class Training:
-    """A wrapper's checked training data, and the fits that it makes from them."""
-
-    def __init__(
-        self,
-        wrapper: Any,
-        X: Table,
-        Y: Table,
-        sample_weight: Column | None,
-        groups: Column | None,
-        merge_copies: bool = True,
-    ) -> None:
-        self.ties = ties_of(wrapper.ranker)
-        targets = check_targets(Y).reading(self.ties)
-        sample = Sample.check(training_table(X), targets, sample_weight, groups)
-        warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        self.ranges = None
-        if wrapper._reads_features():
-            self.ranges = training_ranges(sample.table, sample.weights)
-        if merge_copies:
-            sample = sample.without(sample.copies())
-        self.sample = sample
-        self.table, self.targets, self.weights, self.groups = sample
-        self.units = np.arange(len(self.targets)) if self.groups is None else self.groups
-        self.ranker, self.frozen = wrapper.ranker, isinstance(wrapper.ranker, FrozenEstimator)
-        seed = getattr(wrapper, "random_state", None)
-        self.rng = generator(seed)
-        if seed is not None and not self.frozen:
-            self.ranker = seeded(self.ranker, draw_seed(self.rng))
-
-    def fit(self, rows: Array | slice = slice(None)) -> Any:
-        if self.frozen:
-            return self.ranker
-        fitted = fit_clone(self.ranker, *self.sample.take(rows))
-        if ties_of(fitted) != self.ties:
-            raise ValueError("ties says what Y means, so set it on the ranker, not in a search.")
-        return fitted
-
-    def predict(self, fitted: Any, rows: Array) -> tuple[Relations, Targets]:
-        relations = relations_of(fitted, self.table.take(rows), self.targets.labels)
-        return relations, check_targets(self.targets.take(rows), relations.labels)
-
-    @cached_property
-    def usable(self) -> Array:
-        """Boolean (n,): the row has weight, and something to score."""
-        return self.targets.informative & (self.weights > 0)
-
-    def by_unit(self, rows: Array) -> Array:
-        """Those of the rows that are `usable`, sorted by their unit."""
-        rows = rows[self.usable[rows]]
-        return rows[np.argsort(self.units[rows], kind="stable")]
-
-    def folds(self, cv: int, rows: Array) -> list[tuple[Array, Array]]:
-        """These rows as (train, test) folds. A frozen ranker is tested on them all."""
-        if self.frozen:
-            return [(rows, rows)]
-        if not (folds := split(np.unique(self.units[rows], return_inverse=True)[1], cv, self.rng)):
-            raise ValueError("Cross-validation needs two rows, or two groups, but got one sample.")
-        return [(rows[train], rows[test]) for train, test in folds]
-
-    def held_out(self, cv: int, stride: int = 1) -> Iterator[tuple[Array, Relations, Targets]]:
-        """Every `stride`-th row, with its truth and a prediction by a fit that lacks it."""
-        for train, test in self.folds(cv, np.arange(len(self.targets))):
-            yield test[::stride], *self.predict(self.fit(train), test[::stride])
 
 
 class Wrapper(Ranker):
@@ -122,6 +47,7 @@ class Wrapper(Ranker):
         return not isinstance(centre, Ranker) or centre._reads_features()
 
     def _keep(self, fitted: Any, data: Training) -> None:
+        """Make this fitted ranker the one that predicts."""
         self.ranker_ = fitted
         self._describe(fitted, data)
 
@@ -129,13 +55,17 @@ class Wrapper(Ranker):
         """Take over the fitted ranker's labels and features."""
         self._ties = data.ties
         self._columns = data.table.names
-        final, first = unwrap(fitted, data.table.take(slice(1)))
-        self._labels = relations_of(final, first, data.targets.labels).labels
-        # A frozen ranker has the ranges of the rows that it learnt from, and warns by itself.
-        self._ranges = data.ranges if getattr(final, "_ranges", None) is None else None
-        self._inner_threads = getattr(final, "n_jobs", None)
+        # A ranker from elsewhere may show its labels only in a prediction.
+        final, first_row = unwrap(fitted, data.table.take(slice(1)))
+        self._labels = relations_of(final, first_row, data.targets.labels).labels
         self.labels_ = np.fromiter(self._labels, object, len(self._labels))
+        self._inner_threads = getattr(final, "n_jobs", None)
+        self._ranges = data.ranges
+        if getattr(final, "_ranges", None) is not None:
+            # A frozen ranker has the ranges of the rows that it learnt from, and warns by itself.
+            self._ranges = None
         for name in ("n_features_in_", "feature_names_in_"):
+            # An earlier fit may have left one that this ranker lacks.
             self.__dict__.pop(name, None)
             if hasattr(fitted, name):
                 setattr(self, name, getattr(fitted, name))
@@ -144,7 +74,7 @@ class Wrapper(Ranker):
     def _threads(self) -> int | None:
         return self._inner_threads
 
-    def _relations(self, X: Table) -> Relations:
+    def _relations(self, X: Table | CheckedTable) -> Relations:
         check_is_fitted(self)
         table = new_rows(self, X)
         relations = relations_of(self.ranker_, table, self._labels)
@@ -152,7 +82,8 @@ class Wrapper(Ranker):
         return relations
 
     def _has_distribution(self) -> bool:
-        return hasattr(final_step(getattr(self, "ranker_", self.ranker)), "predict_distribution")
+        ranker = getattr(self, "ranker_", self.ranker)
+        return hasattr(final_step(ranker), "predict_distribution")
 
     @if_distribution
     def predict_distribution(self, X: Table) -> Distribution:
@@ -170,7 +101,7 @@ class Wrapper(Ranker):
         """
         return self._distribution(X)
 
-    def _distribution(self, X: Table) -> Distribution:
+    def _distribution(self, X: Table | CheckedTable) -> Distribution:
         check_is_fitted(self)
         table = new_rows(self, X)
         final, prepared = unwrap(self.ranker_, table)
@@ -188,19 +119,22 @@ class Wrapper(Ranker):
         return ranker_header(self) | {"ranker": self.ranker_}
 
     @classmethod
-    def _around(cls, record: Record, members: list[Any], **arguments: Any) -> Any:
+    def _restore_around(cls, record: Record, members: list[Any], **arguments: Any) -> Self:
+        """A wrapper with the fields of `ranker_header`, which must suit these restored rankers."""
         wrapper = build_ranker(cls, record, counted=False, ranker=clone(members[0]), **arguments)
-        for final in map(final_step, members):
-            same = final._labels == wrapper._labels and final._ties == wrapper._ties
-            record.require(same, "labels", "be those of the ranker inside, and its ties too")
+        for member in members:
+            final = final_step(member)
+            agrees = final._labels == wrapper._labels and final._ties is wrapper._ties
+            record.require(agrees, "labels", "be those of the ranker inside, and its ties too")
         wrapper._inner_threads = getattr(final_step(members[0]), "n_jobs", None)
         return wrapper
 
     @classmethod
-    def _restore_around_ranker(cls, record: Record, **arguments: Any) -> Any:
-        inner = record.record("ranker").part(Ranker)
-        wrapper = cls._around(record, [inner], **arguments)
-        wrapper.ranker_ = inner
+    def _restore_with_ranker(cls, record: Record, **arguments: Any) -> Self:
+        """The inverse of this class's `__export__`, which a subclass adds its own fields to."""
+        ranker = record.record("ranker").part(Ranker)
+        wrapper = cls._restore_around(record, [ranker], **arguments)
+        wrapper.ranker_ = ranker
         return wrapper
 
 
@@ -235,9 +169,9 @@ class Abstainer(Wrapper):
             is never held.
         """
         check_is_fitted(self)
-        return super().predict_order(
-            X, self.threshold_ if threshold is None else threshold, keep_values
-        )
+        if threshold is None:
+            threshold = self.threshold_
+        return super().predict_order(X, threshold, keep_values)
 
     def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
         """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0.
@@ -257,6 +191,7 @@ class Abstainer(Wrapper):
         orders = self.predict_order(X, keep_values=False)
         targets = check_targets(Y, orders.labels).reading(self._ties)
         check_same_rows(Y=len(targets), X=len(orders))
-        counts = pair_counts(targets, orders.matrix.__getitem__)
-        right, wrong, known = (counts * check_weights(sample_weight, len(targets))).sum(axis=1)
+        counts = pair_counts(targets, lambda rows: orders.matrix[rows])
+        weights = check_weights(sample_weight, len(targets))
+        right, wrong, known = (counts * weights).sum(axis=1)
         return ratio(right - wrong, known)
