@@ -27,13 +27,20 @@ from rankabstain._estimators.door import (
     training_table,
 )
 from rankabstain._estimators.saving import build, header, with_features
+from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record, names
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Column, Table
-from rankabstain.lvpc._ensemble import PairEnsembles, export_ensembles, with_ensembles
+from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.orders import PartialOrders
+
+# The types that `classes_` may have in a saved file.
+_CLASS_TYPES = (
+    *("str", "object", "bool", "float32", "float64"),
+    *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+)
 
 
 class LVPCClassifier(ClassifierMixin, LVPC):
@@ -96,13 +103,9 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
         table = training_table(X)
         check_columns(self, table, reset=True)
-        X = table.matrix()
-        if y is None:
-            raise ValueError("LVPCClassifier requires y to be passed, but the target y is None.")
-        y = column_or_1d(fill_mask(y), warn=True)
-        require(~pd.isna(y) & (y.astype(object) != np.inf), y, "y", "a class, not NaN or inf")
-        check_classification_targets(y)
-        check_same_rows(X=X.shape[0], y=len(y))
+        matrix = table.matrix()
+        y = _check_classes(y)
+        check_same_rows(X=matrix.shape[0], y=len(y))
         weights = check_weights(sample_weight, len(y))
         self._ranges = training_ranges(table, weights)
         classes, codes = np.unique(y, return_inverse=True)
@@ -110,29 +113,33 @@ class LVPCClassifier(ClassifierMixin, LVPC):
             raise ValueError(f"y has only one class, {classes[0]!r}; at least two are needed.")
 
         def signs(i: int, j: int) -> Array:
-            return (codes == i).astype(int) - (codes == j)
+            return np.select([codes == i, codes == j], [1, -1], 0)
 
-        self._ensembles = PairEnsembles(X, signs, weights, len(classes), self)
-        self._labels, self.classes_ = check_labels(classes, len(classes)), classes
+        self._ensembles = PairEnsembles.fit(matrix, signs, weights, len(classes), self)
+        self._labels = check_labels(classes, len(classes))
+        self.classes_ = classes
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
-    def _decide(self, X: Table) -> tuple[Array, Array, Array]:
-        """The best class, and its conflict and ignorance against the second best."""
-        X, parts = self._checked(X)
+    def _decide(self, X: Table | CheckedTable) -> tuple[Array, Array, Array]:
+        """The best class, and its conflict and ignorance against the second best; each (n,)."""
+        matrix, slices = self._matrix_and_chunks(X)
 
-        def decide(rows: slice) -> tuple[Array, Array, Array]:
-            s = self._structure(X[rows])
-            best, second = np.argsort(-s.strict.sum(axis=2), axis=1, kind="stable")[:, :2].T
-            pair = np.arange(len(best)), best, second
-            return self.classes_[best], s.conflict[pair], s.ignorance[pair]
+        def decide(chunk: slice) -> tuple[Array, Array, Array]:
+            structure = self._structure(matrix[chunk])
+            best_first = np.argsort(-structure.strict.sum(axis=2), axis=1, kind="stable")
+            best = best_first[:, 0]
+            second = best_first[:, 1]
+            rows = np.arange(len(best))
+            conflict = structure.conflict[rows, best, second]
+            ignorance = structure.ignorance[rows, best, second]
+            return self.classes_[best], conflict, ignorance
 
-        best, conflict, ignorance = map(
-            np.concatenate, zip(*thread_map(decide, parts, self.n_jobs), strict=True)
-        )
-        return best, conflict, ignorance
+        decisions = thread_map(decide, slices, self.n_jobs)
+        classes, conflicts, ignorances = zip(*decisions, strict=True)
+        return np.concatenate(classes), np.concatenate(conflicts), np.concatenate(ignorances)
 
     def predict(self, X: Table) -> Array:
         """The class with the greatest sum of strict preferences, of shape (n,).
@@ -179,8 +186,8 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         """
         return self._decide(X)[2]
 
-    def _relations(self, X: Table) -> Relations:
-        return self._part(X, "strict")
+    def _relations(self, X: Table | CheckedTable) -> Relations:
+        return self._preference(X, "strict")
 
     def predict_pairwise(self, X: Table) -> Array:
         """The strict preference between classes, of shape (n, m, m).
@@ -207,8 +214,9 @@ class LVPCClassifier(ClassifierMixin, LVPC):
             Keep the values, which graphs show on their edges. With False, the float (n, m, m) array
             is never held.
         """
-        q = check_number(threshold, "threshold", 0, 1)
-        return thresholding.threshold(self._relations(X), q, None, keep_values, n_jobs=self.n_jobs)
+        threshold = check_number(threshold, "threshold", 0, 1)
+        relations = self._relations(X)
+        return thresholding.threshold(relations, threshold, None, keep_values, n_jobs=self.n_jobs)
 
     def predict_set(self, X: Table, threshold: float = 0.5) -> Array:
         """Boolean (n, m): the plausible classes, which nothing precedes in `predict_order`.
@@ -228,32 +236,36 @@ class LVPCClassifier(ClassifierMixin, LVPC):
         return tags
 
     def __export__(self) -> Fields:
-        fields, dtype = header(self), self.classes_.dtype
-        kind = "str" if dtype.kind == "U" else dtype.name
-        return (
-            fields | {"classes": names(self.classes_), "class_type": kind} | export_ensembles(self)
-        )
+        fields = header(self)
+        fields["classes"] = names(self.classes_)
+        fields["class_type"] = self.classes_.dtype.name
+        if self.classes_.dtype.kind == "U":
+            # numpy's own name for text includes its length.
+            fields["class_type"] = "str"
+        return fields | self._export_ensembles()
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        model = with_features(build(cls, record, estimator=read_classifier(record)), record)
+        model = build(cls, record, estimator=read_classifier(record))
+        with_features(model, record)
         classes = record.names("classes")
         record.require(len(classes) > 1, "classes", "hold two or more")
         model._labels = check_labels(classes, len(classes), f"{record.where}.classes")
+        class_type = record.choice("class_type", _CLASS_TYPES)
         try:
-            model.classes_ = np.fromiter(classes, object).astype(
-                record.choice("class_type", _CLASS_TYPES)
-            )
+            model.classes_ = np.fromiter(classes, object).astype(class_type)
         except (TypeError, OverflowError):
             record.require(False, "classes", "be of their class_type")
-        return with_ensembles(model, record)
+        model._restore_ensembles(record)
+        return model
 
 
-_CLASS_TYPES = (
-    "str",
-    "object",
-    "bool",
-    "float32",
-    "float64",
-    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
-)
+def _check_classes(y: Column | None) -> Array:
+    """The argument y as an array of shape (n,), with a class in every row."""
+    if y is None:
+        raise ValueError("LVPCClassifier requires y to be passed, but the target y is None.")
+    classes = column_or_1d(fill_mask(y), warn=True)
+    is_class = ~pd.isna(classes) & (classes.astype(object) != np.inf)
+    require(is_class, classes, "y", "a class, not NaN or inf")
+    check_classification_targets(classes)
+    return classes

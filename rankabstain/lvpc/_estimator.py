@@ -5,21 +5,24 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._estimators.base import Estimator
-from rankabstain._estimators.door import (
-    check_columns,
-    new_rows,
-    warn_of_new_rows,
-)
+from rankabstain._estimators.classifiers import write_classifier
+from rankabstain._estimators.door import check_columns, new_rows, warn_of_new_rows
+from rankabstain._features.table import CheckedTable
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
 from rankabstain._runtime.kernels import chunks
 from rankabstain._structure import PreferenceStructure
-from rankabstain._types import Features, Labels, Seed, Table
+from rankabstain._types import Array, Features, Labels, Seed, Table
 from rankabstain.lvpc._ensemble import PairEnsembles
 
 
 class LVPC(Estimator):
+    """An estimator with an ensemble for each pair of labels. Its subclasses fit those."""
+
     _ensembles: PairEnsembles
     _labels: Labels
+    n_features_in_: int
+    # Each pair costs a chunk some time in Python, so chunks are larger than usual.
     _queries_per_chunk = 2048
 
     def __init__(
@@ -49,19 +52,26 @@ class LVPC(Estimator):
         return self._ensembles.passes
 
     def _structure(self, X: Features) -> PreferenceStructure:
+        """The structure of a chunk of checked rows."""
         return self._ensembles.structure(X, self._labels)
 
-    def _checked(self, X: Table) -> tuple[Features, list[slice]]:
+    def _matrix_and_chunks(self, X: Table | CheckedTable) -> tuple[Features, list[slice]]:
+        """The X of a prediction as checked numbers, and the chunks of its rows."""
         check_is_fitted(self)
         table = new_rows(self, X)
         check_columns(self, table, reset=False)
-        X = table.matrix()
+        matrix = table.matrix()
         warn_of_new_rows(self, table)
-        return X, chunks(X.shape[0], len(self._labels) ** 2, self._queries_per_chunk)
+        return matrix, chunks(matrix.shape[0], len(self._labels) ** 2, self._queries_per_chunk)
 
-    def _part(self, X: Table, name: str) -> Computed:
-        X, parts = self._checked(X)
-        return Computed(lambda rows: getattr(self._structure(X[rows]), name), parts, self._labels)
+    def _preference(self, X: Table | CheckedTable, name: str) -> Computed:
+        """The "weak" or the "strict" preference, which is computed a chunk at a time."""
+        matrix, slices = self._matrix_and_chunks(X)
+
+        def compute(rows: slice) -> Array:
+            return getattr(self._structure(matrix[rows]), name)
+
+        return Computed(compute, slices, self._labels)
 
     def predict_structure(self, X: Table) -> PreferenceStructure:
         """Weak and strict preference, conflict and ignorance, each of shape (n, m, m).
@@ -71,5 +81,14 @@ class LVPC(Estimator):
         X : table of shape (n, d)
             Features.
         """
-        weak = self._part(X, "weak")._dense(self.n_jobs)
+        weak = self._preference(X, "weak")._dense(self.n_jobs)
         return PreferenceStructure(weak, self._labels, self._ensembles.decomposition)
+
+    def _export_ensembles(self) -> Fields:
+        """The saved fields that the classifier and the ranker share."""
+        fields = {"estimator": write_classifier(self.estimator)}
+        return fields | self._ensembles.export(self.n_features_in_)
+
+    def _restore_ensembles(self, record: Record) -> None:
+        """Read the ensembles, once the labels and the features are restored."""
+        self._ensembles = PairEnsembles.restore(record, len(self._labels), self.n_features_in_)

@@ -9,7 +9,7 @@ from rankabstain._estimators.classifiers import read_classifier
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features
-from rankabstain.lvpc._ensemble import PairEnsembles, export_ensembles, with_ensembles
+from rankabstain.lvpc._ensemble import PairEnsembles
 from rankabstain.lvpc._estimator import LVPC
 from rankabstain.rankers import Ranker
 
@@ -56,14 +56,16 @@ class LVPCRanker(LVPC, Ranker):
         def signs(i: int, j: int) -> Array:
             return targets.signs(np.array([i]), np.array([j]))[:, 0]
 
-        self._ensembles = PairEnsembles(X, signs, weights, targets.m, self)
+        self._ensembles = PairEnsembles.fit(X, signs, weights, targets.m, self)
 
     def _predict_block(self, X: Features) -> Array:
         return self._structure(X).strict
 
     def __export__(self) -> Fields:
-        return ranker_header(self) | export_ensembles(self)
+        return ranker_header(self) | self._export_ensembles()
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        return with_ensembles(build_ranker(cls, record, estimator=read_classifier(record)), record)
+        ranker = build_ranker(cls, record, estimator=read_classifier(record))
+        ranker._restore_ensembles(record)
+        return ranker

@@ -34,10 +34,14 @@ from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build, header, with_features
 from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.scoring import ratio
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.lvpc._classifier import LVPCClassifier
+
+# The measures of doubt that the argument `by` may name.
+_DOUBTS = ("both", "conflict", "ignorance")
 
 
 class RejectingClassifier(ClassifierMixin, Estimator):
@@ -97,14 +101,19 @@ class RejectingClassifier(ClassifierMixin, Estimator):
         self.cv = cv
         self.random_state = random_state
 
-    def _decide(self, fitted: Any, X: Table) -> tuple[Array, Array]:
-        classifier, X = unwrap(fitted, X)
+    def _decide(self, fitted: Any, table: CheckedTable) -> tuple[Array, Array]:
+        """Each row's best class by a fitted classifier or Pipeline, and the doubt about it."""
+        classifier, prepared = unwrap(fitted, table)
         if not isinstance(classifier, LVPCClassifier):
             raise ValueError(
                 f"classifier must be an LVPCClassifier, got {type(classifier).__name__}."
             )
-        best, conflict, ignorance = classifier._decide(X)
-        return best, conflict * (self._by != "ignorance") + ignorance * (self._by != "conflict")
+        best, conflict, ignorance = classifier._decide(prepared)
+        if self._by == "conflict":
+            return best, conflict
+        if self._by == "ignorance":
+            return best, ignorance
+        return best, conflict + ignorance
 
     @all_or_nothing
     def fit(
@@ -125,55 +134,58 @@ class RejectingClassifier(ClassifierMixin, Estimator):
             groups, copies of a row that chance does not explain count once, with a warning.
         """
         target = check_number(self.target_accuracy, "target_accuracy", 0, 1)
-        self._by = check_choice(self.by, "by", ("both", "conflict", "ignorance"))
+        self._by = check_choice(self.by, "by", _DOUBTS)
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        y, rng = np.asarray(fill_mask(y)).ravel(), generator(self.random_state)
+        y = np.asarray(fill_mask(y)).ravel()
+        rng = generator(self.random_state)
         table = training_table(X)
         check_same_rows(X=len(table), y=len(y))
         sample = Sample.check(table, _as_rankings(y), sample_weight, groups)
+        frozen = isinstance(self.classifier, FrozenEstimator)
         self._ranges = None
         # A frozen classifier has the ranges of the rows that it learnt from.
-        if not isinstance(self.classifier, FrozenEstimator):
+        if not frozen:
             self._ranges = training_ranges(table, sample.weights)
         copies = sample.copies()
-        table, _, weights, groups = sample.without(copies)
+        sample = sample.without(copies)
         y = y[copies.kept]
-        units = unit_codes(groups, len(y))
-        if isinstance(self.classifier, FrozenEstimator):
+
+        if frozen:
             fitted = self.classifier
-            predicted, doubt = self._decide(fitted, table)
+            predicted, doubt = self._decide(fitted, sample.table)
         else:
-            base = seeded(
-                LVPCClassifier() if self.classifier is None else self.classifier, draw_seed(rng)
-            )
-            fitted, predicted, doubt = (
-                fit_clone(base, table, y, weights),
-                y.copy(),
-                np.zeros(len(y)),
-            )
-            if not units.any():
-                raise ValueError("groups has only one group, so no rows can be held out.")
-            for train, test in split(units, self.cv, rng):
-                if len(np.unique(y[train])) == 1:
-                    predicted[test] = y[train[0]]
-                else:
-                    part = fit_clone(base, table.take(train), y[train], weights[train])
-                    predicted[test], doubt[test] = self._decide(part, table.take(test))
-        levels, level = np.unique(doubt, return_inverse=True)
-        right, accepted = (
-            np.bincount(level, w).cumsum() for w in (weights * (predicted == y), weights)
-        )
-        reached = (right >= target * accepted) & (accepted > 0)
-        if not reached.any():
-            message = (
-                f"No level reaches target_accuracy={target} on held-out rows; all are rejected."
-            )
-            warnings.warn(message, stacklevel=3)
-        self.level_ = np.inf if reached[-1] else float(levels[reached].max(initial=-np.inf))
+            classifier = self.classifier
+            if classifier is None:
+                classifier = LVPCClassifier()
+            classifier = seeded(classifier, draw_seed(rng))
+            fitted = fit_clone(classifier, sample.table, y, sample.weights)
+            predicted, doubt = self._cross_validate(classifier, sample, y, rng)
+
+        self.level_ = _highest_level(doubt, predicted == y, sample.weights, target)
         self.rejection_rate_ = float(np.mean(doubt > self.level_))
         self._columns = table.names
-        self.classifier_, self.classes_ = fitted, fitted.classes_
+        self.classifier_ = fitted
+        self.classes_ = fitted.classes_
         return self
+
+    def _cross_validate(
+        self, classifier: Any, sample: Sample, y: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """`_decide` for every row, by a copy of the classifier that was fitted without it."""
+        units = unit_codes(sample.groups, len(y))
+        if not units.any():
+            raise ValueError("groups has only one group, so no rows can be held out.")
+        predicted = y.copy()
+        doubt = np.zeros(len(y))
+        for train, test in split(units, self.cv, rng):
+            if len(np.unique(y[train])) == 1:
+                # No classifier can be fitted to one class, which is then predicted without doubt.
+                predicted[test] = y[train[0]]
+                continue
+            table = sample.table.take(train)
+            fitted = fit_clone(classifier, table, y[train], sample.weights[train])
+            predicted[test], doubt[test] = self._decide(fitted, sample.table.take(test))
+        return predicted, doubt
 
     def predict(self, X: Table) -> np.ma.MaskedArray:
         """Classes of shape (n,), as a masked array whose ``mask`` marks the rejected rows.
@@ -202,15 +214,18 @@ class RejectingClassifier(ClassifierMixin, Estimator):
             How much each row counts.
         """
         warn_if_reordered(X=X, y=y, sample_weight=sample_weight)
-        predicted, y = self.predict(X), np.asarray(y).ravel()
+        predicted = self.predict(X)
+        y = np.asarray(y).ravel()
         check_same_rows(X=len(predicted), y=len(y))
-        accepted = check_weights(sample_weight, len(y)) * ~np.ma.getmaskarray(predicted)
-        return ratio(accepted[predicted.data == y].sum(), accepted.sum())
+        is_rejected = np.ma.getmaskarray(predicted)
+        weights = np.where(is_rejected, 0, check_weights(sample_weight, len(y)))
+        return ratio(weights[predicted.data == y].sum(), weights.sum())
 
     def __export__(self) -> Fields:
         return header(self) | {
             "classifier": self.classifier_,
             "by": self._by,
+            # The level may be infinite, which an array can hold and JSON cannot.
             "level": np.array(self.level_),
             "rejection_rate": self.rejection_rate_,
         }
@@ -218,16 +233,37 @@ class RejectingClassifier(ClassifierMixin, Estimator):
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         inner = record.record("classifier").part(LVPCClassifier)
-        by = record.choice("by", ("both", "conflict", "ignorance"))
+        by = record.choice("by", _DOUBTS)
         model = build(cls, record, classifier=clone(inner), by=by)
-        model._by, model.classifier_, model.classes_ = by, inner, final_step(inner).classes_
+        model._by = by
+        model.classifier_ = inner
+        model.classes_ = final_step(inner).classes_
         model.level_ = float(record.array("level", (), -np.inf, np.inf))
         model.rejection_rate_ = record.number("rejection_rate", 0, 1)
         return with_features(model, record, counted=False)
 
 
+def _highest_level(doubt: Array, is_right: Array, weights: Array, target: float) -> float:
+    """The most doubt that may be accepted, so that the accepted rows reach the target accuracy."""
+    levels, level_of_row = np.unique(doubt, return_inverse=True)
+    # For each level, the weight of the rows that have no more doubt.
+    accepted = np.bincount(level_of_row, weights).cumsum()
+    right = np.bincount(level_of_row, weights * is_right).cumsum()
+    reached = (right >= target * accepted) & (accepted > 0)
+    if not reached.any():
+        warnings.warn(
+            f"No level reaches target_accuracy={target} on held-out rows; all are rejected.",
+            stacklevel=4,
+        )
+        return -np.inf
+    if reached[-1]:
+        # No held-out row had to be rejected, so no new one is.
+        return np.inf
+    return float(levels[reached].max())
+
+
 def _as_rankings(y: Array) -> Ranks:
-    """Each row ranks its class first, and the other classes after it."""
+    """Rankings with each row's class first and all others tied, so that copies can be found."""
     codes, classes = pd.factorize(y, use_na_sentinel=False)
     others = codes[:, None] != np.arange(len(classes))
     return Ranks(others.astype(float), check_labels(None, len(classes)))
