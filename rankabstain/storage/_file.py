@@ -5,15 +5,17 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from rankabstain._record import Record
+from rankabstain._record import Fields, Record
 from rankabstain._runtime.archive import pack, unpack
 from rankabstain._runtime.files import write_files
 from rankabstain._runtime.versions import versions
 from rankabstain.rankers import Ranker
 from rankabstain.storage import _table
-from rankabstain.storage._kinds import read, write
+from rankabstain.storage._parts import read, write
 
+# This rises only if an older version would misread a new file.
 FORMAT = 1
+# This tells a model from the other archives that the package writes.
 _CONTENT = "rankabstain model"
 
 
@@ -58,18 +60,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def save_all(saved: Saved, path: str | os.PathLike[str]) -> None:
+    """`save` for a model together with what the command line keeps beside it."""
     try:
-        document = {
-            "content": _CONTENT,
-            "format": FORMAT,
-            "written_with": versions(),
-            "model": write(saved.model),
-            "table": None if saved.table is None else _table.write(saved.table),
-            "top": saved.top,
-            "chooser": None if saved.chooser is None else write(saved.chooser),
-        }
+        content = pack(_document(saved))
         # A file that would not open is better refused now than next year.
-        _opened(BytesIO(content := pack(document)))
+        _opened(BytesIO(content))
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)} was not written, since {error}") from None
     write_files({Path(path): content})
@@ -103,6 +98,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def load_all(path: str | os.PathLike[str]) -> Saved:
+    """`load` for a model together with what the command line keeps beside it."""
     with open(path, "rb") as file:
         try:
             return _opened(file)
@@ -112,20 +108,43 @@ def load_all(path: str | os.PathLike[str]) -> Saved:
             ) from error
 
 
+def _document(saved: Saved) -> Fields:
+    """All that the file holds, as plain values and arrays."""
+    document = {
+        "content": _CONTENT,
+        "format": FORMAT,
+        "written_with": versions(),
+        "model": write(saved.model),
+        "table": None,
+        "top": saved.top,
+        "chooser": None,
+    }
+    if saved.table is not None:
+        document["table"] = _table.write(saved.table)
+    if saved.chooser is not None:
+        document["chooser"] = write(saved.chooser)
+    return document
+
+
 def _check_format(document: Any) -> None:
+    """Refuse a file that holds no model, or is of a later format."""
     if not isinstance(document, dict) or document.get("content") != _CONTENT:
         raise ValueError("it holds something else.")
-    if (found := Record(document, "file").count("format")) > FORMAT:
+    number = Record(document, "file").count("format")
+    if number > FORMAT:
         raise ValueError(
-            f"it has format {found}, and this version reads up to {FORMAT}. Upgrade rankabstain."
+            f"it has format {number}, and this version reads up to {FORMAT}. Upgrade rankabstain."
         )
 
 
 def _opened(file: IO[bytes]) -> Saved:
+    """The contents of a file, each field of which is checked."""
     record = Record(unpack(file, _check_format), "file", read)
-    return Saved(
-        read(record.record("model")),
-        _table.read(record.record("table")) if record.has("table") else None,
-        record.count("top") if record.has("top") else None,
-        read(record.record("chooser"), Ranker) if record.has("chooser") else None,
-    )
+    saved = Saved(read(record.record("model")))
+    if record.has("table"):
+        saved = saved._replace(table=_table.read(record.record("table")))
+    if record.has("top"):
+        saved = saved._replace(top=record.count("top"))
+    if record.has("chooser"):
+        saved = saved._replace(chooser=read(record.record("chooser"), Ranker))
+    return saved

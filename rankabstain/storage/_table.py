@@ -5,11 +5,14 @@ from typing import Any
 from rankabstain._features.kinds import KINDS
 from rankabstain._record import Fields, Record
 
+# How repeated scores of one instance and label may be combined.
 _REPEATS = ("mean", "median", "min", "max")
+# A damaged width must not make a reader allocate without limit.
 _MOST_COLUMNS = 10_000_000
 
 
 def write(layout: dict[str, Any]) -> Fields:
+    """The fields for the readers' description of a file: a LIBSVM file, or any other table."""
     if "first_index" in layout:
         return {"libsvm_first_index": int(layout["first_index"]), "width": layout["width"]}
     fields = {
@@ -26,29 +29,35 @@ def write(layout: dict[str, Any]) -> Fields:
     return fields
 
 
-def _lines(record: Record) -> dict[str, Any]:
-    """The columns by which a long or pairwise table is known."""
-    return {
-        "instance": record.text("instance"),
-        "label": record.text("label"),
-        "repeats": record.choice("repeats", _REPEATS) if record.has("repeats") else None,
-    }
-
-
 def read(record: Record) -> dict[str, Any]:
+    """The inverse of `write`."""
     width = record.count("width", 0, _MOST_COLUMNS)
     if record.has("libsvm_first_index"):
         return {"first_index": record.count("libsvm_first_index", 0, 1), "width": width}
     features = record.records("features")
-    layout = {
-        "kinds": {each.text("name"): each.choice("kind", KINDS) for each in features},
-        "id": record.text("id") if record.has("id") else None,
+    layout: dict[str, Any] = {
+        "kinds": {feature.text("name"): feature.choice("kind", KINDS) for feature in features},
+        "id": None,
         "headless": not record.flag("has_header"),
         "width": width,
         "transposed": record.flag("transposed"),
-        "day_first": record.flag("day_first") if record.has("day_first") else None,
-        "decimal": record.choice("decimal", (".", ",")) if record.has("decimal") else None,
+        "day_first": None,
+        "decimal": None,
     }
+    if record.has("id"):
+        layout["id"] = record.text("id")
+    if record.has("day_first"):
+        layout["day_first"] = record.flag("day_first")
+    if record.has("decimal"):
+        layout["decimal"] = record.choice("decimal", (".", ","))
     if record.has("lines"):
-        layout["lines"] = _lines(record.record("lines"))
+        layout["lines"] = _read_lines(record.record("lines"))
     return layout
+
+
+def _read_lines(record: Record) -> dict[str, Any]:
+    """For a table with several lines for each instance: the columns that say what a line is of."""
+    lines = {"instance": record.text("instance"), "label": record.text("label"), "repeats": None}
+    if record.has("repeats"):
+        lines["repeats"] = record.choice("repeats", _REPEATS)
+    return lines

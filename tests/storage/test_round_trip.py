@@ -18,7 +18,7 @@ import rankabstain as ra
 from rankabstain._catalog import MODELS
 from rankabstain._estimators.unwrap import relations_of
 from rankabstain.preprocessing import Preparer
-from rankabstain.storage._kinds import WRITERS
+from rankabstain.storage._scikit_learn import KINDS
 from tests.storage import models
 
 X, Y = models.NAMED[:40], models.RANKS
@@ -48,7 +48,7 @@ def test_every_public_model_has_a_saved_form_and_a_kept_file():
     assert public <= {entry.load() for entry in MODELS}
     kept = (Path(__file__).parent / "format_1").glob("*.model")
     text = "".join(zipfile.ZipFile(path).read("rankabstain.json").decode() for path in kept)
-    kinds = [kind for kind, _ in WRITERS.values()]
+    kinds = list(KINDS)
     kinds += [kind for entry in MODELS for kind in entry.kinds]
     assert [kind for kind in kinds if f'"kind": "{kind}"' not in text] == []
 

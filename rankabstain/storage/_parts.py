@@ -1,52 +1,32 @@
-"""From a model to plain fields and back. A file can hold only the kinds that are listed."""
+"""From a model to plain fields and back. A file can hold only the kinds that are listed.
+
+The classes of this package are listed in `_catalog.MODELS` and save themselves. Those of
+scikit-learn are listed in `_scikit_learn.KINDS`.
+"""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rankabstain._catalog import MODELS
 from rankabstain._estimators.unwrap import final_step
 from rankabstain._record import Fields, Record, refusal
-from rankabstain.storage._widths import check_widths
+from rankabstain.storage._scikit_learn import KINDS, check_widths
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-# The parts from scikit-learn, which cannot save themselves: their kinds, writers and readers.
-WRITERS: dict[type, tuple[str, Callable[[Any], Fields]]] = {}
-_READERS: dict[str, Callable[[Record], Any]] = {}
-
+# What the file holds as it is. Any other value, apart from lists and dicts, is a part.
 _PLAIN = str | int | float | np.ndarray | np.generic | None
-
-
-def writes(kind: str, *classes: type) -> Callable[[F], F]:
-    """List a function as the writer of these classes from scikit-learn."""
-
-    def listed(function: F) -> F:
-        WRITERS.update(dict.fromkeys(classes, (kind, function)))
-        return function
-
-    return listed
-
-
-def reads(kind: str) -> Callable[[F], F]:
-    """List a function as the reader of a kind of part from scikit-learn."""
-
-    def listed(function: F) -> F:
-        _READERS[kind] = function
-        return function
-
-    return listed
 
 
 def write(part: Any) -> Fields:
     """The fields of a fitted part, and of all parts in it. A search stands for its best one."""
+    # A FrozenEstimator forwards the attributes of a search inside it, so `hasattr` would not do.
     while "best_estimator_" in getattr(part, "__dict__", ()):
         part = part.best_estimator_
     # The class must be the very one that is listed, since a subclass may predict in another way.
-    if type(part) in WRITERS:
-        kind, writer = WRITERS[type(part)]
-        return {"kind": kind} | _with_parts_written(writer(part))
+    for name, kind in KINDS.items():
+        if type(part) in kind.classes:
+            return {"kind": name} | _with_parts_written(kind.write(part))
     for entry in MODELS:
         if entry.name == type(part).__name__ and entry.load() is type(part):
             return {"kind": entry.kinds[0]} | _with_parts_written(part.__export__())
@@ -54,6 +34,7 @@ def write(part: Any) -> Fields:
 
 
 def _with_parts_written(value: Any) -> Any:
+    """The value, with each part in it, at any depth, replaced by its fields."""
     if isinstance(value, dict):
         return {key: _with_parts_written(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -65,7 +46,8 @@ def _with_parts_written(value: Any) -> Any:
 
 def read(record: Record, ends_in: Any = object, width: int | None = None) -> Any:
     """The part that a record describes. This is what `Record.part` calls."""
-    part = _reader_of(record)(record)
+    reader = _reader_of(record)
+    part = reader(record)
     record.require(isinstance(final_step(part), ends_in), "kind", "suit its place")
     if width is not None:
         check_widths(record, width, [part])
@@ -73,9 +55,10 @@ def read(record: Record, ends_in: Any = object, width: int | None = None) -> Any
 
 
 def _reader_of(record: Record) -> Callable[[Record], Any]:
+    """The function that rebuilds a part of the record's kind."""
     kind = record.text("kind")
-    if kind in _READERS:
-        return _READERS[kind]
+    if kind in KINDS:
+        return KINDS[kind].read
     for entry in MODELS:
         if kind in entry.kinds:
             return entry.load().__restore__
