@@ -29,11 +29,11 @@ class RawColumn:
         cells = column.to_numpy(object)
         try:
             codes, distinct = pd.factorize(cells)
-        except TypeError:
+        except TypeError:  # Some cells are lists or dicts.
             codes, distinct = pd.factorize(np.fromiter(map(_hashable, cells), object))
         self.values = pd.Series([*distinct, None], dtype=object)
         self.codes = np.where(codes < 0, len(distinct), codes)
-        self._numbers: dict[str, tuple[Array, Array]] = {}
+        self._readings: dict[str, tuple[Array, Array]] = {}
 
     @cached_property
     def _filled(self) -> pd.Series:
@@ -48,7 +48,8 @@ class RawColumn:
             return "text"
         if self._filled.empty:
             # A column of nothing but marks, such as "None" and "NA", holds categories.
-            return "number" if len(self.values) == 1 else "text"
+            has_marks = len(self.values) > 1
+            return "text" if has_marks else "number"
         kind = typed_kind(self._filled)
         if kind != "text":
             return kind
@@ -67,6 +68,7 @@ class RawColumn:
 
     @cached_property
     def _stray_row(self) -> int | None:
+        """The first row that cannot be read as the apparent kind, if any."""
         if self._apparent_kind == "text":
             return None
         return self._first_unreadable_row(self._apparent_kind)
@@ -86,11 +88,12 @@ class RawColumn:
         """(n,): the numbers, the seconds of durations, or the seconds from 1970 to dates."""
         row = self._first_unreadable_row(kind)
         if row is None:
-            return self._read(kind)[0][self.codes]
-        found = f"row {row} holds {self._cell(row)!r}"
+            numbers, _ = self._read(kind)
+            return numbers[self.codes]
+        stray = f"row {row} holds {self._cell(row)!r}"
         if kind == "number":
-            raise ValueError(f"X, column {self.name!r}: {found}, not a number.")
-        raise ValueError(f"X: column {self.name!r} held {kind}s in training, but {found}.")
+            raise ValueError(f"X, column {self.name!r}: {stray}, not a number.")
+        raise ValueError(f"X: column {self.name!r} held {kind}s in training, but {stray}.")
 
     def plain_numbers(self) -> Array:
         """(n,): the cells that are numbers, with NaN for a gap and 0 for anything else."""
@@ -113,32 +116,36 @@ class RawColumn:
         return self.values[self.codes[row]]
 
     def _first_unreadable_row(self, kind: str) -> int | None:
-        unreadable = self._read(kind)[1]
+        _, unreadable = self._read(kind)
         if not unreadable.any():
             return None
         return int(unreadable[self.codes].argmax())
 
     def _read(self, kind: str) -> tuple[Array, Array]:
         """For each of the `values`: its number or NaN, and whether it is not of that kind."""
-        if kind not in self._numbers:
+        if kind not in self._readings:
             numbers = np.full(len(self.values), np.nan)
             unreadable = np.zeros(len(self.values), bool)
             places = self._filled.index
             numbers[places] = _READERS[kind](self._filled)
             unreadable[places] = np.isnan(numbers[places])
-            self._numbers[kind] = numbers, unreadable
-        return self._numbers[kind]
+            self._readings[kind] = numbers, unreadable
+        return self._readings[kind]
 
 
 def _hashable(cell: Any) -> Hashable:
-    return cell if isinstance(cell, Hashable) else str(cell)
+    if isinstance(cell, Hashable):
+        return cell
+    return str(cell)
 
 
 def _is_mark(cell: Any) -> bool:
+    """Whether the cell is a text that stands for a gap."""
     return isinstance(cell, str) and cell.strip().lower() in MISSING
 
 
 def _as_number(value: Any) -> float:
+    """The value as a float, or NaN if it is no number."""
     # Python would also read "1_000", and digits of other scripts.
     if isinstance(value, str) and not NUMBER.fullmatch(value.strip()):
         return np.nan
@@ -158,7 +165,7 @@ def _without_numbers(values: pd.Series) -> pd.Series:
 
 
 def _read_dates(values: pd.Series) -> Array:
-    """Text must be written as ISO 8601 does, since 01/02/2024 could be either of two days."""
+    """Seconds since 1970. Text must be written as in ISO 8601, since 01/02/2024 is ambiguous."""
     if pd.api.types.infer_dtype(values) == "period":
         values = values.map(lambda period: period.start_time).astype(object)
     dates = pd.to_datetime(_without_numbers(values), utc=True, format="ISO8601", errors="coerce")
@@ -166,6 +173,7 @@ def _read_dates(values: pd.Series) -> Array:
 
 
 def _read_durations(values: pd.Series) -> Array:
+    """Seconds."""
     return pd.to_timedelta(_without_numbers(values), errors="coerce").dt.total_seconds().to_numpy()
 
 

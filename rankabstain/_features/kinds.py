@@ -28,6 +28,7 @@ WITH_SPREAD = re.compile(
 _INFINITE = re.compile(r"[-+−]?(inf|infinity|∞)")
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# The ways to write a day: 2024-01-31, 31/01/2024, 31 January 2024, January 31, 2024, 31-Jan-24.
 _DAYS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d",
@@ -35,10 +36,12 @@ _DAYS = (
     r"[^\W\d]{3,9}\.? \d\d?(st|nd|rd|th)?,?[ -]\d{4}",
     rf"\d\d?[ -]{_MONTH}[ -]\d\d",
 )
+# A day, perhaps after its weekday, and perhaps before a time and its zone.
 DATE = re.compile(
     rf"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({'|'.join(_DAYS)})"
     r"((,? |t| at )\d\d?:\d\d[\d:.,]*(\s?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[+-][\d:]+)?)?"
 )
+# Such as 1:30, 01:30:05.5 or 2 days 01:30:00.
 DURATION = re.compile(r"(-?\d+ days?,? \+?|-)?\d+:\d\d(:\d\d)?([.,]\d+)?")
 
 # No number or date is longer than this, so a longer cell need not be matched.
@@ -68,7 +71,8 @@ def spelled_kind(shapes: Mapping[str, int]) -> str:
     filled = {shape: rows for shape, rows in shapes.items() if shape not in MISSING}
     if not filled:
         return "text"
-    # A spreadsheet's error, such as #DIV/0!, stands where a number was meant.
+    # Only shapes with a digit need be matched, and those with a #: a spreadsheet's error, such
+    # as #DIV/0!, stands where a number was meant.
     with_digits = {shape: rows for shape, rows in filled.items() if "0" in shape or "#" in shape}
     total = sum(filled.values())
     if _rows_matching(with_digits, DATE) >= total / 2:
@@ -85,6 +89,7 @@ def spelled_kind(shapes: Mapping[str, int]) -> str:
 
 
 def _rows_matching(shapes: Mapping[str, int], *patterns: re.Pattern[str]) -> int:
+    """How many rows have a shape that one of the patterns matches."""
     return sum(
         rows
         for shape, rows in shapes.items()

@@ -24,12 +24,12 @@ def with_columns(X: Any, names: list[Hashable] | None) -> Table:
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         return _from_records(X, names)
 
-    own = column_names(X)
-    if own is None or own == names or len(set(own)) < len(own):
+    columns = column_names(X)
+    if columns is None or columns == names or len(set(columns)) < len(columns):
         return X
     # Columns that are only numbered go by position, so one more of them may have shifted the rest.
     is_numbered = names == list(range(len(names)))
-    if not set(names) <= set(own) or (is_numbered and len(own) > len(names)):
+    if not set(names) <= set(columns) or (is_numbered and len(columns) > len(names)):
         return X
     return select_columns(X, names)
 

@@ -16,7 +16,9 @@ from rankabstain._features.call import Call
 from rankabstain._features.column import RawColumn
 from rankabstain._types import Array, Features, Indexable, Table
 
+# Sums of larger numbers could overflow.
 _HUGE = 1e300
+# How every refusal of a cell that is no finite number ends.
 _CURE = (
     "For text and missing values in a dense table, put ra.preprocessing.Preparer() before the "
     "estimator in a Pipeline, or use StackingRanker, ForestRanker or LinearRanker."
@@ -42,6 +44,7 @@ class CheckedTable:
         self.call = call
         self.is_prepared = is_prepared
         self._whole = _WholeTable(X)
+        # The positions of these rows in X. None stands for all of them.
         self._rows: Array | None = None
 
     def __len__(self) -> int:
@@ -56,10 +59,13 @@ class CheckedTable:
                 return self
             rows = np.arange(*rows.indices(len(self)))
         subset = copy.copy(self)
-        subset._rows = rows if self._rows is None else self._rows[rows]
+        if self._rows is not None:
+            rows = self._rows[rows]
+        subset._rows = rows
         return subset
 
-    def _own_rows(self, of_all_rows: Any) -> Any:
+    def _select(self, of_all_rows: Any) -> Any:
+        """This table's rows of something that has a row for each row of X."""
         if self._rows is None:
             return of_all_rows
         return take_rows(of_all_rows, self._rows)
@@ -72,7 +78,7 @@ class CheckedTable:
     @property
     def all_rows(self) -> Indexable:
         """The whole table with its cells unread, which shows its width and its column names."""
-        return self._whole.grid
+        return self._whole.cells
 
     @property
     def is_sparse(self) -> bool:
@@ -81,19 +87,21 @@ class CheckedTable:
 
     def as_given(self) -> Table:
         """The rows in the user's own kind of table, for an estimator from elsewhere."""
-        return self._own_rows(self._whole.given)
+        return self._select(self._whole.given)
 
     def as_converted(self) -> Table:
         """The rows as pandas or numpy holds them, with their shape and their cells unchecked."""
-        return self._own_rows(self._whole.converted)
+        return self._select(self._whole.converted)
 
     def row_number(self, row: int) -> int:
         """Where one of these rows stands in the user's own table."""
-        return row if self._rows is None else int(self._rows[row])
+        if self._rows is None:
+            return row
+        return int(self._rows[row])
 
     def matrix(self) -> Features:
         """A float array or CSR matrix. Any cell that is not a finite number is an error."""
-        return self._own_rows(self._whole.matrix)
+        return self._select(self._whole.matrix)
 
     def kinds(self) -> list[str]:
         """The kind of each column, as all rows show it. A doubtful one gets a warning."""
@@ -107,12 +115,12 @@ class CheckedTable:
 
     def numbers(self, kinds: Sequence[str]) -> Array:
         """(n, d) floats, with each column read as its kind. A gap is NaN, and a text is 0."""
-        return self._own_rows(self._whole.numbers(tuple(kinds)))
+        return self._select(self._whole.numbers(tuple(kinds)))
 
     def texts(self, j: int) -> tuple[list[str | None], Array]:
         """A column's distinct texts, with None for a gap, and each row's place among them."""
         column = self._whole.column(j)
-        return column.texts, self._own_rows(column.codes)
+        return column.texts, self._select(column.codes)
 
     def is_categorical(self, j: int) -> bool:
         """Whether the user gave the column as categories."""
@@ -124,11 +132,13 @@ class CheckedTable:
         None if X is no table at all, as the texts that a Pipeline takes need not be.
         """
         numbers = self._whole.plain_numbers
-        return None if numbers is None else self._own_rows(numbers)
+        if numbers is None:
+            return None
+        return self._select(numbers)
 
     def name_of(self, j: int) -> Hashable:
         """A column's name, or else its position."""
-        return j if self.names is None else self.names[j]
+        return self._whole.name_of(j)
 
     def warn_of_column(self, j: int, message: str) -> None:
         """Warn once in the call, however many estimators meet the column."""
@@ -137,7 +147,11 @@ class CheckedTable:
 
 
 class _WholeTable:
-    """All rows of X, with each conversion that has been asked for so far."""
+    """All rows of X, with each conversion that has been asked for so far.
+
+    The conversions build on each other: X as `given`, then `converted`, then its `cells`, and from
+    those the `matrix` or the `numbers`. `CheckedTable` describes what it passes on.
+    """
 
     def __init__(self, X: Table) -> None:
         self.given = X
@@ -152,6 +166,11 @@ class _WholeTable:
     def names(self) -> list[Hashable] | None:
         return column_names(self.given)
 
+    def name_of(self, j: int) -> Hashable:
+        if self.names is None:
+            return j
+        return self.names[j]
+
     @cached_property
     def converted(self) -> Any:
         """X as pandas or numpy has it, if it is a frame or a list. Its shape is not checked."""
@@ -163,7 +182,8 @@ class _WholeTable:
         return fill_mask(X)
 
     @cached_property
-    def grid(self) -> Indexable:
+    def cells(self) -> Indexable:
+        """X as a frame, array or CSR matrix that has two axes and some rows."""
         X = self.converted
         if isinstance(X, pd.DataFrame):
             if not len(X):
@@ -179,17 +199,18 @@ class _WholeTable:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        X: Any = self.grid
+        """The cells as a frame, from which single columns are read."""
+        X: Any = self.cells
         return pd.DataFrame(X.toarray() if sparse.issparse(X) else X, copy=False)
 
     @cached_property
     def not_plain(self) -> list[int]:
         """The columns whose type is not one of numpy's numbers."""
-        if isinstance(self.grid, pd.DataFrame):
-            return [j for j, dtype in enumerate(self.grid.dtypes) if not _is_plain(dtype)]
-        if _is_plain(self.grid.dtype):
+        if isinstance(self.cells, pd.DataFrame):
+            return [j for j, dtype in enumerate(self.cells.dtypes) if not _is_plain(dtype)]
+        if _is_plain(self.cells.dtype):
             return []
-        return list(range(self.grid.shape[1]))
+        return list(range(self.cells.shape[1]))
 
     def column(self, j: int) -> RawColumn:
         if j not in self._columns:
@@ -199,8 +220,8 @@ class _WholeTable:
     @cached_property
     def _plain_columns(self) -> Array:
         """(n, d) floats, with 0 in the columns that are `not_plain`. It must not be changed."""
-        if not self.not_plain and not sparse.issparse(self.grid):
-            return np.ascontiguousarray(self.grid, float)
+        if not self.not_plain and not sparse.issparse(self.cells):
+            return np.ascontiguousarray(self.cells, float)
         # The plain columns are copied at once, since a table may have thousands.
         is_plain = np.ones(self.frame.shape[1], bool)
         is_plain[self.not_plain] = False
@@ -211,10 +232,15 @@ class _WholeTable:
     def numbers(self, kinds: tuple[str, ...]) -> Array:
         if kinds not in self._numbers:
             other_kinds = {j for j, kind in enumerate(kinds) if kind != "number"}
-            special = sorted(other_kinds.union(self.not_plain))
-            numbers = self._plain_columns.copy() if special else self._plain_columns
-            for j in special:
-                numbers[:, j] = 0 if kinds[j] == "text" else self.column(j).numbers(kinds[j])
+            to_read = sorted(other_kinds.union(self.not_plain))
+            numbers = self._plain_columns
+            if to_read:
+                numbers = numbers.copy()
+            for j in to_read:
+                if kinds[j] == "text":
+                    numbers[:, j] = 0
+                else:
+                    numbers[:, j] = self.column(j).numbers(kinds[j])
             self._numbers[kinds] = numbers
         return self._numbers[kinds]
 
@@ -225,19 +251,21 @@ class _WholeTable:
             return None
         if sparse.issparse(X):
             return sparse.csr_matrix(X, dtype=float)
-        numbers = self._plain_columns.copy() if self.not_plain else self._plain_columns
+        numbers = self._plain_columns
+        if self.not_plain:
+            numbers = numbers.copy()
         for j in self.not_plain:
             numbers[:, j] = self.column(j).plain_numbers()
-        # Sums of the largest floats would overflow. Most rankers refuse those, in their own words.
+        # Most rankers refuse such numbers later, in their own words.
         if np.fmax.reduce(numbers, None) > _HUGE or np.fmin.reduce(numbers, None) < -_HUGE:
             return numbers.clip(-_HUGE, _HUGE)
         return numbers
 
     @cached_property
     def matrix(self) -> Features:
-        if sparse.issparse(self.grid):
-            matrix = check_array(self.grid, "csr", dtype=float, ensure_all_finite=False)
-        elif self.not_plain or not self.grid.shape[1]:
+        if sparse.issparse(self.cells):
+            matrix = check_array(self.cells, "csr", dtype=float, ensure_all_finite=False)
+        elif self.not_plain or not self.cells.shape[1]:
             matrix = self._read_as_numbers()
         else:
             matrix = self._plain_columns
@@ -245,31 +273,33 @@ class _WholeTable:
         return matrix
 
     def _read_as_numbers(self) -> Array:
+        """The matrix of a table whose types do not show that all cells are numbers."""
         try:
-            cells = gaps_as_nan(self.grid)
-            return check_array(cells, dtype=float, order="C", ensure_all_finite=False)
+            with_nan = gaps_as_nan(self.cells)
+            return check_array(with_nan, dtype=float, order="C", ensure_all_finite=False)
         except ValueError:
             try:
-                self.numbers(("number",) * self.grid.shape[1])
+                self.numbers(("number",) * self.cells.shape[1])
             except ValueError as error:
                 raise ValueError(f"{error} {_CURE}") from None
             raise
 
     def _require_finite(self, matrix: Features) -> None:
+        """Refuse the first cell that is NaN or too large, and say where it is."""
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
         if not values.size or -LARGEST_FEATURE < values.min() <= values.max() < LARGEST_FEATURE:
             return
-        cells = sparse.coo_matrix(matrix)
-        first = np.flatnonzero(~(abs(cells.data) < LARGEST_FEATURE))[0]
-        j = int(cells.col[first])
-        name = j if self.names is None else self.names[j]
+        entries = sparse.coo_matrix(matrix)
+        first = np.flatnonzero(~(abs(entries.data) < LARGEST_FEATURE))[0]
+        j = int(entries.col[first])
         raise ValueError(
             f"X contains NaN, infinity or a value beyond {LARGEST_FEATURE}: "
-            f"row {cells.row[first]}, column {name!r} is {cells.data[first]}. {_CURE}"
+            f"row {entries.row[first]}, column {self.name_of(j)!r} is {entries.data[first]}. {_CURE}"
         )
 
 
 def _is_plain(dtype: Any) -> bool:
+    """Whether this is one of numpy's own types of number, which need no reading."""
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 

@@ -10,14 +10,17 @@ from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._types import Array
 
-# A column with this many categories keeps them all.
+# A column with no more categories than this keeps them all.
 _ALWAYS_KEPT = 32
-# One with more keeps those that have enough rows to learn from, up to a limit.
+# One with more keeps those that have this many rows to learn from.
 _FEWEST_ROWS = 3
+# Each kept category is a dense column, so their number is limited.
 MOST_KEPT = 256
-# A column of at least this many values, nearly all different, names its rows and describes none.
-_FEWEST_NAMES = 10
+# A column names its rows, and describes none, if more than this share of its texts differ.
 _NEARLY_ALL = 0.8
+# In fewer rows than this, that may be chance.
+_FEWEST_NAMES = 10
+# A warning shows this many unseen categories.
 _MOST_SHOWN = 3
 
 
@@ -51,7 +54,7 @@ class Categories:
             kept &= counts >= _FEWEST_ROWS
 
         filled_rows = len(table) - rows_by_text.get(None, 0)
-        different = len(seen) - (None in rows_by_text)
+        different = len(rows_by_text.keys() - {None})
         names_rows = filled_rows >= _FEWEST_NAMES and different > _NEARLY_ALL * filled_rows
         if names_rows:
             table.warn_of_column(
@@ -72,25 +75,38 @@ class Categories:
     @cached_property
     def _indicator_of(self) -> dict[str | None, int]:
         """The number of each kept category's indicator. The shared one, if any, has number 0."""
-        own = [text for text, is_kept in zip(self.seen, self.kept, strict=True) if is_kept]
-        first = 0 if self.kept.all() else 1
-        return {text: number for number, text in enumerate(own, first)}
+        kept = [text for text, is_kept in zip(self.seen, self.kept, strict=True) if is_kept]
+        first = 1 if self._has_shared else 0
+        return {text: number for number, text in enumerate(kept, first)}
+
+    @property
+    def _has_shared(self) -> bool:
+        """Whether there is an indicator for all the categories that were not kept."""
+        return not self.kept.all()
 
     def names(self, column: str) -> list[str]:
         """A name for each indicator."""
-        names = [] if self.kept.all() else [f"{column} is another"]
+        names = []
+        if self._has_shared:
+            names.append(f"{column} is another")
         for text in self._indicator_of:
-            names.append(f"{column} is missing" if text is None else f"{column}={text}")
+            if text is None:
+                names.append(f"{column} is missing")
+            else:
+                names.append(f"{column}={text}")
         return names
 
     def encode(self, table: CheckedTable, j: int) -> Array:
         """Boolean (n, indicators). A category that training never saw counts as a rare one."""
         texts, codes = table.texts(j)
         present, place = np.unique(codes, return_inverse=True)
+        width = len(self._indicator_of)
         # Without a shared indicator, an unseen category gets a number that no indicator has.
-        shared = -1 if self.kept.all() else 0
-        numbers = np.array([self._indicator_of.get(texts[code], shared) for code in present])
-        width = len(self._indicator_of) + (not self.kept.all())
+        of_others = -1
+        if self._has_shared:
+            of_others = 0
+            width += 1
+        numbers = np.array([self._indicator_of.get(texts[code], of_others) for code in present])
         return numbers[place, None] == np.arange(width)
 
     def warn_of_unseen(self, table: CheckedTable, j: int) -> None:
@@ -133,7 +149,8 @@ def count_texts(table: CheckedTable, j: int) -> dict[str | None, int]:
     """How many of the table's rows hold each text in a column. None stands for a gap."""
     texts, codes = table.texts(j)
     rows_by_text: dict[str | None, int] = {}
-    for code, rows in zip(*np.unique(codes, return_counts=True), strict=True):
+    present, counts = np.unique(codes, return_counts=True)
+    for code, rows in zip(present, counts, strict=True):
         # The number 1 and the text "1" are different values, but the same text.
         rows_by_text[texts[code]] = rows_by_text.get(texts[code], 0) + int(rows)
     return rows_by_text

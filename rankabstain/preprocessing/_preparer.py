@@ -29,6 +29,8 @@ from rankabstain.preprocessing._words import Words, is_free_text
 
 # A table without any numbers gets one column of zeros in their place, which has this name.
 NO_NUMBERS = "(no numbers)"
+# The least positive float. A saved scale is divided by, so it must not be 0.
+_POSITIVE = 5e-324
 
 
 class Preparer(TransformerMixin, BaseEstimator):
@@ -63,6 +65,7 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     n_features_in_: int
     _columns: list[Hashable] | None
+    # A number of this size is refused.
     _largest = LARGEST_FEATURE
 
     def __init__(self, words: str | Sequence[Hashable] = "auto") -> None:
@@ -82,6 +85,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         table = training_table(X)
         check_columns(self, table, reset=True)
         self._ranges = training_ranges(table)
+        # For each column of text, by its position.
         self._encoders: dict[int, Categories | Words] = {}
         self._sparse_scale: Array | None = None
         named = self._named_as_words(table)
@@ -98,7 +102,8 @@ class Preparer(TransformerMixin, BaseEstimator):
         self.kinds_ = np.array(kinds, str)
 
         numbers = self._for_learning(self._numbers(table))
-        self._flagged: Array = np.isnan(numbers).any(axis=0)
+        # The columns of numbers that have gaps, and so get an indicator.
+        self._flagged: Array = np.asarray(np.isnan(numbers).any(axis=0))
         self._fill = _medians(numbers, self._flagged)
         self._learn_scale(self._without_gaps(numbers))
         return self
@@ -107,7 +112,10 @@ class Preparer(TransformerMixin, BaseEstimator):
         """The positions of the columns that `words` names. None if they are to be detected."""
         if isinstance(self.words, str) and self.words == "auto":
             return None
-        wanted = [self.words] if isinstance(self.words, str) else list(self.words or ())
+        if isinstance(self.words, str):
+            wanted: list[Hashable] = [self.words]
+        else:
+            wanted = list(self.words or ())
         names = table.names or list(range(self.n_features_in_))
         for name in wanted:
             if name not in names:
@@ -146,6 +154,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         if not self._encoders:
             return numbers
         if len(self._encoders) == len(kinds):
+            # This is the column NO_NUMBERS, since a scaler refuses a table without columns.
             return np.zeros((len(table), 1))
         return np.delete(numbers, list(self._encoders), axis=1)
 
@@ -235,7 +244,8 @@ class Preparer(TransformerMixin, BaseEstimator):
         if self._sparse_scale is not None:
             return numeric
         outputs = list(numeric or [(0, NO_NUMBERS)])
-        for j, name in [outputs[k] for k in np.flatnonzero(self._flagged)]:
+        for k in np.flatnonzero(self._flagged):
+            j, name = outputs[k]
             outputs.append((j, f"{name} is missing"))
         for j, encoder in self._encoders.items():
             outputs += [(j, name) for name in encoder.names(str(names[j]))]
@@ -279,22 +289,26 @@ class Preparer(TransformerMixin, BaseEstimator):
         preparer._encoders = {}
         preparer._sparse_scale = None
         if record.has("sparse_scale"):
-            preparer._sparse_scale = record.array("sparse_scale", (None,), 5e-324, ANY_SIZE)
+            preparer._sparse_scale = record.array("sparse_scale", (None,), _POSITIVE, ANY_SIZE)
             preparer.kinds_ = np.full(len(preparer._sparse_scale), "number")
         else:
             preparer._restore_columns(record)
 
-        width = preparer.n_features_in_ = len(preparer.kinds_)
+        width = len(preparer.kinds_)
+        preparer.n_features_in_ = width
         names = preparer._columns
         record.require(names is None or len(names) == width, "feature_names", "name each column")
         if names and all(isinstance(name, str) for name in names):
             preparer.feature_names_in_ = np.array(names, object)
         if record.has("words"):
             named = np.flatnonzero(record.flags("words", (width,))).tolist()
-            preparer.words = named if names is None else [names[j] for j in named]
+            if names is not None:
+                named = [names[j] for j in named]
+            preparer.words = named
         return preparer
 
     def _restore_columns(self, record: Record) -> None:
+        """Read all that was learnt from a dense table."""
         columns = record.records("columns")
         kinds = [column.choice("kind", (*KINDS, "words")) for column in columns]
         self.kinds_ = np.array(kinds)
@@ -310,14 +324,20 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     def _restore_scale(self, record: Record, width: int) -> None:
         self._mean = record.array("mean", (width,))
-        self._scale = record.array("scale", (width,), 5e-324)
+        self._scale = record.array("scale", (width,), _POSITIVE)
 
 
 def _learn_text(table: CheckedTable, j: int, named: list[int] | None) -> Categories | Words:
-    """Words for a column that is `named` so or, if none are, looks so. Else categories."""
+    """The encoder of a column of text.
+
+    It has words if the column is among the `named` or, if those are None, looks like free text.
+    """
     as_words = is_free_text(table, j) if named is None else j in named
-    words = Words.learn(table, j) if as_words else None
-    return words or Categories.learn(table, j)
+    if as_words:
+        words = Words.learn(table, j)
+        if words is not None:
+            return words
+    return Categories.learn(table, j)
 
 
 def _medians(numbers: Array, has_gaps: Array) -> Array:
@@ -325,5 +345,7 @@ def _medians(numbers: Array, has_gaps: Array) -> Array:
     medians = np.median(numbers, axis=0)
     for k in np.flatnonzero(has_gaps):
         known = numbers[~np.isnan(numbers[:, k]), k]
-        medians[k] = np.median(known) if len(known) else 0
+        medians[k] = 0
+        if len(known):
+            medians[k] = np.median(known)
     return medians

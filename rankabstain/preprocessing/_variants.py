@@ -14,6 +14,7 @@ from rankabstain._record import ANY_SIZE, Fields, Record
 from rankabstain._types import Array, Features
 from rankabstain.preprocessing._preparer import Preparer
 
+# As in scikit-learn. Values between two quantiles are interpolated.
 _MOST_QUANTILES = 1000
 
 
@@ -47,6 +48,7 @@ class UnscaledPreparer(Preparer):
 class QuantilePreparer(Preparer):
     """Gives each number's quantile instead. Beside one enormous value, the others stay apart."""
 
+    # Quantiles square nothing, so they can take nearly any float.
     _largest = 1e307
 
     def _for_learning(self, numbers: Features) -> Features:
@@ -74,6 +76,7 @@ class QuantilePreparer(Preparer):
 
 
 def _transformer(n_quantiles: int) -> QuantileTransformer:
+    """A transformer that uses all rows, and gives arrays whatever scikit-learn's settings are."""
     transformer = QuantileTransformer(n_quantiles=n_quantiles, subsample=None)
     return transformer.set_output(transform="default")
 

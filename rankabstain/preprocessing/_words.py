@@ -18,6 +18,7 @@ from rankabstain.preprocessing._categories import MOST_KEPT, count_texts
 
 # Saved models rely on these settings, so they are spelled out and must not change.
 _TF_IDF = {"lowercase": True, "token_pattern": r"(?u)\b\w+\b", "sublinear_tf": True, "norm": "l2"}
+# This limits the size of a saved model.
 _MOST_WORDS = 10_000
 # The commonest words keep a feature each, which a tree can split on and a person can read.
 _OWN_WORDS = 256
@@ -28,7 +29,9 @@ _VARIANCE = 0.15
 
 # A word stands between spaces. So neither an id nor a formula such as SMILES has any.
 _WORD = re.compile(r"(?<!\S)\W?[^\W\d_]+(?:['’-][^\W\d_]+)?\W{0,3}(?!\S)")
+# A text with fewer words is rather a name, such as "New York".
 _WORDS_IN_A_SENTENCE = 3
+# Fewer different sentences than this are categories, such as the answers of a survey.
 _FEWEST_SENTENCES = 10
 # This many texts are enough to tell what a column holds.
 _TEXTS_EXAMINED = 500
@@ -97,6 +100,7 @@ class Words:
 
     @property
     def _own_words(self) -> int:
+        """How many words have a feature to themselves."""
         return len(self.vocabulary) - len(self.topics)
 
     @cached_property
@@ -106,14 +110,16 @@ class Words:
         return vectorizer
 
     def _weights(self, table: CheckedTable, j: int) -> sparse.csr_matrix:
+        """(n, words): the TF-IDF weights. Each distinct text is read once."""
         texts, codes = table.texts(j)
         present, place = np.unique(codes, return_inverse=True)
         return self._vectorizer.transform([texts[code] or "" for code in present])[place]
 
     def _features(self, weights: sparse.csr_matrix) -> Array:
-        own = weights[:, : self._own_words].toarray()
+        """(n, features) from the weights."""
+        of_words = weights[:, : self._own_words].toarray()
         of_topics = weights[:, self._own_words :] @ self.topics
-        return np.hstack([own, of_topics]) * self.scale
+        return np.hstack([of_words, of_topics]) * self.scale
 
     def names(self, column: str) -> list[str]:
         """A name for each feature."""
@@ -128,7 +134,9 @@ class Words:
         """Warn if most new texts have no word of training, as in another language."""
         texts, codes = table.texts(j)
         sample = table.take(slice(None, None, 1 + len(codes) // _TEXTS_EXAMINED))
-        is_filled = sample.texts(j)[1] != len(texts) - 1
+        _, sample_codes = sample.texts(j)
+        # The last of the texts is the gap.
+        is_filled = sample_codes != len(texts) - 1
         known_words = self._weights(sample, j).getnnz(axis=1)[is_filled]
         if np.count_nonzero(known_words) < len(known_words) / 2:
             table.warn_of_column(
