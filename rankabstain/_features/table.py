@@ -65,7 +65,7 @@ class CheckedTable:
         return subset
 
     def _select(self, of_all_rows: Any) -> Any:
-        """This table's rows of something that has a row for each row of X."""
+        """From something that has a row for each row of X, the rows of this table."""
         if self._rows is None:
             return of_all_rows
         return take_rows(of_all_rows, self._rows)
@@ -291,10 +291,10 @@ class _WholeTable:
             return
         entries = sparse.coo_matrix(matrix)
         first = np.flatnonzero(~(abs(entries.data) < LARGEST_FEATURE))[0]
-        j = int(entries.col[first])
+        name = self.name_of(int(entries.col[first]))
         raise ValueError(
             f"X contains NaN, infinity or a value beyond {LARGEST_FEATURE}: "
-            f"row {entries.row[first]}, column {self.name_of(j)!r} is {entries.data[first]}. {_CURE}"
+            f"row {entries.row[first]}, column {name!r} is {entries.data[first]}. {_CURE}"
         )
 
 
