@@ -85,6 +85,11 @@ class CheckedTable:
         """Whether X is a sparse matrix."""
         return sparse.issparse(self._whole.given)
 
+    @property
+    def is_sparse_frame(self) -> bool:
+        """Whether X is a frame of sparse columns, whose `matrix` is sparse too."""
+        return self._whole.is_sparse_frame
+
     def as_given(self) -> Table:
         """The rows in the user's own kind of table, for an estimator from elsewhere."""
         return self._select(self._whole.given)
@@ -198,6 +203,11 @@ class _WholeTable:
         return check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
 
     @cached_property
+    def is_sparse_frame(self) -> bool:
+        X = self.converted
+        return isinstance(X, pd.DataFrame) and not X.empty and all(map(_omits_zeros, X.dtypes))
+
+    @cached_property
     def frame(self) -> pd.DataFrame:
         """The cells as a frame, from which single columns are read."""
         X: Any = self.cells
@@ -251,6 +261,8 @@ class _WholeTable:
             return None
         if sparse.issparse(X):
             return sparse.csr_matrix(X, dtype=float)
+        if self.is_sparse_frame:
+            return sparse.csr_matrix(X.sparse.to_coo(), dtype=float)
         numbers = self._plain_columns
         if self.not_plain:
             numbers = numbers.copy()
@@ -263,7 +275,7 @@ class _WholeTable:
 
     @cached_property
     def matrix(self) -> Features:
-        if sparse.issparse(self.cells):
+        if sparse.issparse(self.cells) or self.is_sparse_frame:
             matrix = check_array(self.cells, "csr", dtype=float, ensure_all_finite=False)
         elif self.not_plain or not self.cells.shape[1]:
             matrix = self._read_as_numbers()
@@ -301,6 +313,13 @@ class _WholeTable:
 def _is_plain(dtype: Any) -> bool:
     """Whether this is one of numpy's own types of number, which need no reading."""
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def _omits_zeros(dtype: Any) -> bool:
+    """Whether this is a sparse type of numbers that leaves out zeros, and not gaps."""
+    if not isinstance(dtype, pd.SparseDtype) or not _is_plain(dtype.subtype):
+        return False
+    return pd.notna(dtype.fill_value) and dtype.fill_value == 0
 
 
 def _is_float_matrix(X: Any) -> bool:

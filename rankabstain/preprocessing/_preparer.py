@@ -89,7 +89,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         self._encoders: dict[int, Categories | Words] = {}
         self._sparse_scale: Array | None = None
         named = self._named_as_words(table)
-        if table.is_sparse:
+        if self._stays_sparse(table):
             self.kinds_ = np.full(self.n_features_in_, "number")
             self._sparse_scale = self._learn_sparse_scale(table.matrix())
             return self
@@ -122,7 +122,10 @@ class Preparer(TransformerMixin, BaseEstimator):
                 raise ValueError(f"words names the column {name!r}, which X does not have.")
         return [names.index(name) for name in wanted]
 
-    # The variants of this class override the next four methods.
+    # The variants of this class override the methods from here to `_scaled`.
+
+    def _stays_sparse(self, table: CheckedTable) -> bool:
+        return table.is_sparse
 
     def _for_learning(self, numbers: Features) -> Features:
         """One wild cell would set its column's scale, and squeeze all the others into a point."""

@@ -21,6 +21,9 @@ _MOST_QUANTILES = 1000
 class UnscaledPreparer(Preparer):
     """Leaves the numbers in their own units, for a ranker that scales them itself."""
 
+    def _stays_sparse(self, table: CheckedTable) -> bool:
+        return table.is_sparse or table.is_sparse_frame
+
     def _for_learning(self, numbers: Features) -> Features:
         return numbers
 

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
@@ -126,3 +127,12 @@ def test_a_gap_that_training_never_had_gets_the_median(ranker):
     ranker = clone(ranker).fit(NUMBERS, Y)
     with_gap = ranker.predict_pairwise({"age": None, "noise": 0})
     assert_array_equal(with_gap, ranker.predict_pairwise({"age": NUMBERS.age.median(), "noise": 0}))
+
+
+@pytest.mark.parametrize("ranker", [LINEAR, FOREST, ra.KNeighborsRanker(5)])
+def test_a_frame_of_sparse_columns_is_a_sparse_matrix(ranker):
+    dense = NUMBERS.where(NUMBERS.median() < NUMBERS, 0)
+    frame = dense.astype(pd.SparseDtype(float, 0))
+    matrix = sparse.csr_matrix(dense.to_numpy())
+    expected = clone(ranker).fit(matrix, Y).predict_pairwise(matrix)
+    assert_array_equal(clone(ranker).fit(frame, Y).predict_pairwise(frame), expected)
