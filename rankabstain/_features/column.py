@@ -1,5 +1,6 @@
 """A column of a raw table that holds something other than plain numbers."""
 
+import re
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,9 @@ import pandas as pd
 from rankabstain._data.cells import MISSING, NUMBER
 from rankabstain._features.kinds import count_shapes, spelled_kind, typed_kind
 from rankabstain._types import Array
+
+# Digits as a count is written. Only a code begins with a zero.
+_COUNT = re.compile(r"0|[1-9][0-9]*")
 
 
 class RawColumn:
@@ -72,6 +76,12 @@ class RawColumn:
         if self._apparent_kind == "text":
             return None
         return self._first_unreadable_row(self._apparent_kind)
+
+    def spells_counts(self) -> bool:
+        """Whether all cells are digits that may as well be numbers as codes, such as "42"."""
+        if self.is_categorical:
+            return False
+        return all(isinstance(text, str) and _COUNT.fullmatch(text) for text in self.values[:-1])
 
     def doubt(self) -> str | None:
         """Why the column is taken for text although it seems to be meant otherwise, if it is."""

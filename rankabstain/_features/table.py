@@ -131,6 +131,10 @@ class CheckedTable:
         """Whether the user gave the column as categories."""
         return self._whole.column(j).is_categorical
 
+    def spells_counts(self, j: int) -> bool:
+        """Whether a column of text holds only whole numbers, none with a leading zero."""
+        return self._whole.column(j).spells_counts()
+
     def plain_numbers(self) -> Features | None:
         """The cells that are numbers, with NaN for a gap and 0 for anything else.
 

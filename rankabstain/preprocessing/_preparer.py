@@ -94,7 +94,7 @@ class Preparer(TransformerMixin, BaseEstimator):
             self._sparse_scale = self._learn_sparse_scale(table.matrix())
             return self
 
-        kinds = table.kinds()
+        kinds = self._kinds(table)
         for j, kind in enumerate(kinds):
             if kind == "text" or j in (named or ()):
                 self._encoders[j] = _learn_text(table, j, named)
@@ -126,6 +126,9 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     def _stays_sparse(self, table: CheckedTable) -> bool:
         return table.is_sparse
+
+    def _kinds(self, table: CheckedTable) -> list[str]:
+        return table.kinds()
 
     def _for_learning(self, numbers: Features) -> Features:
         """One wild cell would set its column's scale, and squeeze all the others into a point."""

@@ -24,6 +24,14 @@ class UnscaledPreparer(Preparer):
     def _stays_sparse(self, table: CheckedTable) -> bool:
         return table.is_sparse or table.is_sparse_frame
 
+    def _kinds(self, table: CheckedTable) -> list[str]:
+        # Programs rely on these rankers to read "42" as a number, as scikit-learn's models do.
+        kinds = table.kinds()
+        for j, kind in enumerate(kinds):
+            if kind == "text" and table.spells_counts(j):
+                kinds[j] = "number"
+        return kinds
+
     def _for_learning(self, numbers: Features) -> Features:
         return numbers
 

@@ -136,3 +136,17 @@ def test_a_frame_of_sparse_columns_is_a_sparse_matrix(ranker):
     matrix = sparse.csr_matrix(dense.to_numpy())
     expected = clone(ranker).fit(matrix, Y).predict_pairwise(matrix)
     assert_array_equal(clone(ranker).fit(frame, Y).predict_pairwise(frame), expected)
+
+
+@pytest.mark.parametrize("ranker", [LINEAR, FOREST])
+def test_whole_numbers_that_come_as_text_are_numbers(ranker):
+    whole = NUMBERS.assign(age=NUMBERS.age.astype(int))
+    expected = clone(ranker).fit(whole, Y).predict_pairwise(whole)
+    as_text = whole.astype({"age": str})
+    assert_array_equal(clone(ranker).fit(as_text, Y).predict_pairwise(as_text), expected)
+
+
+def test_digits_with_a_leading_zero_are_codes():
+    X = pd.DataFrame({"zip": np.where(RAW.area == "Urban", "02134", "10001")})
+    ranker = clone(LINEAR).fit(X, Y, groups=X.index)
+    assert ranker.coef_.index.tolist() == ["zip=02134", "zip=10001"]
