@@ -1,5 +1,6 @@
 """New rows in the forms that a service has them in: dicts, and single rows of a frame."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -21,27 +22,70 @@ def with_columns(X: Any, names: list[Hashable] | None) -> Table:
         X = X.to_dict()
     if isinstance(X, Mapping):
         return _from_dict(X, names)
-    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        return _from_records(X, names)
+    if isinstance(X, list | tuple):
+        records = [_as_record(row, names) for row in X]
+        if all(isinstance(record, Mapping) for record in records):
+            return _from_records(records, names)
+        return X
+    return _from_frame(X, names)
 
+
+def _as_record(row: Any, names: list[Hashable]) -> Any:
+    """A row of a frame, or a named tuple, as a dict if it has these names. Else the row itself."""
+    if isinstance(row, pd.Series):
+        record = row.to_dict()
+    elif hasattr(row, "_asdict"):
+        record = row._asdict()
+    else:
+        return row
+    if all(name in record for name in names):
+        return record
+    return row
+
+
+def _from_frame(X: Table, names: list[Hashable]) -> Table:
+    """These columns of a frame that has each of them once. Any other table stays as it is."""
     columns = column_names(X)
-    if columns is None or columns == names or len(set(columns)) < len(columns):
+    if columns is None or columns == names:
+        return X
+    occurrences = Counter(columns)
+    if any(occurrences[name] != 1 for name in names):
         return X
     # Columns that are only numbered go by position, so one more of them may have shifted the rest.
     is_numbered = names == list(range(len(names)))
-    if not set(names) <= set(columns) or (is_numbered and len(columns) > len(names)):
+    if is_numbered and len(columns) > len(names):
         return X
     return select_columns(X, names)
 
 
-def _from_dict(given: Mapping[Any, Any], names: list[Hashable]) -> pd.DataFrame:
-    """One row, or several if the dict holds a list for each column."""
-    if all(name in given and np.ndim(given[name]) == 1 for name in names):
-        return pd.DataFrame({name: list(given[name]) for name in names})
-    return _from_records([given], names)
+def _from_dict(X: Mapping[Any, Any], names: list[Hashable]) -> pd.DataFrame:
+    """One row, or several if the dict holds a list, a Series or a dict for each column."""
+    if not all(name in X and _is_column(X[name]) for name in names):
+        return _from_records([X], names)
+    columns = {}
+    first_index = None
+    for name in names:
+        column = X[name]
+        if isinstance(column, Mapping):
+            column = pd.Series(column)
+        if isinstance(column, pd.Series):
+            if first_index is None:
+                first_index = column.index
+            if not column.index.equals(first_index):
+                raise ValueError(
+                    f"X: the rows of {name!r} have another index than those of the columns before "
+                    "it. Join the columns in a DataFrame, or give them as lists."
+                )
+        columns[name] = list(column)
+    return pd.DataFrame(columns)
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, Mapping) or np.ndim(value) == 1
 
 
 def _from_records(records: Any, names: list[Hashable]) -> pd.DataFrame:
+    """A row for each dict."""
     for number, record in enumerate(records):
         # A misspelled key must not pass for a missing value.
         absent = [name for name in names if name not in record]

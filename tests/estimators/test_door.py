@@ -150,3 +150,26 @@ def test_digits_with_a_leading_zero_are_codes():
     X = pd.DataFrame({"zip": np.where(RAW.area == "Urban", "02134", "10001")})
     ranker = clone(LINEAR).fit(X, Y, groups=X.index)
     assert ranker.coef_.index.tolist() == ["zip=02134", "zip=10001"]
+
+
+def test_rows_that_carry_names_go_by_them():
+    ranker = ra.KNeighborsRanker(5).fit(NUMBERS, Y)
+    expected = ranker.predict_pairwise(NUMBERS[:3])
+    served = NUMBERS[:3].iloc[:, ::-1]
+    further = pd.DataFrame(np.zeros((3, 2)), columns=["note", "note"])
+    for X in (
+        [row for _, row in served.iterrows()],
+        list(served.itertuples()),
+        served.to_dict(),
+        served.to_dict("series"),
+        pd.concat([served, further], axis=1),
+    ):
+        assert_array_equal(ranker.predict_pairwise(X), expected)
+
+
+def test_columns_whose_rows_do_not_line_up_are_refused():
+    ranker = ra.KNeighborsRanker(5).fit(NUMBERS, Y)
+    with pytest.raises(ValueError, match="rows of 'noise' have another index"):
+        ranker.predict({"age": NUMBERS.age, "noise": NUMBERS.noise.sort_values()})
+    with pytest.raises(ValueError, match="X has no rows"):
+        ranker.predict([])
