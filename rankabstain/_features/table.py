@@ -106,7 +106,15 @@ class CheckedTable:
 
     def matrix(self) -> Features:
         """A float array or CSR matrix. Any cell that is not a finite number is an error."""
-        return self._select(self._whole.matrix)
+        matrix = self._whole.matrix
+        for j, dtype in self._whole.times.items():
+            self.warn_of_column(
+                j,
+                f"is read as a plain count of the unit of its type, {dtype}, so new rows must have "
+                "that very type. Put ra.preprocessing.Preparer() before the estimator in a "
+                "Pipeline, or turn the column into numbers.",
+            )
+        return self._select(matrix)
 
     def kinds(self) -> list[str]:
         """The kind of each column, as all rows show it. A doubtful one gets a warning."""
@@ -226,6 +234,17 @@ class _WholeTable:
             return []
         return list(range(self.cells.shape[1]))
 
+    @cached_property
+    def times(self) -> dict[int, Any]:
+        """The types of the columns that hold dates or durations, by position."""
+        if not self.not_plain:
+            return {}
+        if isinstance(self.cells, pd.DataFrame):
+            dtypes = list(self.cells.dtypes)
+        else:
+            dtypes = [self.cells.dtype] * self.cells.shape[1]
+        return {j: dtype for j, dtype in enumerate(dtypes) if dtype.kind in "mM"}
+
     def column(self, j: int) -> RawColumn:
         if j not in self._columns:
             self._columns[j] = RawColumn(self.frame.iloc[:, j])
@@ -294,11 +313,22 @@ class _WholeTable:
             with_nan = gaps_as_nan(self.cells)
             return check_array(with_nan, dtype=float, order="C", ensure_all_finite=False)
         except ValueError:
-            try:
-                self.numbers(("number",) * self.cells.shape[1])
-            except ValueError as error:
-                raise ValueError(f"{error} {_CURE}") from None
+            self._refuse_cell_that_is_no_number()
             raise
+        except TypeError as error:
+            # scikit-learn's checks of an estimator expect this type of error, and its words.
+            try:
+                self._refuse_cell_that_is_no_number()
+            except ValueError as located:
+                raise TypeError(f"{located} ({error})") from None
+            raise
+
+    def _refuse_cell_that_is_no_number(self) -> None:
+        """Name the first such cell and the cure, if there is one."""
+        try:
+            self.numbers(("number",) * self.cells.shape[1])
+        except ValueError as error:
+            raise ValueError(f"{error} {_CURE}") from None
 
     def _require_finite(self, matrix: Features) -> None:
         """Refuse the first cell that is NaN or too large, and say where it is."""

@@ -173,3 +173,14 @@ def test_columns_whose_rows_do_not_line_up_are_refused():
         ranker.predict({"age": NUMBERS.age, "noise": NUMBERS.noise.sort_values()})
     with pytest.raises(ValueError, match="X has no rows"):
         ranker.predict([])
+
+
+def test_dates_that_are_read_as_plain_numbers_get_a_warning():
+    X = RAW[["age", "day"]]
+    with pytest.warns(UserWarning, match="'day' is read as a plain count.*Preparer") as caught:
+        ranker = ra.KNeighborsRanker(5).fit(X, Y)
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match=r"datetime64\[s\]"):
+        ranker.predict(X.assign(day=X.day.dt.as_unit("s")))
+    with pytest.raises(TypeError, match=r"column 'day': row 0 holds .*Preparer"):
+        ranker.fit(X.assign(day=X.day.dt.tz_localize("UTC")), Y)
