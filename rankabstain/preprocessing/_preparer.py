@@ -1,9 +1,11 @@
 """The transformer that turns a raw table into numbers."""
 
 from collections.abc import Hashable, Sequence
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
@@ -331,6 +333,23 @@ class Preparer(TransformerMixin, BaseEstimator):
     def _restore_scale(self, record: Record, width: int) -> None:
         self._mean = record.array("mean", (width,))
         self._scale = record.array("scale", (width,), _POSITIVE)
+
+
+def _taking_a_row(transform: Any) -> Any:
+    """Let `transform` get a row of a frame as a frame of one row."""
+
+    @wraps(transform)
+    def with_row_as_frame(self: Preparer, X: Table) -> Features:
+        if isinstance(X, pd.Series) and getattr(self, "_columns", None) is not None:
+            X = X.to_frame().T
+        return transform(self, X)
+
+    return with_row_as_frame
+
+
+# After `set_output`, scikit-learn gives the result the index of X, which for a row lists its
+# columns. It wraps `transform` when the class is made, so only this later wrapper comes before it.
+Preparer.transform = _taking_a_row(Preparer.transform)  # type: ignore[method-assign]
 
 
 def _learn_text(table: CheckedTable, j: int, named: list[int] | None) -> Categories | Words:

@@ -184,3 +184,8 @@ def test_dates_that_are_read_as_plain_numbers_get_a_warning():
         ranker.predict(X.assign(day=X.day.dt.as_unit("s")))
     with pytest.raises(TypeError, match=r"column 'day': row 0 holds .*Preparer"):
         ranker.fit(X.assign(day=X.day.dt.tz_localize("UTC")), Y)
+
+
+def test_a_preparer_that_gives_frames_takes_a_row():
+    preparer = Preparer().set_output(transform="pandas").fit(RAW)
+    pd.testing.assert_frame_equal(preparer.transform(RAW.iloc[7]), preparer.transform(RAW[7:8]))
