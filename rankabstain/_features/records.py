@@ -19,7 +19,11 @@ def with_columns(X: Any, names: list[Hashable] | None) -> Table:
     if names is None:
         return X
     if isinstance(X, pd.Series):
+        if not _goes_by_name(X, names):
+            return _from_frame(X.to_frame().T, names)
         X = X.to_dict()
+    # X may be a single named tuple.
+    X = _as_record(X, names)
     if isinstance(X, Mapping):
         return _from_dict(X, names)
     if isinstance(X, list | tuple):
@@ -32,9 +36,9 @@ def with_columns(X: Any, names: list[Hashable] | None) -> Table:
 
 def _as_record(row: Any, names: list[Hashable]) -> Any:
     """A row of a frame, or a named tuple, as a dict if it has these names. Else the row itself."""
-    if isinstance(row, pd.Series):
+    if isinstance(row, pd.Series) and _goes_by_name(row, names):
         record = row.to_dict()
-    elif hasattr(row, "_asdict"):
+    elif isinstance(row, tuple) and hasattr(row, "_asdict"):
         record = row._asdict()
     else:
         return row
@@ -51,11 +55,19 @@ def _from_frame(X: Table, names: list[Hashable]) -> Table:
     occurrences = Counter(columns)
     if any(occurrences[name] != 1 for name in names):
         return X
-    # Columns that are only numbered go by position, so one more of them may have shifted the rest.
-    is_numbered = names == list(range(len(names)))
-    if is_numbered and len(columns) > len(names):
+    if _may_be_shifted(len(columns), names):
         return X
     return select_columns(X, names)
+
+
+def _goes_by_name(row: pd.Series, names: list[Hashable]) -> bool:
+    """Whether the index of a row says beyond doubt which value is which."""
+    return row.index.is_unique and not _may_be_shifted(len(row), names)
+
+
+def _may_be_shifted(width: int, names: list[Hashable]) -> bool:
+    """Columns that are only numbered go by position, so one more may have shifted the rest."""
+    return width > len(names) and names == list(range(len(names)))
 
 
 def _from_dict(X: Mapping[Any, Any], names: list[Hashable]) -> pd.DataFrame:

@@ -165,6 +165,15 @@ def test_rows_that_carry_names_go_by_them():
         pd.concat([served, further], axis=1),
     ):
         assert_array_equal(ranker.predict_pairwise(X), expected)
+    assert_allclose(ranker.predict_pairwise(next(served.itertuples())), expected[:1])
+
+
+def test_a_numbered_row_with_one_value_more_is_refused():
+    ranker = ra.KNeighborsRanker(5).fit(pd.DataFrame(NUMBERS.to_numpy()), Y)
+    with_id = pd.Series([1001, 30, 0.5])
+    for X in (with_id, [with_id]):
+        with pytest.raises(ValueError, match="X has 3 features"):
+            ranker.predict(X)
 
 
 def test_columns_whose_rows_do_not_line_up_are_refused():
