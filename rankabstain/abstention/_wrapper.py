@@ -8,24 +8,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._data.targets import check_targets
-from rankabstain._data.validation import (
-    check_same_rows,
-    check_weights,
-    warn_if_reordered,
-)
+from rankabstain._data.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain._estimators.base import if_distribution
-from rankabstain._estimators.door import (
-    new_rows,
-    warn_of_new_rows,
-)
+from rankabstain._estimators.door import new_rows, warn_of_new_rows
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._estimators.unwrap import (
-    call_with,
-    centre_of,
-    final_step,
-    relations_of,
-    unwrap,
-)
+from rankabstain._estimators.unwrap import call_with, centre_of, final_step, relations_of, unwrap
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
@@ -124,7 +111,7 @@ class Wrapper(Ranker):
         wrapper = build_ranker(cls, record, counted=False, ranker=clone(members[0]), **arguments)
         for member in members:
             final = final_step(member)
-            agrees = final._labels == wrapper._labels and final._ties is wrapper._ties
+            agrees = final._labels == wrapper._labels and final._ties == wrapper._ties
             record.require(agrees, "labels", "be those of the ranker inside, and its ties too")
         wrapper._inner_threads = getattr(final_step(members[0]), "n_jobs", None)
         return wrapper

@@ -309,10 +309,9 @@ class Preparer(TransformerMixin, BaseEstimator):
         if names and all(isinstance(name, str) for name in names):
             preparer.feature_names_in_ = np.array(names, object)
         if record.has("words"):
-            named = np.flatnonzero(record.flags("words", (width,))).tolist()
-            if names is not None:
-                named = [names[j] for j in named]
-            preparer.words = named
+            positions = np.flatnonzero(record.flags("words", (width,))).tolist()
+            columns = names or range(width)
+            preparer.words = [columns[j] for j in positions]
         return preparer
 
     def _restore_columns(self, record: Record) -> None:
