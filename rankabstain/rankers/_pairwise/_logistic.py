@@ -4,141 +4,223 @@ With few features, a call to scikit-learn for each pair would cost a hundred tim
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._record import Fields
+from rankabstain._runtime.kernels import chunks, kernel, unsigned
+from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Features
+from rankabstain.rankers._pairwise._outcomes import PairOutcomes, count_scores
 
 # Newton's cost grows with the square of the features. Beyond this many, L-BFGS is the quicker way.
 MOST_FEATURES = 40
-# How many linear scores a pair has, by the number of its outcomes that occurred.
-SCORES = np.array([0, 0, 1, 3])
+# Newton's method needs about ten steps. This limit only keeps a hopeless case from running on.
+_MOST_STEPS = 200
+# A fit ends after a step that was expected to lower the loss by less than half this share of it.
+_LEAST_GAIN = 1e-7
 
 
 class Regressions(NamedTuple):
-    """The smoothed `frequencies` and the outcomes `seen`, (pairs, outcomes) each.
+    """The fitted regressions of all pairs.
 
-    `scores` (rows, d + 1) holds each pair's slopes with an offset: one row for the later of two
-    outcomes, or one for each of three.
+    Attributes
+    ----------
+    frequencies, seen : ndarrays of shape (pairs, outcomes)
+        Each outcome's smoothed frequency, and whether it occurred in training.
+    scores : ndarray of shape (scores, d + 1)
+        The slopes and then the offset of each linear score, pair after pair. A pair that saw two
+        outcomes has one score, the log-odds of the later outcome. One that saw three has three.
     """
 
     frequencies: Array
     seen: Array
     scores: Array
 
+    @classmethod
+    def fit(cls, X: Array, training: PairOutcomes, n_jobs: int | None) -> Self:
+        """Fit every pair to the (n, d) features of the rows that compare it."""
+        # Standardised features keep Newton's equations well conditioned. A small feature keeps its
+        # scale, since the penalty on its slope is then the larger term.
+        mean = X.mean(axis=0)
+        scale = np.maximum(X.std(axis=0), 1)
+        design = np.column_stack([(X - mean) / scale, np.ones(len(X))])
+        # This is a penalty of 1 on each slope in the feature's own unit, and none on the offset.
+        penalty = np.r_[scale**-2, 0]
+
+        def fit_chunk(pairs: slice) -> tuple[Array, Array, Array]:
+            outcomes, frequencies, seen = training.read(pairs)
+            n_scores = count_scores(seen)
+            scores = np.zeros((n_scores.sum(), design.shape[1]))
+            _solve_all(design, training.weights, penalty, outcomes, seen, n_scores, scores)
+            # Return to the features' own units.
+            scores[:, :-1] /= scale
+            scores[:, -1] -= scores[:, :-1] @ mean
+            return frequencies, seen, scores
+
+        results = thread_map(fit_chunk, chunks(training.n_pairs, X.size), n_jobs)
+        frequencies, seen, scores = zip(*results, strict=True)
+        return cls(np.concatenate(frequencies), np.concatenate(seen), np.concatenate(scores))
+
     def chances(self, X: Features) -> Array:
         """(rows, pairs, outcomes). An outcome that training never saw keeps its frequency."""
-        z = X @ self.scores[:, :-1].T + self.scores[:, -1]
-        sizes = SCORES[self.seen.sum(axis=1)]
-        first, out = sizes.cumsum() - sizes, np.tile(self.frequencies, (len(z), 1, 1))
-        two, three = np.flatnonzero(sizes == 1), np.flatnonzero(sizes == 3)
-        earlier, later = np.nonzero(self.seen[two])[1].reshape(-1, 2).T
-        room, share = 1 - (self.frequencies * ~self.seen)[two].sum(axis=1), expit(z[:, first[two]])
-        out[:, two, earlier], out[:, two, later] = (1 - share) * room, share * room
-        if len(three):
-            out[:, three] = softmax(z[:, first[three, None] + np.arange(3)], axis=2)
-        return out
+        scores = X @ self.scores[:, :-1].T + self.scores[:, -1]
+        n_scores = count_scores(self.seen)
+        first_score = n_scores.cumsum() - n_scores
+        chances = np.tile(self.frequencies, (len(scores), 1, 1))
 
+        saw_two = np.flatnonzero(n_scores == 1)
+        _, seen_outcomes = np.nonzero(self.seen[saw_two])
+        earlier, later = seen_outcomes.reshape(-1, 2).T
+        chance_of_unseen = np.where(self.seen, 0, self.frequencies)[saw_two].sum(axis=1)
+        chance_of_seen = 1 - chance_of_unseen
+        share_of_later = expit(scores[:, first_score[saw_two]])
+        chances[:, saw_two, earlier] = (1 - share_of_later) * chance_of_seen
+        chances[:, saw_two, later] = share_of_later * chance_of_seen
 
-class Problem:
-    """The features, standardised so that Newton's equations stay well conditioned."""
+        saw_three = np.flatnonzero(n_scores == 3)
+        if len(saw_three):
+            columns = first_score[saw_three, None] + np.arange(3)
+            chances[:, saw_three] = softmax(scores[:, columns], axis=2)
+        return chances
 
-    def __init__(self, X: Array, weights: Array) -> None:
-        self.mean, self.weights = X.mean(axis=0), weights
-        # A small feature keeps its scale, where the penalty on its slope is the larger term.
-        self.scale = np.maximum(X.std(axis=0), 1)
-        self.B = np.column_stack([(X - self.mean) / self.scale, np.ones(len(X))])
-        self.penalty = np.r_[self.scale**-2, 0]
-
-    def solve(self, outcomes: Array, seen: Array) -> Array:
-        """The `scores` of some pairs, from their (pairs, n) outcomes, which are -1 if unknown."""
-        scores = np.zeros((SCORES[seen.sum(axis=1)].sum(), self.B.shape[1]))
-        _solve_all(self.B, self.weights, self.penalty, outcomes, seen, scores)
-        scores[:, :-1] /= self.scale
-        scores[:, -1] -= scores[:, :-1] @ self.mean
-        return scores
+    def export(self) -> Fields:
+        """The saved fields, which are those of `Classifiers` and a mark to tell them apart."""
+        return self._asdict() | {"voters": 0, "at_once": True}
 
 
 @kernel
 def _derivatives(
-    B: Array, weights: Array, outcomes: Array, later: int, w: Array, gradient: Array, H: Array
+    design: Array,
+    weights: Array,
+    outcomes: Array,
+    later: int,
+    coefficients: Array,
+    gradient: Array,
+    hessian: Array,
 ) -> float:
-    """The loss of the flat scores `w`; add its gradient, and the lower triangle of its Hessian."""
-    width = B.shape[1]
-    count, chance, loss = len(w) // width, np.empty(3), 0.0
-    for row in range(len(B)):
+    """One pair's log loss. Add its derivatives to `gradient` and the lower triangle of `hessian`.
+
+    The flat `coefficients` are those of one score, which is that of the outcome `later`, or of
+    three, one for each outcome. `design` is (n, width), and `outcomes` (n,).
+    """
+    width = design.shape[1]
+    n_scores = len(coefficients) // width
+    # The outcome that the first score stands for. Any further scores stand for the next ones.
+    first_outcome = 0
+    if n_scores == 1:
+        first_outcome = later
+    odds = np.empty(3)
+    loss = 0.0
+    for row in range(len(design)):
         if outcomes[row] < 0:
             continue
-        # With one score, the other outcome's is 0.
-        top, happened = 0.0 if count == 1 else -math.inf, 0.0
-        for c in range(count):
-            z = 0.0
+        # The largest score is taken out of the exponentials, so that none overflows. Beside a
+        # single score, the other outcome has the score 0.
+        largest = -math.inf
+        if n_scores == 1:
+            largest = 0.0
+        score_of_outcome = 0.0
+        for s in range(n_scores):
+            score = 0.0
             for f in range(width):
-                z += w[unsigned(c * width + f)] * B[row, f]
-            chance[c], top = z, max(top, z)
-            happened += z * (outcomes[row] == (later if count == 1 else c))
-        total = math.exp(-top) if count == 1 else 0.0
-        for c in range(count):
-            chance[c] = math.exp(chance[c] - top)
-            total += chance[c]
-        loss += weights[row] * (top + math.log(total) - happened)
-        for c in range(count):
-            p = chance[c] / total
-            error = weights[row] * (p - (outcomes[row] == (later if count == 1 else c)))
+                score += coefficients[unsigned(s * width + f)] * design[row, f]
+            odds[s] = score
+            largest = max(largest, score)
+            score_of_outcome += score * (outcomes[row] == first_outcome + s)
+        total = 0.0
+        if n_scores == 1:
+            total = math.exp(-largest)
+        for s in range(n_scores):
+            odds[s] = math.exp(odds[s] - largest)
+            total += odds[s]
+        loss += weights[row] * (largest + math.log(total) - score_of_outcome)
+
+        for s in range(n_scores):
+            chance = odds[s] / total
+            error = weights[row] * (chance - (outcomes[row] == first_outcome + s))
             for f in range(width):
-                at = unsigned(c * width + f)
-                gradient[at] += error * B[row, f]
-                for e in range(c + 1):
-                    curve = weights[row] * p * ((e == c) - chance[e] / total) * B[row, f]
-                    for g in range(unsigned(f + 1 if e == c else width)):
-                        H[at, unsigned(e * width) + g] += curve * B[row, g]
+                place = unsigned(s * width + f)
+                gradient[place] += error * design[row, f]
+                for other in range(s + 1):
+                    # The covariance of two outcomes is p (1 - p) if they are one, and else -p q.
+                    factor = (other == s) - odds[other] / total
+                    curvature = weights[row] * chance * factor * design[row, f]
+                    n_columns = width
+                    if other == s:
+                        n_columns = f + 1
+                    for g in range(unsigned(n_columns)):
+                        hessian[place, unsigned(other * width) + g] += curvature * design[row, g]
     return loss
 
 
 @kernel
 def _solve_all(
-    B: Array, weights: Array, penalty: Array, outcomes: Array, seen: Array, scores: Array
+    design: Array,
+    weights: Array,
+    penalty: Array,
+    outcomes: Array,
+    seen: Array,
+    n_scores: Array,
+    scores: Array,
 ) -> None:
-    width, done = B.shape[1], 0
+    """Fill `scores` for the pairs whose `outcomes` are (pairs, n), by Newton's method.
+
+    `penalty` is (width,), `seen` (pairs, outcomes), and `n_scores` (pairs,).
+    """
+    width = design.shape[1]
+    first_score = 0
     for pair in range(len(seen)):
-        kinds = later = 0
-        for c in range(seen.shape[1]):
-            kinds, later = kinds + seen[pair, c], c if seen[pair, c] else later
-        count = 0 if kinds < 2 else 1 if kinds == 2 else 3
-        size, best = count * width, math.inf
-        w, step = np.zeros(size), np.zeros(size)
-        for _ in range(200 if count else 0):
-            gradient, H = np.zeros(size), np.zeros((size, size))
-            loss = _derivatives(B, weights, outcomes[pair], later, w, gradient, H)
+        size = n_scores[pair] * width
+        if size == 0:
+            continue
+        later = 0
+        for outcome in range(seen.shape[1]):
+            if seen[pair, outcome]:
+                later = outcome
+        coefficients = np.zeros(size)
+        step = np.zeros(size)
+        least_loss = math.inf
+        for _ in range(_MOST_STEPS):
+            gradient = np.zeros(size)
+            hessian = np.zeros((size, size))
+            loss = _derivatives(
+                design, weights, outcomes[pair], later, coefficients, gradient, hessian
+            )
             for a in range(size):
-                loss += penalty[a % width] * w[a] ** 2 / 2
-                gradient[a] += penalty[a % width] * w[a]
-                # Three offsets can shift together at no cost, so the diagonal gets a little more.
-                H[a, a] += penalty[a % width] + 1e-9 * H[a, a] + 1e-200
-            if not loss <= best * (1 + 1e-12):  # The last step went too far: take half back.
+                loss += penalty[a % width] * coefficients[a] ** 2 / 2
+                gradient[a] += penalty[a % width] * coefficients[a]
+                # Three offsets can shift together at no cost, which would leave the Hessian
+                # singular. So its diagonal gets a little more than the penalty.
+                hessian[a, a] += penalty[a % width] + 1e-9 * hessian[a, a] + 1e-200
+
+            # If the last step raised the loss, or made it NaN, take half of it back.
+            if not loss <= least_loss * (1 + 1e-12):
                 for a in range(size):
                     step[a] /= 2
-                    w[a] += step[a]
+                    coefficients[a] += step[a]
                 continue
-            best, gain = loss, 0.0
-            # An LDLᵀ factorisation, which takes the gradient along.
+            least_loss = loss
+
+            # Solve hessian @ step = gradient. First eliminate downward, within the lower triangle.
+            gain = 0.0
             for a in range(size):
                 for b in range(size - 1, a, -1):
-                    ratio = H[b, a] / H[a, a]
+                    ratio = hessian[b, a] / hessian[a, a]
                     gradient[b] -= ratio * gradient[a]
                     for c in range(a + 1, b + 1):
-                        H[b, c] -= ratio * H[c, a]
-                gain += gradient[a] ** 2 / H[a, a]
+                        hessian[b, c] -= ratio * hessian[c, a]
+                gain += gradient[a] ** 2 / hessian[a, a]
+            # Then substitute upward, and take the step.
             for a in range(size - 1, -1, -1):
                 for b in range(a + 1, size):
-                    gradient[a] -= H[b, a] * step[b]
-                step[a] = gradient[a] / H[a, a]
-                w[a] -= step[a]
-            if gain < 1e-7 * loss:
+                    gradient[a] -= hessian[b, a] * step[b]
+                step[a] = gradient[a] / hessian[a, a]
+                coefficients[a] -= step[a]
+            if gain < _LEAST_GAIN * loss:
                 break
         for a in range(size):
-            scores[done + a // width, a % width] = w[a]
-        done += count
+            scores[first_score + a // width, a % width] = coefficients[a]
+        first_score += n_scores[pair]

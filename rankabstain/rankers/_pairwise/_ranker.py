@@ -1,49 +1,29 @@
-"""A classifier for each pair of labels."""
+"""Ranking by a classifier for each pair of labels."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from rankabstain._data.tables import densified
 from rankabstain._data.targets import Targets
-from rankabstain._data.validation import check_count, draw_seed, generator
-from rankabstain._estimators.bootstrap import bootstrap
-from rankabstain._estimators.classifiers import Linear, as_linear, read_classifier, write_classifier
-from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._data.validation import check_count, generator
+from rankabstain._estimators.classifiers import read_classifier, write_classifier
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._features.ranges import tamed
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
-from rankabstain._runtime.kernels import chunks
-from rankabstain._runtime.threads import serial_blas, thread_map
+from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Features, Seed
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._pairwise._logistic import MOST_FEATURES, Problem, Regressions
-
-# The class of a tie. Class 1 is a win of the pair's first label, and class 0 one of its second.
-_TIE = 2
-
-
-class _Pair(NamedTuple):
-    """What is known of one pair: no classifier, one, or a list of them that vote."""
-
-    frequencies: Array
-    seen: Array
-    model: Any
-
-    def chances(self, X: Features) -> Array:
-        """(rows, outcomes). An outcome that training never saw keeps its smoothed frequency."""
-        chances = np.tile(self.frequencies, (X.shape[0], 1))
-        if self.model is None:
-            return chances
-        if isinstance(self.model, list):
-            shares = np.mean([each.predict(X)[:, None] == self.seen for each in self.model], axis=0)
-        else:
-            shares = self.model.predict_proba(X)
-        chances[:, self.seen] = shares * (1 - np.delete(self.frequencies, self.seen).sum())
-        return chances
+from rankabstain.rankers._pairwise._classifiers import Classifiers
+from rankabstain.rankers._pairwise._logistic import MOST_FEATURES, Regressions
+from rankabstain.rankers._pairwise._outcomes import (
+    FIRST_WINS,
+    SECOND_WINS,
+    PairOutcomes,
+    count_scores,
+)
 
 
 class PairwiseRanker(Ranker):
@@ -82,6 +62,7 @@ class PairwiseRanker(Ranker):
     # Each call to a classifier has a fixed cost, and there are many classifiers.
     _queries_per_chunk = 8192
     _takes_ties = True
+    _pairs: Regressions | Classifiers
 
     def __init__(
         self,
@@ -99,103 +80,54 @@ class PairwiseRanker(Ranker):
         self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
-        estimator = LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
-        if self.estimator is None:
+        estimator = self.estimator
+        if estimator is None:
+            estimator = LogisticRegression(max_iter=1000)
             X = tamed(X)
-        size = 0 if self.n_estimators is None else check_count(self.n_estimators, "n_estimators")
-        if not size and not hasattr(estimator, "predict_proba"):
+        voters = 0
+        if self.n_estimators is not None:
+            voters = check_count(self.n_estimators, "n_estimators")
+        elif not hasattr(estimator, "predict_proba"):
             raise ValueError("estimator has no predict_proba; set n_estimators to use its votes.")
-        i, j = np.triu_indices(targets.m, 1)
-        rng, possible = generator(self.random_state), 3 if self.ties == "equal" else 2
+        rng = generator(self.random_state)
 
-        def observed(pairs: slice) -> tuple[Array, Array, Array]:
-            """The (pairs, n) outcomes, -1 if unknown, their frequencies, and which occur."""
-            signs, drawn = (read(i[pairs], j[pairs]).T for read in (targets.signs, targets.drawn))
-            outcomes = np.where(drawn, _TIE, np.where(signs, signs > 0, -1)).astype(np.int8, "C")
-            totals = np.column_stack([(outcomes == k) @ weights for k in range(possible)])
-            frequencies = (totals + 1 / possible) / (totals.sum(axis=1, keepdims=True) + 1)
-            return outcomes, frequencies, totals > 0
-
-        self._pairs: Regressions | list[_Pair]
-        if self.estimator is None and not size and X.shape[1] <= MOST_FEATURES:
-            problem = Problem(densified(X), weights)
-
-            def fit_pairs(pairs: slice) -> tuple[Array, Array, Array]:
-                outcomes, frequencies, seen = observed(pairs)
-                return frequencies, seen, problem.solve(outcomes, seen)
-
-            with serial_blas():
-                parts = thread_map(
-                    fit_pairs, chunks(len(i), len(targets) * X.shape[1]), self.n_jobs
-                )
-            self._pairs = Regressions(*map(np.concatenate, zip(*parts, strict=True)))
-            return
-        streams = rng.spawn(len(i))
-
-        def fit_pair(pair: int) -> _Pair:
-            every, frequencies, occurs = (own[0] for own in observed(slice(pair, pair + 1)))
-            rows, rng = np.flatnonzero(every >= 0), streams[pair]
-            outcomes, mass = every[rows].astype(int), weights[rows]
-            if len(seen := np.flatnonzero(occurs)) < 2:
-                return _Pair(frequencies, seen, None)
-            if size:
-                copies = [bootstrap(estimator, X[rows], outcomes, mass, rng) for _ in range(size)]
-                return _Pair(frequencies, seen, copies)
-            fitted = fit_clone(seeded(estimator, draw_seed(rng)), X[rows], outcomes, mass)
-            return _Pair(frequencies, seen, fitted)
-
+        training = PairOutcomes(targets, weights, self._ties)
         with serial_blas():
-            self._pairs = thread_map(fit_pair, range(len(i)), self.n_jobs)
+            if self.estimator is None and not voters and X.shape[1] <= MOST_FEATURES:
+                self._pairs = Regressions.fit(densified(X), training, self.n_jobs)
+            else:
+                self._pairs = Classifiers.fit(estimator, voters, X, training, rng, self.n_jobs)
 
     def _predict_block(self, X: Features) -> Array:
         with serial_blas():
-            if isinstance(self._pairs, Regressions):
-                chances = self._pairs.chances(X)
-            else:
-                chances = np.stack([pair.chances(X) for pair in self._pairs], axis=1)
-        second, first = chances[..., 0], chances[..., 1]
-        return from_pairs(first, len(self._labels), second if self._ties == "equal" else None)
+            chances = self._pairs.chances(X)
+        m = len(self._labels)
+        if self._ties.are_outcomes:
+            return from_pairs(chances[..., FIRST_WINS], m, chances[..., SECOND_WINS])
+        return from_pairs(chances[..., FIRST_WINS], m)
 
     def __export__(self) -> Fields:
         fields = ranker_header(self) | {"estimator": write_classifier(self.estimator)}
-        if isinstance(self._pairs, Regressions):
-            return fields | self._pairs._asdict() | {"voters": 0, "at_once": True}
-        models = [pair.model for pair in self._pairs if pair.model is not None]
-        voters = len(models[0]) if models and isinstance(models[0], list) else 0
-        scores = [as_linear(each) for model in models for each in (model if voters else [model])]
-        outcomes = np.arange(len(self._pairs[0].frequencies))
-        return fields | {
-            "frequencies": np.array([pair.frequencies for pair in self._pairs]),
-            "seen": np.array([np.isin(outcomes, pair.seen) for pair in self._pairs]),
-            "voters": voters,
-            "scores": np.vstack([np.empty((0, self.n_features_in_ + 1)), *scores]),
-        }
+        return fields | self._pairs.export()
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record, estimator=read_classifier(record))
-        shape = math.comb(len(ranker._labels), 2), 3 if ranker.ties == "equal" else 2
-        frequencies, seen = record.array("frequencies", shape, 0, 1), record.flags("seen", shape)
-        # The format fixes how many scores a pair has, by the number of its outcomes that occurred.
-        voters, sizes = record.count("voters", 0), np.array([0, 0, 1, 3])[seen.sum(axis=1)]
-        scores = record.array(
-            "scores", (int(sizes.sum()) * max(voters, 1), ranker.n_features_in_ + 1)
-        )
-        # The two ways to compute the same scores differ in their last digit.
-        if record.has("at_once") and record.flag("at_once") and not voters:
-            ranker._pairs = Regressions(frequencies, seen, scores)
-            return ranker
-        ranker._pairs, at = [], 0
-        for shares, own, size in zip(
-            frequencies, map(np.flatnonzero, seen), sizes.tolist(), strict=True
-        ):
-            models = []
-            for _ in range(max(voters, 1) if size else 0):
-                models.append(
-                    Linear(scores[at : at + size, :-1].copy(), scores[at : at + size, -1], own)
-                )
-                at += size
-            ranker._pairs.append(
-                _Pair(shares, own, (models if voters else models[0]) if size else None)
-            )
+        shape = (math.comb(len(ranker._labels), 2), ranker._ties.outcomes)
+        ranker._pairs = _restore_pairs(record, shape, ranker.n_features_in_)
         return ranker
+
+
+def _restore_pairs(
+    record: Record, shape: tuple[int, int], n_features: int
+) -> Regressions | Classifiers:
+    """Either kind of classifiers, which save the same fields. `shape` is (pairs, outcomes)."""
+    frequencies = record.array("frequencies", shape, 0, 1)
+    seen = record.flags("seen", shape)
+    voters = record.count("voters", 0)
+    n_scores = int(count_scores(seen).sum()) * max(voters, 1)
+    scores = record.array("scores", (n_scores, n_features + 1))
+    # `Classifiers` could use these scores too, but would round the last digit differently.
+    if record.has("at_once") and record.flag("at_once") and not voters:
+        return Regressions(frequencies, seen, scores)
+    return Classifiers.of_scores(frequencies, seen, scores, voters)
