@@ -1,4 +1,8 @@
-"""How the members' relations are weighed, for pairs with two outcomes and with three."""
+"""How the members' relations are weighed, for pairs with two outcomes and with three.
+
+Each member gives two inputs for a pair: its opinion of that pair, and the opinion that its other
+pairs imply. All the members' own opinions come first, and then the implied ones.
+"""
 
 from collections.abc import Iterable
 
@@ -6,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from rankabstain._data.targets import Targets
+from rankabstain._data.ties import Ties
 from rankabstain._estimators.blend import fit_blend
 from rankabstain._estimators.outcomes import (
     fit_outcomes,
@@ -14,84 +19,118 @@ from rankabstain._estimators.outcomes import (
     predict_outcomes,
     unchanged,
 )
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs, log_odds
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array
 
 # Logarithms beyond this size are compressed, so that no member's certainty decides alone.
 _SOFT_LIMIT = 3.0
-# Beside common ties a win is rare, and a small table could not teach the blend to restore its size.
+# With ties they are compressed less. Where ties are common, the chance of a win is rightly small,
+# and a small table could not teach the blend to undo its compression.
 _SOFT_LIMIT_WITH_TIES = 10.0
+# Logarithms are first cut off at this size, since a chance of 0 has an infinite one.
 _HARD_LIMIT = 30
-
-
-def _softened(logs: Array, limit: float = _SOFT_LIMIT) -> Array:
-    return limit * np.arcsinh(logs / limit)
-
-
-def _implied(leads: Array, m: int) -> Array:
-    """(n, pairs): the difference between two labels' mean leads over all the others.
-
-    It borrows from all of a label's pairs, which helps where each is seldom observed.
-    """
-    i, j = np.triu_indices(m, 1)
-    scores = from_pairs(leads, m, -leads).mean(axis=2)
-    return scores[:, i] - scores[:, j]
+# A row's pairs hold about m - 1 independent facts. The penalty is this much for each of those.
+_PENALTY_PER_FACT = 3.0
 
 
 class Blend:
-    """A logistic model of who wins. Until it is fitted, it averages the members' log-odds."""
+    """A logistic model of who wins. Until it is fitted, it averages the members' log-odds.
 
-    # About this many held-out pairs train it, which is ample for its few weights.
+    Its methods take the members' relations, (n, m, m) each, one at a time to save memory.
+    """
+
+    # About this many held-out pairs train it, which is ample for its few coefficients.
     pairs_used = 300_000
 
-    def __init__(self, members: int, m: int) -> None:
-        # Each member has two weights: for its own log-odds, and for those that its scores imply.
-        self.m, self.weights = m, np.r_[np.full(members, 1 / members), np.zeros(members)]
-        # A row's pairs hold about m - 1 independent facts, and the penalty keeps pace.
-        self.penalty = 3.0 * (m - 1)
+    def __init__(self, n_members: int, m: int) -> None:
+        self.n_members = n_members
+        self.m = m
+        self.penalty = _PENALTY_PER_FACT * (m - 1)
+        self.coefficients = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_members)]
 
     def _inputs(self, relations: Iterable[Array]) -> Array:
-        opinions = [_softened(log_odds(values, _HARD_LIMIT)) for values in relations]
-        return np.stack([*opinions, *(_implied(z, self.m) for z in opinions)], axis=-1)
+        """(n, pairs, 2 members): log-odds."""
+        opinions = [_softened(log_odds(values, _HARD_LIMIT), _SOFT_LIMIT) for values in relations]
+        implied = [_implied_leads(opinion, self.m) for opinion in opinions]
+        return np.stack([*opinions, *implied], axis=-1)
 
     def fit(self, relations: Iterable[Array], targets: Targets, weights: Array) -> None:
-        inputs, signs = self._inputs(relations), targets.signs(*np.triu_indices(self.m, 1))
+        """Learn from held-out relations. The penalty draws the result toward the plain average."""
+        inputs = self._inputs(relations)
+        signs = targets.signs(*np.triu_indices(self.m, 1))
         with serial_blas():
-            self.weights = fit_blend(inputs, signs, weights, self.weights, self.penalty)
+            self.coefficients = fit_blend(inputs, signs, weights, self.coefficients, self.penalty)
 
     def apply(self, relations: Iterable[Array]) -> Array:
-        return from_pairs(expit((self._inputs(relations) * self.weights).sum(axis=-1)), self.m)
+        """The blended (n, m, m) relation."""
+        blended = (self._inputs(relations) * self.coefficients).sum(axis=-1)
+        return from_pairs(expit(blended), self.m)
+
+    def export(self) -> Fields:
+        """The saved field."""
+        return {"blend": self.coefficients}
+
+    def load(self, record: Record) -> None:
+        """Take the coefficients that `export` wrote, instead of fitting them."""
+        self.coefficients = record.array("blend", self.coefficients.shape)
 
 
-class BlendWithTies(Blend):
+class _BlendWithTies(Blend):
     """A multinomial model of the three outcomes, on the members' log-chances."""
 
+    # Fewer, since each pair takes three times the memory.
     pairs_used = 120_000
 
-    def __init__(self, members: int, m: int) -> None:
-        super().__init__(members, m)
-        self.weights = unchanged(self.weights)
+    def __init__(self, n_members: int, m: int) -> None:
+        super().__init__(n_members, m)
+        self.coefficients = unchanged(self.coefficients)
 
     def _inputs(self, relations: Iterable[Array]) -> Array:
-        inputs, members = np.empty(0), len(self.weights) // 4
-        for k, values in enumerate(relations):
+        """(3, n, pairs, 2 members): log-chances of a win of either label, and of a tie."""
+        inputs = np.empty(0)
+        for member, values in enumerate(relations):
             opinion = _softened(log_chances(values, _HARD_LIMIT), _SOFT_LIMIT_WITH_TIES)
             # The inputs are most of the stack's memory, so they are filled in place.
-            inputs = inputs if k else np.empty((*opinion.shape, 2 * members))
+            if member == 0:
+                inputs = np.empty((*opinion.shape, 2 * self.n_members))
+            inputs[..., member] = opinion
             # A wide lead speaks for one win, and against the other and the tie.
-            lead = _implied(opinion[0] - opinion[1], self.m) / 2
-            inputs[..., k], inputs[..., members + k] = opinion, [lead, -lead, -abs(lead)]
+            lead = _implied_leads(opinion[0] - opinion[1], self.m) / 2
+            inputs[..., self.n_members + member] = [lead, -lead, -abs(lead)]
         return inputs
 
     def fit(self, relations: Iterable[Array], targets: Targets, weights: Array) -> None:
         inputs = self._inputs(relations)
         with serial_blas():
-            self.weights = fit_outcomes(
-                inputs, observed(targets), weights, self.weights, self.penalty
+            self.coefficients = fit_outcomes(
+                inputs, observed(targets), weights, self.coefficients, self.penalty
             )
 
     def apply(self, relations: Iterable[Array]) -> Array:
         inputs = self._inputs(relations)
         with serial_blas():
-            return predict_outcomes(inputs, self.weights, self.m)
+            return predict_outcomes(inputs, self.coefficients, self.m)
+
+
+def new_blend(n_members: int, m: int, ties: Ties) -> Blend:
+    """The blend for this reading of ties, not yet fitted."""
+    if ties.are_outcomes:
+        return _BlendWithTies(n_members, m)
+    return Blend(n_members, m)
+
+
+def _softened(logs: Array, limit: float) -> Array:
+    """The logarithms, nearly unchanged up to the size `limit`, and growing slowly beyond it."""
+    return limit * np.arcsinh(logs / limit)
+
+
+def _implied_leads(leads: Array, m: int) -> Array:
+    """(n, pairs): the difference between two labels' mean `leads`, (n, pairs), over all others.
+
+    It borrows from all of a label's pairs, which helps where each is seldom observed.
+    """
+    i, j = np.triu_indices(m, 1)
+    mean_leads = from_pairs(leads, m, -leads).mean(axis=2)
+    return mean_leads[:, i] - mean_leads[:, j]

@@ -10,30 +10,35 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.special import expit
-from sklearn.decomposition import TruncatedSVD
 
-from rankabstain._data.tables import densified
 from rankabstain._data.targets import Targets
-from rankabstain._estimators.blend import logistic_losses
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._record import Fields, Record, whole
+from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.memory import require_memory
 from rankabstain._runtime.threads import serial_blas, thread_map
 from rankabstain._types import Array, Features
 from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._stacking._basis import Basis
+from rankabstain.rankers._stacking._ridge import RidgeLogistic
 
-# Newton's cost grows with the square of the basis, so wide data is reduced and bent less.
-_MOST_FEATURES, _MOST_KINKED = 150, 50
+# The penalties that are tried, strongest first, so that each fit starts near its solution.
 _PENALTIES = 10.0 ** np.arange(3.5, -3.1, -0.5)
+# The search ends at a penalty this many times weaker than the best so far...
+_WEAKER = 5
+# ...if its loss is also worse by this factor, which is more than the noise of a rough fit.
+_WORSE = 1.002
+# All pairs share one penalty, and this many of them settle it.
 _PAIRS_TRIED = 10
-_INTERCEPT_PENALTY = 0.05
-# Newton's method ends once a step would lower the loss by less than half of this.
-_GAIN = 0.05
+# With ties each regression has more rows, so fewer do.
+_PAIRS_TRIED_WITH_TIES = 5
+# A tie keeps at least about this share of the chance that neither regression says yes.
 _TIE_SHARE = 0.1
+# Regressions with fewer products in a step would wait longer for the GIL than they work.
 _PRODUCTS_FOR_THREADS = 5e6
+# Beside its part of the Hessian, a row costs as much as about this many products.
+_PRODUCTS_PER_ROW = 400
 
 
 class SmoothRanker(Ranker):
@@ -52,202 +57,136 @@ class SmoothRanker(Ranker):
         self.n_jobs = n_jobs
         self.ties = ties
 
+    def _pairs(self) -> tuple[Array, Array]:
+        """The labels i and j of each regression, which asks whether i strictly precedes j."""
+        i, j = np.triu_indices(len(self._labels), 1)
+        if self._ties.are_outcomes:
+            return np.r_[i, j], np.r_[j, i]
+        return i, j
+
+    def _count_pairs(self) -> int:
+        """How many `_pairs` there are."""
+        unordered = math.comb(len(self._labels), 2)
+        if self._ties.are_outcomes:
+            return 2 * unordered
+        return unordered
+
+    def _terms(self, X: Features) -> Array:
+        """The (rows, terms) basis of these rows, if there is memory for it."""
+        # Each pair that is tried keeps a copy of the rows that compare it.
+        n_cells = _PAIRS_TRIED * X.shape[0] * (self._basis.n_terms - 1)
+        require_memory(8.0 * n_cells, "The stack")
+        return self._basis.expand(X)
+
+    def _regressions(
+        self, terms: Array, targets: Targets, weights: Array
+    ) -> Callable[..., RidgeLogistic]:
+        """A function that sets up the regression of one of the `_pairs`, given its number."""
+        first, second = self._pairs()
+
+        def regression_of(pair: int, start: Array | None = None) -> RidgeLogistic:
+            labels = (first[[pair]], second[[pair]])
+            # A tie that counts is a no.
+            signs = np.where(targets.drawn(*labels), -1, targets.signs(*labels))
+            return RidgeLogistic(terms, signs[:, 0], weights, start)
+
+        return regression_of
+
+    def _threads_for(self, terms: Array) -> int | None:
+        """The `n_jobs` for regressions on these terms. Small ones get a single thread."""
+        n, n_terms = terms.shape
+        if n * (n_terms**2 + _PRODUCTS_PER_ROW) > _PRODUCTS_FOR_THREADS:
+            return self.n_jobs
+        return 1
+
+    def _pairs_to_try(self, n_pairs: int) -> list[int]:
+        """The numbers of a few evenly spaced pairs, on which the penalty is chosen."""
+        count = _PAIRS_TRIED
+        if self._ties.are_outcomes:
+            count = _PAIRS_TRIED_WITH_TIES
+        spaced = np.linspace(0, n_pairs - 1, count).astype(int)
+        return np.unique(spaced).tolist()
+
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
-        i, j = np.triu_indices(targets.m, 1)
-        self._pairs = (np.r_[i, j], np.r_[j, i]) if self.ties == "equal" else (i, j)
-        count = len(self._pairs[0])
+        n_pairs = self._count_pairs()
         with serial_blas():
-            self._basis = _Basis(X, self.curved)
-            B = self._basis.expand(X)
-            problem, threads = _problems(B, self._pairs, targets, weights), self._threads_for(B)
-            # With ties each regression has more rows, so fewer of them settle the penalty.
-            places = np.linspace(0, count - 1, _PAIRS_TRIED // (2 if self.ties == "equal" else 1))
-            tried = np.unique(places.astype(int)).tolist()
-            problems, least = [problem(pair) for pair in tried], np.inf
-            for penalty in _PENALTIES:
-                loss = sum(thread_map(partial(_Logistic.loss, strength=penalty), problems, threads))
-                if loss < least:
-                    self._penalty, least = penalty, loss
-                    solved = {pair: each.w for pair, each in zip(tried, problems, strict=True)}
-                elif penalty < self._penalty / 5 and loss > least * 1.002:
-                    break
-            rest = [pair for pair in range(count) if pair not in solved]
-            fitted = thread_map(lambda pair: problem(pair).fit(self._penalty).w, rest, threads)
-        solved.update(zip(rest, fitted, strict=True))
-        self._coefficients = np.column_stack([solved[pair] for pair in range(count)])
+            self._basis = Basis.fit(X, self.curved)
+            terms = self._terms(X)
+            regression_of = self._regressions(terms, targets, weights)
+            n_jobs = self._threads_for(terms)
+
+            tried = self._pairs_to_try(n_pairs)
+            regressions = [regression_of(pair) for pair in tried]
+            self._penalty, solutions = _choose_penalty(regressions, n_jobs)
+            solved = dict(zip(tried, solutions, strict=True))
+
+            def coefficients_of(pair: int) -> Array:
+                if pair in solved:
+                    return solved[pair]
+                regression = regression_of(pair)
+                regression.fit(self._penalty)
+                return regression.coefficients
+
+            columns = thread_map(coefficients_of, range(n_pairs), n_jobs)
+        self._coefficients = np.column_stack(columns)
 
     def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
         with serial_blas():
-            B = self._basis.expand(X)
-            problem = _problems(B, self._pairs, targets, weights)
+            terms = self._terms(X)
+            regression_of = self._regressions(terms, targets, weights)
 
-            def left_out(pair: int) -> Array:
-                solved = problem(pair, self._coefficients[:, pair]).fit(self._penalty)
-                return solved.left_out(B, rows)
+            def log_odds_of(pair: int) -> Array:
+                # The fit starts at its solution, so it only factors the Hessian again.
+                regression = regression_of(pair, start=self._coefficients[:, pair])
+                regression.fit(self._penalty)
+                return regression.left_out_log_odds(rows)
 
-            z = thread_map(left_out, range(self._coefficients.shape[1]), self._threads_for(B))
-        return self._relation(np.transpose(z))
-
-    def _threads_for(self, B: Array) -> int | None:
-        """One for small regressions, which would spend longer waiting for the GIL than working."""
-        # Beside its part of the Hessian, a row costs as much as about 400 products.
-        return self.n_jobs if len(B) * (B.shape[1] ** 2 + 400) > _PRODUCTS_FOR_THREADS else 1
+            n_pairs = self._coefficients.shape[1]
+            log_odds = thread_map(log_odds_of, range(n_pairs), self._threads_for(terms))
+        return self._relation(np.transpose(log_odds))
 
     def _predict_block(self, X: Features) -> Array:
         with serial_blas():
-            return self._relation(self._basis.expand(X) @ self._coefficients)
+            return self._relation(self._terms(X) @ self._coefficients)
 
     def _relation(self, log_odds: Array) -> Array:
-        if self.ties != "equal":
-            return from_pairs(expit(log_odds), len(self._labels))
+        """(rows, m, m), from the (rows, pairs) log-odds of the regressions."""
+        m = len(self._labels)
+        if not self._ties.are_outcomes:
+            return from_pairs(expit(log_odds), m)
         ahead, behind = np.hsplit(expit(log_odds), 2)
-        # The regressions are separate, so they may leave the tie no room. It keeps a little, since
-        # the blend reads logarithms.
-        total = np.maximum(ahead + behind + (1 - ahead) * (1 - behind) * _TIE_SHARE, 1)
-        return from_pairs(ahead / total, len(self._labels), behind / total)
+        # The two regressions are separate, so together they may leave no chance for a tie. Both are
+        # then scaled down to leave a little, since the blend takes its logarithm.
+        least_tie = (1 - ahead) * (1 - behind) * _TIE_SHARE
+        total = np.maximum(ahead + behind + least_tie, 1)
+        return from_pairs(ahead / total, m, behind / total)
 
     def __export__(self) -> Fields:
-        basis = self._basis
-        return ranker_header(self) | {
-            "projection": basis.projection,
-            "mean": basis.mean,
-            "bent": whole(basis.bent),
-            "knots": basis.knots,
-            "curve_offsets": basis.offset,
-            "curve_units": basis.unit,
-            "coefficients": self._coefficients,
-        }
+        return ranker_header(self) | self._basis.export() | {"coefficients": self._coefficients}
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record)
-        ranker._basis = basis = _Basis.__new__(_Basis)
-        basis.projection, d = None, ranker.n_features_in_
-        if record.has("projection"):
-            basis.projection = record.array("projection", (d, None))
-            d = basis.projection.shape[1]
-        basis.mean, basis.bent = (
-            record.array("mean", (d,)),
-            record.integers("bent", (None,), 0, d - 1),
-        )
-        basis.knots = record.array("knots", (None, len(basis.bent)))
-        record.require(2 <= len(basis.knots) <= 100, "knots", "have 2 to 100 rows")
-        curves = (len(basis.knots) - 1) * len(basis.bent)
-        basis.offset, basis.unit = (
-            record.array(f, (curves,)) for f in ("curve_offsets", "curve_units")
-        )
-        pairs = math.comb(len(ranker._labels), 2) * (2 if ranker.ties == "equal" else 1)
-        ranker._coefficients = record.array("coefficients", (d + curves + 1, pairs))
+        ranker._basis = Basis.restore(record, ranker.n_features_in_)
+        shape = (ranker._basis.n_terms, ranker._count_pairs())
+        ranker._coefficients = record.array("coefficients", shape)
         return ranker
 
 
-class _Basis:
-    """The features, then for each continuous one its square and kinks at its quartiles, then 1."""
-
-    def __init__(self, X: Features, curved: bool) -> None:
-        self.projection: Array | None = None
-        if X.shape[1] > _MOST_FEATURES:
-            reducer = TruncatedSVD(min(_MOST_FEATURES, X.shape[0]), random_state=0)
-            with np.errstate(all="ignore"):  # Constant data has no share of variance to report.
-                self.projection = np.ascontiguousarray(reducer.fit(X).components_.T)
-        Z = self._reduced(X)
-        self.mean = Z.mean(axis=0)
-        Z = Z - self.mean
-        continuous = ((Z.min(axis=0) < Z) & (Z.max(axis=0) > Z)).any(axis=0)
-        self.bent = np.flatnonzero(continuous & curved)
-        levels = [0, 0.25, 0.5, 0.75, 1] if len(self.bent) <= _MOST_KINKED else [0, 1]
-        self.knots = np.quantile(Z, levels, axis=0)[:, self.bent]
-        curves = self._curves(Z)
-        # Half the scale of the features, so the penalty prefers straight lines.
-        self.offset, self.unit = curves.mean(axis=0), 0.5 / np.maximum(curves.std(axis=0), 1e-6)
-
-    def _reduced(self, X: Features) -> Array:
-        return densified(X) if self.projection is None else X @ self.projection
-
-    def _curves(self, Z: Array) -> Array:
-        inside = np.clip(Z[:, self.bent], self.knots[0], self.knots[-1])
-        return np.hstack([inside**2, *(abs(inside - knot) for knot in self.knots[1:-1])])
-
-    def expand(self, X: Features) -> Array:
-        require_memory(
-            8.0 * _PAIRS_TRIED * X.shape[0] * (len(self.mean) + len(self.unit)), "The stack"
-        )
-        Z = self._reduced(X) - self.mean
-        return np.column_stack([Z, (self._curves(Z) - self.offset) * self.unit, np.ones(len(Z))])
-
-
-def _problems(
-    B: Array, pairs: tuple[Array, Array], targets: Targets, weights: Array
-) -> Callable[..., "_Logistic"]:
-    """For each of the pairs (i, j), the regression of "i precedes j", which a tie makes false."""
-
-    def problem(pair: int, start: Array | None = None) -> _Logistic:
-        labels = pairs[0][[pair]], pairs[1][[pair]]
-        return _Logistic(B, (targets.signs(*labels) - targets.drawn(*labels))[:, 0], weights, start)
-
-    return problem
-
-
-class _Logistic:
-    """Ridge logistic regression on the rows where one pair is known, by Newton's method."""
-
-    def __init__(self, B: Array, signs: Array, weights: Array, start: Array | None) -> None:
-        self.rows = np.flatnonzero(signs)
-        self.signs, self.weights = signs[self.rows], weights[self.rows]
-        self.B = B if len(self.rows) == len(B) else B[self.rows]
-        w = np.zeros(B.shape[1]) if start is None else start
-        self._move(w, *self._likelihood(w))
-
-    def _likelihood(self, w: Array) -> tuple[float, Array, Array]:
-        """The loss without the penalty, and each row's margin and chance of being wrong."""
-        losses, miss = logistic_losses(margins := self.B @ w * self.signs)
-        return float(self.weights @ losses), margins, miss
-
-    def _move(self, w: Array, value: float, margins: Array, miss: Array) -> None:
-        """Take the derivatives at w. They leave out the penalty, and so serve the next one too."""
-        self.w, self.value, self.margins, self.pull = w, value, margins, self.weights * miss
-        self.curvature = self.pull * (1 - miss)
-        # Rows that are fitted beyond doubt add nothing to the Hessian.
-        self.active = (miss * (1 - miss) > 1e-7).nonzero()[0]
-        scaled = self.B.take(self.active, axis=0)
-        scaled *= np.sqrt(self.curvature.take(self.active))[:, None]
-        self.hessian, self.slope = scaled.T @ scaled, (self.pull * self.signs) @ self.B
-
-    def fit(self, strength: float) -> "_Logistic":
-        penalty = np.full(len(self.w), strength)
-        penalty[-1] = _INTERCEPT_PENALTY
-        for _ in range(100):
-            ridge = np.diag(penalty + 1e-12 * self.hessian.trace())
-            self.factor = np.linalg.cholesky(self.hessian + ridge)
-            gradient = penalty * self.w - self.slope
-            step = lapack.dpotrs(self.factor.T, gradient)[0]
-            if gradient @ step < _GAIN:
-                break
-            w, before = self.w - step, self.value + penalty @ self.w**2 / 2
-            while (trial := self._likelihood(w))[0] + penalty @ w**2 / 2 > before:
-                step /= 2
-                w = self.w - step
-            self._move(w, *trial)
-        return self
-
-    def _left_out_margins(self, rows: Array) -> Array:
-        # A product with the inverse is several times as fast as a triangular solve.
-        whitened = self.B.take(rows, axis=0) @ lapack.dtrtri(self.factor.T)[0]
-        variance = np.einsum("ij,ij->i", whitened, whitened)
-        leverage = np.minimum(self.curvature[rows] * variance, 0.999)
-        return self.margins[rows] - self.pull[rows] * variance / (1 - leverage)
-
-    def loss(self, strength: float) -> float:
-        """Fit, from the last solution, and return the leave-one-out log loss."""
-        margins = self.fit(strength).margins.copy()
-        margins[self.active] = self._left_out_margins(self.active)
-        return float(self.weights @ logistic_losses(margins)[0])
-
-    def left_out(self, B: Array, wanted: Array) -> Array:
-        """Log-odds for these rows of B, each from the fit without it."""
-        z = B[wanted] @ self.w
-        own = np.searchsorted(self.rows, wanted)
-        place = np.flatnonzero(np.r_[self.rows, -1][own] == wanted)
-        own = own[place]
-        z[place] = self._left_out_margins(own) * self.signs[own]
-        return z
+def _choose_penalty(
+    regressions: list[RidgeLogistic], n_jobs: int | None
+) -> tuple[float, list[Array]]:
+    """The penalty with the least leave-one-out loss, and each regression's solution under it."""
+    best = _PENALTIES[0]
+    least_loss = np.inf
+    solutions = []
+    for penalty in _PENALTIES:
+        score = partial(RidgeLogistic.fit_and_score, penalty=penalty)
+        loss = sum(thread_map(score, regressions, n_jobs))
+        if loss < least_loss:
+            best = penalty
+            least_loss = loss
+            solutions = [regression.coefficients for regression in regressions]
+        elif penalty < best / _WEAKER and loss > least_loss * _WORSE:
+            break
+    return best, solutions
