@@ -14,13 +14,16 @@ if TYPE_CHECKING:
     from rankabstain.rankers._pairwise import PairwiseRanker
     from rankabstain.rankers._stacking import StackingRanker
 else:
-    _OWN = [name for name, entry in public_models().items() if entry.path.startswith(".rankers.")]
-    __all__ = sorted(["Ranker", *_OWN])
+    _RANKERS = {
+        name: entry for name, entry in public_models().items() if entry.path.startswith(".rankers.")
+    }
+    __all__ = sorted(["Ranker", *_RANKERS])
 
     def __getattr__(name: str) -> Any:
-        if name in _OWN:
-            return public_models()[name].load()
+        """Import a ranker when it is first asked for."""
+        if name in _RANKERS:
+            return _RANKERS[name].load()
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_OWN})
+        return sorted({*globals(), *_RANKERS})

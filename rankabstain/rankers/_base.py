@@ -1,6 +1,6 @@
-"""What every ranker offers."""
+"""The base classes of the rankers: checks, chunks and all the ways to predict."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain import thresholding
 from rankabstain._data.targets import Ranks, Targets, check_targets
 from rankabstain._data.ties import Ties
-from rankabstain._data.validation import (
-    check_number,
-    warn_if_reordered,
-)
-from rankabstain._estimators.base import Estimator
+from rankabstain._data.validation import check_number, warn_if_reordered
+from rankabstain._estimators.base import Estimator, if_distribution
 from rankabstain._estimators.copies import Copies
 from rankabstain._estimators.door import (
     all_or_nothing,
@@ -27,6 +24,7 @@ from rankabstain._estimators.evidence import unknown_pairs, warn_of_heavy_row
 from rankabstain._estimators.sample import Sample
 from rankabstain._features.ranges import Ranges
 from rankabstain._features.table import CheckedTable
+from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.batches import Computed, Masked, Relations
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._runtime.kernels import chunks
@@ -36,6 +34,11 @@ from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.orders import PartialOrders
 from rankabstain.preprocessing import Preparer
+
+# Among many queries, larger chunks spend less of their time in Python. So chunks grow up to this
+# many rows, as long as there are enough of them for the threads to share.
+_ROWS_PER_GROWN_CHUNK = 1024
+_FEWEST_GROWN_CHUNKS = 8
 
 
 class Ranker(Estimator):
@@ -60,9 +63,10 @@ class Ranker(Estimator):
     _queries_per_chunk = 256
     # Whether the ranker tunes itself on held-out rows. `_fit` then gets the groups, if any.
     _holds_rows_out = False
-    # Whether the ranker has the parameter `ties`, and the value that it was fitted with.
+    # Whether the ranker has the parameter `ties`.
     _takes_ties = False
     ties = "unknown"
+    # The reading of ties that the ranker was fitted with, whatever the parameter says by now.
     _ties = Ties.UNKNOWN
     # How a raw table becomes the numbers that `_fit` gets. Without it, X must be numbers already.
     _preparation: type[Preparer] | None = None
@@ -73,6 +77,8 @@ class Ranker(Estimator):
     _columns: list[Hashable] | None = None
     # What new rows are compared with. Of nested estimators, only the outermost has them.
     _ranges: Ranges | None = None
+
+    # What a subclass overrides.
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         """Learn from the rows that have weight and evidence; from all, if none has."""
@@ -91,6 +97,7 @@ class Ranker(Estimator):
         raise NotImplementedError
 
     def _has_distribution(self) -> bool:
+        """Whether predictions come from `_model_block`. It is also asked before a fit."""
         return False
 
     def _merges_copies(self) -> bool:
@@ -102,6 +109,7 @@ class Ranker(Estimator):
         return True
 
     def _check_targets(self, Y: Table) -> Targets:
+        """The `targets` that `_fit` gets for the user's Y."""
         return check_targets(Y).reading(self._ties)
 
     def _new_preparer(self, table: CheckedTable) -> Preparer | None:
@@ -111,21 +119,43 @@ class Ranker(Estimator):
         return self._preparation()
 
     def _features(self, table: CheckedTable) -> Any:
-        """The X that `_fit`, `_predict_block` and `_model_block` get for these rows."""
+        """The X that `_fit`, `_predict_block` and `_model_block` get for these rows.
+
+        It is a matrix of numbers. A subclass that wants the table itself may return that instead.
+        """
         if self._preparer is None:
             return table.matrix()
         return self._preparer._prepare(table)
+
+    def _more_for_fit(self, sample: Sample) -> dict[str, Any]:
+        """The keyword arguments that `_fit` gets."""
+        if self._holds_rows_out and sample.groups is not None:
+            return {"groups": sample.groups}
+        return {}
+
+    def _cells_per_query(self) -> int:
+        """How many numbers the prediction for one row needs, which limits the size of a chunk."""
+        return len(self._labels) ** 2
+
+    # What a subclass may ask.
+
+    def _predicts_ties(self) -> bool:
+        """Whether a tie is an outcome: as it was in the fit, or else as the parameter says."""
+        if self.__sklearn_is_fitted__():
+            return self._ties.are_outcomes
+        # A wrong value is left for the fit to refuse, since `hasattr` must not raise.
+        return self._takes_ties and self.ties == Ties.EQUAL
 
     def _is_of_raw_table(self) -> bool:
         """Whether training had text, dates or gaps, so that `_fit` got other columns than X has."""
         return self._preparer is not None and not self._preparer._only_fills_gaps()
 
-    def _cells_per_query(self) -> int:
-        return len(self._labels) ** 2
-
     @property
     def _threads(self) -> int | None:
+        """The `n_jobs` with which chunks are predicted."""
         return getattr(self, "n_jobs", None)
+
+    # Fitting.
 
     @all_or_nothing
     def fit(
@@ -148,7 +178,9 @@ class Ranker(Estimator):
             groups, copies of a row that chance does not explain count once, with a warning.
         """
         warn_if_reordered(X=X, Y=Y, sample_weight=sample_weight, groups=groups)
-        self._ties = Ties.of(self.ties) if self._takes_ties else Ties.UNKNOWN
+        self._ties = Ties.UNKNOWN
+        if self._takes_ties:
+            self._ties = Ties.of(self.ties)
         targets = self._check_targets(Y)
         table = training_table(X)
         check_columns(self, table, reset=True)
@@ -156,7 +188,7 @@ class Ranker(Estimator):
 
         self._preparer = self._new_preparer(table)
         if self._preparer is None:
-            # A cell that is an error should not get a warning first.
+            # Convert now, so that a bad cell raises its error before any warning about it.
             self._features(table)
         self._ranges = None
         if self._reads_features():
@@ -173,20 +205,20 @@ class Ranker(Estimator):
             self._preparer.fit(sample.table)
             self._n_prepared = self._preparer.n_features_out_
         features = self._features(sample.table)
-        more = {}
-        if self._holds_rows_out and sample.groups is not None:
-            more["groups"] = sample.groups
-        self._fit(features, sample.targets, sample.weights, **more)
+        self._fit(features, sample.targets, sample.weights, **self._more_for_fit(sample))
         self.labels_ = np.fromiter(targets.labels, object, targets.m)
         return self
 
     def _rows_to_learn_from(self, sample: Sample) -> Sample:
-        """The rows that have weight and evidence, and are no copies. Note which those are."""
+        """The rows that have weight and evidence, and are no copies.
+
+        It also records, for each of the user's rows, whether it is among them (`_used`) and which
+        row it is a copy of (`_original`).
+        """
         copies = Copies.none(len(sample.targets))
         if self._merges_copies():
             copies = sample.copies()
         weights = copies.merged(sample.weights)
-        # For each of the user's rows: the row that it copies, and whether it is learnt from.
         self._original = copies.original
         self._used = sample.targets.informative & (weights > 0)
         if not self._used.any():
@@ -200,42 +232,59 @@ class Ranker(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
+    # Predicting.
+
     def _new_rows(self, X: Table | CheckedTable) -> CheckedTable:
         """The X of a prediction, checked against that of training."""
         check_is_fitted(self)
         table = new_rows(self, X)
         check_columns(self, table, reset=False)
         if self._preparer is None:
-            # A cell that is an error should not get a warning first.
+            # Convert now, so that a bad cell raises its error before any warning about it.
             self._features(table)
         else:
             self._preparer._check_new_rows(table)
         warn_of_new_rows(self, table)
         return table
 
-    def _queries(self, X: Table | CheckedTable) -> tuple[Callable[[slice], Any], list[slice]]:
-        """A function that gives the features of a chunk of the rows, and the chunks."""
-        table = self._new_rows(X)
-        # Among many queries, larger chunks spend less of their time in Python.
-        most_rows = max(self._queries_per_chunk, min(len(table) // 8, 1024))
-        parts = chunks(len(table), self._cells_per_query(), most_rows)
-        return lambda rows: self._features(table.take(rows)), parts
+    def _query_chunks(self, table: CheckedTable) -> list[slice]:
+        """The chunks in which these rows are predicted."""
+        grown = min(len(table) // _FEWEST_GROWN_CHUNKS, _ROWS_PER_GROWN_CHUNK)
+        most_rows = max(self._queries_per_chunk, grown)
+        return chunks(len(table), self._cells_per_query(), most_rows)
+
+    def _joined_models(self, table: CheckedTable) -> Distribution:
+        """The `_model_block` of every chunk of the rows, as one batch."""
+
+        def models_of(rows: slice) -> Distribution:
+            return self._model_block(self._features(table.take(rows)))
+
+        first, *rest = thread_map(models_of, self._query_chunks(table), self._threads)
+        if not rest:
+            return first
+        return first._joined(rest)
+
+    def _computed_values(self, table: CheckedTable) -> Computed:
+        """The `_predict_block` of every chunk of the rows, computed only when it is read."""
+
+        def values_of(rows: slice) -> Array:
+            return self._predict_block(self._features(table.take(rows)))
+
+        return Computed(values_of, self._query_chunks(table), self._labels)
+
+    def _unmasked(self, table: CheckedTable) -> Relations:
+        """The relations as they were learnt, even between labels that training never connected."""
+        if self._has_distribution():
+            return self._joined_models(table)
+        return self._computed_values(table)
 
     def _distribution(self, X: Table) -> Distribution:
-        select, parts = self._queries(X)
-        first, *rest = thread_map(
-            lambda rows: self._model_block(select(rows)), parts, self._threads
-        )
-        return first._joined(rest) if rest else first
-
-    def _unmasked(self, X: Table) -> Relations:
-        if self._has_distribution():
-            return self._distribution(X)
-        select, parts = self._queries(X)
-        return Computed(lambda rows: self._predict_block(select(rows)), parts, self._labels)
+        """The batch of distributions for X."""
+        return self._joined_models(self._new_rows(X))
 
     def _relations(self, X: Table) -> Relations:
-        relations = self._unmasked(X)
+        """The relations for X, with even chances between labels that training never connected."""
+        relations = self._unmasked(self._new_rows(X))
         if self._unconnected is None:
             return relations
         return Masked(relations, self._unconnected, self._ties.even_chance)
@@ -269,10 +318,9 @@ class Ranker(Estimator):
             Keep the values, which graphs show on their edges. With False, the float (n, m, m) array
             is never held.
         """
-        q = check_number(threshold, "threshold", 0, 1)
-        return thresholding.threshold(
-            self._relations(X), q, None, keep_values, n_jobs=self._threads
-        )
+        threshold = check_number(threshold, "threshold", 0, 1)
+        relations = self._relations(X)
+        return thresholding.threshold(relations, threshold, None, keep_values, n_jobs=self._threads)
 
     def predict(self, X: Table) -> Array:
         """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order.
@@ -284,8 +332,10 @@ class Ranker(Estimator):
         X : table of shape (n, d)
             Features.
         """
-        rank = buckets_from if self._ties == "equal" else ranks_from
-        return rank(self._relations(X), self._threads)
+        relations = self._relations(X)
+        if self._ties.are_outcomes:
+            return buckets_from(relations, self._threads)
+        return ranks_from(relations, self._threads)
 
     def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
         """Kendall's tau of `predict` on the known pairs of Y; tau_x with ``ties="equal"``.
@@ -300,14 +350,41 @@ class Ranker(Estimator):
             How much each row counts.
         """
         warn_if_reordered(X=X, Y=Y)
-        measure = tau_x_score if self._ties == "equal" else kendall_tau_score
-        return measure(Y, Ranks(self.predict(X), self._labels), sample_weight=sample_weight)
+        predicted = Ranks(self.predict(X), self._labels)
+        if self._ties.are_outcomes:
+            return tau_x_score(Y, predicted, sample_weight=sample_weight)
+        return kendall_tau_score(Y, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = True
         tags.target_tags.single_output = False
         if self._preparation is not None:
             tags.input_tags.allow_nan = True
             tags.input_tags.string = True
         return tags
+
+
+class ModelRanker(Ranker):
+    """A ranker whose parameter `model` names a family of distributions, or else a plain vote."""
+
+    _takes_ties = True
+    model: str
+    distance: str | DistanceFunction
+
+    def _has_distribution(self) -> bool:
+        # The families describe rankings without ties. With ties, only each pair is modelled.
+        return self.model != "vote" and not self._predicts_ties()
+
+    @if_distribution
+    def predict_distribution(self, X: Table) -> Distribution:
+        """A batch of n models, one for each row.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features.
+        """
+        return self._distribution(X)

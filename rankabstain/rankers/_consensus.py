@@ -1,24 +1,22 @@
-"""The same prediction for every instance."""
+"""The same prediction for every row."""
 
 from typing import Any, Self
 
 import numpy as np
 
-from rankabstain._data.chains import Votes
 from rankabstain._data.tables import count_rows
 from rankabstain._data.targets import Targets
-from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._features.table import CheckedTable
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record
-from rankabstain._types import Array, Features, Table
+from rankabstain._types import Array, Features
 from rankabstain.distributions import Distribution, Mallows, PlackettLuce, _get_family, _Summary
-from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._local import check_model, smoothed_vote, tie_model
+from rankabstain.rankers._base import ModelRanker
+from rankabstain.rankers._local import check_model, overall_vote, tie_model
 
 
-class ConsensusRanker(Ranker):
+class ConsensusRanker(ModelRanker):
     """Ignore the features and predict what all training rows say: the baseline to beat.
 
     Parameters
@@ -37,7 +35,8 @@ class ConsensusRanker(Ranker):
     array([[2, 1]])
     """
 
-    _takes_ties = True
+    # The one prediction: a single distribution, or else a relation of shape (1, m, m).
+    _fitted: Any
 
     def __init__(
         self,
@@ -54,19 +53,20 @@ class ConsensusRanker(Ranker):
         # Only the number of rows matters, so no cell is read.
         return table
 
-    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
-        self._fitted: Any
-        if self.ties == "equal":
+    def _fit(
+        self, X: Features | CheckedTable, targets: Targets, weights: Array, **more: Any
+    ) -> None:
+        if self._ties.are_outcomes:
             self._tie_model = tie_model(self.model, self.distance, targets, weights)
             self._fitted = self._tie_model.overall()
         elif check_model(self.model) == "vote":
-            self._fitted = smoothed_vote(targets.wins(Votes.pooled(weights)) + 0.5)
+            self._fitted = overall_vote(targets, weights)
         else:
             self._fitted = _get_family(self.model, self.distance).fit(targets, weights)
 
     def _summary(self) -> _Summary:
         """The fitted model, for printing. A plain vote has none."""
-        if self.ties == "equal":
+        if self._ties.are_outcomes:
             return self._tie_model.summary()
         return _get_family(self.model, self.distance).summary(self._fitted)
 
@@ -76,30 +76,18 @@ class ConsensusRanker(Ranker):
     def _merges_copies(self) -> bool:
         return False
 
-    def _has_distribution(self) -> bool:
-        return self.model != "vote" and self.ties != "equal"
+    def _model_block(self, X: Features | CheckedTable) -> Distribution:
+        always_the_first = np.zeros(count_rows(X), int)
+        repeated = [values[always_the_first] for values in self._fitted._parameters]
+        return self._fitted._with(*repeated)
 
-    def _model_block(self, X: Features) -> Distribution:
-        rows = np.zeros(count_rows(X), int)
-        return self._fitted._with(*(values[rows] for values in self._fitted._parameters))
-
-    def _predict_block(self, X: Features) -> Array:
+    def _predict_block(self, X: Features | CheckedTable) -> Array:
         return np.repeat(self._fitted, count_rows(X), axis=0)
-
-    @if_distribution
-    def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n copies of the fitted model.
-
-        Parameters
-        ----------
-        X : table of shape (n, d)
-            Features.
-        """
-        return self._distribution(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
     def __export__(self) -> Fields:
@@ -111,12 +99,21 @@ class ConsensusRanker(Ranker):
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record)
-        if not record.has("distribution"):
-            ranker._fitted = record.array("relation", (len(ranker._labels),) * 2, 0, 1)[None]
-            ranker.model = ranker.model if ranker.ties == "equal" else "vote"
-            return ranker
-        ranker._fitted = model = record.record("distribution").part(PlackettLuce | Mallows)
-        fits = model._single and model.labels == ranker._labels and ranker.ties == "unknown"
-        record.require(fits, "distribution", "be one model of the ranker's labels, without ties")
-        ranker.model = record.record("distribution").text("kind")
+        # The parameter `model` may have been changed after the fit, so the saved part decides it.
+        if record.has("distribution"):
+            saved = record.record("distribution")
+            model = saved.part(PlackettLuce | Mallows)
+            suits = model._single and model.labels == ranker._labels
+            record.require(
+                suits and not ranker._ties.are_outcomes,
+                "distribution",
+                "be one model of the ranker's labels, without ties",
+            )
+            ranker._fitted = model
+            ranker.model = saved.text("kind")
+        else:
+            m = len(ranker._labels)
+            ranker._fitted = record.array("relation", (m, m), 0, 1)[None]
+            if not ranker._ties.are_outcomes:
+                ranker.model = "vote"
         return ranker

@@ -1,21 +1,73 @@
-"""The choice of a neighbourhood's size and of its prior, by the loss on held-out rows."""
+"""The choice of how many rows vote, and of the prior, by the Brier score of held-out rows."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
+from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
+from rankabstain._relations.scoring import squared_error
+from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.threads import thread_map
+from rankabstain._types import Array
+from rankabstain.distributions import _LocalModel
 
 # About this many known pairs are scored, which settles the choice on any data.
 _PAIRS_SCORED = 40_000
+# The pairs of one row depend on each other, so even rows with many labels must be this many.
+FEWEST_ROWS_SCORED = 100
+# Each row costs a search, however few pairs it has.
+_MOST_ROWS_SCORED = 4000
+# This many rows are enough to estimate how many pairs a row knows.
+_ROWS_INSPECTED = 200
+# Small enough to keep two threads busy on a few hundred rows.
+_ROWS_PER_CHUNK = 256
+# The steps of the search, as places in the lists of sizes and of priors. Staying comes first, so it
+# wins a draw. The loss is bumpy along the sizes, so a step may also skip one of them.
+_STEPS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, 0), (2, 0))
 
 
 def rows_to_score(targets: Targets) -> int:
     """How many rows are enough to compare two settings."""
     n = len(targets)
-    known = targets.pairs(slice(None, None, 1 + n // 200)).sum(axis=(1, 2)).mean()
-    return min(n, int(np.clip(_PAIRS_SCORED / max(known, 1), 100, 4000)))
+    inspected = slice(None, None, 1 + n // _ROWS_INSPECTED)
+    pairs_per_row = targets.pairs(inspected).sum(axis=(1, 2)).mean()
+    enough = _PAIRS_SCORED / max(pairs_per_row, 1)
+    return min(n, int(np.clip(enough, FEWEST_ROWS_SCORED, _MOST_ROWS_SCORED)))
+
+
+def evenly_spaced(count: int, n: int) -> Array:
+    """`count` of the row numbers below n, at even distances."""
+    return np.arange(count) * n // count
+
+
+class ScoredRows:
+    """The `count` training rows on which settings are compared.
+
+    Attributes
+    ----------
+    chunks : list of ndarray
+        The numbers of the rows, a chunk at a time.
+    """
+
+    def __init__(
+        self, targets: Targets, weights: Array, count: int, cells_per_row: int, n_jobs: int | None
+    ) -> None:
+        self._targets = targets
+        self._weights = weights
+        self._n_jobs = n_jobs
+        rows = evenly_spaced(count, len(targets))
+        self.chunks = [rows[chunk] for chunk in chunks(count, cells_per_row, _ROWS_PER_CHUNK)]
+
+    def loss(self, model: _LocalModel, votes_for: Callable[[int], Votes], prior: float) -> float:
+        """The model's summed squared error, if ``votes_for(k)`` are the votes for chunk k."""
+
+        def loss_of_chunk(k: int) -> float:
+            values = model.pairwise(votes_for(k), prior)
+            return squared_error(values, self._targets, self.chunks[k], self._weights)
+
+        return sum(thread_map(loss_of_chunk, range(len(self.chunks)), self._n_jobs))
 
 
 def descend(
@@ -24,16 +76,23 @@ def descend(
     priors: Sequence[float],
     start: tuple[int, float],
 ) -> tuple[int, float]:
-    """Walk over the grid of sizes and priors from `start`, until no step lowers the loss."""
+    """Walk over the sizes and priors from the pair `start`, until no step lowers the loss."""
 
     @cache
-    def loss_at(cell: tuple[int, int]) -> float:
-        return loss(sizes[cell[0]], priors[cell[1]])
+    def loss_at(places: tuple[int, int]) -> float:
+        size_place, prior_place = places
+        return loss(sizes[size_place], priors[prior_place])
 
-    best, previous = (sizes.index(start[0]), priors.index(start[1])), None
-    while best != previous:
-        previous, (a, b) = best, best
-        steps = [(a, b), (a - 1, b), (a + 1, b), (a, b - 1), (a, b + 1), (a - 2, b), (a + 2, b)]
-        inside = [(a, b) for a, b in steps if 0 <= a < len(sizes) and 0 <= b < len(priors)]
-        best = min(inside, key=loss_at)
-    return sizes[best[0]], priors[best[1]]
+    size_place = sizes.index(start[0])
+    prior_place = priors.index(start[1])
+    while True:
+        within_reach = [
+            (size_place + size_step, prior_place + prior_step)
+            for size_step, prior_step in _STEPS
+            if 0 <= size_place + size_step < len(sizes)
+            and 0 <= prior_place + prior_step < len(priors)
+        ]
+        best = min(within_reach, key=loss_at)
+        if best == (size_place, prior_place):
+            return sizes[size_place], priors[prior_place]
+        size_place, prior_place = best

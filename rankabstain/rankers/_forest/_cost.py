@@ -1,50 +1,48 @@
 """A forest that chooses by expected cost."""
 
-import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.stats import rankdata
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._data.chains import Votes
-from rankabstain._data.cost_evidence import listed, warn_of_weak_evidence, weigh
+from rankabstain._data.cost_evidence import warn_of_weak_evidence, weigh
 from rankabstain._data.costs import Costs, check_costs
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, draw_seed, generator
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._features.call import Call
-from rankabstain._record import ANY_SIZE, Fields, Record
-from rankabstain._relations.batches import Relations
+from rankabstain._features.table import CheckedTable
+from rankabstain._record import Fields, Record
+from rankabstain._relations.batches import Computed
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Features, Seed, Table
 from rankabstain.preprocessing import _QuantilePreparer
 from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._forest import _decisions
-from rankabstain.rankers._forest._regions import outside_regions, with_even_votes
-from rankabstain.rankers._forest._smoothing import choose_smoothing, read_smoothing
+from rankabstain.rankers._forest._decisions import Outlook, TrainingCosts
+from rankabstain.rankers._forest._regions import outside_regions, warn_of_regions, with_even_votes
+from rankabstain.rankers._forest._smoothing import Smoothing, choose_smoothing
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
-from rankabstain.rankers._saved_votes import read_votes, write_votes
+from rankabstain.rankers._saved_votes import export_votes, restore_votes
 
 # Each tree is grown on its own random choice of labels, so its cost does not rise with them.
 _LABELS_PER_TREE = 32
+# The trees take turns with these. The best cuts find sharp borders, and random ones are smoother.
 _SETTINGS: list[dict[str, Any]] = [
     {"splitter": "best", "max_features": "sqrt"},
     {"splitter": "random", "max_features": 1 / 3},
 ]
-# The weight of a label's usual cost beside the votes, which add up to their effective number.
-_PRIOR = 0.1
+# For costs, each tree votes with leaves of these multiples of a quarter of the tuned size. One
+# failure among a few rows moves a mean cost a lot, so two depths are steadier than one.
 _LEAF_FACTORS = (1, 3)
-# With this many votes, the labels' mean places count half as much as their mean costs.
-_VOTES_FOR_HALF = 40
-# The spread of the ranks among the outputs, beside that of the regrets.
+# The trees learn the ranks with this many times the spread of the regrets, which are noisier.
 _RANK_WEIGHT = 2.0
 # The trees see a wild cost as a time-out: this many times the largest ordinary one.
-_PENALTY = 10
+_TIME_OUT_FACTOR = 10
 
 
 class CostRanker(Ranker):
@@ -101,6 +99,10 @@ class CostRanker(Ranker):
     def _check_targets(self, Y: Table) -> Targets:
         return check_costs(Y)
 
+    def _more_for_fit(self, sample: Sample) -> dict[str, Any]:
+        # The call lets a wrapper's many fits warn of the costs only once.
+        return super()._more_for_fit(sample) | {"call": sample.table.call}
+
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
         rng = generator(self.random_state)
         streams = rng.spawn(check_count(self.n_estimators, "n_estimators"))
@@ -108,79 +110,51 @@ class CostRanker(Ranker):
             raise ValueError("Y holds no measured cost.")
         units = unit_codes(more.get("groups"), len(targets))
 
+        # Find where the table says too little about a label, or something wild.
         evidence = weigh(targets.values, weights, units)
         measured = ~np.isnan(evidence.costs)
         outside = outside_regions(X, measured, draw_seed(rng.spawn(1)[0]), self.n_jobs)
-        weak = evidence.seldom | (outside | evidence.stray | evidence.wild).any(axis=0)
-        # Of a wrapper's many fits, the first that finds something speaks for all.
-        if weak.any() and Call.running_or_new(training=True).first_time("costs"):
+        doubtful = outside | evidence.seldom | evidence.stray | evidence.wild
+        if doubtful.any() and more["call"].first_time("costs"):
             warn_of_weak_evidence(evidence, targets.values, targets.labels)
-            self._warn_of_regions(outside & ~evidence.seldom)
+            warn_of_regions(outside & ~evidence.seldom, targets.labels)
+        # These are the gaps for which no other rows can stand in.
         unknown = outside | (evidence.seldom & ~measured)
+        self._costs = TrainingCosts.of(evidence, unknown)
 
-        self._levels = evidence.levels
-        self._excess = np.where(unknown, evidence.presumed, evidence.excess)
-        # Nothing speaks for a label that was never measured, so it comes after all others.
-        self._unmeasured = np.isnan(evidence.usual)
-        self._usual = np.where(self._unmeasured, np.nanmax(evidence.usual), evidence.usual)
-        # What fills a gap is wild too if it is a mean of wild costs.
-        of_wild_label = evidence.wild.any(axis=0) | (self._unmeasured & evidence.wild.any())
-        self._wild = evidence.wild | (of_wild_label & ~measured)
+        draw_outputs = _tree_outputs(self._costs)
+        self._forest = Forest.grow(X, draw_outputs, weights, units, streams, _SETTINGS, self.n_jobs)
 
-        targets = Costs(evidence.costs, targets.labels)
-        outputs = _outputs(_tamed(self._fill_costs(), self._wild))
-        self._forest = Forest(X, outputs, weights, units, streams, _SETTINGS, self.n_jobs)
-        voters = with_even_votes(targets, unknown)
-        self._local = local_model("vote", "kendall", "unknown", voters, weights)
-        self._smoothing = choose_smoothing(self._forest, self._local, X, targets, None, self.n_jobs)
-
-    def _warn_of_regions(self, outside: Array) -> None:
-        names = [repr(self._labels[j]) for j in np.flatnonzero(outside.any(axis=0))]
-        if names:
-            warnings.warn(
-                f"Only some kinds of row have measurements of {listed(names)}. On rows of other "
-                "kinds, such a label is presumed to do poorly.",
-                stacklevel=5,
-            )
-
-    def _fill_costs(self) -> Array:
-        """The excess costs with the usual ones in their gaps. Keep their places and spreads."""
-        filled = np.where(np.isnan(self._excess), self._usual, self._excess)
-        self._places = rankdata(filled, axis=1)
-        self._spreads = [_spread(part, ~self._wild) for part in (filled, self._places)]
-        return filled
+        # The relation comes from a plain vote, which also serves to choose the size of the leaves.
+        without_strays = Costs(evidence.costs, targets.labels)
+        voters = with_even_votes(without_strays, unknown)
+        self._local = local_model("vote", "kendall", self._ties, voters, weights)
+        self._smoothing = choose_smoothing(
+            self._forest, self._local, X, without_strays, None, self.n_jobs
+        )
 
     def _predict_block(self, X: Features) -> Array:
-        leaf_size, prior = self._smoothing
-        return self._local.pairwise(self._forest.votes(X, leaf_size), prior)
+        votes = self._forest.votes(X, [self._smoothing.leaf_size])
+        return self._local.pairwise(votes, self._smoothing.prior)
 
-    def _unmasked(self, X: Table) -> Relations:
-        table: Any = self._new_rows(X)
-        relations: Any = super()._unmasked(table)
-        relations.rankings = lambda: self.predict(table)
+    def _computed_values(self, table: CheckedTable) -> Computed:
+        relations = super()._computed_values(table)
+        # Wrappers must rank by expected cost too, which does not follow from the values.
+        relations.rankings = partial(self.predict, table)
         return relations
 
-    def _by_chunk(self, X: Table, result: Callable[[Votes, Array, Array], Array]) -> Array:
-        """Join the results for chunks of X, from their votes, mean excess and labels in order."""
-        select, parts = self._queries(X)
-        # One failure among a few rows moves a mean cost a lot, so several depths are averaged.
-        sizes = [max(1, self._smoothing[0] // 4) * factor for factor in _LEAF_FACTORS]
-        unit = self._forest.weights.mean()
+    def _decide(self, X: Table | CheckedTable, decision: Callable[[Outlook], Array]) -> Array:
+        """Apply `decision` to the outlook of each chunk of the rows, and join the results."""
+        table = self._new_rows(X)
+        smallest_leaf = max(1, self._smoothing.leaf_size // 4)
+        leaf_sizes = [smallest_leaf * factor for factor in _LEAF_FACTORS]
+        row_weight = self._forest.weights.mean()
 
-        def compute(rows: slice) -> Array:
-            votes = self._forest.votes(select(rows), sizes)
-            excess = _decisions.expected_excess(*votes, self._excess, self._usual, _PRIOR * unit)
-            excess[:, self._unmeasured] = np.inf
-            places = _decisions.expected_excess(
-                *votes, self._places, np.zeros(excess.shape[1]), 0.0
-            )
-            in_costs, in_places = (_mean(votes, spread) for spread in self._spreads)
-            cost_of_a_place = in_costs / np.where(in_places > 0, in_places, 1)
-            doubt = _VOTES_FOR_HALF / (_VOTES_FOR_HALF + votes.totals() / unit)
-            steadied = excess + (doubt * cost_of_a_place)[:, None] * places
-            return result(votes, excess, np.argsort(steadied, axis=1, kind="stable"))
+        def decide_chunk(rows: slice) -> Array:
+            votes = self._forest.votes(self._features(table.take(rows)), leaf_sizes)
+            return decision(self._costs.outlook(votes, row_weight))
 
-        return np.concatenate(thread_map(compute, parts, self.n_jobs))
+        return np.concatenate(thread_map(decide_chunk, self._query_chunks(table), self.n_jobs))
 
     def predict_costs(self, X: Table) -> Array:
         """The expected costs, of shape (n, m). A label that was never measured has NaN.
@@ -191,23 +165,9 @@ class CostRanker(Ranker):
             Features.
         """
         check_is_fitted(self)
-        has_wild_costs = self._wild.any()
+        return self._decide(X, self._costs.expected_costs)
 
-        def costs(votes: Votes, excess: Array, order: Array) -> Array:
-            measured = order[:, : (~self._unmeasured).sum()]
-            rising = np.take_along_axis(excess, measured, 1) + _mean(votes, self._levels)[:, None]
-            for k in np.flatnonzero((np.diff(rising) < 0).any(axis=1)):
-                rising[k] = isotonic_regression(rising[k]).x
-                # Steps too small to matter keep the labels that share a mean in their order.
-                sizes = abs(rising[k]) if has_wild_costs else abs(rising[k]).max()
-                rising[k] += 1e-13 * sizes * np.arange(rising.shape[1])
-            result = np.full(excess.shape, np.nan)
-            np.put_along_axis(result, measured, rising, 1)
-            return result
-
-        return self._by_chunk(X, costs)
-
-    def predict(self, X: Table) -> Array:
+    def predict(self, X: Table | CheckedTable) -> Array:
         """Ranks 1..m of shape (n, m), by expected cost.
 
         Parameters
@@ -215,7 +175,7 @@ class CostRanker(Ranker):
         X : table of shape (n, d)
             Features.
         """
-        return self._by_chunk(X, lambda votes, excess, order: order.argsort(axis=1) + 1)
+        return self._decide(X, Outlook.ranks)
 
     def predict_best(self, X: Table) -> Array:
         """The label of least expected cost, of shape (n,).
@@ -242,74 +202,57 @@ class CostRanker(Ranker):
         """
         check_is_fitted(self)
         k = check_count(k, "k", 1, len(self._labels))
-
-        def choose(votes: Votes, expected: Array, order: Array) -> Array:
-            return _decisions.shortlists(*votes, self._excess, expected, order, k)
-
+        chosen = self._decide(X, partial(self._costs.shortlists, k=k))
         # Numbered labels stay integers, so that they can index the costs.
-        numbered = all(type(label) is int for label in self._labels)
-        return (np.array(self._labels) if numbered else self.labels_)[self._by_chunk(X, choose)]
+        if all(type(label) is int for label in self._labels):
+            return np.array(self._labels)[chosen]
+        return self.labels_[chosen]
 
     def __export__(self) -> Fields:
-        fields = ranker_header(self) | {
-            "votes": write_votes(self._local, self._forest.weights),
+        return ranker_header(self) | {
+            "votes": export_votes(self._local, self._forest.weights),
             "trees": self._forest.export(),
-            "leaf_size": int(self._smoothing[0]),
-            "prior": self._smoothing[1],
-            "levels": self._levels,
-            "excess": self._excess,
-            "usual": self._usual,
-            "unmeasured": self._unmeasured,
+            **self._smoothing.export(),
+            **self._costs.export(),
         }
-        if self._wild.any():
-            # A version that would overlook this field must refuse the file, so the kind is another.
-            fields |= {"kind": "wild_cost", "wild": self._wild}
-        return fields
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        ranker, votes = build_ranker(cls, record), record.record("votes")
-        votes.choice("model", ["vote"])
-        ranker._local, weights = read_votes(votes, ranker)
+        ranker = build_ranker(cls, record)
+        votes = record.record("votes")
+        votes.choice("model", ["vote"])  # This refuses any other model.
+        ranker._local, weights = restore_votes(votes, ranker._labels, ranker._ties)
         record.require(ranker._preparer is not None, "preparation", "be an object")
         ranker._forest = Forest.restore(record.record("trees"), weights, ranker._n_prepared)
-        ranker._smoothing, n, m = read_smoothing(record), len(weights), len(ranker._labels)
-        ranker._levels = record.array("levels", (n,), -ANY_SIZE, ANY_SIZE)
-        ranker._excess = record.array("excess", (n, m), -ANY_SIZE, ANY_SIZE, gaps=True)
-        ranker._usual = record.array("usual", (m,), -ANY_SIZE, ANY_SIZE)
-        ranker._unmeasured = record.flags("unmeasured", (m,))
-        ranker._wild = np.zeros((n, m), bool)
-        if record.text("kind") == "wild_cost":
-            ranker._wild = record.flags("wild", (n, m))
-        ranker._fill_costs()
+        ranker._smoothing = Smoothing.restore(record)
+        ranker._costs = TrainingCosts.restore(record, len(weights), len(ranker._labels))
         return ranker
 
 
-def _mean(votes: Votes, values: Array) -> Array:
-    """(sets,): the weighted mean of a value that each training row has."""
-    return votes._replace(weights=votes.weights * values[votes.rows]).totals() / votes.totals()
+def _tree_outputs(training: TrainingCosts) -> Callable[[np.random.Generator], Array]:
+    """A function that draws the (n, k) outputs of one tree, for a random choice of labels.
 
+    They are the regrets, in which failures stand out, and the ranks, which are steadier. A label's
+    regret is what it costs more than the best label of its row.
+    """
+    costs = training.filled()
+    time_out = _TIME_OUT_FACTOR * abs(costs[~training.wild]).max()
+    costs = np.clip(costs, -time_out, time_out)
+    # A label whose cost is always wild is the same in every row, and so teaches no split.
+    costs = costs.compress(~training.wild.all(axis=0), axis=1)
+    regrets = _with_unit_spread(costs - costs.min(axis=1, keepdims=True))
+    ranks = _with_unit_spread(rankdata(costs, axis=1))
 
-def _spread(values: Array, ordinary: Array) -> Array:
-    """(n,): how far apart the `ordinary` ones among each row's (n, m) values lie."""
-    count = np.maximum(ordinary.sum(axis=1), 1)
-    centre = np.where(ordinary, values, 0).sum(axis=1) / count
-    return np.asarray(np.where(ordinary, abs(values - centre[:, None]), 0).sum(axis=1) / count)
-
-
-def _tamed(costs: Array, wild: Array) -> Array:
-    """The costs on one scale, without the labels that are always wild. Those teach no split."""
-    limit = _PENALTY * abs(costs[~wild]).max()
-    return np.clip(costs, -limit, limit).compress(~wild.all(axis=0), axis=1)
-
-
-def _outputs(costs: Array) -> Callable[[np.random.Generator], Array]:
-    """What the trees learn: the regrets, in which failures stand out, and the steadier ranks."""
-    parts = [costs - costs.min(axis=1, keepdims=True), rankdata(costs, axis=1)]
-    regrets, ranks = (part / (np.sqrt(part.var(axis=0).mean()) or 1) for part in parts)
-
-    def draw(rng: np.random.Generator) -> Array:
+    def draw_outputs(rng: np.random.Generator) -> Array:
         chosen = rng.permutation(costs.shape[1])[:_LABELS_PER_TREE]
         return np.hstack([regrets[:, chosen], _RANK_WEIGHT * ranks[:, chosen]])
 
-    return draw
+    return draw_outputs
+
+
+def _with_unit_spread(values: Array) -> Array:
+    """The (n, m) values, all divided by one number so that the columns' mean variance is 1."""
+    spread = np.sqrt(values.var(axis=0).mean())
+    if spread == 0:
+        return values
+    return values / spread

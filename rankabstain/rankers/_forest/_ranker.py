@@ -1,36 +1,34 @@
 """Trees whose leaves weight the training rows."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_count, check_number, generator
-from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record
-from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import bucket_by, rank_by
-from rankabstain._runtime.kernels import chunks
-from rankabstain._types import Array, Features, Seed, Table
-from rankabstain.distributions import Distribution
+from rankabstain._types import Array, Features, Seed
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.preprocessing import _UnscaledPreparer
-from rankabstain.rankers._base import Ranker
-from rankabstain.rankers._forest._smoothing import DEFAULT_PRIOR, choose_smoothing, read_smoothing
+from rankabstain.rankers._forest._smoothing import DEFAULT_PRIOR, Smoothing, choose_smoothing
 from rankabstain.rankers._forest._trees import Forest
 from rankabstain.rankers._local import local_model
-from rankabstain.rankers._saved_votes import read_votes, write_votes
+from rankabstain.rankers._saved_votes import export_votes
+from rankabstain.rankers._voting import VotingRanker
 
 # Each tree is grown on its own random choice of pairs, so its cost does not rise with the labels.
 _PAIRS_PER_TREE = 24
 
 
-class ForestRanker(Ranker):
+class ForestRanker(VotingRanker):
     """Weight the training rows by how often they share a leaf with the query.
 
     Extremely randomised trees are grown to predict the pairwise comparisons, on bootstrap samples
@@ -92,9 +90,7 @@ class ForestRanker(Ranker):
     True
     """
 
-    _holds_rows_out = True
     _preparation = _UnscaledPreparer
-    _takes_ties = True
 
     def __init__(
         self,
@@ -124,111 +120,117 @@ class ForestRanker(Ranker):
         self.ties = ties
 
     def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
-        automatic = self.min_samples_leaf == "auto"
-        prior = DEFAULT_PRIOR if self.prior is None else self.prior
-        self.leaf_size_, self.prior_ = 1, check_number(prior, "prior", strict=True)
-        self._local = local_model(self.model, self.distance, self.ties, targets, weights)
-        streams = generator(self.random_state).spawn(check_count(self.n_estimators, "n_estimators"))
-        settings = {
-            "splitter": self.splitter,
-            "max_features": self.max_features,
-            "min_samples_leaf": 1 if automatic else self.min_samples_leaf,
-        }
-        units = unit_codes(more.get("groups"), len(targets))
-        outputs = partial(_outputs, targets, np.array(np.triu_indices(targets.m, 1)))
-        self._forest = Forest(X, outputs, weights, units, streams, [settings], self.n_jobs)
+        self.leaf_size_ = 1
+        self.prior_ = DEFAULT_PRIOR
+        if self.prior is not None:
+            self.prior_ = check_number(self.prior, "prior", strict=True)
+        self._local = local_model(self.model, self.distance, self._ties, targets, weights)
+        self._forest = self._grow(X, targets, weights, more.get("groups"))
         self._name_importances()
-        if automatic:
+        if self.min_samples_leaf == "auto":
             self.leaf_size_, self.prior_ = choose_smoothing(
                 self._forest, self._local, X, targets, self.prior, self.n_jobs
             )
-        for name in ("oob_score_", "oob_pairwise_"):
-            self.__dict__.pop(name, None)
+
+        # An earlier fit may have left these behind.
+        self.__dict__.pop("oob_score_", None)
+        self.__dict__.pop("oob_pairwise_", None)
         if self.oob_score:
-            values = self._held_out(X, targets, weights, np.arange(len(targets)))
-            if self._unconnected is not None:
-                values[:, self._unconnected] = self._ties.even_chance
-            if self.ties == "equal":
-                self.oob_score_ = tau_x_score(targets, bucket_by(values))
-            else:
-                self.oob_score_ = kendall_tau_score(targets, rank_by(values))
-            by_row = np.full((len(self._used), targets.m, targets.m), np.nan)
-            by_row[self._used] = values
-            self.oob_pairwise_ = by_row[self._original]
+            self._score_out_of_bag(X, targets, weights)
+
+    def _grow(self, X: Features, targets: Targets, weights: Array, groups: Array | None) -> Forest:
+        """The trees. With "auto" they are grown in full, and queries stop early instead."""
+        rng = generator(self.random_state)
+        streams = rng.spawn(check_count(self.n_estimators, "n_estimators"))
+        settings = {
+            "splitter": self.splitter,
+            "max_features": self.max_features,
+            "min_samples_leaf": self.min_samples_leaf,
+        }
+        if self.min_samples_leaf == "auto":
+            settings["min_samples_leaf"] = 1
+        units = unit_codes(groups, len(targets))
+        all_pairs = np.array(np.triu_indices(targets.m, 1))
+        draw_outputs = partial(_draw_outputs, targets, all_pairs)
+        return Forest.grow(X, draw_outputs, weights, units, streams, [settings], self.n_jobs)
+
+    def _score_out_of_bag(self, X: Features, targets: Targets, weights: Array) -> None:
+        """Set `oob_score_` and `oob_pairwise_`."""
+        values = self._held_out(X, targets, weights, np.arange(len(targets)))
+        if self._unconnected is not None:
+            values[:, self._unconnected] = self._ties.even_chance
+        if self._ties.are_outcomes:
+            self.oob_score_ = tau_x_score(targets, bucket_by(values))
+        else:
+            self.oob_score_ = kendall_tau_score(targets, rank_by(values))
+        # The user's table may have more rows than were learnt from. A copy gets the values of its
+        # original, and any other such row gets NaN.
+        of_all_rows = np.full((len(self._used), targets.m, targets.m), np.nan)
+        of_all_rows[self._used] = values
+        self.oob_pairwise_ = of_all_rows[self._original]
 
     def _name_importances(self) -> None:
-        """Add up the importances of the indicators and words that come from one column of X."""
+        """Set `feature_importances_`, adding up the indicators and words of each column of X."""
         importances = self._forest.importances
-        if self._preparer is not None and not self._preparer._only_fills_gaps():
+        if self._preparer is not None and self._is_of_raw_table():
             by_column = np.bincount(self._preparer._sources(), importances, self.n_features_in_)
             importances = pd.Series(by_column, self._columns, name="importance")
         self.feature_importances_ = importances
 
-    def _has_distribution(self) -> bool:
-        return self.model != "vote" and self.ties != "equal"
-
     def _cells_per_query(self) -> int:
+        # The trees make a dense copy of a chunk's features, which may be wider than its relations.
         return max(super()._cells_per_query(), self._n_prepared)
 
-    def _model_block(self, X: Features) -> Any:
-        return self._local.fit(self._forest.votes(X, self.leaf_size_), self.prior_)
+    def _votes(self, X: Features) -> Votes:
+        return self._forest.votes(X, [self.leaf_size_])
 
-    _predict_block = _model_block
-
-    def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
+    def _held_out_votes(self, X: Features) -> Callable[[Array], Votes]:
         in_bag = self._forest.in_bag()
-
-        def compute(part: slice) -> Array:
-            votes = self._forest.votes(X[rows[part]], self.leaf_size_, in_bag[rows[part]])
-            return self._local.pairwise(votes, self.prior_)
-
-        parts = chunks(len(rows), self._cells_per_query(), self._queries_per_chunk)
-        return Computed(compute, parts, self._labels)._dense(self.n_jobs)
-
-    @if_distribution
-    def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n fitted models.
-
-        Parameters
-        ----------
-        X : table of shape (n, d)
-            Features.
-        """
-        return self._distribution(X)
+        return lambda rows: self._forest.votes(X[rows], [self.leaf_size_], skip=in_bag[rows])
 
     def __export__(self) -> Fields:
         fields = ranker_header(self) | {
-            "votes": write_votes(self._local, self._forest.weights),
+            "votes": export_votes(self._local, self._forest.weights),
             "trees": self._forest.export(),
-            "leaf_size": int(self.leaf_size_),
-            "prior": self.prior_,
+            **Smoothing(self.leaf_size_, self.prior_).export(),
         }
         if self._is_of_raw_table():
+            # A version that would overlook the preparation must refuse the file.
             fields["kind"] = "prepared_forest"
         if hasattr(self, "oob_score_"):
-            fields |= {"oob_score": np.array(self.oob_score_), "oob_pairwise": self.oob_pairwise_}
+            # The score may be NaN, which an array can hold and a plain field cannot.
+            fields["oob_score"] = np.array(self.oob_score_)
+            fields["oob_pairwise"] = self.oob_pairwise_
         return fields
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record)
-        ranker._local, weights = read_votes(record.record("votes"), ranker)
+        weights = ranker._restore_local_model(record)
         ranker._forest = Forest.restore(record.record("trees"), weights, ranker._n_prepared)
         ranker._name_importances()
-        m = len(ranker._labels)
-        ranker.leaf_size_, ranker.prior_ = read_smoothing(record)
+        ranker.leaf_size_, ranker.prior_ = Smoothing.restore(record)
         if record.has("oob_score"):
+            m = len(ranker._labels)
             ranker.oob_score_ = float(record.array("oob_score", (), gaps=True))
             ranker.oob_pairwise_ = record.array("oob_pairwise", (None, m, m), gaps=True)
         return ranker
 
 
-def _outputs(targets: Targets, pairs: Array, rng: np.random.Generator) -> Array:
-    """For some of the (2, k) pairs: who wins and, if ties count, whether anyone does."""
-    i, j = pairs[:, rng.permutation(pairs.shape[1])[:_PAIRS_PER_TREE]]
-    values = targets.signs(i, j)
-    known = values != 0
+def _draw_outputs(targets: Targets, all_pairs: Array, rng: np.random.Generator) -> Array:
+    """What one tree learns, with a column for each of a random choice of the (2, pairs) pairs.
+
+    The column is 1 or -1 for a win of either label. If ties count, it is 0 for a tie, and a second
+    column for each pair says whether anyone won.
+    """
+    chosen = rng.permutation(all_pairs.shape[1])[:_PAIRS_PER_TREE]
+    first, second = all_pairs[:, chosen]
+    outputs = targets.signs(first, second)
+    is_decided = outputs != 0
+    is_known = is_decided
     if targets.ties_count:
-        values, known = np.hstack([values, known]), np.tile(known | targets.drawn(i, j), 2)
-    # An unknown comparison stands at its pair's mean, where it pulls no split either way.
-    return np.where(known, values, values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
+        outputs = np.hstack([outputs, is_decided])
+        is_known = np.tile(is_decided | targets.drawn(first, second), 2)
+    # An unknown comparison stands at its column's mean, where it pulls no split either way.
+    means = outputs.sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
+    return np.where(is_known, outputs, means)

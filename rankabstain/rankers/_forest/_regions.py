@@ -1,19 +1,25 @@
-"""Where a label was not measured at all, so that its costs elsewhere say nothing."""
+"""Regions of the features where a label was not measured, so that its other costs say nothing."""
+
+import warnings
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from rankabstain._data.chains import Chains
+from rankabstain._data.cost_evidence import listed
 from rankabstain._data.targets import Comparisons, Targets
-from rankabstain._types import Array, Features
+from rankabstain._types import Array, Features, Labels
 
+# Each row is then out of bag for more than a dozen trees.
 _TREES = 50
+# In smaller leaves, gaps that fall at random would often look like a region.
 _LEAF_SIZE = 3
 # A sample of this size shows a region as well as all rows would.
 _ROWS_PER_TREE = 2000
 # The features must predict a label's gaps by this many standard errors better than chance.
 _SIGNIFICANT = 3.5
-# A row is outside a label's region if its neighbours have less than this part of the usual share.
+# A row is outside a label's region if the rows near it measured the label less than this many
+# times as often as all rows did.
 _THIN = 0.25
 
 
@@ -24,12 +30,27 @@ def outside_regions(X: Features, measured: Array, seed: int, n_jobs: int | None)
     """
     n = len(measured)
     outside = np.zeros(measured.shape, bool)
-    partial = np.flatnonzero(measured.any(axis=0) & ~measured.all(axis=0))
-    if not len(partial) or n <= _SIGNIFICANT**2:
+    partly_measured = np.flatnonzero(measured.any(axis=0) & ~measured.all(axis=0))
+    # A correlation has a standard error of 1 / √n, so among few rows none can be significant.
+    if not len(partly_measured) or n <= _SIGNIFICANT**2:
         return outside
-    share = measured[:, partial].mean(axis=0)
+
+    # Predict from the features whether a label was measured.
+    share = measured[:, partly_measured].mean(axis=0)
     spread = np.sqrt(share * (1 - share))
-    standardised = (measured[:, partial] - share) / spread
+    standardised = (measured[:, partly_measured] - share) / spread
+    predicted = _predict_out_of_bag(X, standardised, seed, n_jobs)
+
+    covariance = (predicted * standardised).mean(axis=0)
+    has_regions = covariance * np.sqrt(n) > _SIGNIFICANT * predicted.std(axis=0)
+    share_nearby = share + spread * predicted
+    outside[:, partly_measured] = has_regions & (share_nearby < _THIN * share)
+    return outside & ~measured
+
+
+def _predict_out_of_bag(X: Features, outputs: Array, seed: int, n_jobs: int | None) -> Array:
+    """Each row's (n, k) `outputs`, as the trees of a random forest predict them without it."""
+    n, k = outputs.shape
     forest = RandomForestRegressor(
         _TREES,
         min_samples_leaf=_LEAF_SIZE,
@@ -39,13 +60,20 @@ def outside_regions(X: Features, measured: Array, seed: int, n_jobs: int | None)
         random_state=seed,
         n_jobs=n_jobs,
     )
-    forest.fit(X, standardised if len(partial) > 1 else standardised[:, 0])
-    predicted = forest.oob_prediction_.reshape(standardised.shape)
-    covariance = (predicted * standardised).mean(axis=0)
-    regional = covariance * np.sqrt(n) > _SIGNIFICANT * predicted.std(axis=0)
-    nearby = share + spread * predicted
-    outside[:, partial] = regional & (nearby < _THIN * share)
-    return outside & ~measured
+    if k == 1:
+        outputs = outputs[:, 0]  # scikit-learn warns of a single column.
+    return forest.fit(X, outputs).oob_prediction_.reshape(n, k)
+
+
+def warn_of_regions(outside: Array, labels: Labels) -> None:
+    """Name the labels for which some row is `outside`, (n, m), of where they were measured."""
+    names = [repr(labels[j]) for j in np.flatnonzero(outside.any(axis=0))]
+    if names:
+        warnings.warn(
+            f"Only some kinds of row have measurements of {listed(names)}. On rows of other "
+            "kinds, such a label is presumed to do poorly.",
+            stacklevel=5,
+        )
 
 
 def with_even_votes(targets: Targets, unknown: Array) -> Targets:
@@ -56,9 +84,11 @@ def with_even_votes(targets: Targets, unknown: Array) -> Targets:
     if not unknown.any():
         return targets
     n = len(targets)
-    chains = targets.chains
-    for side in (unknown, ~unknown):
-        chains = chains.followed_by(Chains.of_ranks(side.astype(float)))
-    # Bring each row's three chains side by side, and make them one row.
-    chains = chains.take(np.arange(3 * n).reshape(3, n).T.ravel())
-    return Comparisons(chains._replace(first=chains.first[::3].copy()), targets.labels)
+    unknown_lose = Chains.of_ranks(np.where(unknown, 1.0, 0.0))
+    unknown_win = Chains.of_ranks(np.where(unknown, 0.0, 1.0))
+    chains = targets.chains.followed_by(unknown_lose).followed_by(unknown_win)
+    # Row k now stands three times: at k, n + k and 2 n + k. Bring those together as one row.
+    side_by_side = np.arange(3 * n).reshape(3, n).T.ravel()
+    chains = chains.take(side_by_side)
+    chains = chains._replace(first=chains.first[::3].copy())
+    return Comparisons(chains, targets.labels)

@@ -18,241 +18,360 @@ from rankabstain._types import Array, Features
 
 # A sample of this size stands for a larger node, so a query's cost does not rise with n.
 _ROWS_PER_NODE = 32
+# Trees read single precision, in which a larger feature would be infinite.
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
-# The columns of `_Tree.nodes`. A leaf has a negative feature.
-_FEATURE, _RIGHT_CHILD, _START, _SIZE = range(4)
+# A saved scale is a divisor, so it must be at least this.
+_SMALLEST_POSITIVE = 5e-324
+# The columns of `_Trees.nodes`.
+_FEATURE, _RIGHT_CHILD, _FIRST_ROW, _N_ROWS = range(4)
+# The columns of `_Trees.bases`.
+_NODES, _ROWS = range(2)
 
 
-class _Tree(NamedTuple):
-    """A tree without scikit-learn's table of values, which would dwarf it.
+class _Scaling(NamedTuple):
+    """Each feature's `origin` and `scale`, (d,) each, which bring it to a size near 1.
 
-    Node t sends a query to node t + 1 if its feature is at most ``cuts[t]``, and else to its right
-    child. Its training rows are a span of `rows`, and the bootstrap drew each `counts` times.
+    scikit-learn's trees read single precision, and take values within 1e-7 for equal. So a large
+    offset or a small unit would make a feature look constant.
+    """
+
+    origin: Array
+    scale: Array
+
+    @classmethod
+    def of(cls, X: Features) -> Self:
+        """The scaling for a training X. A sparse one keeps its origin, and so its zeros."""
+        if sparse.issparse(X):
+            return cls(np.zeros(X.shape[1]), _typical_sizes(X))
+        origin = np.median(X, axis=0)
+        return cls(origin, _typical_sizes(X - origin))
+
+    def dense(self, X: Features) -> Array:
+        """The scaled X, as an array of single precision."""
+        scaled = (densified(X) - self.origin) / self.scale
+        return np.clip(scaled, -_FLOAT32_MAX, _FLOAT32_MAX).astype(np.float32)
+
+    def for_growing(self, X: Features) -> tuple[Features, Any]:
+        """The scaled training X twice: stored by row for lookups, and by column for splits."""
+        if isinstance(X, np.ndarray):
+            array = self.dense(X)
+            return array, np.asfortranarray(array)
+        scaled = np.clip(X.data / self.scale[X.indices], -_FLOAT32_MAX, _FLOAT32_MAX)
+        # The constructor narrows the indices to the 32 bits that trees need.
+        by_row = sparse.csr_matrix((scaled, X.indices, X.indptr), X.shape, np.float32)
+        by_column = by_row.tocsc()
+        by_column.sort_indices()
+        return by_row, by_column
+
+
+def _typical_sizes(X: Features) -> Array:
+    """(d,): for each column, a power of two near the geometric mean of its non-zero sizes."""
+    cells = sparse.coo_matrix(X)
+    _, exponents = np.frexp(cells.data)
+    total_exponent = np.bincount(cells.col, exponents, X.shape[1])
+    n_cells = np.bincount(cells.col, minlength=X.shape[1])
+    return 2.0 ** np.round(total_exponent / np.maximum(n_cells, 1))
+
+
+class _Trees(NamedTuple):
+    """Trees, one after the other, without scikit-learn's tables of values, which would dwarf them.
+
+    Attributes
+    ----------
+    nodes : ndarray of shape (nodes, 4)
+        Each node's feature, which is negative for a leaf, its right child, and the start and the
+        length of its span of `rows`. The child and the start count from the tree's `bases`.
+    cuts : ndarray of shape (nodes,)
+        A query whose feature is at most this goes on to the next node, and else to the right child.
+    rows, draws : ndarrays of shape (rows of all trees,)
+        Each tree's training rows, leaf after leaf, and how often its bootstrap drew each.
+    bases : ndarray of shape (trees + 1, 2)
+        Where each tree's nodes and its rows begin.
     """
 
     nodes: Array
     cuts: Array
     rows: Array
-    counts: Array
+    draws: Array
+    bases: Array
+
+    @classmethod
+    def of_fitted(cls, tree: ExtraTreeRegressor, X: Features, drawn: Array, draws: Array) -> Self:
+        """One tree, which was grown on the rows `drawn` of X. `draws` is (n,)."""
+        structure = tree.tree_
+        leaf_of_row = structure.apply(X[drawn])
+        # The nodes are numbered depth first, so sorting by leaf puts each node's rows side by side.
+        # Numpy sorts numbers of up to 16 bits by their digits, which is several times as fast.
+        keys = leaf_of_row.astype(np.min_scalar_type(structure.node_count))
+        rows = drawn[np.argsort(keys, kind="stable")].astype(np.int32)
+
+        rows_in_leaf = np.bincount(leaf_of_row, minlength=structure.node_count)
+        first_row = rows_in_leaf.cumsum() - rows_in_leaf
+        n_rows = np.where(structure.feature < 0, rows_in_leaf, structure.n_node_samples)
+        nodes = np.column_stack([structure.feature, structure.children_right, first_row, n_rows])
+        return cls(
+            nodes.astype(np.int32),
+            structure.threshold.copy(),
+            rows,
+            draws[rows].astype(np.uint8),
+            _bases([len(nodes)], [len(rows)]),
+        )
+
+    @classmethod
+    def joined(cls, trees: Sequence[Self]) -> Self:
+        """Several single trees as one set of arrays."""
+        return cls(
+            np.concatenate([tree.nodes for tree in trees]),
+            np.concatenate([tree.cuts for tree in trees]),
+            np.concatenate([tree.rows for tree in trees]),
+            np.concatenate([tree.draws for tree in trees]),
+            _bases([len(tree.nodes) for tree in trees], [len(tree.rows) for tree in trees]),
+        )
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.bases) - 1
+
+    def export(self) -> Fields:
+        """The saved fields. Only inner nodes save a cut and a child."""
+        feature, right_child, first_row, n_rows = self.nodes.T
+        nodes_per_tree, rows_per_tree = np.diff(self.bases, axis=0).T
+        is_inner = feature >= 0
+        return {
+            "nodes_per_tree": whole(nodes_per_tree),
+            "rows_per_tree": whole(rows_per_tree),
+            "feature": whole(np.maximum(feature, -1)),
+            "cut": self.cuts[is_inner],
+            "right_child": whole(right_child[is_inner]),
+            "first_row": whole(first_row),
+            "n_rows": whole(n_rows),
+            "rows": whole(self.rows),
+            "draws": self.draws,
+        }
+
+    @classmethod
+    def restore(cls, record: Record, n: int, d: int) -> Self:
+        """Trees over n rows and d features. Kernels trust them, so every index is checked."""
+        nodes_per_tree = record.integers("nodes_per_tree", (None,), 1, 2 * n)
+        n_trees = len(nodes_per_tree)
+        record.require(n_trees > 0, "nodes_per_tree", "not be empty")
+        rows_per_tree = record.integers("rows_per_tree", (n_trees,), 1, n)
+        bases = _bases(nodes_per_tree, rows_per_tree)
+        n_nodes, n_drawn = bases[-1].tolist()
+
+        feature = record.array("feature", (n_nodes,), -1, d - 1, np.int32)
+        tree_of_node = np.repeat(np.arange(n_trees, dtype=np.int32), nodes_per_tree)
+        inner = np.flatnonzero(feature >= 0)
+        right_child = np.full(n_nodes, -1, np.int32)
+        right_child[inner] = record.integers("right_child", inner.shape, 0, 2 * n)
+        cuts = np.zeros(n_nodes)
+        cuts[inner] = record.array("cut", inner.shape)
+        # Children follow their parent within its tree, so every descent ends.
+        tree_of_inner = tree_of_node[inner]
+        left_child = inner - bases[tree_of_inner, _NODES] + 1
+        follows = right_child[inner] > left_child
+        is_within_tree = right_child[inner] < nodes_per_tree[tree_of_inner]
+        record.require(
+            follows & is_within_tree, "right_child", "point to a later node of the same tree"
+        )
+
+        first_row = record.array("first_row", (n_nodes,), 0, n, np.int32)
+        n_rows = record.array("n_rows", (n_nodes,), 0, n, np.int32)
+        room = rows_per_tree[tree_of_node] - first_row
+        record.require((n_rows > 0) & (n_rows <= room), "n_rows", "stay within the tree's rows")
+
+        nodes = np.column_stack([feature, right_child, first_row, n_rows])
+        rows = record.array("rows", (n_drawn,), 0, n - 1, np.int32)
+        draws = record.array("draws", (n_drawn,), 1, 255, np.uint8)
+        return cls(nodes, cuts, rows, draws, bases)
 
 
-class Forest:
-    """Regression trees, each from a bootstrap sample of the `units`.
+def _bases(nodes_per_tree: Sequence[int] | Array, rows_per_tree: Sequence[int] | Array) -> Array:
+    """(trees + 1, 2): how many nodes and how many rows come before each tree."""
+    bases = np.zeros((len(nodes_per_tree) + 1, 2), np.int64)
+    bases[1:, _NODES] = np.cumsum(nodes_per_tree)
+    bases[1:, _ROWS] = np.cumsum(rows_per_tree)
+    return bases
 
-    A tree draws its (n, k) `outputs` with its own stream. The trees take turns with the `settings`.
+
+class Forest(NamedTuple):
+    """Regression trees that say which training rows stand for a query.
+
+    `weights` (n,) are the training rows' own, and `importances` (d,) each feature's share of the
+    decrease in impurity.
     """
 
-    def __init__(
-        self,
+    weights: Array
+    scaling: _Scaling
+    importances: Array
+    trees: _Trees
+
+    @classmethod
+    def grow(
+        cls,
         X: Features,
-        outputs: Callable[[np.random.Generator], Array],
+        draw_outputs: Callable[[np.random.Generator], Array],
         weights: Array,
         units: Array,
         streams: list[np.random.Generator],
         settings: Sequence[dict[str, Any]],
         n_jobs: int | None,
-    ) -> None:
-        self.weights = weights.copy()
-        # Trees read single precision and take values within 1e-7 for equal, so a large offset or a
-        # small scale would swallow a feature.
-        self.origin = np.zeros(X.shape[1]) if sparse.issparse(X) else np.median(X, axis=0)
-        self.scale = _scales(X if sparse.issparse(X) else X - self.origin)
-        if not isinstance(X, np.ndarray):
-            scaled = np.clip(X.data / self.scale[X.indices], -_FLOAT32_MAX, _FLOAT32_MAX)
-            # The constructor narrows the indices to the 32 bits that trees need.
-            by_row = sparse.csr_matrix((scaled, X.indices, X.indptr), X.shape, np.float32)
-            by_column = by_row.tocsc()
-            by_column.sort_indices()
-        else:
-            by_row = self._single_precision(X)
-            by_column = np.asfortranarray(by_row)
+    ) -> Self:
+        """Grow a tree for each random stream, on a bootstrap sample of the (n,) `units`.
+
+        Each tree learns its own (n, k) result of `draw_outputs`. The trees take turns with the
+        `settings`, which are arguments of `ExtraTreeRegressor`.
+        """
+        scaling = _Scaling.of(X)
+        by_row, by_column = scaling.for_growing(X)
         n_units = units.max() + 1
 
-        def grow(number: int) -> tuple[_Tree, Array]:
+        def grow_tree(number: int) -> tuple[_Trees, Array]:
             rng = streams[number]
-            values = outputs(rng)
-            counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
-            tree = ExtraTreeRegressor(
-                **settings[number % len(settings)], random_state=draw_seed(rng)
-            )
-            # The checks would take as long as a small tree, and could not run beside another's.
+            outputs = draw_outputs(rng)
+            draws_of_unit = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+            draws = draws_of_unit[units]
+            arguments = settings[number % len(settings)]
+            tree = ExtraTreeRegressor(**arguments, random_state=draw_seed(rng))
+            # Only the first tree of each setting has it checked. The check takes as long as a small
+            # tree does, and holds the GIL.
             with config_context(skip_parameter_validation=number >= len(settings)):
-                tree.fit(by_column, values, counts * weights, check_input=False)
-            drawn = rng.permutation(np.flatnonzero(counts))
-            return _packed(tree, by_row, drawn, counts), tree.tree_.compute_feature_importances()
+                tree.fit(by_column, outputs, draws * weights, check_input=False)
+            # Shuffled, so that the first rows of a large leaf are a fair sample of it.
+            drawn = rng.permutation(np.flatnonzero(draws))
+            importances = tree.tree_.compute_feature_importances()
+            return _Trees.of_fitted(tree, by_row, drawn, draws), importances
 
-        trees, importances = zip(*thread_map(grow, range(len(streams)), n_jobs), strict=True)
-        self.trees = _Tree(*map(np.concatenate, zip(*trees, strict=True)))
-        # Where each tree's nodes and rows begin in the joined arrays.
-        self.bases = np.cumsum([(0, 0), *((len(t.nodes), len(t.rows)) for t in trees)], axis=0)
-        total = np.sum(importances, axis=0)
-        self.importances = total / (total.sum() or 1)
-
-    def _single_precision(self, X: Features) -> Array:
-        scaled = (densified(X) - self.origin) / self.scale
-        return np.clip(scaled, -_FLOAT32_MAX, _FLOAT32_MAX).astype(np.float32)
+        grown = thread_map(grow_tree, range(len(streams)), n_jobs)
+        trees, importances_by_tree = zip(*grown, strict=True)
+        importances = np.sum(importances_by_tree, axis=0)
+        if importances.sum():
+            importances /= importances.sum()
+        return cls(weights.copy(), scaling, importances, _Trees.joined(trees))
 
     def in_bag(self) -> Array:
         """Boolean (n, trees): the tree was grown on the row."""
-        drawn = np.zeros((len(self.weights), len(self.bases) - 1), bool)
-        for tree, own in enumerate(np.split(self.trees.rows, self.bases[1:-1, 1])):
-            drawn[own, tree] = True
-        return drawn
+        in_bag = np.zeros((len(self.weights), self.trees.n_trees), bool)
+        rows_by_tree = np.split(self.trees.rows, self.trees.bases[1:-1, _ROWS])
+        for tree, rows in enumerate(rows_by_tree):
+            in_bag[rows, tree] = True
+        return in_bag
 
-    def votes(
-        self, X: Features, leaf_size: int | Sequence[int], skip: Array | None = None
-    ) -> Votes:
-        """The rows that vote for each query, without the trees that `skip`, (n, trees), marks.
+    def votes(self, X: Features, leaf_sizes: Sequence[int], skip: Array | None = None) -> Votes:
+        """The rows that vote for each query, in all trees but those to `skip`, (queries, trees).
 
-        A query stops before it would enter a node with fewer than `leaf_size` rows. So one forest
-        serves for every size of leaf. With several sizes, each tree votes once for each.
+        A query stops before it would enter a node with fewer rows than the leaf size. So one forest
+        serves for every size of leaf. Each tree votes once for each of the `leaf_sizes`.
         """
+        nodes, cuts, rows, draws, bases = self.trees
         if skip is None:
-            skip = np.zeros((X.shape[0], len(self.bases) - 1), bool)
-        nodes, cuts, rows, counts = self.trees
-        given = nodes, cuts, self.bases, self._single_precision(X), skip
-        spans = np.hstack([_descend(*given, size) for size in np.atleast_1d(leaf_size).tolist()])
-        return Votes(*_collect(spans, rows, counts, self.weights))
+            skip = np.zeros((X.shape[0], self.trees.n_trees), bool)
+        scaled = self.scaling.dense(X)
+        spans = [_descend(nodes, cuts, bases, scaled, skip, size) for size in leaf_sizes]
+        return Votes(*_collect(np.hstack(spans), rows, draws, self.weights))
 
     def export(self) -> Fields:
-        nodes, cuts, rows, counts = self.trees
-        feature, right, start, size = nodes.T
-        nodes_per_tree, rows_per_tree = np.diff(self.bases, axis=0).T
+        """The saved fields. They lack the weights, which are saved with the votes."""
         return {
-            "origin": self.origin,
-            "scale": self.scale,
+            "origin": self.scaling.origin,
+            "scale": self.scaling.scale,
             "importances": self.importances,
-            "nodes_per_tree": whole(nodes_per_tree),
-            "rows_per_tree": whole(rows_per_tree),
-            "feature": whole(np.maximum(feature, -1)),
-            "cut": cuts[feature >= 0],
-            "right_child": whole(right[feature >= 0]),
-            "first_row": whole(start),
-            "n_rows": whole(size),
-            "rows": whole(rows),
-            "draws": counts,
+            **self.trees.export(),
         }
 
     @classmethod
     def restore(cls, record: Record, weights: Array, d: int) -> Self:
-        forest, n = cls.__new__(cls), len(weights)
-        forest.weights, forest.origin = weights, record.array("origin", (d,))
-        forest.scale = record.array("scale", (d,), 5e-324)
-        forest.importances = record.array("importances", (d,))
-        per_tree = record.integers("nodes_per_tree", (None,), 1, 2 * n)
-        record.require(len(per_tree) > 0, "nodes_per_tree", "not be empty")
-        drawn = record.integers("rows_per_tree", per_tree.shape, 1, n)
-        forest.bases = np.vstack([[0, 0], np.column_stack([per_tree, drawn]).cumsum(axis=0)])
-        all_nodes, all_rows = ((int(total),) for total in forest.bases[-1])
-        feature = record.array("feature", all_nodes, -1, d - 1, np.int32)
-        inner, tree = (
-            np.flatnonzero(feature >= 0),
-            np.repeat(np.arange(len(drawn), dtype=np.int32), per_tree),
-        )
-        right, cuts = np.full(all_nodes, -1, np.int32), np.zeros(all_nodes)
-        right[inner] = record.integers("right_child", inner.shape, 0, 2 * n)
-        cuts[inner] = record.array("cut", inner.shape)
-        # Children follow their parent within its tree, so every descent ends.
-        left = inner - forest.bases[tree[inner], 0] + 1
-        ahead = (left < right[inner]) & (right[inner] < per_tree[tree[inner]])
-        record.require(ahead, "right_child", "point to a later node of the same tree")
-        start, size = (
-            record.array(field, all_nodes, 0, n, np.int32) for field in ("first_row", "n_rows")
-        )
-        record.require(
-            (size > 0) & (size <= drawn[tree] - start), "n_rows", "stay within the tree's rows"
-        )
-        forest.trees = _Tree(
-            np.column_stack([feature, right, start, size]),
-            cuts,
-            record.array("rows", all_rows, 0, n - 1, np.int32),
-            record.array("draws", all_rows, 1, 255, np.uint8),
-        )
-        return forest
-
-
-def _packed(tree: ExtraTreeRegressor, X: Features, drawn: Array, counts: Array) -> _Tree:
-    # The nodes are numbered depth first, so sorting by leaf puts each node's rows side by side.
-    leaves, shape = tree.tree_.apply(X[drawn]), tree.tree_
-    in_leaf = np.bincount(leaves, minlength=shape.node_count)
-    sizes = np.where(shape.feature < 0, in_leaf, shape.n_node_samples)
-    nodes = np.column_stack(
-        [shape.feature, shape.children_right, in_leaf.cumsum() - in_leaf, sizes]
-    )
-    # Numpy sorts numbers of up to 16 bits by their digits, which is several times as fast.
-    keys = leaves.astype(np.min_scalar_type(shape.node_count))
-    rows = drawn[np.argsort(keys, kind="stable")].astype(np.int32)
-    return _Tree(
-        nodes.astype(np.int32), shape.threshold.copy(), rows, counts[rows].astype(np.uint8)
-    )
-
-
-def _scales(X: Features) -> Array:
-    """For each column, a power of two near the geometric mean of its non-zero sizes."""
-    cells = sparse.coo_matrix(X)
-    powers, counts = (
-        np.bincount(cells.col, w, X.shape[1]) for w in (np.frexp(cells.data)[1], None)
-    )
-    return 2.0 ** np.round(powers / np.maximum(counts, 1))
+        """The forest on d features that `export` wrote."""
+        origin = record.array("origin", (d,))
+        scale = record.array("scale", (d,), _SMALLEST_POSITIVE)
+        importances = record.array("importances", (d,))
+        trees = _Trees.restore(record, len(weights), d)
+        return cls(weights, _Scaling(origin, scale), importances, trees)
 
 
 @kernel
-def _descend(nodes: Array, cuts: Array, bases: Array, X: Array, skip: Array, least: int) -> Array:
-    """(queries, trees, 2): the start and size of the span of rows at which each query stops."""
-    spans = np.zeros((len(X), len(bases) - 1, 2), np.int64)
-    # One tree at a time stays in the cache.
-    for tree in range(len(bases) - 1):
+def _descend(
+    nodes: Array, cuts: Array, bases: Array, X: Array, skip: Array, leaf_size: int
+) -> Array:
+    """(queries, trees, 2): the start and the length of the span of rows where each query stops.
+
+    A tree that is skipped gives an empty span.
+    """
+    n_trees = len(bases) - 1
+    spans = np.zeros((len(X), n_trees, 2), np.int64)
+    # The trees are the outer loop, so that one at a time stays in the cache.
+    for tree in range(n_trees):
+        root = bases[tree, _NODES]
         for q in range(len(X)):
             if skip[q, tree]:
                 continue
-            node = bases[tree, 0]
+            node = root
             while nodes[node, _FEATURE] >= 0:
-                right = X[q, nodes[node, _FEATURE]] > cuts[node]
-                child = bases[tree, 0] + nodes[node, _RIGHT_CHILD] if right else node + 1
-                if nodes[child, _SIZE] < least:
+                if X[q, nodes[node, _FEATURE]] > cuts[node]:
+                    child = root + nodes[node, _RIGHT_CHILD]
+                else:
+                    child = node + 1
+                if nodes[child, _N_ROWS] < leaf_size:
                     break
                 node = child
-            size = nodes[node, _SIZE]
-            spans[q, tree, 0] = bases[tree, 1] + nodes[node, _START]
+            length = nodes[node, _N_ROWS]
             # A leaf's rows are shuffled, so its first ones are a fair sample.
-            spans[q, tree, 1] = min(size, _ROWS_PER_NODE) if nodes[node, _FEATURE] < 0 else size
+            if nodes[node, _FEATURE] < 0:
+                length = min(length, _ROWS_PER_NODE)
+            spans[q, tree, 0] = bases[tree, _ROWS] + nodes[node, _FIRST_ROW]
+            spans[q, tree, 1] = length
     return spans
 
 
 @kernel
 def _collect(
-    spans: Array, rows: Array, counts: Array, row_weights: Array
+    spans: Array, rows: Array, draws: Array, row_weights: Array
 ) -> tuple[Array, Array, Array]:
-    """Each tree shares one vote among its span. The total is then scaled to its effective size."""
-    n, trees, _ = spans.shape
-    room = 0
-    for q in range(n):
-        listed = 0
-        for tree in range(trees):
-            listed += min(spans[q, tree, 1], _ROWS_PER_NODE)
-        room += min(listed, len(row_weights))
-    start, voters, weights = np.zeros(n + 1, np.int64), np.empty(room + 1, np.int64), np.empty(room)
+    """The fields of the `Votes` for the (queries, trees, 2) spans of `rows`.
+
+    Each tree shares one vote among the rows of its span. A query's shares s are then scaled to add
+    up to (Σ s)² / Σ s², which is the number of equal votes that would be as reliable.
+    """
+    n_queries, n_trees, _ = spans.shape
+    most_votes = 0
+    for q in range(n_queries):
+        n_listed = 0
+        for tree in range(n_trees):
+            n_listed += min(spans[q, tree, 1], _ROWS_PER_NODE)
+        most_votes += min(n_listed, len(row_weights))
+    start = np.zeros(n_queries + 1, np.int64)
+    # One spare place takes the last write of a row that is listed already.
+    voters = np.empty(most_votes + 1, np.int64)
+    weights = np.empty(most_votes)
+
+    # Each training row's share for the present query. All are 0 again before the next.
     shares = np.zeros(len(row_weights))
-    size = 0
-    for q in range(n):
-        for tree in range(trees):
+    n_votes = 0
+    for q in range(n_queries):
+        for tree in range(n_trees):
             # Evenly spaced rows stand for a long span.
-            taken = min(spans[q, tree, 1], _ROWS_PER_NODE)
-            step = spans[q, tree, 1] / max(taken, 1)
-            drawn = 0
-            for k in range(taken):
-                drawn += counts[spans[q, tree, 0] + int((k + 0.5) * step)]
-            for k in range(taken):
-                t = spans[q, tree, 0] + int((k + 0.5) * step)
-                voters[size] = rows[t]
-                size += shares[rows[t]] == 0
-                shares[rows[t]] += counts[t] / drawn
-        total = square = 0.0
-        for v in range(start[q], size):
-            total += shares[voters[v]]
-            square += shares[voters[v]] ** 2
-        for v in range(start[q], size):
-            weights[v] = shares[voters[v]] * total / square * row_weights[voters[v]]
-            shares[voters[v]] = 0.0
-        start[q + 1] = size
-    return start, voters[:size], weights[:size]
+            first = spans[q, tree, 0]
+            n_taken = min(spans[q, tree, 1], _ROWS_PER_NODE)
+            spacing = spans[q, tree, 1] / max(n_taken, 1)
+            total_draws = 0
+            for k in range(n_taken):
+                total_draws += draws[first + int((k + 0.5) * spacing)]
+            for k in range(n_taken):
+                place = first + int((k + 0.5) * spacing)
+                row = rows[place]
+                # Every row is written, but the list grows only by a new one. That spares a branch.
+                voters[n_votes] = row
+                n_votes += shares[row] == 0
+                shares[row] += draws[place] / total_draws
+
+        total = 0.0
+        total_square = 0.0
+        for vote in range(start[q], n_votes):
+            total += shares[voters[vote]]
+            total_square += shares[voters[vote]] ** 2
+        for vote in range(start[q], n_votes):
+            row = voters[vote]
+            weights[vote] = shares[row] * total / total_square * row_weights[row]
+            shares[row] = 0.0
+        start[q + 1] = n_votes
+    return start, voters[:n_votes], weights[:n_votes]

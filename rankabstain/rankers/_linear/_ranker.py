@@ -9,13 +9,12 @@ import pandas as pd
 from rankabstain._data.design import Design
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_number
-from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._features.ranges import tamed
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record
 from rankabstain._runtime.threads import serial_blas
-from rankabstain._types import Array, Features, Table
+from rankabstain._types import Array, Features
 from rankabstain.distributions import (
     _LIKELIHOODS,
     Distribution,
@@ -26,11 +25,14 @@ from rankabstain.distributions import (
     _scores_as_log_worths,
 )
 from rankabstain.preprocessing import _NO_NUMBERS, _UnscaledPreparer
-from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._base import ModelRanker
 from rankabstain.rankers._linear._regression import DAVIDSON, Regression, choose_settings
 
+# Scores this close differ by rounding alone. They are made equal, so that neither label leads.
+_SAME_SCORE = 1e-9
 
-class LinearRanker(Ranker):
+
+class LinearRanker(ModelRanker):
     """A Plackett-Luce or Mallows model from scores that are linear in the features.
 
     The scores are Plackett-Luce log-worths of greatest penalised likelihood. For Mallows their
@@ -83,7 +85,8 @@ class LinearRanker(Ranker):
     _queries_per_chunk = 4096
     _holds_rows_out = True
     _preparation = _UnscaledPreparer
-    _takes_ties = True
+    # Turns features and their scores into a batch of distributions. With ties there is none.
+    _link: Any
 
     def __init__(
         self,
@@ -106,52 +109,63 @@ class LinearRanker(Ranker):
         family = _get_family(self.model, self.distance)
         family.check_size(targets.m)
         check_choice(self.likelihood, "likelihood", ("auto", *_LIKELIHOODS))
-        likelihoods = list(_LIKELIHOODS) if self.likelihood == "auto" else [self.likelihood]
-        if self.ties == "equal":
+        if self._ties.are_outcomes:
             family.check_ties()
+        likelihoods = self._likelihoods_to_try()
+
+        X = tamed(X)
+        with serial_blas():
+            design = Design.standardising(X, weights)
+            regression = Regression(design, targets, weights, likelihoods[0])
+            if self.alpha == "auto":
+                regression, self.alpha_ = choose_settings(
+                    regression, likelihoods, more.get("groups"), self.n_jobs
+                )
+                coefficients = regression.solve_adaptively(self.alpha_)
+            else:
+                self.alpha_ = check_number(self.alpha, 'alpha, if not "auto",', strict=True)
+                coefficients = regression.solve(self.alpha_)
+            self._slopes, self._offsets = design.in_own_units(coefficients)
+            if self._ties.are_outcomes:
+                self.likelihood_ = "pairs"
+            else:
+                self.likelihood_ = regression.likelihood
+                self._link = family.link(design, self._scores(X), targets, weights)
+        self._name_coefficients()
+
+    def _likelihoods_to_try(self) -> list[str]:
+        """The likelihoods that the parameters allow. The first is used if none is chosen."""
+        if self._ties.are_outcomes:
             if self.likelihood == "full":
                 raise ValueError(
                     "likelihood='full' is that of rankings without ties. With ties='equal', use "
                     "'pairs' or 'auto'."
                 )
-            likelihoods = [DAVIDSON]
-        X = tamed(X)
-        with serial_blas():
-            design = Design.standardising(X, weights)
-            problem = Regression(design, targets, weights, likelihoods[0])
-            if self.alpha == "auto":
-                problem, self.alpha_ = choose_settings(
-                    problem, likelihoods, more.get("groups"), self.n_jobs
-                )
-                fitted = problem.solve_adaptively(self.alpha_)
-            else:
-                self.alpha_ = check_number(self.alpha, 'alpha, if not "auto",', strict=True)
-                fitted = problem.solve(self.alpha_, None, 1e-12)
-            self.likelihood_ = "pairs" if self.ties == "equal" else problem.likelihood
-            self._slopes, self._offsets = design.in_own_units(fitted)
-            if self.ties != "equal":
-                self._link = family.link(design, self._scores(X), targets, weights)
-        self._name_coefficients()
+            return [DAVIDSON]
+        if self.likelihood == "auto":
+            return list(_LIKELIHOODS)
+        return [self.likelihood]
 
     def _name_coefficients(self) -> None:
+        """Set `coef_` and `intercept_`. They leave out the column for the chance of a tie."""
         labels = list(self._labels)
-        features = getattr(self, "feature_names_in_", None)
-        if self._is_of_raw_table():
-            features = self._preparer.get_feature_names_out()  # type: ignore[union-attr]
-        slopes = pd.DataFrame(self._slopes[:, : len(labels)], index=features, columns=labels)
+        m = len(labels)
+        terms = getattr(self, "feature_names_in_", None)
+        if self._preparer is not None and self._is_of_raw_table():
+            terms = self._preparer.get_feature_names_out()
+        slopes = pd.DataFrame(self._slopes[:, :m], index=terms, columns=labels)
         self.coef_ = slopes.drop(_NO_NUMBERS, errors="ignore")
-        self.intercept_ = pd.Series(self._offsets[: len(labels)], index=labels)
+        self.intercept_ = pd.Series(self._offsets[:m], index=labels)
 
     def _merges_copies(self) -> bool:
+        # Copies mislead only the cross-validation that chooses alpha.
         return self.alpha == "auto"
 
     def _scores(self, X: Features) -> Array:
+        """The (rows, m) log-worths. With ties, a further column holds Davidson's log ν."""
         scores = np.ascontiguousarray(X @ self._slopes + self._offsets)
-        _merge_close(scores, 1e-9)
+        _merge_close(scores, _SAME_SCORE)
         return scores
-
-    def _has_distribution(self) -> bool:
-        return self.ties != "equal"
 
     def _predict_block(self, X: Features) -> Array:
         with serial_blas():
@@ -160,17 +174,6 @@ class LinearRanker(Ranker):
     def _model_block(self, X: Features) -> Distribution:
         with serial_blas():
             return self._link(X, self._scores(X))
-
-    @if_distribution
-    def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n models.
-
-        Parameters
-        ----------
-        X : table of shape (n, d)
-            Features.
-        """
-        return self._distribution(X)
 
     def __export__(self) -> Fields:
         fields = ranker_header(self) | {
@@ -181,24 +184,23 @@ class LinearRanker(Ranker):
         }
         if self._is_of_raw_table():
             fields["kind"] = "prepared_linear"
-        if isinstance(getattr(self, "_link", None), _LinearSpread) and self._ties != "equal":
-            fields["mallows"] = self._link.export()  # type: ignore[attr-defined]
+        if not self._ties.are_outcomes and isinstance(self._link, _LinearSpread):
+            fields["mallows"] = self._link.export()
         return fields
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         ranker = build_ranker(cls, record, model="plackett_luce")
-        # With ties, a last column gives the log of Davidson's tie parameter.
-        width = len(ranker._labels) + (ranker.ties == "equal")
-        ranker._slopes = record.array("slopes", (ranker._n_prepared, width))
-        ranker._offsets = record.array("offsets", (width,))
-        ranker.alpha_, ranker.likelihood_ = (
-            record.number("alpha"),
-            record.choice("likelihood", _LIKELIHOODS),
-        )
+        n_scores = len(ranker._labels)
+        if ranker._ties.are_outcomes:
+            n_scores += 1  # For Davidson's log ν.
+        ranker._slopes = record.array("slopes", (ranker._n_prepared, n_scores))
+        ranker._offsets = record.array("offsets", (n_scores,))
+        ranker.alpha_ = record.number("alpha")
+        ranker.likelihood_ = record.choice("likelihood", _LIKELIHOODS)
         if record.has("mallows"):
             mallows = record.record("mallows")
-            ranker._link = _LinearSpread.restore(mallows, ranker._labels, len(ranker._slopes))
+            ranker._link = _LinearSpread.restore(mallows, ranker._labels, ranker._n_prepared)
             ranker.model = "mallows"
             ranker.distance = mallows.text("distance")
         else:

@@ -1,143 +1,223 @@
 """An exact Euclidean k-d tree whose leaves are scanned with vector instructions."""
 
+import math
+
 import numpy as np
 
 from rankabstain._runtime.kernels import kernel, unsigned
 from rankabstain._runtime.memory import aligned_zeros
 from rankabstain._types import Array
 
-_LEAF = 64
+# Leaves are large, since measuring many points side by side is cheaper than branching among them.
+_LEAF_SIZE = 64
+# A pass over a leaf adds this many features to its sums, which saves loading and storing those.
+# `_search` spells the features of a pass out, so the two must change together.
 _FEATURES_PER_PASS = 3
+# About this many of a node's points show well enough which feature varies most.
+_POINTS_SAMPLED = 64
+# The tree is balanced, so no number of points makes it deeper than this.
+_MOST_LEVELS = 64
 
 
 class KDTree:
-    """A balanced tree in heap layout: node t has the children 2t and 2t + 1."""
+    """A balanced tree over (n, d) points. Node 1 is the root, and t has the children 2t and 2t + 1.
+
+    An inner node t has the points whose feature ``axis[t]`` lies below ``cut[t]`` to its left, and
+    those above to its right. For the leaf number k, ``axis[t]`` is -1 - k instead.
+    """
 
     def __init__(self, X: Array) -> None:
-        n, d = X.shape
-        leaves = -(-n // _LEAF)
-        self._axis = np.zeros(2 << (leaves - 1).bit_length(), np.int64)
-        self._cut = np.zeros(len(self._axis))
-        self._order, self._features = np.arange(n), d
-        self._width = -(-d // _FEATURES_PER_PASS) * _FEATURES_PER_PASS
-        self._points = aligned_zeros(leaves, self._width, _LEAF)
-        _build(np.require(X, float, ["C", "W"]), self._order, self._axis, self._cut, self._points)
+        n, self._n_features = X.shape
+        n_leaves = math.ceil(n / _LEAF_SIZE)
+        depth = (n_leaves - 1).bit_length()
+        n_nodes = 2 ** (depth + 1)
+        self._axis = np.zeros(n_nodes, np.int64)
+        self._cut = np.zeros(n_nodes)
+        # The rows of X, leaf after leaf.
+        self._order = np.arange(n)
+        # Features that are 0 everywhere fill up the last pass.
+        self._width = math.ceil(self._n_features / _FEATURES_PER_PASS) * _FEATURES_PER_PASS
+        # Within a leaf, the values of one feature lie side by side.
+        self._leaves = aligned_zeros(n_leaves, self._width, _LEAF_SIZE)
+        _build(np.require(X, float, ["C", "W"]), self._order, self._axis, self._cut, self._leaves)
 
     def points(self) -> Array:
-        """The (n, d) rows in their first order."""
-        by_leaf = self._points.swapaxes(1, 2).reshape(-1, self._width)
-        return by_leaf[np.argsort(self._order), : self._features]
+        """The (n, d) points, in the order in which they were given."""
+        by_leaf = self._leaves.swapaxes(1, 2).reshape(-1, self._width)
+        return by_leaf[np.argsort(self._order), : self._n_features]
 
     def query(self, X: Array, k: int) -> tuple[Array, Array]:
-        """Distances and rows, (queries, k) each, nearest first."""
+        """The distances and the numbers of the k nearest points, (queries, k) each."""
         padded = np.zeros((len(X), self._width))
         padded[:, : X.shape[1]] = X
-        squares, places = np.full((len(X), k), np.inf), np.zeros((len(X), k), np.int64)
-        _search(self._axis, self._cut, self._points, padded, squares, places)
+        squares = np.full((len(X), k), np.inf)
+        places = np.zeros((len(X), k), np.int64)
+        _search(self._axis, self._cut, self._leaves, padded, squares, places)
         return np.sqrt(squares), self._order[places]
 
 
 @kernel
-def _build(X: Array, order: Array, axis: Array, cut: Array, points: Array) -> None:
-    """A leaf's `axis` is -1 minus its index in `points`."""
+def _build(X: Array, order: Array, axis: Array, cut: Array, leaves: Array) -> None:
+    """Sort `order` by leaf, and fill `axis`, `cut` and the (leaves, width, points) `leaves`."""
     n, d = X.shape
-    spans, keys = np.zeros((len(axis), 2), np.int64), np.empty(n)
-    spans[1, 1] = len(points)
+    # The leaves below node t are those from spans[t, 0] up to spans[t, 1].
+    spans = np.zeros((len(axis), 2), np.int64)
+    spans[1, 1] = len(leaves)
+    keys = np.empty(n)
     for node in range(1, len(axis)):
-        first, last = spans[node, 0], spans[node, 1]
-        low, high = first * _LEAF, min(last * _LEAF, n)
-        if last - first == 1:
-            axis[node] = -1 - first
-            for p in range(_LEAF):
+        first_leaf = spans[node, 0]
+        end_leaf = spans[node, 1]
+        # The node's rows are order[begin:end].
+        begin = first_leaf * _LEAF_SIZE
+        end = min(end_leaf * _LEAF_SIZE, n)
+        if end_leaf - first_leaf == 1:
+            axis[node] = -1 - first_leaf
+            for p in range(_LEAF_SIZE):
                 for f in range(d):
-                    points[first, f, p] = X[order[low + p], f] if low + p < high else np.inf
-        if last - first <= 1:
+                    if begin + p < end:
+                        leaves[first_leaf, f, p] = X[order[begin + p], f]
+                    else:
+                        # The last leaf is filled up with points that are near to no query.
+                        leaves[first_leaf, f, p] = np.inf
+        if end_leaf - first_leaf <= 1:
             continue
-        widest, stride = -1.0, 1 + (high - low) // 64
+
+        # Cut the feature that varies most.
+        widest = -1.0
+        stride = 1 + (end - begin) // _POINTS_SAMPLED
         for f in range(d):
-            origin, count, total, square = X[order[low], f], 0, 0.0, 0.0
-            for p in range(low, high, stride):
-                x = X[order[p], f] - origin
-                count, total, square = count + 1, total + x, square + x * x
-            if square - total * total / count > widest:
-                widest, axis[node] = square - total * total / count, f
-        for p in range(low, high):
+            # Measured from one of the values, a large offset does not round the spread away.
+            origin = X[order[begin], f]
+            count = 0
+            total = 0.0
+            total_square = 0.0
+            for p in range(begin, end, stride):
+                value = X[order[p], f] - origin
+                count += 1
+                total += value
+                total_square += value * value
+            spread = total_square - total * total / count
+            if spread > widest:
+                widest = spread
+                axis[node] = f
+
+        # Give each child half of the leaves. Hoare's selection moves the rows until no key before
+        # the place `boundary` is larger than the key there, and none after it is smaller.
+        for p in range(begin, end):
             keys[p] = X[order[p], axis[node]]
-        middle = (first + last) // 2
-        goal, left, right = middle * _LEAF, low, high - 1
-        while left < right:  # Hoare's selection.
-            pivot, i, j = keys[goal], left, right
+        middle_leaf = (first_leaf + end_leaf) // 2
+        boundary = middle_leaf * _LEAF_SIZE
+        left = begin
+        right = end - 1
+        while left < right:
+            pivot = keys[boundary]
+            i = left
+            j = right
             while i <= j:
                 while keys[i] < pivot:
                     i += 1
                 while keys[j] > pivot:
                     j -= 1
                 if i <= j:
-                    keys[i], keys[j], order[i], order[j] = keys[j], keys[i], order[j], order[i]
-                    i, j = i + 1, j - 1
-            left, right = (i if j < goal else left), (j if goal < i else right)
-        cut[node] = keys[goal]
-        spans[2 * node, 0], spans[2 * node, 1] = first, middle
-        spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, last
+                    keys[i], keys[j] = keys[j], keys[i]
+                    order[i], order[j] = order[j], order[i]
+                    i += 1
+                    j -= 1
+            if j < boundary:
+                left = i
+            if boundary < i:
+                right = j
+        cut[node] = keys[boundary]
+        spans[2 * node, 0] = first_leaf
+        spans[2 * node, 1] = middle_leaf
+        spans[2 * node + 1, 0] = middle_leaf
+        spans[2 * node + 1, 1] = end_leaf
 
 
 @kernel
 def _search(
-    axis: Array, cut: Array, points: Array, X: Array, squares: Array, places: Array
+    axis: Array, cut: Array, leaves: Array, X: Array, squares: Array, places: Array
 ) -> None:
+    """Fill in the squared distances of each query's nearest points, and their places by leaf.
+
+    Both are (queries, k), nearest first. `squares` must be infinite at the start.
+    """
     n, d = X.shape
-    k, size = squares.shape[1], points.shape[2]
+    k = squares.shape[1]
+    leaf_size = leaves.shape[2]
     one = unsigned(1)
-    # A stack of the far sides not yet visited, each with its offsets from the query by feature.
-    nodes, bounds, offsets = np.empty(64, np.int64), np.empty(64), np.empty((64, d))
-    sums, near = np.empty(size), np.empty(size, np.uint64)
+    # A stack of the nodes that are yet to be visited. Each has a bound, which is the squared
+    # distance from the query to the node's box, and each feature's share of that bound.
+    nodes = np.empty(_MOST_LEVELS, np.int64)
+    bounds = np.empty(_MOST_LEVELS)
+    shares = np.empty((_MOST_LEVELS, d))
+    leaf_squares = np.empty(leaf_size)
+    candidates = np.empty(leaf_size, np.uint64)
     for q in range(n):
-        nodes[0], bounds[0], top, worst, found = 1, 0.0, 0, np.inf, 0
+        top = 0
+        nodes[0] = 1
+        bounds[0] = 0.0
         for f in range(d):
-            offsets[0, f] = 0.0
+            shares[0, f] = 0.0
+        n_found = 0
+        kth_square = np.inf
         while top >= 0:
-            node, bound = nodes[top], bounds[top]
-            if bound < worst:
+            node = nodes[top]
+            bound = bounds[top]
+            if bound < kth_square:
+                # Go down on the query's side of each cut, and put the other side on the stack.
                 while axis[node] >= 0:
                     f = axis[node]
                     gap = X[q, f] - cut[node]
                     node = 2 * node + (gap >= 0)
-                    far = bound + gap * gap - offsets[top, f]
-                    if far < worst:
+                    far_bound = bound + gap * gap - shares[top, f]
+                    if far_bound < kth_square:
                         for g in range(d):
-                            offsets[top + 1, g] = offsets[top, g]
-                        nodes[top], bounds[top], offsets[top, f] = node ^ 1, far, gap * gap
+                            shares[top + 1, g] = shares[top, g]
+                        nodes[top] = node ^ 1  # The sibling.
+                        bounds[top] = far_bound
+                        shares[top, f] = gap * gap
                         top += 1
+
+                # Measure all points of the leaf.
                 leaf = unsigned(-1 - axis[node])
-                for p in range(size):
-                    sums[p] = 0.0
+                for p in range(leaf_size):
+                    leaf_squares[p] = 0.0
                 for step in range(d // _FEATURES_PER_PASS):
-                    e = unsigned(_FEATURES_PER_PASS * step)
-                    g, h = e + one, e + one + one
-                    x, y, z = X[q, e], X[q, g], X[q, h]
-                    for p in range(size):
-                        a, b = points[leaf, e, p] - x, points[leaf, g, p] - y
-                        c = points[leaf, h, p] - z
-                        sums[p] += a * a + b * b + c * c
-                hits = 0
-                for p in range(size):
-                    hits += sums[p] < worst
-                if hits:
-                    count = unsigned(0)
-                    for p in range(size):
-                        near[count] = p
-                        count += unsigned(sums[p] < worst)
-                    for hit in range(hits):
-                        square = sums[near[hit]]
-                        if square < worst:
-                            t = unsigned(min(found, k - 1))
-                            found += 1
-                            while t and squares[q, t - one] > square:
-                                squares[q, t], places[q, t] = (
-                                    squares[q, t - one],
-                                    places[q, t - one],
-                                )
-                                t -= one
-                            squares[q, t], places[q, t] = square, leaf * _LEAF + near[hit]
-                            worst = squares[q, k - 1]
+                    f1 = unsigned(_FEATURES_PER_PASS * step)
+                    f2 = f1 + one
+                    f3 = f2 + one
+                    x1 = X[q, f1]
+                    x2 = X[q, f2]
+                    x3 = X[q, f3]
+                    for p in range(leaf_size):
+                        gap1 = leaves[leaf, f1, p] - x1
+                        gap2 = leaves[leaf, f2, p] - x2
+                        gap3 = leaves[leaf, f3, p] - x3
+                        leaf_squares[p] += gap1 * gap1 + gap2 * gap2 + gap3 * gap3
+
+                # Most leaves hold no nearer point, and counting tells so with vector instructions.
+                n_candidates = 0
+                for p in range(leaf_size):
+                    n_candidates += leaf_squares[p] < kth_square
+                if n_candidates:
+                    # Every point is written, but the list grows only by the near ones. That spares
+                    # a branch which the processor could not predict.
+                    n_listed = unsigned(0)
+                    for p in range(leaf_size):
+                        candidates[n_listed] = p
+                        n_listed += unsigned(leaf_squares[p] < kth_square)
+                    # Insert them into the sorted list of the nearest.
+                    for c in range(n_candidates):
+                        square = leaf_squares[candidates[c]]
+                        if square < kth_square:
+                            slot = unsigned(min(n_found, k - 1))
+                            n_found += 1
+                            while slot and squares[q, slot - one] > square:
+                                squares[q, slot] = squares[q, slot - one]
+                                places[q, slot] = places[q, slot - one]
+                                slot -= one
+                            squares[q, slot] = square
+                            places[q, slot] = leaf * _LEAF_SIZE + candidates[c]
+                            kth_square = squares[q, k - 1]
             top -= 1

@@ -5,37 +5,51 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from rankabstain._data.tables import count_rows
+from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice, check_count, check_number
-from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._permutations import DistanceFunction, name_of
-from rankabstain._record import Fields, Record, whole
-from rankabstain._relations.batches import Computed, Relations
-from rankabstain._relations.scoring import squared_error
+from rankabstain._features.table import CheckedTable
+from rankabstain._permutations import DistanceFunction
+from rankabstain._record import Fields, Record
+from rankabstain._relations.batches import Computed
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
-from rankabstain._types import Array, Features, Table
+from rankabstain._types import Array, Features
 from rankabstain.distributions import Distribution
-from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._local import local_model
-from rankabstain.rankers._neighbors._search import WEIGHTS, Index, distinct_rows
-from rankabstain.rankers._saved_votes import WIDEST, read_votes, write_votes
-from rankabstain.rankers._tuning import descend, rows_to_score
+from rankabstain.rankers._neighbors._neighborhoods import WEIGHTINGS, Neighborhoods
+from rankabstain.rankers._neighbors._search import Index, Units, distinct_rows
+from rankabstain.rankers._saved_votes import export_votes, restore_prior
+from rankabstain.rankers._tuning import (
+    FEWEST_ROWS_SCORED,
+    ScoredRows,
+    descend,
+    evenly_spaced,
+    rows_to_score,
+)
+from rankabstain.rankers._voting import VotingRanker
 
+# The numbers of neighbours that "auto" tries. Smaller steps would hardly change the loss.
 _SIZES = (2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
+# The search starts in the middle of those, so that either end is a few steps away.
+_FIRST_SIZE = 18
+# The multiples of the model's usual prior that are tried along with them.
 _PRIOR_FACTORS = (1 / 81, 1 / 27, 1 / 9, 1 / 3, 1, 3, 9, 27, 81, 243)
-# Leave-one-out scores fewer rows where repeated points make every neighbourhood huge.
-_VOTES_CAST = 1_300_000
-# The relations of the distinct queries are held whole only up to this size.
+# Repeated rows can make every neighbourhood huge. Tuning then scores fewer rows, so that all their
+# neighbourhoods together hold about this many.
+_MOST_NEIGHBORS_SCORED = 1_300_000
+# This many rows are enough to estimate the size of a neighbourhood.
+_PROBES = 16
+# For fewer rows, starting a thread takes longer than building the index or the local model.
+_ROWS_FOR_THREADS = 5000
+# Repeated queries are predicted once only if the results, which must be kept, have so few cells.
 _MOST_KEPT_CELLS = 2**22
 
 
-class KNeighborsRanker(Ranker):
+class KNeighborsRanker(VotingRanker):
     """Fit a model to the rankings of each query's nearest neighbours.
 
     Distances depend on the features' scale, so standardise them first.
@@ -84,9 +98,6 @@ class KNeighborsRanker(Ranker):
     setosa > versicolor > virginica
     """
 
-    _holds_rows_out = True
-    _takes_ties = True
-
     def __init__(
         self,
         n_neighbors: int | str = "auto",
@@ -110,34 +121,37 @@ class KNeighborsRanker(Ranker):
         self.metric_params = metric_params
         self.ties = ties
 
-    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
-        self._scheme = check_choice(self.weights, "weights", WEIGHTS)
-        automatic = self.n_neighbors == "auto"
-        k = 1 if automatic else check_count(self.n_neighbors, 'n_neighbors, if not "auto",')
-        if k > len(self._used):
-            raise ValueError(
-                f"n_neighbors is {k}, but X has only n_samples = {len(self._used)} rows."
-            )
-        X, self._weights = self._known_columns(X), weights.copy()
-        parts: list[Callable[[], Any]] = [
-            partial(local_model, self.model, self.distance, self.ties, targets, weights),
-            partial(Index, X, self.metric, self.metric_params),
-        ]
-        # For a small table, starting a thread takes longer than either part.
-        threads = self.n_jobs if len(targets) > 5000 else 1
-        self._local, self._index = thread_map(lambda part: part(), parts, threads)
-        prior = self._local.default_prior if self.prior is None else self.prior
-        self.n_neighbors_, self.prior_ = (
-            min(k, len(targets)),
-            check_number(prior, "prior", strict=True),
-        )
-        if automatic and (units := unit_codes(more.get("groups"), len(targets))).any():
-            self.n_neighbors_, self.prior_ = self._leave_one_out(X, targets, units)
-
     def _reads_features(self) -> bool:
         return self.metric != "precomputed"
 
-    def _known_columns(self, X: Features) -> Table:
+    def _fit(self, X: Features, targets: Targets, weights: Array, **more: Any) -> None:
+        self._weighting = check_choice(self.weights, "weights", WEIGHTINGS)
+        self.n_neighbors_ = min(self._checked_n_neighbors(), len(targets))
+        X = self._searchable(X)
+        self._row_weights = weights.copy()
+        self._build_model_and_index(X, targets, weights)
+        self.prior_ = self._local.default_prior
+        if self.prior is not None:
+            self.prior_ = check_number(self.prior, "prior", strict=True)
+
+        if self.n_neighbors == "auto":
+            units = unit_codes(more.get("groups"), len(targets))
+            # A single unit cannot be left out.
+            if units.max() > 0:
+                self.n_neighbors_, self.prior_ = self._tune(X, targets, units)
+
+    def _checked_n_neighbors(self) -> int:
+        """The parameter `n_neighbors`. For "auto" it is 1, until tuning finds a better one."""
+        if self.n_neighbors == "auto":
+            return 1
+        k = check_count(self.n_neighbors, 'n_neighbors, if not "auto",')
+        n_given = len(self._used)
+        if k > n_given:
+            raise ValueError(f"n_neighbors is {k}, but X has only n_samples = {n_given} rows.")
+        return k
+
+    def _searchable(self, X: Features) -> Features:
+        """X as the index takes it: of precomputed distances, only those to the rows in use."""
         if self.metric != "precomputed":
             return X
         if X.shape[1] != len(self._used):
@@ -147,101 +161,82 @@ class KNeighborsRanker(Ranker):
             )
         return X[:, self._used]
 
-    def _leave_one_out(self, X: Features, targets: Targets, units: Array) -> tuple[int, float]:
-        """Descend on the grid of sizes and priors, to the least Brier score."""
+    def _build_model_and_index(self, X: Features, targets: Targets, weights: Array) -> None:
+        """Set `_local` and `_index`. Neither needs the other, so each may have its own thread."""
+        builders: list[Callable[[], Any]] = [
+            partial(local_model, self.model, self.distance, self._ties, targets, weights),
+            partial(Index, X, self.metric, self.metric_params),
+        ]
+        n_jobs = self.n_jobs
+        if len(targets) <= _ROWS_FOR_THREADS:
+            n_jobs = 1
+        self._local, self._index = thread_map(lambda build: build(), builders, n_jobs)
+
+    def _tune(self, X: Features, targets: Targets, units: Array) -> tuple[int, float]:
+        """The number of neighbours and the prior that best predict rows from the other units."""
         n = len(targets)
         sizes = sorted({min(size, n - 1) for size in _SIZES})
-        priors = [
-            self.prior_ * factor for factor in (_PRIOR_FACTORS if self.prior is None else [1])
-        ]
-        probes = np.unique(np.arange(16) * n // 16)
-        probed = self._index.neighborhoods(X[probes], sizes[-1])
-        reach = (probed.end - probed.begin).mean()
-        count = min(rows_to_score(targets), max(100, int(_VOTES_CAST / reach)))
-        sample = np.arange(count) * n // count
-        parts = [sample[rows] for rows in chunks(count, targets.m**2, self._queries_per_chunk)]
-        around = thread_map(
-            lambda rows: (
-                rows,
-                self._index.neighborhoods(X[rows], sizes[-1], (units, units[rows])),
-            ),
-            parts,
-            self.n_jobs,
-        )
+        priors = [self.prior_]
+        if self.prior is None:
+            priors = [self.prior_ * factor for factor in _PRIOR_FACTORS]
+        count = min(rows_to_score(targets), self._affordable_queries(X, sizes[-1]))
+        scored = ScoredRows(targets, self._row_weights, count, targets.m**2, self.n_jobs)
+
+        # One search for the largest size serves all the smaller ones.
+        def search(rows: Array) -> Neighborhoods:
+            return self._index.neighborhoods(X[rows], sizes[-1], Units(units, units[rows]))
+
+        neighborhoods = thread_map(search, scored.chunks, self.n_jobs)
 
         def loss(size: int, prior: float) -> float:
-            def part(item: Any) -> float:
-                rows, neighborhoods = item
-                votes = neighborhoods.votes(size, self._scheme, self._weights)
-                values = self._local.pairwise(votes, prior)
-                return squared_error(values, targets, rows, self._weights)
+            def votes_for(chunk: int) -> Votes:
+                return neighborhoods[chunk].votes(size, self._weighting, self._row_weights)
 
-            return sum(thread_map(part, around, self.n_jobs))
+            return scored.loss(self._local, votes_for, prior)
 
-        return descend(loss, sizes, priors, (sizes[:6][-1], self.prior_))
+        return descend(loss, sizes, priors, (min(_FIRST_SIZE, n - 1), self.prior_))
 
-    def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
-        units = np.arange(len(targets))
+    def _affordable_queries(self, X: Features, k: int) -> int:
+        """For how many training rows tuning may keep the k nearest, and all that tie with those."""
+        probes = np.unique(evenly_spaced(_PROBES, X.shape[0]))
+        probed = self._index.neighborhoods(X[probes], k)
+        mean_size = (probed.end - probed.begin).mean()
+        return max(FEWEST_ROWS_SCORED, int(_MOST_NEIGHBORS_SCORED / mean_size))
 
-        def compute(part: slice) -> Array:
-            around = self._index.neighborhoods(
-                X[rows[part]], self.n_neighbors_, (units, rows[part])
-            )
-            return self._local.pairwise(
-                around.votes(self.n_neighbors_, self._scheme, weights), self.prior_
-            )
+    def _votes(self, X: Features, units: Units | None = None) -> Votes:
+        neighborhoods = self._index.neighborhoods(self._searchable(X), self.n_neighbors_, units)
+        return neighborhoods.votes(self.n_neighbors_, self._weighting, self._row_weights)
 
-        parts = chunks(len(rows), targets.m**2, self._queries_per_chunk)
-        return Computed(compute, parts, self._labels)._dense(self.n_jobs)
+    def _held_out_votes(self, X: Features) -> Callable[[Array], Votes]:
+        every_row = np.arange(X.shape[0])
+        return lambda rows: self._votes(X[rows], Units(every_row, rows))
 
-    def _has_distribution(self) -> bool:
-        return self.model != "vote" and self.ties != "equal"
+    def _repeated_queries(self, table: CheckedTable) -> tuple[Array, Array] | None:
+        """The `distinct_rows` of the queries, so that each is predicted only once.
 
-    def _model_block(self, X: Features) -> Any:
-        around = self._index.neighborhoods(self._known_columns(X), self.n_neighbors_)
-        return self._local.fit(
-            around.votes(self.n_neighbors_, self._scheme, self._weights), self.prior_
-        )
-
-    _predict_block = _model_block
-
-    def _distinct(self, X: Any) -> tuple[Any, Array | None]:
-        """The distinct queries and each row's kind, if many repeat as the training rows do."""
-        if not self.__sklearn_is_fitted__() or self._index._members is None:
-            return X, None
-        table = self._new_rows(X)
-        repeats = distinct_rows(table.matrix())
-        if repeats is None:
-            return table, None
-        first, kind = repeats
-        return table.take(first), kind
-
-    def _distribution(self, X: Table) -> Distribution:
-        few, kind = self._distinct(X)
-        models = super()._distribution(few)
-        return models if kind is None else models[kind]
-
-    def _unmasked(self, X: Table) -> Relations:
-        if self._has_distribution():
-            return self._distribution(X)
-        table: Any = self._new_rows(X)
-        few, kind = self._distinct(table)
-        if kind is None or count_rows(few) * len(self._labels) ** 2 > _MOST_KEPT_CELLS:
-            return super()._unmasked(table)
-        values = super()._unmasked(few)._dense(self.n_jobs)
-        parts = chunks(len(kind), self._cells_per_query())
-        return Computed(lambda rows: values[kind[rows]], parts, self._labels)
-
-    @if_distribution
-    def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n fitted models.
-
-        Parameters
-        ----------
-        X : table of shape (n, d)
-            Features.
+        They are looked for only if the training rows repeat, which makes neighbourhoods large.
         """
-        return self._distribution(X)
+        if not self._index.has_repeats:
+            return None
+        return distinct_rows(table.matrix())
+
+    def _joined_models(self, table: CheckedTable) -> Distribution:
+        repeats = self._repeated_queries(table)
+        if repeats is None:
+            return super()._joined_models(table)
+        distinct, place_of_row = repeats
+        return super()._joined_models(table.take(distinct))[place_of_row]
+
+    def _computed_values(self, table: CheckedTable) -> Computed:
+        repeats = self._repeated_queries(table)
+        if repeats is None:
+            return super()._computed_values(table)
+        distinct, place_of_row = repeats
+        if len(distinct) * self._cells_per_query() > _MOST_KEPT_CELLS:
+            return super()._computed_values(table)
+        values = super()._computed_values(table.take(distinct))._dense(self.n_jobs)
+        row_chunks = chunks(len(table), self._cells_per_query())
+        return Computed(lambda rows: values[place_of_row[rows]], row_chunks, self._labels)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -249,67 +244,33 @@ class KNeighborsRanker(Ranker):
         return tags
 
     def __export__(self) -> Fields:
-        fields, index = ranker_header(self), self._index
-        if not isinstance(index.metric, str):
-            raise ValueError(f"its metric is {name_of(index.metric)}, and a file holds no code.")
-        if unknown := set(index.metric_params) - set(_METRIC_PARAMS):
-            raise ValueError(f"its metric_params hold {unknown.pop()!r}, which has no saved form.")
-        points: Any = index.points()
-        if sparse.issparse(points):
-            points = {
-                "values": points.data,
-                "columns": whole(points.indices),
-                "per_row": whole(np.diff(points.indptr)),
-            }
-        return fields | {
-            "votes": write_votes(self._local, self._weights),
+        fields = ranker_header(self) | {
+            "votes": export_votes(self._local, self._row_weights),
             "n_neighbors": int(self.n_neighbors_),
             "prior": self.prior_,
-            "weighting": self._scheme,
-            "metric": index.metric,
-            "metric_params": {
-                key: np.array(value, float) for key, value in index.metric_params.items()
-            },
-            "points": points,
-            "used_columns": self._used if index.metric == "precomputed" else None,
+            "weighting": self._weighting,
+            **self._index.export(),
+            "used_columns": None,
         }
+        if self._index.metric == "precomputed":
+            fields["used_columns"] = self._used
+        return fields
 
     @classmethod
     def __restore__(cls, record: Record) -> Self:
-        scheme, metric = record.choice("weighting", WEIGHTS), record.text("metric")
-        ranker = build_ranker(cls, record, weights=scheme, metric=metric)
-        ranker._local, ranker._weights = read_votes(record.record("votes"), ranker)
-        n, d = len(ranker._weights), record.count("n_features")
-        ranker._scheme, ranker.n_neighbors_ = scheme, record.count("n_neighbors", 1, n)
-        ranker.prior_ = record.number("prior", 1 / WIDEST, WIDEST)
-        if metric == "precomputed":
-            ranker._used, d = record.flags("used_columns", (d,)), n
+        weighting = record.choice("weighting", WEIGHTINGS)
+        ranker = build_ranker(cls, record, weights=weighting, metric=record.text("metric"))
+        ranker._weighting = weighting
+        ranker._row_weights = ranker._restore_local_model(record)
+        n = len(ranker._row_weights)
+        ranker.n_neighbors_ = record.count("n_neighbors", 1, n)
+        ranker.prior_ = restore_prior(record)
+
+        width = record.count("n_features")
+        if ranker.metric == "precomputed":
+            ranker._used = record.flags("used_columns", (width,))
             record.require(ranker._used.sum() == n, "used_columns", f"mark {n} columns")
-        given, params = record.record("metric_params"), {}
-        for key in filter(given.has, _METRIC_PARAMS):
-            shape = {"p": (), "w": (d,), "V": (d,), "VI": (d, d)}[key]
-            params[key] = given.array(key, shape, high=np.inf)[()]
-        ranker.metric_params, points = params or None, _points(record, n, d)
-        try:
-            ranker._index = Index(points, metric, params)
-            if ranker._index._own is None:
-                ranker._index.neighborhoods(points[:1], 1)
-        except (TypeError, KeyError) as error:
-            raise ValueError(
-                f"{record.where}.metric_params do not suit the metric ({error})."
-            ) from None
+            width = n
+        ranker._index = Index.restore(record, n, width)
+        ranker.metric_params = dict(ranker._index.metric_params) or None
         return ranker
-
-
-# The arguments that scikit-learn's metrics take.
-_METRIC_PARAMS = ("p", "w", "V", "VI")
-
-
-def _points(record: Record, n: int, d: int) -> Features:
-    if not isinstance(record.fields.get("points"), dict):
-        return record.array("points", (n, d))
-    cells = record.record("points")
-    starts = np.r_[0, cells.integers("per_row", (n,), 0, d).cumsum()]
-    size = (int(starts[-1]),)
-    given = cells.array("values", size), cells.integers("columns", size, 0, d - 1), starts
-    return sparse.csr_matrix(given, (n, d))
