@@ -29,7 +29,7 @@ from rankabstain._relations.batches import Computed, Masked, Relations
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
-from rankabstain._types import Array, Column, Features, Table
+from rankabstain._types import Array, Column, Features, Labels, Table
 from rankabstain.distributions import Distribution
 from rankabstain.metrics import kendall_tau_score, tau_x_score
 from rankabstain.orders import PartialOrders
@@ -73,9 +73,14 @@ class Ranker(Estimator):
     # That preparation once it is fitted, and the number of columns that `_fit` got.
     _preparer: Preparer | None = None
     _n_prepared: int
+    # The names of the labels.
+    _labels: Labels
+    # Boolean (m, m): the pairs about which training says too little; None if there are none.
+    _unconnected: Array | None
     # The names of the columns of training, if they had any.
     _columns: list[Hashable] | None = None
-    # What new rows are compared with. Of nested estimators, only the outermost has them.
+    # The ranges of the training features, beyond which new rows get a warning. Of nested
+    # estimators, only the outermost has them.
     _ranges: Ranges | None = None
 
     # What a subclass overrides.
@@ -93,7 +98,10 @@ class Ranker(Estimator):
         raise NotImplementedError
 
     def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
-        """(rows, m, m) for training rows, each as if it had been left out; where that is cheap."""
+        """(rows, m, m) for some of the rows that `_fit` got, each as if it had been left out.
+
+        Only a ranker that can tell this without a new fit offers it. The stack's members do.
+        """
         raise NotImplementedError
 
     def _has_distribution(self) -> bool:

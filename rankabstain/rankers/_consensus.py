@@ -77,8 +77,8 @@ class ConsensusRanker(ModelRanker):
         return False
 
     def _model_block(self, X: Features | CheckedTable) -> Distribution:
-        always_the_first = np.zeros(count_rows(X), int)
-        repeated = [values[always_the_first] for values in self._fitted._parameters]
+        n = count_rows(X)
+        repeated = [np.repeat(values, n, axis=0) for values in self._fitted._parameters]
         return self._fitted._with(*repeated)
 
     def _predict_block(self, X: Features | CheckedTable) -> Array:

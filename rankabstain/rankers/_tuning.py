@@ -1,4 +1,4 @@
-"""The choice of how many rows vote, and of the prior, by the Brier score of held-out rows."""
+"""The searches by which rankers choose their own settings, by the loss on held-out rows."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -23,9 +23,11 @@ _MOST_ROWS_SCORED = 4000
 _ROWS_INSPECTED = 200
 # Small enough to keep two threads busy on a few hundred rows.
 _ROWS_PER_CHUNK = 256
-# The steps of the search, as places in the lists of sizes and of priors. Staying comes first, so it
-# wins a draw. The loss is bumpy along the sizes, so a step may also skip one of them.
+# The steps of `descend`, as places in the lists of sizes and of priors. Staying comes first, so it
+# wins a draw. A step may also skip a size, to get past a bump in the loss.
 _STEPS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, 0), (2, 0))
+# The search for a penalty goes on until it is at least this many times weaker than the best one.
+_WEAKER = 5
 
 
 def rows_to_score(targets: Targets) -> int:
@@ -76,7 +78,10 @@ def descend(
     priors: Sequence[float],
     start: tuple[int, float],
 ) -> tuple[int, float]:
-    """Walk over the sizes and priors from the pair `start`, until no step lowers the loss."""
+    """Walk over the sizes and priors from the pair `start`, until no step lowers the loss.
+
+    A size says how many rows vote: it is a number of neighbours, or the size of a leaf.
+    """
 
     @cache
     def loss_at(places: tuple[int, int]) -> float:
@@ -96,3 +101,23 @@ def descend(
         if best == (size_place, prior_place):
             return sizes[size_place], priors[prior_place]
         size_place, prior_place = best
+
+
+def weaken_penalty(
+    loss: Callable[[float], float], penalties: Array, clearly_worse: float
+) -> tuple[float, float]:
+    """The best of the `penalties`, and its loss.
+
+    They are tried strongest first, so that each fit can start from the last one's solution. The
+    search ends well past the best penalty, once the loss is `clearly_worse` times the least one.
+    """
+    best = float(penalties[0])
+    least_loss = np.inf
+    for penalty in penalties.tolist():
+        new_loss = loss(penalty)
+        if new_loss < least_loss:
+            best = penalty
+            least_loss = new_loss
+        elif penalty < best / _WEAKER and new_loss > least_loss * clearly_worse:
+            break
+    return best, least_loss

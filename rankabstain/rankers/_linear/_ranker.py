@@ -183,6 +183,7 @@ class LinearRanker(ModelRanker):
             "likelihood": self.likelihood_,
         }
         if self._is_of_raw_table():
+            # A version that would overlook the preparation must refuse the file.
             fields["kind"] = "prepared_linear"
         if not self._ties.are_outcomes and isinstance(self._link, _LinearSpread):
             fields["mallows"] = self._link.export()

@@ -1,7 +1,6 @@
 """Penalised regression of Plackett-Luce log-worths, and the choice of its settings."""
 
 import warnings
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,10 +20,11 @@ from rankabstain.distributions import (
     _davidson_losses,
     _davidson_pairwise,
 )
+from rankabstain.rankers._tuning import weaken_penalty
 
 # The name of the likelihood of pairs with three outcomes, beside those in `_LIKELIHOODS`.
 DAVIDSON = "davidson"
-# The penalties that are tried, strongest first, so that each fit starts near its solution.
+# The penalties that are tried, from one that leaves little but the intercepts to almost none.
 _PENALTIES = 10.0 ** np.arange(4, -2.1, -0.5)
 # The penalty where there are too few rows to choose one.
 _DEFAULT_PENALTY = 1.0
@@ -38,10 +38,8 @@ _ROUGH = 1e-7
 _FOLDS = 5
 # A few thousand held-out rows settle the choice, so a table of more rows than this uses one fold.
 _ROWS_FOR_ONE_FOLD = 20_000
-# The search ends at a penalty this many times weaker than the best so far...
-_WEAKER = 5
-# ...if its loss is also worse by this factor, which is more than the noise of a rough fit.
-_WORSE = 1.001
+# A held-out loss that is larger by this factor is worse by more than the noise of a rough fit.
+_CLEARLY_WORSE = 1.001
 
 
 class Regression(NamedTuple):
@@ -187,15 +185,10 @@ class _Fold:
 def _best_penalty(
     regression: Regression, splits: list[tuple[Array, Array]], n_jobs: int | None
 ) -> tuple[float, float]:
-    """Weaken the penalty while that lowers the held-out loss. Return the best one and its loss."""
+    """The penalty with the least loss over the (train, test) `splits`, and that loss."""
     folds = [_Fold(regression, train, test) for train, test in splits]
-    best = _DEFAULT_PENALTY
-    least_loss = np.inf
-    for alpha in _PENALTIES:
-        loss = sum(thread_map(partial(_Fold.held_out_loss, alpha=alpha), folds, n_jobs))
-        if loss < least_loss:
-            best = float(alpha)
-            least_loss = loss
-        elif alpha < best / _WEAKER and loss > least_loss * _WORSE:
-            break
-    return best, least_loss
+
+    def loss(alpha: float) -> float:
+        return sum(thread_map(lambda fold: fold.held_out_loss(alpha), folds, n_jobs))
+
+    return weaken_penalty(loss, _PENALTIES, _CLEARLY_WORSE)

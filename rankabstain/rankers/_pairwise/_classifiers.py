@@ -108,9 +108,12 @@ class Classifiers(NamedTuple):
         pairs = []
         start = 0
         for pair, n_scores in enumerate(count_scores(seen).tolist()):
+            if n_scores == 0:
+                pairs.append(_Pair(frequencies[pair], seen[pair], []))
+                continue
             classes = np.flatnonzero(seen[pair])
-            classifiers: list[Linear] = []
-            while n_scores and len(classifiers) < max(voters, 1):
+            classifiers = []
+            for _ in range(max(voters, 1)):
                 block = scores[start : start + n_scores]
                 classifiers.append(Linear(block[:, :-1].copy(), block[:, -1], classes))
                 start += n_scores

@@ -72,7 +72,7 @@ class Blend:
         """The saved field."""
         return {"blend": self.coefficients}
 
-    def load(self, record: Record) -> None:
+    def restore_coefficients(self, record: Record) -> None:
         """Take the coefficients that `export` wrote, instead of fitting them."""
         self.coefficients = record.array("blend", self.coefficients.shape)
 

@@ -199,7 +199,7 @@ class StackingRanker(Ranker):
             # This refuses a member whose labels are not the stack's.
             alignment(final_step(member)._labels, ranker._labels, f"a member of {record.where}")
         ranker._blend = new_blend(len(members), len(ranker._labels), ranker._ties)
-        ranker._blend.load(record)
+        ranker._blend.restore_coefficients(record)
         return ranker
 
 

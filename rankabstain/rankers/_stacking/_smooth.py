@@ -6,7 +6,6 @@ penalty and feeds the blend, at a fifth of the cost of cross-validation.
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -22,13 +21,12 @@ from rankabstain._types import Array, Features
 from rankabstain.rankers._base import Ranker
 from rankabstain.rankers._stacking._basis import Basis
 from rankabstain.rankers._stacking._ridge import RidgeLogistic
+from rankabstain.rankers._tuning import weaken_penalty
 
-# The penalties that are tried, strongest first, so that each fit starts near its solution.
+# The penalties that are tried, from one that leaves little but the intercept to almost none.
 _PENALTIES = 10.0 ** np.arange(3.5, -3.1, -0.5)
-# The search ends at a penalty this many times weaker than the best so far...
-_WEAKER = 5
-# ...if its loss is also worse by this factor, which is more than the noise of a rough fit.
-_WORSE = 1.002
+# A held-out loss that is larger by this factor is worse by more than the noise of a rough fit.
+_CLEARLY_WORSE = 1.002
 # All pairs share one penalty, and this many of them settle it.
 _PAIRS_TRIED = 10
 # With ties each regression has more rows, so fewer do.
@@ -177,16 +175,12 @@ def _choose_penalty(
     regressions: list[RidgeLogistic], n_jobs: int | None
 ) -> tuple[float, list[Array]]:
     """The penalty with the least leave-one-out loss, and each regression's solution under it."""
-    best = _PENALTIES[0]
-    least_loss = np.inf
-    solutions = []
-    for penalty in _PENALTIES:
-        score = partial(RidgeLogistic.fit_and_score, penalty=penalty)
-        loss = sum(thread_map(score, regressions, n_jobs))
-        if loss < least_loss:
-            best = penalty
-            least_loss = loss
-            solutions = [regression.coefficients for regression in regressions]
-        elif penalty < best / _WEAKER and loss > least_loss * _WORSE:
-            break
-    return best, solutions
+    solutions = {}
+
+    def loss(penalty: float) -> float:
+        losses = thread_map(lambda ridge: ridge.fit_and_score(penalty), regressions, n_jobs)
+        solutions[penalty] = [regression.coefficients for regression in regressions]
+        return sum(losses)
+
+    best, _least_loss = weaken_penalty(loss, _PENALTIES, _CLEARLY_WORSE)
+    return best, solutions[best]
