@@ -145,3 +145,14 @@ def test_the_full_likelihood_has_no_ties():
 def test_a_member_that_cannot_predict_ties_is_named():
     with pytest.raises(ValueError, match="as a ForestRanker can, but this LVPCRanker does not"):
         ra.StackingRanker([ra.LVPCRanker()], ties="equal").fit(X, Y)
+
+
+@every_ranker
+@pytest.mark.parametrize(("ties", "later"), [("equal", "unknown"), ("unknown", "equal")])
+def test_a_fitted_ranker_keeps_its_reading_of_ties(name, ties, later):
+    ranker = clone(RANKERS[name]).set_params(ties=ties).fit(X[:60], Y[:60])
+    before = ranker.predict_pairwise(X[:5])
+    had_distribution = hasattr(ranker, "predict_distribution")
+    ranker.set_params(ties=later)
+    assert_array_equal(ranker.predict_pairwise(X[:5]), before)
+    assert hasattr(ranker, "predict_distribution") == had_distribution
