@@ -145,3 +145,12 @@ def test_negated_scores_of_0_and_1_are_not_taken_for_padding(failed):
     costs.loc[:5] = [failed, 0, 0]
     wrapped = ra.AbstainingRanker(ra.CostRanker(random_state=0, n_estimators=40)).fit(X, costs)
     assert found(wrapped.ranker_) > 0.9
+
+
+def test_the_many_fits_of_a_wrapper_warn_once():
+    costs = COSTS.assign(d=np.where(ROW < 3, 0.5, np.nan))
+    wrapper = ra.CalibratedRanker(ra.CostRanker(n_estimators=5), random_state=0)
+    with pytest.warns(UserWarning) as caught:
+        wrapper.fit(X, costs)
+    messages = [str(warning.message) for warning in caught]
+    assert sum("Too few independent measurements" in message for message in messages) == 1
