@@ -286,11 +286,11 @@ class Ranker(Estimator):
             return self._joined_models(table)
         return self._computed_values(table)
 
-    def _distribution(self, X: Table) -> Distribution:
+    def _distribution(self, X: Table | CheckedTable) -> Distribution:
         """The batch of distributions for X."""
         return self._joined_models(self._new_rows(X))
 
-    def _relations(self, X: Table) -> Relations:
+    def _relations(self, X: Table | CheckedTable) -> Relations:
         """The relations for X, with even chances between labels that training never connected."""
         relations = self._unmasked(self._new_rows(X))
         if self._unconnected is None:
