@@ -22,6 +22,11 @@ class Entry(NamedTuple):
         Whether ``--ranker`` also takes it with each further family, as in "knn-mallows".
     public : bool
         Whether it is ``rankabstain.<its name>``.
+    learns_costs : bool
+        Whether its Y is the measured costs, where other rankers get the rankings made from them.
+
+    Whatever else a ranker can do is asked of its class: it predicts ties if it sets `_takes_ties`,
+    and makes its own shortlists if it has the method `shortlist`.
     """
 
     path: str
@@ -29,6 +34,7 @@ class Entry(NamedTuple):
     command: str | None = None
     with_families: bool = False
     public: bool = True
+    learns_costs: bool = False
 
     @property
     def name(self) -> str:
@@ -41,10 +47,11 @@ class Entry(NamedTuple):
         return getattr(import_module(module, "rankabstain"), self.name)
 
 
+# The rankers that have a `command` stand in the order in which ``--help`` lists them.
 MODELS = [
     Entry(".rankers._stacking.StackingRanker", ("stack",), "stacking"),
     Entry(".rankers._forest.ForestRanker", ("forest", "prepared_forest"), "forest"),
-    Entry(".rankers._forest.CostRanker", ("cost", "wild_cost"), "cost"),
+    Entry(".rankers._forest.CostRanker", ("cost", "wild_cost"), "cost", learns_costs=True),
     Entry(".rankers._neighbors.KNeighborsRanker", ("neighbors",), "knn", with_families=True),
     Entry(
         ".rankers._linear.LinearRanker", ("linear", "prepared_linear"), "linear", with_families=True
@@ -71,8 +78,34 @@ def public_models() -> dict[str, Entry]:
     return {entry.name: entry for entry in MODELS if entry.public}
 
 
+class RankerChoice(NamedTuple):
+    """What a value of ``--ranker`` stands for: a class, and the family for its `model`, if any."""
+
+    entry: Entry
+    family: str | None = None
+
+
+def ranker_choices() -> dict[str, RankerChoice]:
+    """The values of ``--ranker``, such as "knn" and "knn-mallows"."""
+    choices = {}
+    for entry in MODELS:
+        if entry.command is None:
+            continue
+        choices[entry.command] = RankerChoice(entry)
+        if entry.with_families:
+            for family in FAMILIES[1:]:
+                choices[f"{entry.command}-{family}"] = RankerChoice(entry, family)
+    return choices
+
+
+def learns_costs(ranker: Any) -> bool:
+    """Whether the ranker's class, or a base of it, is listed as learning from costs."""
+    return any(entry.learns_costs and isinstance(ranker, entry.load()) for entry in MODELS)
+
+
 # Each is a folder of `distributions` that offers a `_Family`. The first is the default.
 FAMILIES = ["plackett_luce", "mallows"]
+# The distances between rankings that have a name, and a Mallows model.
 DISTANCES = ("kendall", "spearman", "spearman_rho", "footrule", "hamming", "cayley", "ulam")
 # The first member of a saved model's zip, by which the command line knows one.
 DOCUMENT = "rankabstain.json"
@@ -85,9 +118,16 @@ WEIGHTS = ("auto", "counts", "sampling")
 class Layout(NamedTuple):
     """A way to write rankings in a table.
 
-    `columns` is how `--help` shows the value of its option, and `width` the least and the most
-    columns that it takes, if that is limited. Of the options that suit only some layouts, it allows
-    `options`.
+    Attributes
+    ----------
+    columns : str
+        How ``--help`` shows the value of its option.
+    help : str
+        What ``--help`` says of it.
+    width : (int, int) or None
+        The least and the most columns that it takes, if that is limited.
+    options : tuple of str
+        The options that it allows, of those that suit only some layouts.
     """
 
     columns: str
@@ -96,6 +136,7 @@ class Layout(NamedTuple):
     options: tuple[str, ...]
 
 
+# The options of every layout that may hold scores.
 _SCORE_OPTIONS = ("higher_is_better", "tolerance")
 # Each is an option of the readers, and a file of `io._layouts`. Detection tries them in this order.
 LAYOUTS = {
@@ -115,12 +156,7 @@ LAYOUTS = {
         "COLS",
         "a rank column for each label; lower is better",
         None,
-        (
-            "marks",
-            "last",
-            "transpose",
-            "unranked",
-        ),
+        ("marks", "last", "transpose", "unranked"),
     ),
     "best_worst": Layout(
         "BEST,WORST",
@@ -154,4 +190,6 @@ LAYOUTS = {
     ),
 }
 # The options that suit only some layouts.
-LAYOUT_OPTIONS = tuple(dict.fromkeys(name for each in LAYOUTS.values() for name in each.options))
+LAYOUT_OPTIONS = tuple(
+    dict.fromkeys(option for layout in LAYOUTS.values() for option in layout.options)
+)
