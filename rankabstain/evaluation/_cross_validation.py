@@ -1,43 +1,37 @@
-"""The cross-validation protocol."""
+"""The cross-validation protocol: check the data, make the folds, run them, pool the results."""
 
 import os
-import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankabstain import thresholding
-from rankabstain._data.cost_evidence import Evidence, listed, warn_of_weak_evidence, weigh
+from rankabstain._data.cost_evidence import warn_of_weak_evidence, weigh
 from rankabstain._data.costs import check_costs
 from rankabstain._data.tables import count_rows
-from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.targets import Ranks, Targets, check_targets
+from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     check_count,
     check_number,
     check_same_rows,
     warn_if_reordered,
 )
-from rankabstain._estimators.door import (
-    training_ranges,
-    training_table,
-)
+from rankabstain._estimators.door import training_ranges, training_table
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.routing import seeded
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import ties_of
-from rankabstain._types import Array, Column, Labels, Table
+from rankabstain._features.table import CheckedTable
+from rankabstain._types import Array, Column, Table
+from rankabstain.evaluation import _pooling
 from rankabstain.evaluation._evaluation import Evaluation
-from rankabstain.evaluation._fold import EXAMPLES, run_fold
-from rankabstain.evaluation._gap import gap_closed, hardly_judged
+from rankabstain.evaluation._fold import EXAMPLES, Study, run_fold
 from rankabstain.evaluation._grid import run_grid
-from rankabstain.evaluation._splits import Splits, check_counts
+from rankabstain.evaluation._splits import Fold, Population, check_counts
 from rankabstain.preprocessing import Preparer, _has_own_preparation, _prepared
 from rankabstain.rankers import ConsensusRanker, StackingRanker
-
-# Below this completeness, gamma rests on too few pairs to be worth drawing.
-_LEAST_COMPLETENESS = 0.01
 
 
 def cross_validate(
@@ -119,103 +113,55 @@ def cross_validate(
     if not isinstance(rankers, Mapping | None):
         raise ValueError("rankers must be a dict from name to ranker.")
     if ties is None:
-        predict_ties = any(ties_of(ranker).are_outcomes for ranker in (rankers or {}).values())
-        ties = "equal" if predict_ties else "unknown"
+        ties = _ties_of_any(rankers or {})
     targets = check_targets(Y).reading(ties)
-    check_same_rows(
-        X=count_rows(X), Y=len(targets), **({} if scores is None else {"scores": len(scores)})
-    )
+    _check_lengths(X, targets, scores)
     warn_if_reordered(
         X=X, Y=Y, groups=groups, sample_weight=sample_weight, scores=scores, counts=counts
     )
-    # The folds keep quiet, so whatever is wrong with the table is said here, and once.
+
+    # The folds give no warnings, so whatever is odd in the data is said in these steps, and once.
     sample = Sample.check(training_table(X), targets, sample_weight, groups)
-    weights = sample.weights
-    units = unit_codes(groups, len(targets))
-    training_ranges(sample.table, weights)
-    if counts is None:
-        copies = sample.copies()
-        weights, voters = copies.merged(weights), copies.kept.astype(np.int64)
-    else:
-        voters = check_counts(counts, len(targets))
-    threshold, seed = (
-        check_number(threshold, "threshold", 0, 1),
-        check_count(random_state, "random_state", 0, 2**32 - 1),
-    )
-    splits = Splits(X, targets, voters, None if groups is None else units).folds(cv, repeats, seed)
-    folds = [(train.in_pieces(), test.where(weights > 0)) for train, test in splits]
-    if not any(len(test.rows) for _, test in folds):
-        raise ValueError("cv gives no fold that has test rows with weight.")
-    train_size, test_size = np.mean([[part.voters.sum() for part in fold] for fold in splits], 0)
-    chosen = {"stacking": StackingRanker(ties=ties)} if rankers is None else dict(rankers)
-    if any(map(_gets_prepared, chosen.values())):
-        Preparer().fit(sample.table.take(np.flatnonzero(voters)))
-    if baseline:
-        chosen.setdefault("constant", ConsensusRanker(ties=ties))
-    costs = best_label = None
+    training_ranges(sample.table, sample.weights)
+    sample, voters = _with_voters(sample, counts)
+    threshold = check_number(threshold, "threshold", 0, 1)
+    seed = check_count(random_state, "random_state", 0, 2**32 - 1)
+    splits = Population(X, targets, voters, sample.groups).folds(cv, repeats, seed)
+    folds = _usable_folds(splits, sample.weights)
+    rankers = _rankers_to_compare(rankers, baseline, ties)
+    _warn_of_columns(rankers.values(), sample.table.take(np.flatnonzero(voters)))
+    costs = None
+    best_label = None
     if scores is not None:
-        evidence = _weighed(scores, higher_is_better, targets.labels, weights * voters, units)
-        costs = Ranks(evidence.costs, targets.labels).public()
-        best_label = targets.labels[evidence.best_label]
-    data = (X, targets.public(), weights, None if groups is None else units, costs, ties)
-    keys = [
-        (name, fold) for name in chosen for fold, (_, test) in enumerate(folds) if len(test.rows)
-    ]
-    cells = [
-        (
-            seeded(_prepared(chosen[name]), seed),
-            data,
-            *folds[fold],
-            threshold,
-            missing,
-            (seed, fold),
-        )
-        for name, fold in keys
-    ]
-    results = run_grid(
-        run_fold, cells, n_jobs=n_jobs, scheduler=scheduler, cache=cache, progress=progress
+        costs, best_label = _costs_from(scores, higher_is_better, sample, voters)
+
+    Y = targets.public()
+    study = Study(X, Y, sample.weights, sample.groups, costs, ties, threshold, missing)
+    cells = _cells(rankers, study, folds, seed)
+    outcomes = run_grid(
+        run_fold,
+        list(cells.values()),
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        cache=cache,
+        progress=progress,
     )
+    results = dict(zip(cells, outcomes, strict=True))
 
-    def stacked(part: str) -> pd.DataFrame:
-        frames = {key: result[part] for key, result in zip(keys, results, strict=True)}
-        return pd.concat(frames, names=["ranker", "fold", "row"]).droplevel("row").reset_index()
-
-    points = stacked("curve").assign(gamma=lambda t: t.gamma * t.completeness)
-    points["scored"] = points.completeness.where(points.gamma.notna())
-    curves = points.fillna(0).groupby(["ranker", "threshold"], sort=False).mean().reset_index()
-    curves["gamma"] /= curves.pop("scored")
-    curves = curves[curves.completeness >= _LEAST_COMPLETENESS].drop(columns="fold")
-    bins = stacked("bins").drop(columns="fold").groupby(["ranker", "bin"]).sum()
-    bins[["confidence", "accuracy"]] = bins[["confidence", "accuracy"]].div(bins.pairs, axis=0)
-    first = keys[0][1]
-    table = stacked("scores")
-    unjudged: tuple[str, ...] = ()
-    if scores is not None:
-        sums = pd.DataFrame([result["gaps"] for result in results])
-        table.insert(table.shape[1] - 1, "gap_closed", gap_closed(sums, table.ranker))
-        # The newer column comes last, so that the others keep their places.
-        table.insert(table.shape[1] - 2, "single_regret", table.pop("single_regret"))
-        unjudged = hardly_judged(sums, table.ranker)
-    if unjudged:
-        warnings.warn(
-            f"The labels chosen by {listed(list(map(repr, unjudged)))} were mostly not measured in "
-            "those rows. Regret and gap_closed rest on the few other rows, and may mislead.",
-            stacklevel=2,
-        )
+    measures, unjudged = _pooling.pooled_measures(results)
+    first_fold = min(folds)
+    train_size = np.mean([split.train.counts.sum() for split in splits])
+    test_size = np.mean([split.test.counts.sum() for split in splits])
     return Evaluation(
-        table,
-        curves.drop_duplicates(["ranker", "completeness"], keep="last", ignore_index=True),
-        bins.droplevel("bin").reset_index(),
-        {
-            name: thresholding.threshold(result["examples"], result["threshold"], targets.labels)
-            for (name, fold), result in zip(keys, results, strict=True)
-            if fold == first
-        },
-        folds[first][1].rows[:EXAMPLES],
-        test_size / train_size,
-        voters.sum(dtype=float) / test_size,
-        best_label,
-        unjudged,
+        folds=measures,
+        curves=_pooling.pooled_curves(results),
+        reliability=_pooling.pooled_reliability(results),
+        examples=_pooling.example_orders(results, first_fold, targets.labels),
+        example_rows=folds[first_fold].test.rows[:EXAMPLES],
+        best_label=best_label,
+        _overlap=test_size / train_size,
+        _folds_per_pass=voters.sum(dtype=float) / test_size,
+        _unjudged=unjudged,
     )
 
 
@@ -248,17 +194,87 @@ def evaluate(
     return cross_validate(X, Y, rankers, **options).summary()
 
 
-def _weighed(
-    scores: Table, higher_is_better: bool, labels: Labels, weights: Array, units: Array
-) -> Evidence:
-    """The scores as costs of the labels of Y. The folds keep quiet, so the warnings come here."""
+def _ties_of_any(rankers: Mapping[str, Any]) -> str:
+    """The default of `ties`: "equal" if any of the rankers reads ties so."""
+    if any(ties_of(ranker).are_outcomes for ranker in rankers.values()):
+        return Ties.EQUAL.value
+    return Ties.UNKNOWN.value
+
+
+def _check_lengths(X: Table, targets: Targets, scores: Table | None) -> None:
+    lengths = {"X": count_rows(X), "Y": len(targets)}
+    if scores is not None:
+        lengths["scores"] = len(scores)
+    check_same_rows(**lengths)
+
+
+def _with_voters(sample: Sample, counts: Column | None) -> tuple[Sample, Array]:
+    """The sample, and how many voters each row has, of shape (n,).
+
+    Without `counts`, a row has one voter. A copy of another row has none, so that no ranker is
+    tested on a row that it learnt from, and its weight is merged into that of the original.
+    """
+    if counts is not None:
+        return sample, check_counts(counts, len(sample.targets))
+    copies = sample.copies()
+    merged = sample._replace(weights=copies.merged(sample.weights))
+    return merged, copies.kept.astype(np.int64)
+
+
+def _usable_folds(splits: list[Fold], weights: Array) -> dict[int, Fold]:
+    """The folds that have test rows with weight, by their numbers, ready for a ranker."""
+    folds = {}
+    for number, split in enumerate(splits):
+        test = split.test.where(weights > 0)
+        if len(test.rows):
+            folds[number] = Fold(split.train.in_pieces(), test)
+    if not folds:
+        raise ValueError("cv gives no fold that has test rows with weight.")
+    return folds
+
+
+def _rankers_to_compare(
+    rankers: Mapping[str, Any] | None, baseline: bool, ties: str
+) -> dict[str, Any]:
+    """The user's rankers or else the default one, followed by the baseline if that is wanted."""
+    if rankers is None:
+        rankers = {"stacking": StackingRanker(ties=ties)}
+    compared = dict(rankers)
+    if baseline:
+        compared.setdefault("constant", ConsensusRanker(ties=ties))
+    return compared
+
+
+def _warn_of_columns(rankers: Iterable[Any], table: CheckedTable) -> None:
+    """Prepare the whole table as the folds will, for the warnings and errors about its columns."""
+    for ranker in rankers:
+        if not _has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker):
+            Preparer().fit(table)
+            return
+
+
+def _costs_from(
+    scores: Table, higher_is_better: bool, sample: Sample, voters: Array
+) -> tuple[Table, Hashable]:
+    """The scores as (n, m) costs of the labels of Y, and the best single label over all rows."""
+    labels = sample.targets.labels
     costs = check_costs(scores, "scores").aligned(labels, "scores").values
     if higher_is_better:
+        # Plain negation would turn 0 into -0.
         costs = 0 - costs
-    evidence = weigh(costs, weights, units)
+    units = unit_codes(sample.groups, len(voters))
+    evidence = weigh(costs, sample.weights * voters, units)
     warn_of_weak_evidence(evidence, costs, labels)
-    return evidence
+    return Ranks(evidence.costs, labels).public(), labels[evidence.best_label]
 
 
-def _gets_prepared(ranker: Any) -> bool:
-    return not _has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker)
+def _cells(
+    rankers: Mapping[str, Any], study: Study, folds: dict[int, Fold], seed: int
+) -> dict[tuple[str, int], tuple[Any, ...]]:
+    """The arguments of `run_fold`, by the ranker's name and the fold's number."""
+    cells = {}
+    for name, ranker in rankers.items():
+        for number, fold in folds.items():
+            # The seed for erasing labels depends on the fold alone, so all rankers lose the same.
+            cells[name, number] = (seeded(_prepared(ranker), seed), study, fold, (seed, number))
+    return cells

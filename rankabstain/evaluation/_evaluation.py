@@ -50,8 +50,9 @@ class Evaluation:
     reliability: pd.DataFrame
     examples: dict[str, PartialOrders]
     example_rows: Array
-    # A fold's test rows over its training rows, and how many folds it takes to test every row.
+    # A fold's test rows divided by its training rows, which is what the corrected t-test needs.
     _overlap: float = 0.0
+    # How many folds it takes to test every row once.
     _folds_per_pass: float = np.inf
     best_label: Hashable | None = None
     # The rankers whose choices were too seldom measured for their regret to mean much.
@@ -64,9 +65,13 @@ class Evaluation:
         """
         by_ranker = self.folds.drop(columns=["fold", "seconds"]).groupby("ranker", sort=False)
         # Repeats test the same rows again, so they do not shrink the error.
-        folds = by_ranker.count().clip(upper=max(self._folds_per_pass, 1))
-        means, errors = by_ranker.mean(), (by_ranker.std() / np.sqrt(folds)).add_suffix("_se")
-        table = means.join(errors)[[name + end for name in means for end in ("", "_se")]]
+        n_folds = by_ranker.count().clip(upper=max(self._folds_per_pass, 1))
+        means = by_ranker.mean()
+        errors = by_ranker.std() / np.sqrt(n_folds)
+        columns = []
+        for measure in means:
+            columns += [measure, f"{measure}_se"]
+        table = means.join(errors.add_suffix("_se"))[columns]
         if "constant" in table.index:
             table = table.join(self.compare().drop(columns="p_value"))
         return table
@@ -106,29 +111,40 @@ class Evaluation:
         >>> bool(result.compare().gain_low["knn"] > 0)
         True
         """
-        measure = check_choice(measure or self._measure, "measure", list(self.folds)[2:])
-        names = list(self.folds.ranker.unique())
-        table = self.folds.pivot(index="fold", columns="ranker", values=measure)[names]
-        base = table[check_choice(baseline, "baseline", names)]
-        return self._tested(table.sub(base, axis=0), confidence)
+        # The first two columns are the ranker and the fold.
+        measures = list(self.folds)[2:]
+        measure = check_choice(measure or self._measure, "measure", measures)
+        rankers = list(self.folds.ranker.unique())
+        values = self._by_fold(measure)[rankers]
+        baseline_values = values[check_choice(baseline, "baseline", rankers)]
+        return self._tested(values.sub(baseline_values, axis=0), confidence)
 
     @property
     def _measure(self) -> str:
-        return "tau_x" if "tau_x" in self.folds else "tau"
+        """The measure by which rankers are compared unless the user names another."""
+        if "tau_x" in self.folds:
+            return "tau_x"
+        return "tau"
+
+    def _by_fold(self, measure: str) -> pd.DataFrame:
+        """A (folds, rankers) table of one measure, with the rankers in alphabetical order."""
+        return self.folds.pivot(index="fold", columns="ranker", values=measure)
 
     def _tested(self, gains: pd.DataFrame, confidence: float) -> pd.DataFrame:
-        """`compare` for a column of each ranker's gains in the folds."""
+        """The result of `compare`, for a (folds, rankers) table of gains."""
         check_number(confidence, "confidence", 0, 1, strict=True)
-        mean, folds = gains.mean(), gains.count()
-        error = gains.std() * np.sqrt(1 / folds + self._overlap)
-        margin = stats.t.ppf((1 + confidence) / 2, folds - 1) * error
-        # Rankers that agree in every fold differ by nothing at all.
-        ratio = (mean.abs() / error).mask((mean == 0) & (error == 0), 0)
+        mean = gains.mean()
+        n_folds = gains.count()
+        error = gains.std() * np.sqrt(1 / n_folds + self._overlap)
+        margin = stats.t.ppf((1 + confidence) / 2, n_folds - 1) * error
+        # Rankers that agree in every fold would have the statistic 0 / 0. They do not differ.
+        always_agree = (mean == 0) & (error == 0)
+        statistic = (mean.abs() / error).mask(always_agree, 0)
         return pd.DataFrame(
             {
                 "gain": mean,
                 "gain_low": mean - margin,
                 "gain_high": mean + margin,
-                "p_value": 2 * stats.t.sf(ratio, folds - 1),
+                "p_value": 2 * stats.t.sf(statistic, n_folds - 1),
             }
         )

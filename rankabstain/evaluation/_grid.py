@@ -12,24 +12,8 @@ from tqdm import tqdm
 from rankabstain._runtime.files import check_writable
 from rankabstain.evaluation._cache import paths_of, restore, store
 
-
-@contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ImportError(
-            "A scheduler needs Dask: run `pip install 'dask[distributed]'`."
-        ) from None
-    with Client(scheduler, timeout=10), joblib.parallel_config("dask"):
-        yield
-
-
-def _run(function: Callable[..., Any], index: int, cell: tuple[Any, ...]) -> tuple[int, Any]:
-    return index, function(*cell)
+# A backend that returns only whole batches gets this many cells for each process at a time.
+_CELLS_PER_PROCESS = 4
 
 
 def run_grid(
@@ -66,33 +50,64 @@ def run_grid(
     >>> run_grid(pow, [(2, 3), (3, 2)])
     [8, 9]
     """
-    paths = [] if cache is None else paths_of(Path(cache), function, cells)
+    paths = []
+    if cache is not None:
+        paths = paths_of(Path(cache), function, cells)
     for path in paths:
         check_writable(path)
     results = restore(paths)
-    # A cell travels as one tuple. Dask would scatter a bare array, and lose it with its worker.
-    calls = [
-        joblib.delayed(_run)(function, k, tuple(c)) for k, c in enumerate(cells) if k not in results
-    ]
-    bar = tqdm(
-        total=len(cells), initial=len(results), disable=None if progress else True, leave=False
-    )
-    with bar, _backend(scheduler if calls else None):
-        for index, result in _as_finished(calls, -1 if scheduler else n_jobs) if calls else ():
-            results[index] = result
-            if paths:
-                store(paths[index], result)
-            bar.update()
+
+    calls = []
+    for index, cell in enumerate(cells):
+        if index not in results:
+            # A cell travels as one tuple. Dask would send a bare array ahead to one worker, and
+            # lose it if that worker died.
+            calls.append(joblib.delayed(_run_cell)(function, index, tuple(cell)))
+    if scheduler:
+        n_jobs = -1
+
+    # To tqdm, None means that the bar is hidden unless there is a terminal.
+    hidden = None if progress else True
+    with tqdm(total=len(cells), initial=len(results), disable=hidden, leave=False) as bar:
+        if calls:
+            with _on_cluster(scheduler):
+                for index, result in _as_finished(calls, n_jobs):
+                    results[index] = result
+                    if paths:
+                        store(paths[index], result)
+                    bar.update()
     return [results[index] for index in range(len(cells))]
+
+
+def _run_cell(function: Callable[..., Any], index: int, cell: tuple[Any, ...]) -> tuple[int, Any]:
+    """A cell's result with its position, since the cells finish in any order."""
+    return index, function(*cell)
+
+
+@contextmanager
+def _on_cluster(scheduler: str | None) -> Iterator[None]:
+    """Within this block, joblib gives its work to the Dask scheduler, if there is one."""
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError(
+            "A scheduler needs Dask: run `pip install 'dask[distributed]'`."
+        ) from None
+    with Client(scheduler, timeout=10), joblib.parallel_config("dask"):
+        yield
 
 
 def _as_finished(calls: list[Any], n_jobs: int | None) -> Iterator[Any]:
     """The results of the calls, each as early as joblib's backend can give it."""
-    if joblib.parallel.get_active_backend()[0].supports_return_generator:
+    backend, _ = joblib.parallel.get_active_backend()
+    if backend.supports_return_generator:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
         return
     # The "multiprocessing" backend only returns whole lists, so it gets a few calls at a time.
     with joblib.Parallel(n_jobs, batch_size=1) as parallel:
-        size = 4 * joblib.effective_n_jobs(parallel.n_jobs)
+        size = _CELLS_PER_PROCESS * joblib.effective_n_jobs(parallel.n_jobs)
         for start in range(0, len(calls), size):
             yield from parallel(calls[start : start + size])

@@ -1,7 +1,11 @@
-"""Which voters of each row train and which test, in every fold of every repeat."""
+"""Who trains and who tests, in every fold of every repeat.
+
+A row may stand for many voters who gave the same answer. They are independent, so it is the voters
+that are split, and one row may have some on each side of a fold. Usually a row is one voter.
+"""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,116 +21,172 @@ from rankabstain._types import Array, Column, Table
 _MOST_VOTERS = 5_000_000
 # A fold's training voters are written out as up to this many rows, beside one for each counted row.
 _MOST_PIECES = 5000
+# Above this, a float cannot hold every whole number.
+_LARGEST_COUNT = 2**53
 
 
-class Part(NamedTuple):
-    """Row numbers, and how many voters each of them stands for."""
+class Voters(NamedTuple):
+    """One side of a fold: row numbers, and how many voters each of them stands for."""
 
     rows: Array
-    voters: Array
+    counts: Array
 
     @classmethod
-    def counted(cls, voters: Array) -> "Part":
-        return cls(np.flatnonzero(voters), voters[voters > 0].astype(float))
+    def counted(cls, count_by_row: Array) -> "Voters":
+        """From the number of voters in every row of the table, which may be 0."""
+        rows = np.flatnonzero(count_by_row)
+        return cls(rows, count_by_row[rows].astype(float))
 
-    def where(self, kept: Array) -> "Part":
+    @classmethod
+    def listed(cls, row_by_voter: Array) -> "Voters":
+        """From the row number of each single voter."""
+        return cls.counted(np.bincount(row_by_voter))
+
+    def where(self, is_kept: Array) -> "Voters":
         """Without the rows that the boolean (n,) leaves out."""
-        return Part(self.rows[kept[self.rows]], self.voters[kept[self.rows]])
+        stays = is_kept[self.rows]
+        return Voters(self.rows[stays], self.counts[stays])
 
-    def in_pieces(self) -> "Part":
+    def in_pieces(self) -> "Voters":
         """The same voters in more rows.
 
         A ranker that tunes itself holds out whole rows. If a row held all voters of an answer,
         that answer would never be among those it trains on.
         """
-        pieces = np.ceil(self.voters / max(1, self.voters.sum() / _MOST_PIECES)).astype(int)
-        return Part(np.repeat(self.rows, pieces), np.repeat(self.voters / pieces, pieces))
+        voters_per_piece = max(1, self.counts.sum() / _MOST_PIECES)
+        pieces = np.ceil(self.counts / voters_per_piece).astype(int)
+        return Voters(np.repeat(self.rows, pieces), np.repeat(self.counts / pieces, pieces))
+
+
+class Fold(NamedTuple):
+    """The voters that a ranker learns from, and those that it is measured on."""
+
+    train: Voters
+    test: Voters
 
 
 def check_counts(counts: Column, n_rows: int) -> Array:
+    """The user's `counts` as integers of shape (n_rows,)."""
     values = as_floats(counts, "counts")
     if values.shape != (n_rows,):
         raise ValueError(f"counts must have shape ({n_rows},), got {values.shape}.")
-    whole = (values >= 0) & (values <= 2**53) & (values == values.round())
-    require(whole, values, "counts", "whole numbers of voters, from 0")
+    is_whole = (values >= 0) & (values <= _LARGEST_COUNT) & (values == values.round())
+    require(is_whole, values, "counts", "whole numbers of voters, from 0")
     return values.astype(np.int64)
 
 
-class Splits(NamedTuple):
-    """What is to be split. `voters` (n,) is 0 for a row that takes no part."""
+class Population(NamedTuple):
+    """What is to be split.
+
+    `counts` (n,) says how many voters each row has, and is 0 for a row that takes no part. `groups`
+    (n,) numbers the groups, if there are any. Only a user's splitter looks at X and the targets.
+    """
 
     X: Table
     targets: Targets
-    voters: Array
+    counts: Array
     groups: Array | None
 
-    def folds(self, cv: Any, repeats: int, seed: int) -> list[tuple[Part, Part]]:
-        """The (train, test) parts. `seed` seeds the first repeat, unless `cv` has its own."""
-        later = np.random.default_rng(seed).integers(
-            2**32, size=check_count(repeats, "repeats") - 1
-        )
+    def folds(self, cv: Any, repeats: int, seed: int) -> list[Fold]:
+        """The folds of all repeats. `seed` seeds the first repeat, unless `cv` has its own seed."""
+        further_repeats = check_count(repeats, "repeats") - 1
+        later_seeds = np.random.default_rng(seed).integers(2**32, size=further_repeats).tolist()
+        folds: list[Fold] = []
         if isinstance(cv, Real | str | None):
-            return [fold for own in [seed, *later.tolist()] for fold in self._k_fold(cv, own)]
+            for repeat_seed in [seed, *later_seeds]:
+                folds += self._shuffled_folds(cv, repeat_seed)
+            return folds
+
         splitter = check_cv(cv)
+        names_rows = isinstance(cv, PredefinedSplit) or not hasattr(cv, "split")
         shuffles = hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)
-        if repeats > 1 and not shuffles:
-            raise ValueError(
-                "repeats needs a cv that shuffles; this one always gives the same folds."
-            )
-        if shuffles:
-            splitter = copy.deepcopy(splitter)
-            seed = seed if splitter.random_state is None else splitter.random_state
-        folds: list[tuple[Part, Part]] = []
-        for own in [seed, *later.tolist()]:
-            if shuffles:
-                splitter.random_state = own
-            folds += self._by(
-                splitter, names_rows=isinstance(cv, PredefinedSplit) or not hasattr(cv, "split")
-            )
+        if not shuffles:
+            if repeats > 1:
+                raise ValueError(
+                    "repeats needs a cv that shuffles; this one always gives the same folds."
+                )
+            return list(self._folds_by(splitter, names_rows))
+
+        # The user's own splitter must keep its seed.
+        splitter = copy.deepcopy(splitter)
+        if splitter.random_state is not None:
+            seed = splitter.random_state
+        for repeat_seed in [seed, *later_seeds]:
+            splitter.random_state = repeat_seed
+            folds += self._folds_by(splitter, names_rows)
         return folds
 
-    def _k_fold(self, cv: Any, seed: int) -> Iterator[tuple[Part, Part]]:
-        used, total = np.flatnonzero(self.voters), self.voters.sum(dtype=float)
-        count = total if self.groups is None else len(np.unique(self.groups[used]))
-        if check_count(cv, "cv", 2) > count:
-            unit = "rows" if self.groups is None else "groups"
-            raise ValueError(f"cv is {cv}, but there are only {count:.0f} {unit}.")
+    def _shuffled_folds(self, n_folds: Any, seed: int) -> Iterator[Fold]:
+        """The folds of one repeat, if `cv` is their number."""
+        rows = np.flatnonzero(self.counts)
+        n_voters = self.counts.sum(dtype=float)
         if self.groups is not None:
-            splitter = GroupKFold(cv, shuffle=True, random_state=seed)
-            for train, test in splitter.split(used, groups=self.groups[used]):
-                yield self._whole_rows(used[train]), self._whole_rows(used[test])
-        elif total > max(_MOST_VOTERS, len(used)):
-            for test in np.random.default_rng(seed).multinomial(self.voters, [1 / cv] * cv).T:
-                yield Part.counted(self.voters - test), Part.counted(test)
-        else:
-            rows = np.repeat(used, self.voters[used])
-            for train, test in KFold(cv, shuffle=True, random_state=seed).split(rows):
-                yield Part.counted(np.bincount(rows[train])), Part.counted(np.bincount(rows[test]))
+            _check_enough(n_folds, len(np.unique(self.groups[rows])), "groups")
+            splitter = GroupKFold(n_folds, shuffle=True, random_state=seed)
+            for train, test in splitter.split(rows, groups=self.groups[rows]):
+                yield Fold(self._whole_rows(rows[train]), self._whole_rows(rows[test]))
+            return
 
-    def _whole_rows(self, rows: Array) -> Part:
-        return Part(rows, self.voters[rows].astype(float)).where(self.voters > 0)
+        _check_enough(n_folds, n_voters, "rows")
+        if n_voters > max(_MOST_VOTERS, len(rows)):
+            # The voters are too many to list, so each row's are dealt to the folds in one draw.
+            dealt = np.random.default_rng(seed).multinomial(self.counts, [1 / n_folds] * n_folds)
+            for test_counts in dealt.T:
+                yield Fold(Voters.counted(self.counts - test_counts), Voters.counted(test_counts))
+            return
 
-    def _by(self, splitter: Any, names_rows: bool) -> Iterator[tuple[Part, Part]]:
-        rows = np.arange(len(self.voters))
-        by_voter = self.voters.max() > 1 and self.groups is None and not names_rows
-        if by_voter:
-            if self.voters.sum(dtype=float) > _MOST_VOTERS:
+        row_by_voter = np.repeat(rows, self.counts[rows])
+        for train, test in KFold(n_folds, shuffle=True, random_state=seed).split(row_by_voter):
+            yield Fold(Voters.listed(row_by_voter[train]), Voters.listed(row_by_voter[test]))
+
+    def _folds_by(self, splitter: Any, names_rows: bool) -> Iterator[Fold]:
+        """The folds of a user's splitter. One that `names_rows` by number cannot split a row."""
+        # The splitter divides items, which are rows or single voters. `rows` has each item's row.
+        rows = np.arange(len(self.counts))
+        voters_of: Callable[[Array], Voters] = self._whole_rows
+        if self.counts.max() > 1 and self.groups is None and not names_rows:
+            if self.counts.sum(dtype=float) > _MOST_VOTERS:
                 raise ValueError(f"With more than {_MOST_VOTERS:,} voters, cv must be a number.")
-            rows = np.repeat(rows, self.voters)
+            rows = np.repeat(rows, self.counts)
+            voters_of = Voters.listed
+
         # A stratified splitter gets each row's first label as its class.
-        first, start, items, _ = self.targets.chains
-        best = np.where(self.targets.informative, np.r_[items, 0][start[first[:-1]]], 0)
-        for fold in splitter.split(take_rows(self.X, rows), best[rows], self.groups):
-            units = np.arange(len(rows)) if self.groups is None else self.groups
-            if len(np.intersect1d(units[fold[0]], units[fold[1]])):
-                unit = "row" if self.groups is None else "group"
-                raise ValueError(
-                    f"cv puts a {unit} into both the training and the test rows of a fold."
-                )
-            train, test = (
-                Part.counted(np.bincount(rows[own])) if by_voter else self._whole_rows(rows[own])
-                for own in fold
-            )
-            if not len(train.rows):
+        classes = _first_labels(self.targets)[rows]
+        for train, test in splitter.split(take_rows(self.X, rows), classes, self.groups):
+            self._check_apart(train, test, len(rows))
+            fold = Fold(voters_of(rows[train]), voters_of(rows[test]))
+            if not len(fold.train.rows):
                 raise ValueError("cv gives a fold without training rows.")
-            yield train, test
+            yield fold
+
+    def _whole_rows(self, rows: Array) -> Voters:
+        """All voters of these rows."""
+        return Voters(rows, self.counts[rows].astype(float)).where(self.counts > 0)
+
+    def _check_apart(self, train: Array, test: Array, n_items: int) -> None:
+        """Refuse a fold that tests a ranker on a unit that it has learnt from."""
+        if self.groups is None:
+            units = np.arange(n_items)
+            unit_name = "row"
+        else:
+            units = self.groups
+            unit_name = "group"
+        if len(np.intersect1d(units[train], units[test])):
+            raise ValueError(
+                f"cv puts a {unit_name} into both the training and the test rows of a fold."
+            )
+
+
+def _check_enough(n_folds: Any, n_units: float, unit_name: str) -> None:
+    """Refuse a `cv` that is not a count of at least 2, or that would leave some folds empty."""
+    if check_count(n_folds, "cv", 2) > n_units:
+        raise ValueError(f"cv is {n_folds}, but there are only {n_units:.0f} {unit_name}.")
+
+
+def _first_labels(targets: Targets) -> Array:
+    """(n,): the label that heads each row's first chain, or 0 if the row compares nothing."""
+    first_chain, chain_start, labels, _ = targets.chains
+    # An empty last row points one past the end of the labels, so one more is appended.
+    padded = np.r_[labels, 0]
+    heads = padded[chain_start[first_chain[:-1]]]
+    return np.where(targets.informative, heads, 0)
