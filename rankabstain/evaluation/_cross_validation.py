@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from rankabstain._data.cost_evidence import warn_of_weak_evidence, weigh
 from rankabstain._data.costs import check_costs
@@ -247,10 +249,15 @@ def _rankers_to_compare(
 
 def _warn_of_columns(rankers: Iterable[Any], table: CheckedTable) -> None:
     """Prepare the whole table as the folds will, for the warnings and errors about its columns."""
+    # Rankers differ only in which columns they take for free text. Each such choice is tried once.
+    preparers = {}
     for ranker in rankers:
-        if not _has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker):
-            Preparer().fit(table)
-            return
+        if isinstance(ranker, Pipeline) and isinstance(ranker[0], Preparer):
+            preparers[repr(ranker[0].words)] = clone(ranker[0])
+        elif not _has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker):
+            preparers[repr("auto")] = Preparer()
+    for preparer in preparers.values():
+        preparer.fit(table)
 
 
 def _costs_from(

@@ -125,3 +125,15 @@ def test_a_wild_cell_is_named_once():
     with pytest.warns(UserWarning, match="'heat' holds -9999") as said:
         ra.evaluate(X, Y, {"knn": ra.KNeighborsRanker(5)}, cv=2)
     assert len(said) == 1
+
+
+def test_a_preparer_in_a_pipeline_warns_of_its_columns_once():
+    X, Y = ra.datasets.load_iris_ranking()
+    X = pd.DataFrame(np.asarray(X)).add_prefix("x").assign(run=[f"run-{k}" for k in range(len(Y))])
+    rankers = {
+        f"{k} neighbours": make_pipeline(ra.preprocessing.Preparer(), ra.KNeighborsRanker(k))
+        for k in (3, 5)
+    }
+    with pytest.warns(UserWarning, match="column 'run' has 150 different texts") as caught:
+        cross_validate(X, Y, rankers, cv=2)
+    assert len(caught) == 1
