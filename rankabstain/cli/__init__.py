@@ -6,52 +6,77 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from rankabstain.cli._arguments import check_arguments
-from rankabstain.cli._parser import build_parser
+from rankabstain.cli._arguments.parser import build_parser, parse_arguments
 
 __all__ = ["main"]
 
-
-def _say(kind: str, message: object) -> None:
-    text = " ".join(str(message).split())
-    print(f"rankabstain: {kind}: {text}", file=sys.stderr)
+# The exit status after a user's mistake, which is also the one that argparse gives.
+_MISTAKE = 2
+# The exit status that shells give a process that Ctrl-C ended.
+_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status: 2 for a user's mistake, 130 for Ctrl-C."""
     if argv is None:
-        # The process is ours. Its imports make many lasting objects, which the collector would
-        # go through many times as they come, and again at the exit.
+        argv = sys.argv[1:]
+        # We are the program, and not a call from another. Our imports make many lasting objects,
+        # which the garbage collector would go through many times as they come, and at the exit.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the console cannot show is spelled in escapes.
         sys.stdout.reconfigure(errors="backslashreplace")
-    words = sys.argv[1:] if argv is None else list(argv)
-    args = check_arguments(parser := build_parser(), parser.parse_args(words), words)
-    said: set[str] = set()
+    args = parse_arguments(list(argv))
 
-    def show(message: Any, *_: Any, **__: Any) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            _say("warning", message)
-
+    status = 0
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = show
-            import_module(f"rankabstain.cli._{args.command}").run(args)
+        with _warnings_as_lines():
+            command = import_module(f"rankabstain.cli._commands.{args.command}")
+            status = command.run(args) or 0
         sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+    except BrokenPipeError:
+        # The program that reads our output, such as `head`, has seen enough. Python flushes once
+        # more at the exit, which would fail again if the pipe were still in place.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        named = isinstance(error, OSError) and error.filename
-        _say("error", f"{error.filename}: {error.strerror}." if named else error)  # type: ignore[union-attr]
-        return 2
+        _say("error", _message_of(error))
+        return _MISTAKE
     except KeyboardInterrupt:
         print("rankabstain: interrupted", file=sys.stderr)
-        return 130
-    return 0
+        return _INTERRUPTED
+    return status
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    """Show each different warning once, and without the line of code that gave it."""
+    shown: set[str] = set()
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        text = str(message)
+        if text not in shown:
+            shown.add(text)
+            _say("warning", text)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
+def _message_of(error: Exception) -> str:
+    """The error's text. That of the operating system loses its number."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
+
+
+def _say(severity: str, message: str) -> None:
+    """Print a warning or an error on one line."""
+    one_line = " ".join(message.split())
+    print(f"rankabstain: {severity}: {one_line}", file=sys.stderr)

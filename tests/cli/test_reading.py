@@ -11,7 +11,7 @@ import networkx as nx
 import pytest
 
 from rankabstain.cli import main
-from rankabstain.cli._flags import flag
+from rankabstain.cli._reading.flags import flag
 
 BALLOTS = "Election\nage,rank1,rank2\n" + "30,Ash,Elm\n\n41,Elm,skipped\n52,Elm,Ash\n63,Ash,Ash\n"
 PREDICT = ["predict", "t.csv", "t.csv", "--threshold", "0.6", "--ranker", "constant"]

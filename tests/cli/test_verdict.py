@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 import rankabstain as ra
 from rankabstain.cli import main
-from rankabstain.cli._verdict import verdict
+from rankabstain.cli._output.verdict import verdict
 from rankabstain.evaluation import cross_validate
 
 RANKERS = {"knn": ra.KNeighborsRanker(10), "linear": ra.LinearRanker(alpha=1)}

@@ -1,0 +1,293 @@
+"""The list of commands, each with its help and its options, and the parser made from it.
+
+A command's entry is a function under `@_command`, which adds its options. Its work is done by the
+file of the same name in `_commands/`.
+"""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+from rankabstain._catalog import FAMILIES, WEIGHTS, ranker_choices
+from rankabstain._version import __version__
+from rankabstain.cli._arguments import checks, options
+
+_AddOptions: TypeAlias = Callable[[ArgumentParser], None]
+
+
+class Command(NamedTuple):
+    """What the parser knows of a command.
+
+    Attributes
+    ----------
+    add_options : function
+        Adds the options to the command's parser, apart from --seed and --jobs, which all have.
+    summary : str
+        One line of help.
+    files : dict
+        The positional arguments, each with its help or None.
+    examples : list of str
+        Command lines for the help, without the program's name.
+    check : function, optional
+        Refuses arguments that do not go together. It finds the flags that were typed in
+        ``args.flags``, as the command does later.
+    """
+
+    add_options: _AddOptions
+    summary: str
+    files: dict[str, str | None]
+    examples: list[str]
+    check: Callable[[ArgumentParser, Namespace], None] | None = None
+
+
+# The commands by name, in the order of the help.
+COMMANDS: dict[str, Command] = {}
+
+
+def _command(name: str, **fields: Any) -> Callable[[_AddOptions], None]:
+    """List a command. The decorated function and the `fields` make up its `Command`."""
+
+    def register(add_options: _AddOptions) -> None:
+        COMMANDS[name] = Command(add_options, **fields)
+
+    return register
+
+
+_TRAIN_AND_NEW = {"train": "a table, or a model that 'rankabstain fit' saved", "new": None}
+
+
+@_command(
+    "demo",
+    summary="rank handwritten digits, with no files and no network",
+    files={},
+    examples=["demo --out demo"],
+)
+def _demo(parser: ArgumentParser) -> None:
+    options.add_folder(parser, "--out", "rankabstain-demo")
+
+
+@_command(
+    "evaluate",
+    summary="cross-validate rankers and write a report",
+    files={"file": None},
+    examples=[
+        "evaluate votes.csv --ranks a..e --group State",
+        "evaluate runs.csv --long instance,solver,seconds --lower-is-better --features size.csv",
+    ],
+)
+def _evaluate(parser: ArgumentParser) -> None:
+    options.add_table_of_rankings(parser)
+    rankers = list(ranker_choices())
+    usual_rankers = ["stacking", "forest", "knn", "linear"]
+    add = parser.add_argument
+    add(
+        "--rankers",
+        type=options.several_of(rankers),
+        default=usual_rankers,
+        metavar="A,B",
+        help=f"among {', '.join(rankers)} (default: {','.join(usual_rankers)})",
+    )
+    options.add_distance(parser)
+    add("--folds", type=options.FOLDS, default=5, help="default: 5")
+    add(
+        "--cv-repeats",
+        type=options.COUNT,
+        default=1,
+        metavar="R",
+        help="with other folds (default: 1)",
+    )
+    add(
+        "--counts",
+        metavar="COL",
+        help="how many voters gave each row; they are split between folds",
+    )
+    add(
+        "--threshold",
+        type=options.SHARE,
+        default=0.8,
+        metavar="Q",
+        help="for gamma and completeness (default: 0.8)",
+    )
+    options.add_folder(parser, "--out", "rankabstain-report")
+    add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster")
+    add(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="finished folds, to resume from (default: in --out)",
+    )
+    add("--no-cache", action="store_true", help="neither read nor keep finished folds")
+
+
+@_command(
+    "fit",
+    summary="train a ranker or a classifier, and save it",
+    files={"train": None},
+    examples=[
+        "fit old.csv --scores Pd..Cu --id substrate --max-error 0.1 --out ligands.model",
+        "fit train.csv --target species --out species.model",
+    ],
+    check=checks.require_a_table,
+)
+def _fit(parser: ArgumentParser) -> None:
+    options.add_table_of_rankings(parser)
+    add = parser.add_argument
+    add("--out", type=Path, metavar="MODEL", required=True, help="the file to write")
+    options.add_ranker(parser)
+    options.add_classifier(parser)
+
+
+@_command(
+    "predict",
+    summary="predict a partial order for each new row",
+    files=_TRAIN_AND_NEW,
+    examples=[
+        "predict ligands.model new.csv",
+        "predict old.xlsx new.xlsx --scores Pd..Cu --id substrate --max-error 0.1",
+        "predict old.csv new.csv --threshold 0.9 --out orders.jsonl --graphs png",
+        "predict old.csv new.csv --scores Pd..Cu --ranker cost --top 3",
+    ],
+    check=checks.check_predict,
+)
+def _predict(parser: ArgumentParser) -> None:
+    options.add_table_of_rankings(parser)
+    options.add_ranker(parser)
+    options.add_result_table(parser)
+    options.add_graphs(parser)
+
+
+@_command(
+    "consensus",
+    summary="fit one model and one order to all rankings",
+    files={"file": None},
+    examples=[
+        "consensus election.soi --unranked last --threshold 0.6",
+        "consensus election.soi --unranked last --components auto",
+        "consensus games.csv --ties equal",
+        "consensus ballots.csv --choices rank1..rank5 --unranked last",
+        "consensus trial.csv --best-worst best,worst --shown a..c",
+    ],
+)
+def _consensus(parser: ArgumentParser) -> None:
+    options.add_table_of_rankings(parser, learns_from_features=False)
+    add = parser.add_argument
+    add("--model", choices=FAMILIES, default=FAMILIES[0], help="default: %(default)s")
+    options.add_distance(parser, "of the Mallows model")
+    add(
+        "--components",
+        type=options.COUNT_OR_AUTO,
+        metavar="K",
+        help="find K camps, or 'auto' to choose K",
+    )
+    add("--threshold", type=options.SHARE, default=0.6, metavar="Q", help="default: 0.6")
+    options.add_result_table(parser)
+    options.add_graphs(parser)
+
+
+@_command(
+    "leaderboard",
+    summary="say which labels are better, and what is established",
+    files={"file": None},
+    examples=[
+        "leaderboard battles.csv --matches left,right,winner --group prompt --plot board.png",
+        "leaderboard election.soi --unranked last --out board.csv",
+        "leaderboard results.csv --transpose",
+    ],
+)
+def _leaderboard(parser: ArgumentParser) -> None:
+    options.add_table_of_rankings(parser, learns_from_features=False)
+    add = parser.add_argument
+    add(
+        "--confidence",
+        type=options.RATE,
+        default=0.95,
+        help="the chance that all assertions hold together (default: 0.95)",
+    )
+    add(
+        "--weights",
+        choices=WEIGHTS,
+        default="auto",
+        help="whether --weight counts repeats of a row, or is a survey's sampling weight "
+        "(default: counts, if all are whole numbers or halves)",
+    )
+    add("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of intervals and order")
+    options.add_result_table(parser)
+    options.add_graphs(parser)
+
+
+@_command(
+    "classify",
+    summary="give LVPC's class, conflict and ignorance",
+    files=_TRAIN_AND_NEW,
+    examples=["classify train.csv new.csv --target species --accuracy 0.95"],
+    check=checks.refuse_training_a_saved_model,
+)
+def _classify(parser: ArgumentParser) -> None:
+    options.add_columns(parser)
+    options.add_file_format(parser)
+    options.add_classifier(parser)
+    options.add_result_table(parser)
+
+
+class _Parser(ArgumentParser):
+    """Reports a mistake in one line, takes no abbreviated flags, and leaves examples unwrapped."""
+
+    def __init__(self, prog: str, **settings: Any) -> None:
+        super().__init__(
+            prog, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False, **settings
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"rankabstain: error: {message} (see '{self.prog} --help')\n")
+
+
+def _examples_of(commands: Iterable[Command]) -> str:
+    """The end of a help text."""
+    lines = ["examples:"]
+    for command in commands:
+        lines += [f"  rankabstain {example}" for example in command.examples]
+    return "\n".join(lines)
+
+
+def build_parser() -> ArgumentParser:
+    """The parser of every command."""
+    parser = _Parser(
+        "rankabstain",
+        description="Rank labels, and assert only the comparisons that are sure.",
+        epilog=_examples_of(COMMANDS.values()),
+    )
+    parser.add_argument("--version", action="version", version=f"rankabstain {__version__}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=command.summary, description=command.summary, epilog=_examples_of([command])
+        )
+        add = subparser.add_argument
+        for file, text in command.files.items():
+            add(file, type=Path, metavar=file.upper(), help=text)
+        add("--seed", type=options.SEED, default=0, help="default: 0")
+        add("--jobs", type=options.JOBS, default=-1, help="cores to use (default: all)")
+        command.add_options(subparser)
+    return parser
+
+
+def parse_arguments(argv: list[str]) -> Namespace:
+    """The checked arguments of a command line. A mistake ends the program with status 2."""
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    check = COMMANDS[args.command].check
+    if check is not None:
+        args.flags = _flags_in(argv)
+        # An error should point to the help of this command.
+        parser.prog += f" {args.command}"
+        check(parser, args)
+    return args
+
+
+def _flags_in(argv: list[str]) -> list[str]:
+    """The flags that were typed. The parsed values do not show one that was given its default."""
+    # After a lone "--", everything is the name of a file.
+    words = takewhile(lambda word: word != "--", argv)
+    return [word.partition("=")[0] for word in words if word.startswith("--")]

@@ -1,0 +1,168 @@
+"""``rankabstain predict``: a partial order for each new row."""
+
+import re
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import parallel_config
+from tqdm import tqdm
+
+from rankabstain._data.ties import Ties
+from rankabstain._estimators.unwrap import final_step, unwrap
+from rankabstain._features.call import Call
+from rankabstain._features.table import CheckedTable
+from rankabstain._relations.best_ranking import ranks_from
+from rankabstain._types import Array, Table
+from rankabstain.abstention import BaggingRanker, RiskControlledRanker
+from rankabstain.cli._models.saved import model_and_new_rows
+from rankabstain.cli._models.training import (
+    DEFAULT_THRESHOLD,
+    check_guarantee,
+    check_top,
+    train_ranker,
+)
+from rankabstain.cli._output.console import blaming, note, steps
+from rankabstain.cli._output.orders import order_fields, reason_fields, tie_fields
+from rankabstain.cli._output.pictures import graph_files
+from rankabstain.cli._output.results import Row, check_outputs, deliver, row_ids
+from rankabstain.cli._reading.files import read_rankings
+from rankabstain.metrics import completeness_score
+from rankabstain.orders import PartialOrder, PartialOrders
+from rankabstain.storage import _Saved
+
+# The name of a graph that this command writes.
+_GRAPH_FILE = re.compile(r"\d+\.(graphml|dot|png|svg|pdf)")
+
+
+class _Predictions(NamedTuple):
+    """All that a model says about n new rows.
+
+    Attributes
+    ----------
+    orders : PartialOrders
+    ties : Ties
+        How the model reads ties.
+    shortlists : n lists of labels, or None without --top
+    reasons : ndarray of shape (n, 3, m, m), or None without --explain
+        Each pair's shares of tie, conflict and ignorance.
+    """
+
+    orders: PartialOrders
+    ties: Ties
+    shortlists: list[list[Any]] | None
+    reasons: Array | None
+
+
+def run(args: Namespace) -> None:
+    """Train or open a ranker, and write a line and any graphs for each new row."""
+    check_guarantee(args)
+    table_format = check_outputs(args, numbered_after="")
+    with steps(2) as bar, parallel_config(n_jobs=args.jobs):
+        saved, new_rows = model_and_new_rows(args, read_rankings, train_ranker)
+        bar.update()
+        ranker = final_step(saved.model)
+        threshold = _threshold_for(ranker, args)
+        top = args.top or saved.top
+        check_top(top, len(ranker.labels_))
+        with blaming(args.new):
+            predictions = _predict(saved, new_rows, threshold, top)
+
+    ids = row_ids(new_rows)
+    rows = []
+    graphs: dict[Path, bytes] = {}
+    for k, order in enumerate(tqdm(predictions.orders, disable=None, leave=False)):
+        rows.append({"id": ids[k]} | _fields_of(order, k, predictions, table_format))
+        # Files go by row number, since an id need be neither unique nor a safe file name.
+        graphs |= graph_files(args, str(k + 1), order)
+    deliver(args, table_format, rows, graphs)
+    if graphs:
+        _note_older_graphs(args.graph_dir, graphs)
+    completeness = completeness_score(predictions.orders)
+    note(f"{len(rows)} orders at threshold {threshold:.6g} assert {completeness:.0%} of all pairs.")
+
+
+def _threshold_for(ranker: Any, args: Namespace) -> float:
+    """That of --threshold, or else the ranker's own."""
+    if args.threshold is None:
+        return float(getattr(ranker, "threshold_", DEFAULT_THRESHOLD))
+    if isinstance(ranker, RiskControlledRanker):
+        raise ValueError(
+            f"--threshold does not apply to {args.train}: training chose its threshold to keep "
+            "--max-error, and another would not keep it."
+        )
+    return float(args.threshold)
+
+
+def _predict(saved: _Saved, new_rows: Table, threshold: float, top: int | None) -> _Predictions:
+    """Ask the model for its orders, and for shortlists and reasons if it is to give those."""
+    # All questions are about the same checked table, so anything odd in it gets one warning.
+    table = CheckedTable(new_rows, Call(training=False))
+    ranker, X = unwrap(saved.model, table)
+    orders = ranker.predict_order(X, threshold)
+    ties = ranker._ties
+
+    # Reasons and shortlists come from the ranker inside the wrapper that sets the threshold.
+    if hasattr(ranker, "threshold_"):
+        ranker, X = unwrap(ranker.ranker_, X)
+    reasons = None
+    if isinstance(ranker, BaggingRanker):
+        reasons = _reasons(ranker, X, ties)
+    shortlists = None
+    if top:
+        if saved.chooser is not None:
+            ranker, X = unwrap(saved.chooser, table)
+        shortlists = _shortlists(ranker, X, top)
+    return _Predictions(orders, ties, shortlists, reasons)
+
+
+def _reasons(bag: BaggingRanker, X: Table, ties: Ties) -> Array:
+    """(n, 3, m, m): the chance of a tie, and how much of the rest is conflict and ignorance."""
+    structure = bag.predict_structure(X)
+    tie = np.zeros(structure.weak.shape)
+    if ties.are_outcomes:
+        mean = bag._mean(X)._dense()
+        either_wins = mean + mean.swapaxes(1, 2)
+        tie = (1 - either_wins).clip(min=0)
+        # Where nothing is known, each outcome has a third, which is no sign of a tie.
+        tie[structure.ignorance == 1] = 0
+    no_tie = 1 - tie
+    return np.stack([tie, no_tie * structure.conflict, no_tie * structure.ignorance], axis=1)
+
+
+def _shortlists(ranker: Any, X: Table, length: int) -> list[list[Any]]:
+    """For each row, the ranker's own shortlist if it makes one, and else its first labels."""
+    if hasattr(ranker, "shortlist"):
+        return ranker.shortlist(X, length).tolist()
+    best_first = ranks_from(ranker._relations(X)).argsort(axis=1)
+    return ranker.labels_[best_first[:, :length]].tolist()
+
+
+def _fields_of(order: PartialOrder, k: int, predictions: _Predictions, table_format: str) -> Row:
+    """All that is predicted for the k-th new row, which has this order."""
+    fields: Row = {}
+    if predictions.shortlists is not None:
+        fields["shortlist"] = predictions.shortlists[k]
+    fields |= order_fields(order, table_format)
+    if predictions.ties.are_outcomes:
+        tie_chance = None
+        if predictions.reasons is not None:
+            # A bag's values are also low where its members disagree, which must not pass for a tie.
+            tie_chance = predictions.reasons[k, 0]
+        fields |= tie_fields(order, table_format, tie_chance)
+    if predictions.reasons is not None:
+        fields |= reason_fields(order, table_format, predictions.reasons[k])
+    return fields
+
+
+def _note_older_graphs(folder: Path, written: Collection[Path]) -> None:
+    """Point out the graphs that this run did not replace, which could pass for its own."""
+    older = sorted(
+        path.name
+        for path in folder.iterdir()
+        if _GRAPH_FILE.fullmatch(path.name) and path not in written
+    )
+    if older:
+        note(f"{folder} still holds graphs of an earlier run: {len(older)}, such as {older[0]}.")

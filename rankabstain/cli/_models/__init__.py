@@ -1,0 +1,1 @@
+"""From options and data to a fitted model, and from a saved file to the same."""

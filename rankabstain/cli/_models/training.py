@@ -1,0 +1,100 @@
+"""From a table and the options of training to a fitted model."""
+
+from argparse import Namespace
+from typing import Any
+
+from joblib import parallel_config
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
+
+from rankabstain._catalog import learns_costs
+from rankabstain._estimators.routing import fit_clone, seeded
+from rankabstain._features.call import Call
+from rankabstain._features.table import CheckedTable
+from rankabstain.abstention import AbstainingRanker, BaggingRanker, RiskControlledRanker
+from rankabstain.cli._models.rankers import make_ranker, with_words
+from rankabstain.cli._output.console import blaming
+from rankabstain.cli._reading.files import costs_for
+from rankabstain.cli._reading.words import preparer_for
+from rankabstain.io import ClassData, RankingData
+from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
+from rankabstain.preprocessing import _prepared
+from rankabstain.storage import _Saved
+
+# The threshold if neither the user nor the model has one. It is that of `Ranker.predict_order`.
+DEFAULT_THRESHOLD = 0.8
+
+
+def check_guarantee(args: Namespace) -> dict[str, Any]:
+    """The values of --guarantee and --confidence that were given. They need --max-error."""
+    settings = {}
+    for name in ("guarantee", "confidence"):
+        value = getattr(args, name)
+        if value is None:
+            continue
+        if args.max_error is None:
+            raise ValueError(f"--{name} goes with --max-error, not with --threshold.")
+        settings[name] = value
+    return settings
+
+
+def check_top(top: int | None, n_labels: int) -> None:
+    """Refuse a shortlist that is longer than the list of all labels."""
+    if top and top > n_labels:
+        raise ValueError(f"--top is {top}, but there are only {n_labels} labels.")
+
+
+def train_ranker(args: Namespace, data: RankingData) -> _Saved:
+    """The fitted ranker inside its wrappers, with all else that `predict` needs."""
+    bare = make_ranker(args.ranker, args)
+    ranker = _prepared(with_words(bare, args, data))
+    check_top(args.top, data.Y.shape[1])
+    model = _abstaining(ranker, args)
+    chooser = None
+
+    # Both fits get the same table, which is converted once and warns once. Its call must also be
+    # running, since a Pipeline hands its steps plain tables.
+    table = CheckedTable(data.X, Call(training=True))
+    with parallel_config(n_jobs=args.jobs), blaming(args.train), table.call.running():
+        Y: Any = data.Y
+        if learns_costs(bare):
+            Y = costs_for(args.ranker, data, args)
+        model.fit(table, Y, data.sample_weight, data.groups)
+        if args.top and (args.explain or args.max_error):
+            # That model learnt from resamples, or from a part of the rows. A shortlist promises
+            # nothing, so it comes from a further ranker that learns from every row.
+            on_all_rows = AbstainingRanker(seeded(ranker, args.seed))
+            on_all_rows.fit(table, Y, data.sample_weight, data.groups)
+            chooser = on_all_rows.ranker_
+    return _Saved(model, _layout_of(data, args), args.top, chooser)
+
+
+def _abstaining(ranker: Any, args: Namespace) -> Any:
+    """The ranker in the wrappers that --explain, and --threshold or --max-error, ask for."""
+    if args.explain:
+        ranker = BaggingRanker(ranker, random_state=args.seed)
+    else:
+        ranker = seeded(ranker, args.seed)
+    if args.max_error is not None:
+        guarantee = check_guarantee(args)
+        return RiskControlledRanker(ranker, args.max_error, random_state=args.seed, **guarantee)
+    if args.threshold is not None:
+        return AbstainingRanker(ranker, args.threshold)
+    return AbstainingRanker(ranker, DEFAULT_THRESHOLD)
+
+
+def train_classifier(args: Namespace, data: ClassData) -> _Saved:
+    """The fitted classifier behind its preparation, with all else that `classify` needs."""
+    classifier = LVPCClassifier(random_state=args.seed)
+    model = make_pipeline(preparer_for(args, data), MaxAbsScaler(), classifier)
+    if args.accuracy is not None:
+        model = RejectingClassifier(model, args.accuracy, random_state=args.seed)
+    # A Pipeline hands its steps plain tables. As parts of one call, they still warn only once.
+    with parallel_config(n_jobs=args.jobs), blaming(args.train), Call(training=True).running():
+        model = fit_clone(model, data.X, data.y, data.sample_weight, data.groups)
+    return _Saved(model, _layout_of(data, args))
+
+
+def _layout_of(data: RankingData | ClassData, args: Namespace) -> dict[str, Any]:
+    """How the training file was read, so that new rows can be read alike."""
+    return data._layout | {"decimal": args.decimal}

@@ -1,0 +1,1 @@
+"""What the commands print and write: notes, tables, graphs and the report."""

@@ -1,0 +1,28 @@
+"""What a command says beside its result: notes, progress, and which file an error is about."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+
+def note(text: str) -> None:
+    """Say something on standard error, so that standard output holds the result alone."""
+    tqdm.write(text, sys.stderr)
+
+
+def steps(count: int) -> Any:
+    """A progress bar, on a terminal only."""
+    return tqdm(total=count, disable=None, leave=False, unit="step")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name the file in an error that its data causes after it has been read."""
+    try:
+        yield
+    except (ValueError, MemoryError) as error:
+        raise ValueError(f"{path}: {error}") from error

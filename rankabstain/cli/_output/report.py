@@ -1,0 +1,258 @@
+"""The evaluation as one HTML page that needs no other file."""
+
+import base64
+import platform
+import re
+from argparse import Namespace
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from rankabstain._data.targets import check_targets
+from rankabstain._runtime.versions import versions
+from rankabstain.cli._output.pictures import curves_bytes, graph_bytes, image_bytes, new_axes
+from rankabstain.cli._output.verdict import ERROR_RATES, gamma_at, number_format, verdict
+from rankabstain.evaluation import Evaluation
+from rankabstain.io import RankingData
+from rankabstain.rankings import to_orders, to_preferences
+
+# The measures that are shown, in this order, each with its explanation.
+_MEASURES = {
+    "tau_x": "Agreement of the ranking, with its ties, with the truth, from -1 to 1.",
+    "tau": "Agreement of the complete ranking with the truth, from -1 to 1.",
+    "area": "The mean height of the curve below.",
+    "brier": "Squared error of the pairwise probabilities. Lower is better; a coin gets 0.25.",
+    "calibration_error": "The mean gap between probability and outcome. Lower is better.",
+    "gamma": "(right - wrong) / (right + wrong) among the pairs asserted at the threshold.",
+    "completeness": "The share of all pairs that are asserted at the threshold.",
+    "top_1": "How often the label ranked first is truly best.",
+    "regret": "How much score the label ranked first loses against the best. Lower is better.",
+    "gap_closed": "How much of the way from the best single label to each row's best it goes.",
+    "single_regret": "The regret of always taking the training rows' best single label.",
+    "gain": "The first measure less that of constant, with its 95% interval for one comparison.",
+}
+# What the results need in addition if ties are outcomes.
+_WITH_TIES = (
+    " Tied labels count as equal: to assert an order between them is wrong, the probabilities are"
+    " those of three outcomes, and tau is measured on the other pairs alone."
+)
+# Rarer bins would show noise, not calibration.
+_LEAST_PAIRS = 20
+# These are written along the curve of the chosen ranker.
+_MARKED_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+# So many columns fit the screen of a phone.
+_RANKERS_PER_TABLE = 5
+_CSS = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margin: 2em auto;
+  padding: 0 1em; }
+h1 { overflow-wrap: anywhere; } h2 { margin-top: 1.6em; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: left; }
+.verdict { background: #f1f6fa; border-left: 4px solid #0072b2; padding: .2em 1.2em; }
+.verdict p:first-child { font-size: 1.3em; font-weight: 600; margin: .6em 0 .2em; }
+.results { width: 100%; max-width: 60em; table-layout: fixed; margin-bottom: 1em; }
+.results th { overflow-wrap: anywhere; } .results span { white-space: nowrap; }
+.results span + span { color: #555; font-size: .87em; }
+.results .chosen { background: #f1f6fa; }
+.small td, p.small { overflow-wrap: anywhere; }
+@media (max-width: 40em) {
+  .results { font-size: 10.5px; } .results th, .results td { padding: .3em .2em; }
+  .results th { font-weight: normal; }
+  .results tr > :first-child { width: 7.4em; } .results span { display: block; }
+}
+.row { display: flex; flex-wrap: wrap; gap: 1.5em; }
+figure { margin: 0; flex: 1 1 20em; min-width: 0; overflow-wrap: anywhere; }
+img { max-width: 100%; } figcaption, .small { font-size: 13px; color: #555; }
+"""
+
+
+def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
+    """The whole page."""
+    summary = evaluation.summary()
+    answers = verdict(evaluation)
+    chosen = answers.ranker
+    file_name = escape(args.file.name)
+    opening = "".join(f"<p>{escape(sentence)}</p>" for sentence in answers.sentences)
+    examples = _example_figures(evaluation, data, chosen)
+    tradeoff = _tradeoff_figure(evaluation.curves, summary.index, chosen)
+    calibration = _calibration_figure(evaluation.reliability, summary.index, args.cv_repeats)
+    measures = {name: text for name, text in _MEASURES.items() if name in summary}
+
+    folds = folds_in_words(args)
+    if data.groups is not None:
+        folds += f" that keep {data.groups.nunique()} groups whole"
+    about_ties = ""
+    if "tau_x" in summary:
+        about_ties = _WITH_TIES
+    return f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>rankabstain: {file_name}</title><style>{_CSS}</style></head><body>
+<h1>{file_name}</h1>
+<div class="verdict">{opening}</div>
+<h2>Results</h2>
+<p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in
+{folds}. The baseline, <b>constant</b>, ignores the features. Figures are
+means over the folds, with standard errors.{about_ties}</p>
+{_result_tables(summary, chosen)}
+<h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
+<h2>Example orders</h2>
+<p>Held-out rows, by {chosen} at threshold {args.threshold}. An arrow points from better to worse.
+Nothing is asserted of a dashed label.</p><div class="row">{examples}</div>
+<h2>Measures</h2>{_listing(measures)}
+<h2>Settings and versions</h2><div class="row"><div>{_listing(_settings(args))}</div>
+<div>{_listing({"python": platform.python_version(), **versions()})}</div></div>
+<p class="small">Features: {escape(", ".join(data.X))}</p>
+</body></html>
+"""
+
+
+def folds_in_words(args: Namespace) -> str:
+    """Such as "5 folds", or "3 times 5 folds"."""
+    if args.cv_repeats > 1:
+        return f"{args.cv_repeats} times {args.folds} folds"
+    return f"{args.folds} folds"
+
+
+def means_with_errors(summary: pd.DataFrame) -> pd.DataFrame:
+    """A (rankers, measures) table of texts such as "0.512 ± 0.020"."""
+    columns = {}
+    for measure in _MEASURES:
+        if f"{measure}_se" in summary:
+            figures = zip(summary[measure], summary[f"{measure}_se"], strict=True)
+            columns[measure] = [_mean_with_error(measure, mean, error) for mean, error in figures]
+    return pd.DataFrame(columns, index=list(summary.index))
+
+
+def _mean_with_error(measure: str, mean: float, error: float) -> str:
+    if pd.isna(mean):
+        return "-"
+    style = number_format(mean, measure)
+    if pd.isna(error):
+        return f"{mean:{style}}"
+    return f"{mean:{style}} ± {error:{style}}"
+
+
+def _result_tables(summary: pd.DataFrame, chosen: str) -> str:
+    """A row for each measure and a column for each ranker, in as many tables as that takes."""
+    results = means_with_errors(summary).T
+    margins = summary.gain_high - summary.gain
+    results.loc["gain"] = [
+        f"{gain:+.3f} ± {margin:.3f}".replace("nan", "-")
+        for gain, margin in zip(summary.gain, margins, strict=True)
+    ]
+    results.loc["gain", "constant"] = "-"
+
+    tables = []
+    for start in range(0, results.shape[1], _RANKERS_PER_TABLE):
+        columns = results.iloc[:, start : start + _RANKERS_PER_TABLE]
+        headings = {ranker: escape(ranker) for ranker in columns}
+        rows = [_table_row("", headings, "th", chosen)]
+        for measure, texts in columns.iterrows():
+            cells = {ranker: _in_spans(text) for ranker, text in texts.items()}
+            rows.append(_table_row(measure.replace("_", " "), cells, "td", chosen))
+        tables.append(f'<table class="results">{"".join(rows)}</table>')
+    return "".join(tables)
+
+
+def _in_spans(text: str) -> str:
+    """A mean and its error in a span each, so that a narrow screen breaks the line between them."""
+    pieces = re.split(" (?=±)", text)
+    return " ".join(f"<span>{escape(piece)}</span>" for piece in pieces)
+
+
+def _table_row(title: str, html_by_ranker: dict[str, str], tag: str, chosen: str) -> str:
+    """A row of the results, in which the chosen ranker's cell is highlighted."""
+    cells = [f"<th>{title}</th>"]
+    for ranker, html in html_by_ranker.items():
+        if ranker == chosen:
+            cells.append(f'<{tag} class="chosen">{html}</{tag}>')
+        else:
+            cells.append(f"<{tag}>{html}</{tag}>")
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _figure(png: bytes, caption: str) -> str:
+    """A picture with its caption. Its bytes are part of the page."""
+    source = base64.b64encode(png).decode()
+    text = escape(caption)
+    image = f'<img alt="{text}" src="data:image/png;base64,{source}">'
+    return f"<figure>{image}<figcaption>{text}</figcaption></figure>"
+
+
+def _tradeoff_figure(curves: pd.DataFrame, rankers: Iterable[str], chosen: str) -> str:
+    """Each ranker's gamma against its completeness, with a line at each of `ERROR_RATES`."""
+    from rankabstain.plotting import plot_tradeoff
+
+    ax = new_axes()
+    for ranker in rankers:
+        marked = _MARKED_THRESHOLDS if ranker == chosen else ()
+        plot_tradeoff(curves[curves.ranker == ranker], ax, ranker, thresholds=marked)
+    for rate in ERROR_RATES:
+        gamma = gamma_at(rate)
+        ax.axhline(gamma, color="#777777", linewidth=0.6, zorder=1)
+        ax.text(1.02, gamma, f"{rate:.0%} error", va="center", fontsize=8, color="#555555")
+    caption = (
+        "A higher threshold asserts fewer pairs (left), and more of them are right (up). "
+        f"The numbers are thresholds of {chosen}."
+    )
+    return _figure(image_bytes(ax.figure), caption)
+
+
+def _calibration_figure(reliability: pd.DataFrame, rankers: Iterable[str], repeats: int) -> str:
+    """How often each ranker is right, against how sure it was."""
+    # Each repeat counts the same pairs again.
+    bins = reliability[reliability.pairs >= _LEAST_PAIRS * repeats]
+    curves = {ranker: bins[bins.ranker == ranker] for ranker in rankers}
+    caption = (
+        f"Calibration, in bins of at least {_LEAST_PAIRS} pairs. "
+        "Below the diagonal, a ranker is overconfident."
+    )
+    return _figure(curves_bytes(curves, "plot_reliability"), caption)
+
+
+def _example_figures(evaluation: Evaluation, data: RankingData, ranker: str) -> str:
+    """The ranker's orders for a few held-out rows, each with that row's truth."""
+    figures = []
+    for row, order in zip(evaluation.example_rows, evaluation.examples[ranker], strict=True):
+        name = row + 1
+        if data.ids is not None:
+            name = data.ids[row]
+        caption = f"Row {name}. Truth: {_truth(data, row) or 'unknown'}"
+        figures.append(_figure(graph_bytes(order, "png"), caption))
+    return "".join(figures)
+
+
+def _truth(data: RankingData, row: int) -> str:
+    """A row's ranking, as "a > b = c", or else its preferences. Empty if it has neither."""
+    target = check_targets(data.Y).take(slice(row, row + 1))
+    if not target.ranked:
+        return ", ".join(f"{better} > {worse}" for better, worse in to_preferences(target)[0])
+    places = []
+    for place in to_orders(target)[0]:
+        if isinstance(place, set):  # These labels are tied.
+            place = " = ".join(sorted(place))
+        places.append(place)
+    return " > ".join(places)
+
+
+def _settings(args: Namespace) -> dict[str, Any]:
+    """The options that have a value."""
+    settings = {}
+    for option, value in vars(args).items():
+        if isinstance(value, list):
+            settings[option] = ", ".join(value)
+        elif value is not None:
+            settings[option] = value
+    return settings
+
+
+def _listing(values: dict[str, Any]) -> str:
+    """A small table of names and their values."""
+    rows = [
+        f"<tr><th>{escape(name)}</th><td>{escape(str(value))}</td></tr>"
+        for name, value in values.items()
+    ]
+    return f'<table class="small">{"".join(rows)}</table>'

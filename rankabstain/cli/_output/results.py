@@ -1,0 +1,139 @@
+"""Where a command's results go, and its table as CSV or JSON Lines.
+
+The destinations are checked before the work, so that a long run does not fail at its end.
+"""
+
+import csv
+import json
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from io import StringIO
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rankabstain._data.cells import quoted
+from rankabstain._runtime.files import check_writable, write_files
+from rankabstain.cli._output.pictures import PICTURES, require_pictures
+
+# One line of a result, by the names of its fields.
+Row: TypeAlias = dict[str, Any]
+
+# The options that name something to write. Every other path among the arguments is an input.
+_OUTPUT_OPTIONS = ("out", "graph_dir", "plot", "cache")
+# A spreadsheet would run a cell that starts with one of these as a formula.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def check_destinations(outputs: Iterable[Path], args: Namespace) -> None:
+    """Fail if a result could not be written, or would replace an input."""
+    inputs = _input_files(args)
+    for output in outputs:
+        check_writable(output)
+        if output.exists() and any(output.samefile(path) for path in inputs):
+            raise ValueError(f"{output} is an input file; choose another --out.")
+
+
+def _input_files(args: Namespace) -> list[Path]:
+    """The files that the command reads, as far as they exist."""
+    paths = []
+    for option, value in vars(args).items():
+        if isinstance(value, Path) and option not in _OUTPUT_OPTIONS:
+            paths.append(value)
+            if value.is_dir():  # It is an ASlib scenario.
+                paths += value.glob("*.arff")
+    return [path for path in paths if path.exists()]
+
+
+def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
+    """Check --out, --format and --graphs, and return the table's format: "csv" or "jsonl".
+
+    A single graph is named after the command. A command that writes several gives
+    `numbered_after`, the text that stands before the number in their names.
+    """
+    graph_formats = getattr(args, "graphs", [])
+    outputs = []
+    if args.out:
+        outputs.append(args.out)
+    for ending in graph_formats:
+        if numbered_after is None:
+            outputs.append(args.graph_dir / f"{args.command}.{ending}")
+        else:
+            # How many graphs there will be is not known yet, so any earlier one may be replaced.
+            outputs.append(args.graph_dir / f"{numbered_after}1.{ending}")
+            outputs += args.graph_dir.glob(f"{numbered_after}[0-9]*.{ending}")
+    check_destinations(outputs, args)
+    if set(graph_formats) & set(PICTURES):
+        require_pictures()
+
+    if args.format:
+        return str(args.format)
+    if not args.out:
+        return "csv"
+    if ending_of(args.out) not in ("csv", "jsonl"):
+        raise ValueError(
+            f"{args.out}: --out must end in .csv or .jsonl, or --format must say which."
+        )
+    return ending_of(args.out)
+
+
+def ending_of(path: Path) -> str:
+    """A file's ending in lower case, without the dot."""
+    return path.suffix.lower().removeprefix(".")
+
+
+def deliver(
+    args: Namespace, table_format: str, rows: Sequence[Row], other_files: dict[Path, bytes]
+) -> None:
+    """Write the rows to --out or to standard output, together with the other files."""
+    content = _ENCODERS[table_format](rows)
+    if args.out:
+        write_files({**other_files, args.out: content})
+        return
+    write_files(other_files)
+    # The bytes go out as they are, whatever the console's encoding. A notebook takes only text.
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+    else:
+        sys.stdout.write(content.decode())
+
+
+def csv_bytes(rows: Sequence[Row]) -> bytes:
+    """The rows as CSV, under the field names of the first."""
+    text = StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_csv_cell(name) for name in rows[0])
+    for row in rows:
+        writer.writerow(_csv_cell(value) for value in row.values())
+    return text.getvalue().encode()
+
+
+def _csv_cell(value: Any) -> Any:
+    """A value as a spreadsheet should get it: NaN is empty, and text stays text."""
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        return f"{value:.10g}"
+    if isinstance(value, list):
+        value = "; ".join(quoted(label) for label in value)
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
+
+
+def _json_lines_bytes(rows: Sequence[Row]) -> bytes:
+    lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
+    return "".join(lines).encode()
+
+
+_ENCODERS = {"csv": csv_bytes, "jsonl": _json_lines_bytes}
+
+
+def row_ids(X: Any) -> list[Any]:
+    """The ids of new rows, or else their numbers from 1."""
+    index = getattr(X, "index", None)
+    if getattr(index, "name", None) is not None:
+        return list(X.index)
+    return list(range(1, X.shape[0] + 1))

@@ -1,0 +1,1 @@
+"""From files to data, with a line that says how each file was understood."""

@@ -1,0 +1,123 @@
+"""Read a file as the options say, and tell the user how it was understood."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from rankabstain import io
+from rankabstain._catalog import LAYOUT_OPTIONS, LAYOUTS
+from rankabstain._data.costs import check_costs
+from rankabstain._data.matches import Matches
+from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.ties import Ties
+from rankabstain._types import Table
+from rankabstain.cli._output.console import blaming, note
+from rankabstain.cli._reading import summary, words
+from rankabstain.cli._reading.flags import as_flags
+
+# The readers' options, which have the same names on the command line. They say how a file is
+# written, what its other columns are, and where its rankings are.
+_FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding", "day_first")
+_COLUMNS = ("id", "group", "weight", "drop", "text")
+_RANKINGS = (*LAYOUTS, *LAYOUT_OPTIONS)
+_ALL_OPTIONS = (*_FORMAT, *_COLUMNS, *_RANKINGS, "target")
+
+
+def ties_option(args: Namespace) -> Ties:
+    """The reading of ties that --ties asks for, which is "unknown" by default."""
+    return Ties.of(args.ties or "unknown")
+
+
+def _values_of(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names}
+
+
+def _table_options(args: Namespace) -> dict[str, Any]:
+    """The options that the readers of rankings and of classes share."""
+    options = _values_of(args, *_FORMAT, *_COLUMNS)
+    options["text"] = words.text_for_the_reader(args)
+    return options
+
+
+def read_rankings(
+    args: Namespace, path: Path, need_features: bool = True, draws_count: bool = False
+) -> io.RankingData:
+    """Read a file of rankings.
+
+    `draws_count` says that the command takes drawn matches for ties unless the user objects.
+    """
+    options = _table_options(args) | _values_of(args, *_RANKINGS)
+    with as_flags(_ALL_OPTIONS), words.blaming_words(args):
+        data = io.read_rankings(path, **options, _skip_features=not need_features)
+
+    ties = ties_option(args)
+    # The labels between the best and the worst share a rank only because their order is unknown.
+    if args.best_worst and ties.are_outcomes:
+        raise ValueError("--ties equal does not apply to --best-worst, which records no ties.")
+    if args.ties is None and draws_count and isinstance(data.Y, Matches):
+        ties = Ties.EQUAL
+
+    with blaming(path):
+        targets = check_targets(data.Y).reading(ties)
+        _require_a_comparison(targets)
+        if need_features and not data.X.shape[1]:
+            raise ValueError(
+                "it has no features. Give a long table --features, or use 'rankabstain consensus'."
+            )
+        free_text = words.free_text_in(args, data)
+    note(summary.of_rankings(path, data, targets, need_features, free_text))
+
+    # A user who gave no --ties may not know that ties are left out.
+    if args.ties is None and not ties.are_outcomes and not args.best_worst:
+        advice = summary.of_many_ties(targets, data.sample_weight)
+        if advice is not None:
+            note(advice)
+    return data
+
+
+def _require_a_comparison(targets: Targets) -> None:
+    """Refuse rankings from which nothing can be learnt, and name the option that would help."""
+    if targets.informative.any():
+        return
+    if targets.reading(Ties.EQUAL).informative.any():
+        cure = "If tied labels are equally good, use --ties equal."
+    else:
+        cure = "If omitted labels come last, use --unranked last."
+    raise ValueError(f"no row compares two labels. {cure}")
+
+
+def costs_for(ranker_name: str, data: io.RankingData, args: Namespace) -> Table:
+    """The (n, m) costs for a ranker that learns from those. It is an error if there are none."""
+    costs = data.costs
+    if costs is None:
+        raise ValueError(f"the ranker {ranker_name} needs measured values: use --scores or --long.")
+    if args.unranked == "last" and costs.isna().any(axis=None):
+        raise ValueError(
+            f"the ranker {ranker_name} needs a value for what --unranked last puts last."
+        )
+    return check_costs(costs, "scores").public()
+
+
+def read_classes(args: Namespace, path: Path) -> io.ClassData:
+    """Read a file that has a class for each row."""
+    options = _table_options(args)
+    with as_flags(_ALL_OPTIONS), words.blaming_words(args):
+        data = io.read_classes(path, args.target, **options)
+    with blaming(path):
+        free_text = words.free_text_in(args, data)
+    note(summary.of_classes(path, data, free_text))
+    return data
+
+
+def read_new_rows(args: Namespace, path: Path, layout: dict[str, Any]) -> Table:
+    """Read the features of new rows. The `layout` says how the training file was read."""
+    options = _values_of(args, *_FORMAT)
+    options["decimal"] = args.decimal or layout.get("decimal")
+    # Beside a saved model, --features describes the new rows. Beside a training file it describes
+    # that file, and is part of the layout already.
+    if args.saved:
+        options["features"] = getattr(args, "features", None)
+    with as_flags(_ALL_OPTIONS):
+        X = io._read_like(path, layout, **options)
+    note(summary.of_new_rows(path, X))
+    return X
