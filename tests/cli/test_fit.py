@@ -162,3 +162,12 @@ def test_long_new_rows_give_one_order_an_instance(layout, joined, capsys):
     assert "6 lines hold 3 instances" in said
     if joined:
         assert "set the option --features" in run(capsys, "predict", "m", "long.csv")[2]
+
+
+def test_the_fit_for_shortlists_adds_no_warning_of_its_own(table, capsys):
+    # All rows have too many categories to keep, but those that the model learns from do not.
+    table.assign(code=[f"k{row}" if row < 33 else "k0" for row in range(60)]).to_csv(
+        "t.csv", index=False
+    )
+    fit = ["fit", "t.csv", *READ, "--ranker", "linear", "--max-error", "0.3", "--out", "m"]
+    assert run(capsys, *fit, "--top", "2") == run(capsys, *fit)

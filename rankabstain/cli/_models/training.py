@@ -10,7 +10,6 @@ from sklearn.preprocessing import MaxAbsScaler
 from rankabstain._catalog import learns_costs
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._features.call import Call
-from rankabstain._features.table import CheckedTable
 from rankabstain.abstention import AbstainingRanker, BaggingRanker, RiskControlledRanker
 from rankabstain.cli._models.rankers import make_ranker, with_words
 from rankabstain.cli._output.console import blaming
@@ -51,22 +50,27 @@ def train_ranker(args: Namespace, data: RankingData) -> _Saved:
     check_top(args.top, data.Y.shape[1])
     model = _abstaining(ranker, args)
     chooser = None
-
-    # Both fits get the same table, which is converted once and warns once. Its call must also be
-    # running, since a Pipeline hands its steps plain tables.
-    table = CheckedTable(data.X, Call(training=True))
-    with parallel_config(n_jobs=args.jobs), blaming(args.train), table.call.running():
+    with parallel_config(n_jobs=args.jobs), blaming(args.train):
         Y: Any = data.Y
         if learns_costs(bare):
             Y = costs_for(args.ranker, data, args)
-        model.fit(table, Y, data.sample_weight, data.groups)
+        model.fit(data.X, Y, data.sample_weight, data.groups)
         if args.top and (args.explain or args.max_error):
-            # That model learnt from resamples, or from a part of the rows. A shortlist promises
-            # nothing, so it comes from a further ranker that learns from every row.
-            on_all_rows = AbstainingRanker(seeded(ranker, args.seed))
-            on_all_rows.fit(table, Y, data.sample_weight, data.groups)
-            chooser = on_all_rows.ranker_
+            chooser = _chooser(seeded(ranker, args.seed), data, Y)
     return _Saved(model, _layout_of(data, args), args.top, chooser)
+
+
+def _chooser(ranker: Any, data: RankingData, Y: Any) -> Any:
+    """A further ranker for the shortlists, beside a model that learnt from only some of the rows.
+
+    A shortlist promises nothing, so this one may learn from every row.
+    """
+    # The user has had the warnings about the model itself. Those about this ranker would repeat
+    # them or, as it sees other rows, contradict them.
+    with Call(training=True, checked=True).running():
+        # The wrapper passes the weights and groups through any Pipeline.
+        wrapper = AbstainingRanker(ranker).fit(data.X, Y, data.sample_weight, data.groups)
+    return wrapper.ranker_
 
 
 def _abstaining(ranker: Any, args: Namespace) -> Any:
