@@ -1,9 +1,11 @@
 """Changes to the input that must not matter, for every estimator in every setting.
 
-A new estimator joins by a line in `ESTIMATORS`.
+Each public estimator of the catalogue takes part with its default arguments, and each wrapper is a
+setting. `CHEAPER` and `WRAPPED_AS` hold other arguments where the defaults are slow or will not do.
 """
 
-from functools import cache
+import inspect
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -19,24 +21,64 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
 import rankabstain as ra
+from rankabstain._catalog import public_models
 from rankabstain._estimators.unwrap import unwrap
 
 # What draws lots over the rows or the labels changes a little with their order.
-EXACT, RANDOM = 1e-6, 0.11
-PERCEPTRONS = {"n_estimators": 8, "max_iter": 30, "random_state": 0}
-ESTIMATORS = {
-    "consensus": (ra.ConsensusRanker("mallows"), EXACT),
-    "neighbours": (ra.KNeighborsRanker(), EXACT),
-    "linear": (ra.LinearRanker(alpha=1.0), EXACT),
-    "pairwise": (ra.PairwiseRanker(), EXACT),
-    "forest": (ra.ForestRanker(12, random_state=0), RANDOM),
-    "cost": (ra.CostRanker(random_state=0, n_estimators=12), RANDOM),
-    "lvpc": (ra.LVPCRanker(**PERCEPTRONS), RANDOM),
-    "stack": (ra.StackingRanker([ra.KNeighborsRanker(5)], cv=2, random_state=0), RANDOM),
-    "default stack": (ra.StackingRanker(cv=2, random_state=0), RANDOM),
-    "ties": (ra.KNeighborsRanker(ties="equal"), EXACT),
-    "classifier": (ra.LVPCClassifier(**PERCEPTRONS), RANDOM),
+EXACT = 1e-6
+RANDOM = 0.11
+PERCEPTRONS = {"n_estimators": 8, "max_iter": 30}
+CHEAPER = {
+    "ConsensusRanker": {"model": "mallows"},
+    "LinearRanker": {"alpha": 1.0},
+    "ForestRanker": {"n_estimators": 12},
+    "CostRanker": {"n_estimators": 12},
+    "LVPCRanker": PERCEPTRONS,
+    "LVPCClassifier": PERCEPTRONS,
+    "StackingRanker": {"rankers": [ra.KNeighborsRanker(5)], "cv": 2},
 }
+WRAPPED_AS = {
+    "CalibratedRanker": {"cv": 2},
+    "RiskControlledRanker": {"max_error": 0.3, "guarantee": "order"},
+    "BaggingRanker": {"n_estimators": 2, "alpha": 0.5},
+    "RejectingClassifier": {"target_accuracy": 0.8, "cv": 2},
+}
+
+
+def parameters_of(kind):
+    return inspect.signature(kind).parameters
+
+
+def wrapped_by(kind):
+    """A wrapper's first argument, "ranker" or "classifier". None for any other class."""
+    first = next(iter(parameters_of(kind)), None)
+    return first if first in ("ranker", "classifier") else None
+
+
+def slack_of(kind):
+    # PairwiseRanker has a seed, but draws no lots with its default arguments.
+    draws_lots = "random_state" in parameters_of(kind) and kind is not ra.PairwiseRanker
+    return RANDOM if draws_lots else EXACT
+
+
+def made(kind, *inner, **arguments):
+    """An instance, with a seed if it takes one."""
+    if "random_state" in parameters_of(kind):
+        arguments["random_state"] = 0
+    return kind(*inner, **arguments)
+
+
+CLASSES = {name: entry.load() for name, entry in public_models().items()}
+CLASSES = {name: kind for name, kind in CLASSES.items() if issubclass(kind, BaseEstimator)}
+WRAPPERS = {name: kind for name, kind in CLASSES.items() if wrapped_by(kind)}
+# Each estimator, and how much a reordering may change it.
+ESTIMATORS = {
+    name: (made(kind, **CHEAPER.get(name, {})), slack_of(kind))
+    for name, kind in CLASSES.items()
+    if name not in WRAPPERS
+}
+ESTIMATORS["default stack"] = (ra.StackingRanker(cv=2, random_state=0), RANDOM)
+ESTIMATORS["ties"] = (ra.KNeighborsRanker(ties="equal"), EXACT)
 
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(rng.uniform(-1, 1, (120, 3)), columns=["mass", "heat", "age"])
@@ -57,26 +99,27 @@ def search(estimator):
     return GridSearchCV(estimator, {}, cv=2, error_score="raise")
 
 
-# Each setting, and whether it draws lots itself.
+# Each setting, and how much a reordering may change it.
 SETTINGS = {
     "bare": (lambda estimator: estimator, EXACT),
     "pipeline": (pipeline, EXACT),
     "search": (search, EXACT),
-    "abstaining": (ra.AbstainingRanker, EXACT),
     "abstaining search": (lambda ranker: ra.AbstainingRanker(search(pipeline(ranker))), EXACT),
-    "calibrated": (lambda ranker: ra.CalibratedRanker(ranker, cv=2), RANDOM),
-    "controlled": (lambda ranker: ra.RiskControlledRanker(ranker, 0.3, "order"), RANDOM),
-    "bagged": (lambda ranker: ra.BaggingRanker(ranker, 2, 0.5), RANDOM),
-    "rejecting": (lambda model: ra.RejectingClassifier(model, 0.8, cv=2, random_state=0), RANDOM),
 }
+for name, kind in WRAPPERS.items():
+    SETTINGS[name] = (partial(made, kind, **WRAPPED_AS.get(name, {})), slack_of(kind))
 
 
 def settings_for(name):
-    if name == "default stack":  # It is slow, and "stack" covers the wrappers.
+    if name == "default stack":  # It is slow, and "StackingRanker" covers the wrappers.
         return ["bare"]
     if is_classifier(ESTIMATORS[name][0]):
-        return ["bare", "pipeline", "search", "rejecting"]
-    return [setting for setting in SETTINGS if setting != "rejecting"]
+        return ["bare", "pipeline", "search", *wrappers_of("classifier")]
+    return ["bare", "pipeline", "search", "abstaining search", *wrappers_of("ranker")]
+
+
+def wrappers_of(inner):
+    return [name for name, kind in WRAPPERS.items() if wrapped_by(kind) == inner]
 
 
 def relation(name, setting, X=X, Y=Y, new=NEW, rows=slice(None)):
@@ -135,7 +178,7 @@ def test_the_change_does_not_matter(name, setting, change):
     assert abs(found - expected(name, setting)).mean() < slack
 
 
-@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "consensus"])
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "ConsensusRanker"])
 def test_a_mix_up_would_be_noticed(name):
     swapped = NEW.set_axis(["heat", "mass", "age"], axis=1)
     assert abs(relation(name, "bare", new=swapped) - expected(name, "bare")).mean() > 1.5 * RANDOM
