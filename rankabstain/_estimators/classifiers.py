@@ -1,4 +1,4 @@
-"""The linear classifiers of pairs that can be saved inside a ranker."""
+"""scikit-learn's classifiers of one pair of labels: fitted to resamples, and saved."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
 from sklearn.svm import LinearSVC
 
+from rankabstain._data.validation import draw_seed
+from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.saving import build, settings
 from rankabstain._record import Fields, Record, refusal
 from rankabstain._types import Array, Features
@@ -81,3 +83,22 @@ def read_classifier(record: Record) -> Any:
     classifier = record.record("estimator")
     kind = classifier.choice("kind", _CLASSIFIERS)
     return build(_CLASSIFIERS[kind], classifier)
+
+
+def bootstrap(
+    estimator: Any, X: Features, outcomes: Array, weights: Array, rng: np.random.Generator
+) -> Any:
+    """A classifier fitted to a resample.
+
+    At least two `outcomes` must occur. Each is resampled by itself, so that a rare one is never
+    lost.
+    """
+    drawn = []
+    for outcome in np.unique(outcomes):
+        candidates = np.flatnonzero(outcomes == outcome)
+        outcome_weight = weights[candidates].sum()
+        size = max(1, round(len(outcomes) * outcome_weight / weights.sum()))
+        drawn.append(rng.choice(candidates, size, p=weights[candidates] / outcome_weight))
+    rows = np.concatenate(drawn)
+    classifier = seeded(estimator, draw_seed(rng))
+    return fit_clone(classifier, X[rows], outcomes[rows].astype(int), None)

@@ -11,8 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from rankabstain._data.targets import Targets
-from rankabstain._estimators.blend import fit_blend
-from rankabstain._estimators.outcomes import (
+from rankabstain._estimators.blend import (
+    fit_blend,
     fit_outcomes,
     log_chances,
     observed,

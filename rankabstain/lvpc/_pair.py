@@ -14,8 +14,7 @@ from scipy import sparse
 from scipy.special import betaincinv, expit
 
 from rankabstain._data.chains import ranges
-from rankabstain._estimators.bootstrap import bootstrap
-from rankabstain._estimators.classifiers import as_linear
+from rankabstain._estimators.classifiers import as_linear, bootstrap
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Features

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rankabstain._data.validation import draw_seed
-from rankabstain._estimators.bootstrap import bootstrap
-from rankabstain._estimators.classifiers import Linear, as_linear
+from rankabstain._estimators.classifiers import Linear, as_linear, bootstrap
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._record import Fields
 from rankabstain._runtime.threads import thread_map

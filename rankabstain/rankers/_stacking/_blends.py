@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from rankabstain._data.targets import Targets
 from rankabstain._data.ties import Ties
-from rankabstain._estimators.blend import fit_blend
-from rankabstain._estimators.outcomes import (
+from rankabstain._estimators.blend import (
+    fit_blend,
     fit_outcomes,
     log_chances,
     observed,
