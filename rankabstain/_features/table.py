@@ -337,10 +337,11 @@ class _WholeTable:
             return
         entries = sparse.coo_matrix(matrix)
         first = np.flatnonzero(~(abs(entries.data) < LARGEST_FEATURE))[0]
-        name = self.name_of(int(entries.col[first]))
+        j = int(entries.col[first])
+        column = f"{j}" if self.names is None else f"{j} ({self.names[j]!r})"
         raise ValueError(
             f"X contains NaN, infinity or a value beyond {LARGEST_FEATURE}: "
-            f"row {entries.row[first]}, column {name!r} is {entries.data[first]}. {_CURE}"
+            f"row {entries.row[first]}, column {column} is {entries.data[first]}. {_CURE}"
         )
 
 

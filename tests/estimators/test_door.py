@@ -99,7 +99,7 @@ def test_text_is_refused_with_its_column_and_the_cure(kind):
 def test_an_error_in_a_fold_names_the_users_own_row():
     X = NUMBERS.copy()
     X.loc[150, "age"] = np.nan
-    with pytest.raises(ValueError, match="row 150, column 'age' is nan"):
+    with pytest.raises(ValueError, match=r"row 150, column 0 \('age'\) is nan"):
         ra.RiskControlledRanker(ra.KNeighborsRanker(5), 0.2).fit(X, Y)
 
 
