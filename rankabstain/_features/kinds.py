@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from rankabstain._data.cells import ERROR, MISSING
+from rankabstain._data.cells import BLANK, ERROR, MISSING
 
 KINDS = ("number", "date", "duration", "text")
 
@@ -70,7 +70,8 @@ def spelled_kind(shapes: Mapping[str, int]) -> str:
     """
     filled = {shape: rows for shape, rows in shapes.items() if shape not in MISSING}
     if not filled:
-        return "text"
+        # One mark, such as "NA", stands for missing numbers. Several may be categories.
+        return "number" if len(shapes.keys() - BLANK) <= 1 else "text"
     # Only shapes with a digit need be matched, and those with a #: a spreadsheet's error, such
     # as #DIV/0!, stands where a number was meant.
     with_digits = {shape: rows for shape, rows in filled.items() if "0" in shape or "#" in shape}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from rankabstain._data.cells import BLANK, MISSING
+from rankabstain._data.cells import MISSING
 from rankabstain._features.kinds import spelled_kind
 from rankabstain.io._source import as_options, shown, warn
 from rankabstain.io._table.cells import TypedCells
@@ -28,9 +28,6 @@ def column_kind(sheet: Sheet, column: str) -> str:
     cells = sheet.cells[column]
     if isinstance(cells, TypedCells):
         return cells.kind
-    # A column of blanks and one mark, such as "NA", holds numbers that are all missing.
-    if set(cells.shapes) <= MISSING and len(set(cells.distinct) - BLANK) <= 1:
-        return "number"
     return spelled_kind(cells.shapes)
 
 
