@@ -18,7 +18,7 @@ from rankabstain._types import Array, Indexable, Table
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
-def as_grid(table: Table) -> Indexable:
+def as_hashable_table(table: Table) -> Indexable:
     """Whatever a Pipeline may take as X, as a CSR matrix, a 2-D float array or a DataFrame."""
     X: Any = fill_mask(as_pandas(table))
     if sparse.issparse(X):
@@ -55,13 +55,13 @@ def _hashable(cell: Any) -> Hashable:
     return joblib.hash(cell)
 
 
-def of_features(grid: Indexable) -> Array:
-    """(n,) hashes of the rows of a table from `as_grid`."""
-    if isinstance(grid, sparse.csr_matrix):
-        return _of_sparse(grid)
-    if isinstance(grid, pd.DataFrame) and grid.shape[1]:
-        return pd.util.hash_pandas_object(grid, index=False).to_numpy()
-    numbers = np.require(grid, float, ["C", "W"])
+def of_features(table: Indexable) -> Array:
+    """(n,) hashes of the rows of a table from `as_hashable_table`."""
+    if isinstance(table, sparse.csr_matrix):
+        return _of_sparse(table)
+    if isinstance(table, pd.DataFrame) and table.shape[1]:
+        return pd.util.hash_pandas_object(table, index=False).to_numpy()
+    numbers = np.require(table, float, ["C", "W"])
     hashes = np.empty(len(numbers), np.uint64)
     _of_numbers(numbers.view(np.uint64), hashes)
     return hashes

@@ -64,7 +64,7 @@ def find_copies(table: CheckedTable, targets: Targets, weights: Array) -> Copies
     rows = np.flatnonzero(targets.informative & (weights > 0))
     if len(rows) < 2:
         return copies
-    features = fingerprints.as_grid(table.as_converted())
+    features = fingerprints.as_hashable_table(table.as_converted())
     numbered = _profiles_and_cells(features, targets, rows)
     if numbered is None:
         return copies

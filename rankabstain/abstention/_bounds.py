@@ -20,10 +20,10 @@ from rankabstain._types import Array
 
 # The thresholds that are tried. The proof needs them fixed before any data is seen. They are dense
 # near 1, where an overconfident ranker has all its values.
-GRID = np.unique(np.r_[np.arange(0, 396) / 400, 1 - 10 ** -np.arange(2, 15.95, 0.1)])
+THRESHOLDS = np.unique(np.r_[np.arange(0, 396) / 400, 1 - 10 ** -np.arange(2, 15.95, 0.1)])
 # Testing runs down the grid, and each of these points adds an equal share of the error budget. One
 # start would not do: a high threshold asserts too little to prove anything.
-_STARTS = np.searchsorted(GRID, [1 - 1e-13, 1 - 1e-8, 0.9999, 0.99, 0.95, 0.875, 0.75, 0.55])
+_STARTS = np.searchsorted(THRESHOLDS, [1 - 1e-13, 1 - 1e-8, 0.9999, 0.99, 0.95, 0.875, 0.75, 0.55])
 # The stakes that are tried, as shares of the largest one that cannot ruin the bettor.
 _STAKES = np.array([0.99, 0.8, 0.55, 0.3, 0.12, 0.04])
 # Without a plan, the starting wealth is divided among the stakes in these shares.
@@ -63,11 +63,11 @@ def _lowest_passing(evidence: Array, starts: Array, confidence: float) -> float 
     """
     budget = 0.0
     lowest = None
-    for k in reversed(range(len(GRID))):
+    for k in reversed(range(len(THRESHOLDS))):
         if k in starts:
             budget += (1 - confidence) / len(starts)
         if budget > 0 and evidence[k] >= -math.log(budget):
-            lowest = float(GRID[k])
+            lowest = float(THRESHOLDS[k])
         else:
             budget = 0.0
     return lowest
@@ -97,7 +97,7 @@ class Plan(NamedTuple):
         gain_needed = -math.log(1 - confidence) / n_units
         # For each stake and threshold: by how many standard deviations a unit's mean gain exceeds
         # the one that is needed.
-        margins = np.empty((len(_STAKES), len(GRID)))
+        margins = np.empty((len(_STAKES), len(THRESHOLDS)))
         for k, stake in enumerate(_STAKES):
             gains = _log_gains(excess, stake, max_error)
             # A pilot without a bad unit does not show that there are none, so one is added that

@@ -10,7 +10,7 @@ from rankabstain._relations.batches import Relations
 from rankabstain._relations.closure import path_strengths
 from rankabstain._relations.scoring import blocks, counts_above
 from rankabstain._types import Array
-from rankabstain.abstention._bounds import GRID
+from rankabstain.abstention._bounds import THRESHOLDS
 
 # A threshold that keeps less than this share of the assertions can be faultless by luck.
 _LEAST_KEPT = 0.02
@@ -23,15 +23,15 @@ def with_strengths(
 
     A pair is asserted at every threshold below its strength.
     """
-    for rows, true, false, values in blocks(truth, relations, len(GRID)):
+    for rows, true, false, values in blocks(truth, relations, len(THRESHOLDS)):
         yield rows, true, false, path_strengths(values)
 
 
 def counts_by_row(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:
     """Chunks of rows, with their numbers of wrong and of asserted known pairs, (rows, grid)."""
     for rows, true, false, strengths in with_strengths(relations, truth):
-        wrong = counts_above(strengths, false, GRID)
-        right = counts_above(strengths, true, GRID)
+        wrong = counts_above(strengths, false, THRESHOLDS)
+        right = counts_above(strengths, true, THRESHOLDS)
         yield rows, wrong, wrong + right
 
 
@@ -43,7 +43,7 @@ def shares_by_unit(relations: Relations, truth: Targets, units: Array) -> Iterat
     """
     pairs_per_unit = np.bincount(units) * math.comb(truth.m, 2)
     # A chunk's last unit may go on in the next chunk. What it has so far is then carried over.
-    carried = np.zeros((2, len(GRID)))
+    carried = np.zeros((2, len(THRESHOLDS)))
     for rows, wrong, asserted in counts_by_row(relations, truth):
         chunk_units = units[rows]
         row_shares = np.array([wrong, asserted]) / pairs_per_unit[chunk_units, None]
@@ -62,8 +62,8 @@ class Totals:
     """The wrong and the asserted pairs at each threshold, (grid,), summed over rows or units."""
 
     def __init__(self) -> None:
-        self.wrong = np.zeros(len(GRID))
-        self.asserted = np.zeros(len(GRID))
+        self.wrong = np.zeros(len(THRESHOLDS))
+        self.asserted = np.zeros(len(THRESHOLDS))
 
     def add(self, wrong: Array, asserted: Array) -> None:
         """Add some rows or units; both arrays have the shape (rows, grid)."""

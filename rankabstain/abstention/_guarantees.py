@@ -138,8 +138,8 @@ class _Cautious(Rule):
 
     def _cross_validate(self) -> Choice:
         totals = Totals()
-        excess = np.zeros(len(_bounds.GRID))
-        most_asserted = np.zeros(len(_bounds.GRID))
+        excess = np.zeros(len(_bounds.THRESHOLDS))
+        most_asserted = np.zeros(len(_bounds.THRESHOLDS))
         all_rows = np.arange(len(self.data.units))
         for wrong, asserted in self._held_out_shares(all_rows):
             totals.add(wrong, asserted)
@@ -163,7 +163,7 @@ def _lowest_threshold(is_met: Array) -> float | None:
     """The lowest threshold of the grid that met the target, if any."""
     if not is_met.any():
         return None
-    return float(_bounds.GRID[is_met][0])
+    return float(_bounds.THRESHOLDS[is_met][0])
 
 
 class _HoldOut(Rule):

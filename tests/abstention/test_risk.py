@@ -61,7 +61,7 @@ def test_the_bet_is_valid_when_errors_come_all_at_once():
     rng, passed = np.random.default_rng(0), 0
     for _ in range(500):
         excess = (rng.random((200, 1)) < 0.0501) - 0.05
-        wealth = np.repeat(_bounds.log_wealth(excess, 0.05), len(_bounds.GRID), axis=1)
+        wealth = np.repeat(_bounds.log_wealth(excess, 0.05), len(_bounds.THRESHOLDS), axis=1)
         passed += _bounds.learn_then_test(wealth, 0.9) is not None
     assert passed <= 50
 
@@ -141,7 +141,7 @@ def test_a_planned_test_keeps_the_promise_with_few_rows(n, boldness):
 
 
 def test_the_best_wealth_so_far_is_valid_evidence():
-    rng, size = np.random.default_rng(0), len(_bounds.GRID)
+    rng, size = np.random.default_rng(0), len(_bounds.THRESHOLDS)
     plan = _bounds.Plan.from_pilot(np.full((50, size), -0.05), 150, 0.05, 0.9)
     draws = ((rng.random((150, 1)) < 0.0501) - 0.05 for _ in range(400))
     passed = [plan.test(np.repeat(excess, size, 1), 0.05, 0.9) is not None for excess in draws]
@@ -178,7 +178,7 @@ def test_cautious_is_the_lowest_threshold_that_survives_one_bad_row():
         most = asserted.sum(axis=(1, 2)).max()
         return most and (asserted & wrong).sum() + most <= 0.1 * (asserted.sum() + most) + 1e-9
 
-    assert ranker.threshold_ == next(filter(survives, _bounds.GRID))
+    assert ranker.threshold_ == next(filter(survives, _bounds.THRESHOLDS))
     assert ranker.threshold_ > ranker.set_params(guarantee="estimate").fit(u, Y).threshold_
     with pytest.warns(UserWarning, match="'cautious' needs at least 9 rows"):
         ranker.set_params(guarantee="cautious").fit(u[:8], Y[:8])

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from rankabstain._data.chains import ranges
-from rankabstain._data.fingerprints import as_grid, of_features
+from rankabstain._data.fingerprints import as_hashable_table, of_features
 from rankabstain._data.tables import densified
 from rankabstain._permutations import name_of
 from rankabstain._record import Fields, Record, whole
@@ -219,7 +219,7 @@ class Index:
 
 def distinct_rows(X: Features) -> tuple[Array, Array] | None:
     """One row for each distinct point, and each row's place among those; None if few repeat."""
-    hashes = of_features(as_grid(X))
+    hashes = of_features(as_hashable_table(X))
     # Sorting alone is much quicker than `np.unique`, and most tables need no more.
     in_order = np.sort(hashes)
     n_distinct = 1 + np.count_nonzero(in_order[1:] != in_order[:-1])
