@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from rankabstain._catalog import learns_costs
 from rankabstain._data.validation import check_count, check_number, draw_seed
 from rankabstain._estimators.door import all_or_nothing, new_rows, warn_of_new_rows
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
@@ -24,7 +25,7 @@ from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import Wrapper
-from rankabstain.rankers import CostRanker, Ranker
+from rankabstain.rankers import Ranker
 
 # Each call to a member has a fixed cost, so a chunk has more rows than those of other rankers.
 _MOST_ROWS_PER_CHUNK = 2048
@@ -152,7 +153,7 @@ class BaggingRanker(Wrapper):
         sample = data.sample.take(np.flatnonzero(data.weights > 0))
         self._unconnected = None
         # A ranker of costs has its own rule for a label that was seldom measured.
-        if not isinstance(centre_of(self.ranker), CostRanker):
+        if not learns_costs(centre_of(self.ranker)):
             self._unconnected = unknown_pairs(sample)
         uncompared = ~compared_pairs(sample.targets)
         np.fill_diagonal(uncompared, False)
