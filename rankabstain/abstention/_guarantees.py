@@ -15,6 +15,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from rankabstain._data.targets import Targets
+from rankabstain._relations.scoring import pair_counts
+from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._errors import Totals, counts_by_row, shares_by_unit, with_strengths
@@ -57,6 +60,27 @@ class Rule:
     error_of: ClassVar[str] = "the asserted pairs"
     # What else to try if the error was below the target, but not surely so.
     if_unsure: ClassVar[str] = ""
+
+    @classmethod
+    def errors(cls, orders: Array, truth: Targets, units: Array) -> tuple[Array, Array]:
+        """How much of each unit is wrong, and how much of it counts, (units,) each.
+
+        The ratio of their sums is the error that `max_error` is about. `orders` is boolean
+        (n, m, m), and the rows' `units` are numbered from 0.
+        """
+        right, wrong, _ = pair_counts(truth, lambda rows: orders[rows])
+        n_rows = np.bincount(units)
+        return np.bincount(units, wrong) / n_rows, np.bincount(units, right + wrong) / n_rows
+
+    def gaps(self, rows: Array) -> str | None:
+        """What these calibration rows leave unknown, so that the promise does not cover it."""
+        if self.data.targets.complete[rows].all():
+            return None
+        gaps = "missing labels" if self.data.ties.are_outcomes else "missing labels or ties"
+        return (
+            f"Some calibration rows have {gaps}. The error target covers only the pairs that such "
+            "rows observe; other asserted pairs may be wrong more often."
+        )
 
     def fit(self) -> tuple[Any, Array, Choice]:
         """The fitted ranker, the rows that the choice rests on, and the choice."""
@@ -204,9 +228,19 @@ class _Conformal(_HoldOut):
 
     error_of = "the orders"
 
-    def _lowest_safe_thresholds(self, true: Array, false: Array, strengths: Array) -> Array:
+    @staticmethod
+    def _lowest_safe_thresholds(true: Array, false: Array, strengths: Array) -> Array:
         """(rows,): from which threshold on each order is right. See `with_strengths`."""
         raise NotImplementedError
+
+    @classmethod
+    def errors(cls, orders: Array, truth: Targets, units: Array) -> tuple[Array, Array]:
+        is_wrong = np.zeros(units.max() + 1)
+        for rows in chunks(len(truth), truth.m**2):
+            # As strengths, an order's pairs are 1 and all others 0. So a wrong order scores 1.
+            scores = cls._lowest_safe_thresholds(*truth.outcomes(rows), orders[rows].astype(float))
+            np.maximum.at(is_wrong, units[rows], scores)
+        return is_wrong, np.ones(len(is_wrong))
 
     def _certify(self, ranker: Any, rows: Array, train: Array) -> Choice:
         units = self.data.units_of(rows)
@@ -240,8 +274,33 @@ class _Order(_Conformal):
 
     name = "order"
 
-    def _lowest_safe_thresholds(self, true: Array, false: Array, strengths: Array) -> Array:
+    @staticmethod
+    def _lowest_safe_thresholds(true: Array, false: Array, strengths: Array) -> Array:
         return (strengths * false).max(axis=(1, 2))
+
+
+class _Best(_Conformal):
+    """An order is wrong if something precedes every one of the truly best labels."""
+
+    name = "best"
+    error_of = "the rows' best labels"
+
+    @staticmethod
+    def _lowest_safe_thresholds(true: Array, false: Array, strengths: Array) -> Array:
+        is_observed = true.any(axis=2) | false.any(axis=2)
+        is_best = is_observed & ~true.any(axis=1)
+        # From this threshold on, nothing precedes the label.
+        maximal_from = strengths.max(axis=1)
+        return np.where(is_best, maximal_from, 1).min(axis=1)
+
+    def gaps(self, rows: Array) -> str | None:
+        # A tie hides nothing here, since any of the labels that share the first place will do.
+        if not np.isnan(self.data.targets.ranks[rows]).any():
+            return None
+        return (
+            "Some calibration rows have missing labels. The error target is about the best of the "
+            "labels that such a row observes, which need not be the best of all."
+        )
 
 
 class _Pairs(_HoldOut):
@@ -308,4 +367,6 @@ class _Pairs(_HoldOut):
         return text + _TRY_WITHOUT_PROOF
 
 
-RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (_Pairs, _Order, _Cautious, _Estimate)}
+RULES: dict[str, type[Rule]] = {
+    rule.name: rule for rule in (_Pairs, _Order, _Best, _Cautious, _Estimate)
+}

@@ -34,17 +34,19 @@ class RiskControlledRanker(Abstainer):
         With a `FrozenEstimator`, all the rows given to `fit` calibrate; it must not have seen them.
     max_error : float
         The error rate to stay below. `guarantee` says of what.
-    guarantee : {"pairs", "order", "cautious", "estimate"}
+    guarantee : {"pairs", "order", "best", "cautious", "estimate"}
         "pairs": with probability `confidence`, at most `max_error` of the asserted pairs are wrong
         in the long run. "order": a new order has any wrong pair with probability at most
-        `max_error`. "estimate": the cross-validated share of wrong pairs is `max_error`; no proof.
+        `max_error`. "best": with probability 1 - `max_error`, the labels that nothing precedes
+        include a truly best one; the other pairs of such an order may well be wrong.
+        "estimate": the cross-validated share of wrong pairs is `max_error`; no proof.
         "cautious": that share is below `max_error` even with one more row that is all wrong. It has
         no proof either, and is for tables that are too small for one.
     confidence : float
         How sure "pairs" must be of its promise.
     calibration_size : float, optional
-        The share of the rows, or groups, that is held out for "pairs" and "order". By default 0.3,
-        but for "pairs" up to half of a small table.
+        The share of the rows, or groups, that is held out for "pairs", "order" and "best". By
+        default 0.3, but for "pairs" up to half of a small table.
     cv : int
         The folds of "cautious" and "estimate", after which the ranker is fitted to all rows. With
         few calibration rows, "pairs" plans its test by such folds of the training rows.
@@ -131,13 +133,9 @@ class RiskControlledRanker(Abstainer):
 
         self.threshold_ = choice.threshold
         self.certified_ = True
-        if not data.targets.complete[rows].all():
-            gaps = "missing labels" if data.ties.are_outcomes else "missing labels or ties"
-            warnings.warn(
-                f"Some calibration rows have {gaps}. The error target covers only the pairs that "
-                "such rows observe; other asserted pairs may be wrong more often.",
-                stacklevel=3,
-            )
+        gaps = rule.gaps(rows)
+        if gaps is not None:
+            warnings.warn(gaps, stacklevel=3)
         return self
 
     def __export__(self) -> Fields:

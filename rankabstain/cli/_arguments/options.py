@@ -188,7 +188,7 @@ def add_ranker(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--guarantee",
-        choices=("pairs", "order", "cautious", "estimate"),
+        choices=("pairs", "order", "best", "cautious", "estimate"),
         help="of --max-error (default: pairs)",
     )
     add("--confidence", type=RATE, help="of the guarantee 'pairs' (default: 0.9)")
