@@ -43,7 +43,10 @@ def feature_kind(sheet: Sheet, column: str) -> str:
 
 def _kind_of_strings(sheet: Sheet, column: str) -> str:
     """Parquet's strings are text. But dates are so often stored as strings that they stay dates."""
-    spelled_as = spelled_kind(sheet.cells[column].shapes)
+    shapes = sheet.cells[column].shapes
+    if shapes.keys() <= MISSING:
+        return "text"
+    spelled_as = spelled_kind(shapes)
     if spelled_as == "date":
         return "date"
     if spelled_as == "text":
