@@ -63,6 +63,7 @@ MODELS = [
     Entry(".abstention.AbstainingRanker", ("abstaining",)),
     Entry(".abstention.BaggingRanker", ("bagging",)),
     Entry(".abstention.CalibratedRanker", ("calibrated",)),
+    Entry(".abstention.GuardedRanker", ("guarded",)),
     Entry(".abstention.RiskControlledRanker", ("risk_controlled",)),
     Entry(".lvpc.LVPCClassifier", ("lvpc_classifier",)),
     Entry(".lvpc.RejectingClassifier", ("rejecting",)),

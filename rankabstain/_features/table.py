@@ -64,6 +64,12 @@ class CheckedTable:
         subset._rows = rows
         return subset
 
+    def quietly(self) -> "CheckedTable":
+        """The same rows, for a use that must give no warning."""
+        quiet = copy.copy(self)
+        quiet.call = Call(self.call.training, checked=True)
+        return quiet
+
     def _select(self, of_all_rows: Any) -> Any:
         """From something that has a row for each row of X, the rows of this table."""
         if self._rows is None:

@@ -13,7 +13,6 @@ from rankabstain._estimators.door import all_or_nothing, new_rows, warn_of_new_r
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.sample import Sample
-from rankabstain._estimators.saving import ranker_header
 from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
@@ -241,7 +240,7 @@ class BaggingRanker(Wrapper):
         return np.maximum(weak, np.eye(len(self._labels)))
 
     def __export__(self) -> Fields:
-        return ranker_header(self) | {
+        return self._header() | {
             "alpha": self._alpha,
             "members": self.rankers_,
             "uncompared": self._uncompared,

@@ -17,6 +17,7 @@ from rankabstain._estimators.unwrap import relations_of, ties_of
 from rankabstain._features.table import CheckedTable
 from rankabstain._relations.batches import Relations
 from rankabstain._types import Array, Column, Table
+from rankabstain.abstention._seen import SeenRows
 
 
 class Training:
@@ -31,6 +32,8 @@ class Training:
         The number of each row's group or, without groups, of the row itself.
     ranges : Ranges or None
         What new rows will be compared with.
+    seen : SeenRows or None
+        What an audit will know the rows by.
     ranker : estimator
         The wrapper's ranker, with any open seed set. If it is `frozen`, it is never fitted.
     rng : Generator
@@ -56,6 +59,10 @@ class Training:
         if merge_copies:
             sample = sample.without(sample.copies())
 
+        self.seen = None
+        # Only the outermost wrapper sees all the user's rows.
+        if sample.table.call.first_time("seen rows"):
+            self.seen = SeenRows.of(sample)
         self.sample = sample
         self.table, self.targets, self.weights, self.groups = sample
         self.units = np.arange(len(self.targets))

@@ -18,16 +18,22 @@ from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import pair_counts, ratio
 from rankabstain._types import Column, Table
+from rankabstain.abstention._seen import SeenRows
 from rankabstain.abstention._training import Training
 from rankabstain.distributions import Distribution
 from rankabstain.orders import PartialOrders
 from rankabstain.rankers import Ranker
+
+# The threshold if neither the user nor a model has one. It is that of `Ranker.predict_order`.
+DEFAULT_THRESHOLD = 0.8
 
 
 class Wrapper(Ranker):
     """A ranker that predicts through the fitted `ranker_`."""
 
     ranker: Any
+    # Of nested wrappers, only the outermost knows the rows of training.
+    _seen: SeenRows | None = None
 
     def _reads_features(self) -> bool:
         centre = centre_of(self.ranker)
@@ -41,6 +47,7 @@ class Wrapper(Ranker):
     def _describe(self, fitted: Any, data: Training) -> None:
         """Take over the fitted ranker's labels and features."""
         self._ties = data.ties
+        self._seen = data.seen
         self._columns = data.table.names
         # A ranker from elsewhere may show its labels only in a prediction.
         final, first_row = unwrap(fitted, data.table.take(slice(1)))
@@ -103,16 +110,25 @@ class Wrapper(Ranker):
         return tags
 
     def __export__(self) -> Fields:
-        return ranker_header(self) | {"ranker": self.ranker_}
+        return self._header() | {"ranker": self.ranker_}
+
+    def _header(self) -> Fields:
+        """The saved fields that every wrapper has."""
+        fields = ranker_header(self)
+        if self._seen is not None:
+            fields["seen"] = self._seen._asdict()
+        return fields
 
     @classmethod
     def _restore_around(cls, record: Record, members: list[Any], **arguments: Any) -> Self:
-        """A wrapper with the fields of `ranker_header`, which must suit these restored rankers."""
+        """A wrapper with the fields of `_header`, which must suit these restored rankers."""
         wrapper = build_ranker(cls, record, counted=False, ranker=clone(members[0]), **arguments)
         for member in members:
             final = final_step(member)
             agrees = final._labels == wrapper._labels and final._ties == wrapper._ties
             record.require(agrees, "labels", "be those of the ranker inside, and its ties too")
+        if record.has("seen"):
+            wrapper._seen = SeenRows.restore(record.record("seen"))
         wrapper._inner_threads = getattr(final_step(members[0]), "n_jobs", None)
         return wrapper
 

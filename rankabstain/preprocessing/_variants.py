@@ -12,10 +12,15 @@ from rankabstain._estimators.unwrap import parts
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import ANY_SIZE, Fields, Record
 from rankabstain._types import Array, Features
+from rankabstain.preprocessing._categories import Categories
 from rankabstain.preprocessing._preparer import Preparer
 
 # As in scikit-learn. Values between two quantiles are interpolated.
 _MOST_QUANTILES = 1000
+# The variance of larger numbers would overflow.
+_LARGEST_NUMBER = 1e100
+# A value is no more unfamiliar for lying beyond this many standard deviations.
+_FARTHEST = 1e6
 
 
 class UnscaledPreparer(Preparer):
@@ -90,6 +95,37 @@ def _transformer(n_quantiles: int) -> QuantileTransformer:
     """A transformer that uses all rows, and gives arrays whatever scikit-learn's settings are."""
     transformer = QuantileTransformer(n_quantiles=n_quantiles, subsample=None)
     return transformer.set_output(transform="default")
+
+
+class DistancePreparer(Preparer):
+    """Gives features in which distances can be measured, however large the numbers are."""
+
+    _largest = np.inf
+
+    def _stays_sparse(self, table: CheckedTable) -> bool:
+        return table.is_sparse or table.is_sparse_frame
+
+    def _numbers(self, table: CheckedTable) -> Array:
+        return super()._numbers(table).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER)
+
+    def _scaled(self, numbers: Array) -> Array:
+        return super()._scaled(numbers).clip(-_FARTHEST, _FARTHEST)
+
+    def _novel_cells(self, table: CheckedTable) -> Array:
+        """Boolean (n, d): the cell is a category, or a gap, of which training had no example.
+
+        `transform` hides those, since it puts a usual value in their place.
+        """
+        if self._sparse_scale is not None:
+            return np.zeros((len(table), 1), bool)
+        novel = np.zeros((len(table), self.n_features_in_), bool)
+        numeric = [j for j in range(self.n_features_in_) if j not in self._encoders]
+        if numeric:
+            novel[:, numeric] = np.isnan(self._numbers(table)) & ~self._flagged
+        for j, encoder in self._encoders.items():
+            if isinstance(encoder, Categories):
+                novel[:, j] = ~encoder.encode(table, j).any(axis=1)
+        return novel
 
 
 def has_own_preparation(estimator: Any) -> bool:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from rankabstain._catalog import public_models
 from rankabstain.rankers._base import Ranker
+from rankabstain.rankers._neighbors import _Index
 
 # Editors and type checkers cannot follow `__getattr__`, so they read these lines instead.
 if TYPE_CHECKING:

@@ -126,6 +126,8 @@ ESTIMATORS = {
         "named",
     ),
     "risk": (ra.RiskControlledRanker(ra.CostRanker(**FEW), 0.3, "order"), "raw", "named"),
+    "guarded": (ra.RiskControlledRanker(ra.GuardedRanker(LINEAR), 0.3, "best"), "raw", "named"),
+    "guarded-sparse": (ra.GuardedRanker(KNN), "sparse", "numbered"),
     "bagging": (ra.BaggingRanker(LINEAR, 3), "named", "named"),
     "calibrated": (ra.CalibratedRanker(KNN, cv=2), "named", "named"),
     "calibrated-mallows": (
@@ -170,7 +172,7 @@ DISTRIBUTIONS = {
 }
 NAMES = [*ESTIMATORS, *DISTRIBUTIONS]
 METHODS = ["predict", "predict_pairwise", "predict_order", "predict_costs", "predict_best"]
-METHODS += ["conflict", "ignorance"]
+METHODS += ["conflict", "ignorance", "familiarity"]
 ATTRIBUTES = ["labels_", "classes_", "threshold_", "certified_", "level_", "coef_", "prior_"]
 ATTRIBUTES += ["feature_importances_", "oob_pairwise_", "feature_names_in_", "labels", "bic"]
 
