@@ -43,6 +43,7 @@ _MODULES = [
 _HOMES = {
     "PartialOrder": "orders",
     "PartialOrders": "orders",
+    "audit": "abstention",
     "evaluate": "evaluation",
     "leaderboard": "leaderboards",
     "load": "storage",

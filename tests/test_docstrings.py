@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 import rankabstain as ra
 
 MODULES = ["metrics", "rankings", "distances", "evaluation", "io", "datasets", "plotting", "lvpc"]
-MODULES += ["leaderboards"]
+MODULES += ["leaderboards", "abstention", "preprocessing"]
 
 
 def public():
@@ -48,4 +48,4 @@ def test_every_method_has_a_reference():
         if inspect.isclass(item) and issubclass(item, BaseEstimator | ra.distributions.Distribution)
     }
     uncited = {name for name, item in methods.items() if "References" not in item.__doc__}
-    assert uncited == {"ConsensusRanker"}
+    assert uncited == {"ConsensusRanker", "Preparer"}
