@@ -26,6 +26,8 @@ def write(layout: dict[str, Any]) -> Fields:
     }
     if "lines" in layout:
         fields["lines"] = layout["lines"]
+    if "options" in layout:
+        fields["options"] = layout["options"]
     return fields
 
 
@@ -52,7 +54,18 @@ def read(record: Record) -> dict[str, Any]:
         layout["decimal"] = record.choice("decimal", (".", ","))
     if record.has("lines"):
         layout["lines"] = _read_lines(record.record("lines"))
+    if record.has("options"):
+        layout["options"] = _read_options(record.record("options"))
     return layout
+
+
+def _read_options(record: Record) -> dict[str, Any]:
+    """The reader's options that said where the rankings were. The reader checks their values."""
+    for name, value in record.fields.items():
+        is_names = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        is_plain = isinstance(value, str | int | float)
+        record.require(is_names or is_plain, name, "be a plain value or a list of names")
+    return record.fields
 
 
 def _read_lines(record: Record) -> dict[str, Any]:

@@ -58,6 +58,16 @@ def require_a_table(parser: ArgumentParser, args: Namespace) -> None:
         parser.error(f"{args.train} is a saved model, but fit takes a table to train on")
 
 
+def require_a_model(parser: ArgumentParser, args: Namespace) -> None:
+    """Refuse a table for MODEL, and the options that only training could use."""
+    args.saved = True
+    if args.model.is_file() and not is_model(args.model):
+        parser.error(f"{args.model} is not a saved model; 'rankabstain fit' writes one")
+    for flag in ("--ties", "--drop", "--text"):
+        if flag in args.flags:
+            parser.error(f"{flag} is for training, and the model keeps what it was trained with")
+
+
 def refuse_training_a_saved_model(parser: ArgumentParser, args: Namespace) -> None:
     """Refuse the options of training if TRAIN is a saved model, on which they have no effect."""
     args.saved = is_model(args.train)

@@ -198,6 +198,11 @@ def add_ranker(parser: ArgumentParser) -> None:
         action="store_true",
         help="fit the ranker to 30 resamples, and say why each open pair is open",
     )
+    add(
+        "--guard",
+        action="store_true",
+        help="assert less on rows that are unlike the training rows, and give their familiarity",
+    )
     add("--ranker", choices=list(ranker_choices()), default="stacking", help="default: stacking")
     add_distance(parser)
 

@@ -159,6 +159,23 @@ def _predict(parser: ArgumentParser) -> None:
 
 
 @_command(
+    "audit",
+    summary="test on new labelled rows whether a model still keeps its error target",
+    files={"model": "a file that 'rankabstain fit' saved", "file": "new rows, with their rankings"},
+    examples=["audit ligands.model march.csv", "audit ligands.model march.csv --by solvent"],
+    check=checks.require_a_model,
+)
+def _audit(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--by", metavar="COL", help="also judge the rows of each value in this column")
+    add("--max-error", type=options.RATE, metavar="A", help="default: the model's own")
+    add("--confidence", type=options.RATE, default=0.95, help="of the intervals (default: 0.95)")
+    options.add_result_table(parser)
+    # These are needed only where the file differs from the training file.
+    options.add_table_of_rankings(parser, learns_from_features=False)
+
+
+@_command(
     "consensus",
     summary="fit one model and one order to all rankings",
     files={"file": None},

@@ -16,15 +16,20 @@ from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._relations.best_ranking import ranks_from
 from rankabstain._types import Array, Table
-from rankabstain.abstention import BaggingRanker, RiskControlledRanker
+from rankabstain.abstention import (
+    _DEFAULT_THRESHOLD,
+    BaggingRanker,
+    GuardedRanker,
+    _risk_controller,
+)
 from rankabstain.cli._models.saved import model_and_new_rows
 from rankabstain.cli._models.training import (
-    DEFAULT_THRESHOLD,
     check_guarantee,
     check_top,
     train_ranker,
 )
 from rankabstain.cli._output.console import blaming, note, steps
+from rankabstain.cli._output.guard import Guarded
 from rankabstain.cli._output.orders import order_fields, reason_fields, tie_fields
 from rankabstain.cli._output.pictures import graph_files
 from rankabstain.cli._output.results import Row, check_outputs, deliver, row_ids
@@ -48,12 +53,14 @@ class _Predictions(NamedTuple):
     shortlists : n lists of labels, or None without --top
     reasons : ndarray of shape (n, 3, m, m), or None without --explain
         Each pair's shares of tie, conflict and ignorance.
+    guarded : Guarded, or None without --guard
     """
 
     orders: PartialOrders
     ties: Ties
     shortlists: list[list[Any]] | None
     reasons: Array | None
+    guarded: Guarded | None
 
 
 def run(args: Namespace) -> None:
@@ -80,6 +87,8 @@ def run(args: Namespace) -> None:
     deliver(args, table_format, rows, graphs)
     if graphs:
         _note_older_graphs(args.graph_dir, graphs)
+    if predictions.guarded is not None:
+        note(predictions.guarded.remark)
     completeness = completeness_score(predictions.orders)
     note(f"{len(rows)} orders at threshold {threshold:.6g} assert {completeness:.0%} of all pairs.")
 
@@ -87,8 +96,8 @@ def run(args: Namespace) -> None:
 def _threshold_for(ranker: Any, args: Namespace) -> float:
     """That of --threshold, or else the ranker's own."""
     if args.threshold is None:
-        return float(getattr(ranker, "threshold_", DEFAULT_THRESHOLD))
-    if isinstance(ranker, RiskControlledRanker):
+        return float(getattr(ranker, "threshold_", _DEFAULT_THRESHOLD))
+    if _risk_controller(ranker) is not None:
         raise ValueError(
             f"--threshold does not apply to {args.train}: training chose its threshold to keep "
             "--max-error, and another would not keep it."
@@ -104,18 +113,23 @@ def _predict(saved: _Saved, new_rows: Table, threshold: float, top: int | None) 
     orders = ranker.predict_order(X, threshold)
     ties = ranker._ties
 
-    # Reasons and shortlists come from the ranker inside the wrapper that sets the threshold.
-    if hasattr(ranker, "threshold_"):
+    # Reasons and shortlists come from the ranker inside the wrappers that decide what is asserted.
+    guarded = None
+    while hasattr(ranker, "threshold_") or isinstance(ranker, GuardedRanker):
+        if isinstance(ranker, GuardedRanker):
+            guarded = Guarded.of(ranker, X, orders, threshold)
         ranker, X = unwrap(ranker.ranker_, X)
     reasons = None
     if isinstance(ranker, BaggingRanker):
         reasons = _reasons(ranker, X, ties)
+        if guarded is not None:
+            reasons = guarded.as_ignorance(reasons)
     shortlists = None
     if top:
         if saved.chooser is not None:
             ranker, X = unwrap(saved.chooser, table)
         shortlists = _shortlists(ranker, X, top)
-    return _Predictions(orders, ties, shortlists, reasons)
+    return _Predictions(orders, ties, shortlists, reasons, guarded)
 
 
 def _reasons(bag: BaggingRanker, X: Table, ties: Ties) -> Array:
@@ -146,11 +160,15 @@ def _fields_of(order: PartialOrder, k: int, predictions: _Predictions, table_for
     if predictions.shortlists is not None:
         fields["shortlist"] = predictions.shortlists[k]
     fields |= order_fields(order, table_format)
+    if predictions.guarded is not None:
+        fields["familiarity"] = float(predictions.guarded.familiarity[k])
     if predictions.ties.are_outcomes:
         tie_chance = None
         if predictions.reasons is not None:
             # A bag's values are also low where its members disagree, which must not pass for a tie.
             tie_chance = predictions.reasons[k, 0]
+        elif predictions.guarded is not None:
+            tie_chance = predictions.guarded.tie_chance(order, k)
         fields |= tie_fields(order, table_format, tie_chance)
     if predictions.reasons is not None:
         fields |= reason_fields(order, table_format, predictions.reasons[k])

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from rankabstain._estimators.unwrap import centre_of, final_step
 from rankabstain._types import Table
-from rankabstain.abstention import RiskControlledRanker
+from rankabstain.abstention import GuardedRanker, RiskControlledRanker, _risk_controller
 from rankabstain.cli._output.console import note
 from rankabstain.cli._reading import summary
 from rankabstain.cli._reading.files import read_new_rows
@@ -82,8 +82,11 @@ def describe(path: Path, model: Any) -> str:
     facts = [name]
     if hasattr(final, "threshold_"):
         facts.append(f"threshold {final.threshold_:.6g}")
-    if isinstance(final, RiskControlledRanker):
-        facts.append(_promise_of(final))
+    controller = _risk_controller(final)
+    if controller is not None:
+        facts.append(_promise_of(controller))
+    if any(isinstance(part, GuardedRanker) for part in _parts_that_get_the_table(final)):
+        facts.append("guarded")
     if isinstance(final, RejectingClassifier):
         facts.append(f"rejects {final.rejection_rate_:.0%} of the training rows")
     return summary.line(path, facts, lists)

@@ -10,18 +10,21 @@ from sklearn.preprocessing import MaxAbsScaler
 from rankabstain._catalog import learns_costs
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._features.call import Call
-from rankabstain.abstention import AbstainingRanker, BaggingRanker, RiskControlledRanker
+from rankabstain.abstention import (
+    _DEFAULT_THRESHOLD,
+    AbstainingRanker,
+    BaggingRanker,
+    GuardedRanker,
+    RiskControlledRanker,
+)
 from rankabstain.cli._models.rankers import make_ranker, with_words
 from rankabstain.cli._output.console import blaming
-from rankabstain.cli._reading.files import costs_for
+from rankabstain.cli._reading.files import costs_for, options_to_remember
 from rankabstain.cli._reading.words import preparer_for
 from rankabstain.io import ClassData, RankingData
 from rankabstain.lvpc import LVPCClassifier, RejectingClassifier
 from rankabstain.preprocessing import _prepared
 from rankabstain.storage import _Saved
-
-# The threshold if neither the user nor the model has one. It is that of `Ranker.predict_order`.
-DEFAULT_THRESHOLD = 0.8
 
 
 def check_guarantee(args: Namespace) -> dict[str, Any]:
@@ -57,7 +60,8 @@ def train_ranker(args: Namespace, data: RankingData) -> _Saved:
         model.fit(data.X, Y, data.sample_weight, data.groups)
         if args.top and (args.explain or args.max_error):
             chooser = _chooser(seeded(ranker, args.seed), data, Y)
-    return _Saved(model, _layout_of(data, args), args.top, chooser)
+    layout = _layout_of(data, args) | {"options": options_to_remember(args, data)}
+    return _Saved(model, layout, args.top, chooser)
 
 
 def _chooser(ranker: Any, data: RankingData, Y: Any) -> Any:
@@ -74,17 +78,19 @@ def _chooser(ranker: Any, data: RankingData, Y: Any) -> Any:
 
 
 def _abstaining(ranker: Any, args: Namespace) -> Any:
-    """The ranker in the wrappers that --explain, and --threshold or --max-error, ask for."""
+    """The ranker in the wrappers for --explain, --guard, and --threshold or --max-error."""
     if args.explain:
         ranker = BaggingRanker(ranker, random_state=args.seed)
     else:
         ranker = seeded(ranker, args.seed)
+    if args.guard:
+        ranker = GuardedRanker(ranker, random_state=args.seed)
     if args.max_error is not None:
         guarantee = check_guarantee(args)
         return RiskControlledRanker(ranker, args.max_error, random_state=args.seed, **guarantee)
     if args.threshold is not None:
         return AbstainingRanker(ranker, args.threshold)
-    return AbstainingRanker(ranker, DEFAULT_THRESHOLD)
+    return AbstainingRanker(ranker, _DEFAULT_THRESHOLD)
 
 
 def train_classifier(args: Namespace, data: ClassData) -> _Saved:

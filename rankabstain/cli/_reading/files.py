@@ -11,6 +11,7 @@ from rankabstain._data.matches import Matches
 from rankabstain._data.targets import Targets, check_targets
 from rankabstain._data.ties import Ties
 from rankabstain._types import Table
+from rankabstain.cli._arguments.options import flag_of
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._reading import summary, words
 from rankabstain.cli._reading.flags import as_flags
@@ -75,6 +76,49 @@ def read_rankings(
     return data
 
 
+def options_to_remember(args: Namespace, data: io.RankingData) -> dict[str, Any]:
+    """The options that say where a training file's rankings are, for reading another like it."""
+    options = _values_of(args, *_RANKINGS, "group", "weight")
+    # A later file will have a table of features of its own.
+    del options["features"]
+    layout = data._layout.get("name")
+    if layout in ("ranks", "scores") and options[layout] and not args.transpose:
+        # A range such as a..e would take other columns in a file that has them in another order.
+        options[layout] = list(data._layout["columns"])
+    if layout in LAYOUTS and "labels" in LAYOUTS[layout].options:
+        # A later file need not mention every label.
+        options["labels"] = list(check_targets(data.Y).labels)
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.RankingData:
+    """A file's rankings, read as the training file's were, unless a flag says otherwise."""
+    options = _values_of(args, *_FORMAT, *_RANKINGS, "group", "weight")
+    remembered = dict(layout.get("options", {}))
+    if any(options[name] for name in LAYOUTS):
+        # The user describes the rankings afresh, so the old description must not mix in.
+        remembered = {name: remembered[name] for name in ("group", "weight") if name in remembered}
+    for name, value in remembered.items():
+        if name in options and not _is_given(name, args):
+            options[name] = value
+    options["decimal"] = args.decimal or layout.get("decimal")
+    if layout.get("headless") and args.header is None:
+        options["header"] = 0
+    if options["transpose"]:
+        options["id"] = layout.get("id")
+    with as_flags(_ALL_OPTIONS):
+        data = io.read_rankings(path, **options, _skip_features=True)
+    note(summary.of_rankings(path, data, check_targets(data.Y), False, []))
+    return data
+
+
+def _is_given(option: str, args: Namespace) -> bool:
+    """Whether the user typed the option. Its value does not show that, if it is the default."""
+    if option == "higher_is_better":
+        return args.higher_is_better is not None
+    return flag_of(option) in args.flags
+
+
 def _require_a_comparison(targets: Targets) -> None:
     """Refuse rankings from which nothing can be learnt, and name the option that would help."""
     if targets.informative.any():
@@ -111,6 +155,26 @@ def read_classes(args: Namespace, path: Path) -> io.ClassData:
 
 def read_new_rows(args: Namespace, path: Path, layout: dict[str, Any]) -> Table:
     """Read the features of new rows. The `layout` says how the training file was read."""
+    X = _read_like(args, path, layout)
+    note(summary.of_new_rows(path, X))
+    return X
+
+
+def read_column(args: Namespace, path: Path, layout: dict[str, Any], name: str) -> Table:
+    """One column of new rows as text, for the option --by."""
+    try:
+        return _read_like(args, path, layout | {"kinds": {name: "text"}})
+    except ValueError as error:
+        # The reader takes the column for a feature of training.
+        message = (
+            str(error)
+            .replace("the training features", "for --by,")
+            .replace(" are not ", " is not ")
+        )
+        raise ValueError(message) from error
+
+
+def _read_like(args: Namespace, path: Path, layout: dict[str, Any]) -> Table:
     options = _values_of(args, *_FORMAT)
     options["decimal"] = args.decimal or layout.get("decimal")
     # Beside a saved model, --features describes the new rows. Beside a training file it describes
@@ -118,6 +182,4 @@ def read_new_rows(args: Namespace, path: Path, layout: dict[str, Any]) -> Table:
     if args.saved:
         options["features"] = getattr(args, "features", None)
     with as_flags(_ALL_OPTIONS):
-        X = io._read_like(path, layout, **options)
-    note(summary.of_new_rows(path, X))
-    return X
+        return io._read_like(path, layout, **options)
