@@ -6,6 +6,7 @@ the size of most of its values.
 """
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from rankabstain._data.tables import densified
+from rankabstain._data.validation import some_names
+from rankabstain._features.summaries import SortedColumns, extremes, tally
 from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Features
 
@@ -88,24 +91,27 @@ class Ranges(NamedTuple):
         columns = _watched(numbers)
         watched = _select(numbers, columns)
         sample = _sample(watched)
-        center, limit = _limits(watched, sample)
-        low, usual, high = _quantiles(_sizes(sample), [_TAIL, 0.5, 1 - _TAIL])
+        in_order = SortedColumns(sample)
+        bounds = extremes(watched)
+        center, limit = _limits(watched, in_order, bounds)
+        sizes, _ = in_order.distances(np.zeros(len(columns)), [_TAIL, 0.5, 1 - _TAIL])
+        low, usual, high = sizes
         return cls(
             width=numbers.shape[1],
             had_empty_row=_has_empty_row(numbers),
             columns=columns,
             center=center,
             limit=limit,
-            floor=_floor(watched, center, len(sample)),
+            floor=_floor(bounds, center, len(sample)),
             large=np.maximum(high, usual * _OTHER_SIZE),
             small=np.minimum(low, usual / _OTHER_SIZE),
             # One gap is imagined, since a share of 0 would make a single new one a proof.
-            missing=(np.isnan(sample).sum(axis=0) + 1) / (len(sample) + 2),
+            missing=(in_order.gaps + 1) / (len(sample) + 2),
         )
 
     def far_values(self, numbers: Features) -> dict[int, float]:
         """The farthest value of each column that has one beyond its limit."""
-        low, high = _extremes(_select(numbers, self.columns))
+        low, high = extremes(_select(numbers, self.columns))
         farthest = np.where(high - self.center > self.center - low, high, low)
         far = abs(farthest - self.center) > self.limit
         return dict(zip(self.columns[far].tolist(), farthest[far].tolist(), strict=True))
@@ -118,18 +124,16 @@ class Ranges(NamedTuple):
     def findings(self, numbers: Features) -> dict[int, str]:
         """For each column of new rows that is unlike training, what is odd about it."""
         sample = _sample(_select(numbers, self.columns))
-        sizes = _sizes(sample)
-        n_sizes = (sizes > 0).sum(axis=0)
-        gaps = np.isnan(sample).sum(axis=0)
-        odd = {
-            "is far larger than in training": _mostly(sizes > self.large, n_sizes),
-            "is far smaller than in training": _mostly(sizes < self.small, n_sizes),
-            "comes far closer to 0 than in training": (sizes < self.floor).any(axis=0),
-            "is missing throughout": (gaps == len(sample)) & (self.missing**gaps < _LEVEL),
-        }
+        counts = tally(sample, self.large, self.small, self.floor)
+        only_gaps = counts.gaps == len(sample)
         # Of several findings on one column, the last is kept.
         findings = {}
-        for text, is_odd in odd.items():
+        for text, is_odd in [
+            ("is far larger than in training", _mostly(counts.above_large, counts.sizes)),
+            ("is far smaller than in training", _mostly(counts.below_small, counts.sizes)),
+            ("comes far closer to 0 than in training", counts.below_floor > 0),
+            ("is missing throughout", only_gaps & (self.missing**counts.gaps < _LEVEL)),
+        ]:
             for j in self.columns[is_odd].tolist():
                 findings[j] = text
         for j, value in self.far_values(numbers).items():
@@ -168,8 +172,9 @@ def tamed(X: Features) -> Features:
     """X with the column's median in each wild cell, which would else decide a linear fit alone."""
     columns = _watched(X)
     watched = _select(X, columns)
-    center, limit = _limits(watched, _sample(watched))
-    with_wild_cells = np.flatnonzero(_reach(watched, center) > limit)
+    bounds = extremes(watched)
+    center, limit = _limits(watched, SortedColumns(_sample(watched)), bounds)
+    with_wild_cells = np.flatnonzero(_reach(bounds, center) > limit)
     if not len(with_wild_cells):
         return X
 
@@ -184,19 +189,21 @@ def tamed(X: Features) -> Features:
     return replace_wild_cells(X.tolil()).tocsr()
 
 
-def _limits(watched: Features, sample: Array) -> tuple[Array, Array]:
-    """Each column's median, and how far from it a value may lie."""
-    center = _quantiles(sample, [0.5])[0]
-    distances = _sizes(sample - center)
-    usual = _quantiles(distances, [0.5])[0]
-    count = (distances > 0).sum(axis=0)
-    reach = _reach(watched, center)
+def _limits(
+    watched: Features, sample: SortedColumns, bounds: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """Each column's median, and how far from it a value may lie. `bounds` are its extremes."""
+    center = sample.medians()
+    (usual,), count = sample.distances(center, [0.5])
+    reach = _reach(bounds, center)
     # A column that is nearly constant says nothing of how far its rare values go.
     has_range = count >= _FEWEST_VALUES
     limit = np.full(len(center), np.inf)
     limit[has_range] = _limit(reach[has_range], usual[has_range], count[has_range])
-    # Only a column with a long tail can hold a wild cell, so only those are sorted.
-    for k in np.flatnonzero(has_range & (reach > _LEAST_MARGIN * usual)).tolist():
+    # Wild cells have few distinct values, so the next value inward is tame. Only a column that
+    # reaches far beyond that, and beyond its usual distance, is sorted in search of them.
+    surely_tame = np.maximum(_reach(sample.inner_ends(_MOST_WILD_VALUES), center), usual)
+    for k in np.flatnonzero(has_range & (reach > _LEAST_MARGIN * surely_tame)).tolist():
         limit[k] = min(limit[k], _limit_of_tame(_column(watched, k), center[k]))
     return center, limit
 
@@ -244,9 +251,9 @@ def _limit_of_tame(values: Array, center: float) -> float:
     return float(limits[is_good_cut].min(initial=np.inf))
 
 
-def _floor(watched: Features, center: Array, count: int) -> Array:
+def _floor(bounds: tuple[Array, Array], center: Array, count: int) -> Array:
     """The least size that a value may have in a column that keeps away from 0; else 0."""
-    low, high = _extremes(watched)
+    low, high = bounds
     away = np.flatnonzero((low > 0) | (high < 0))
     nearest = np.minimum(abs(low), abs(high))[away]
     floor = np.zeros(len(center))
@@ -257,36 +264,17 @@ def _floor(watched: Features, center: Array, count: int) -> Array:
 
 def _mostly(in_tail: Array, total: Array) -> Array:
     """For each column, whether most of its `total` values are in a tail, and not by chance."""
-    count = in_tail.sum(axis=0)
-    most = 2 * count > total
-    # bdtrc(k - 1, n, p) is the binomial chance of k or more.
-    most[most] = bdtrc(count[most] - 1, total[most], _TAIL) < _LEVEL
+    most = 2 * in_tail > total
+    if most.any():
+        # bdtrc(k - 1, n, p) is the binomial chance of k or more.
+        most[most] = bdtrc(in_tail[most] - 1, total[most], _TAIL) < _LEVEL
     return most
 
 
-def _sizes(values: Array) -> Array:
-    """Absolute values, with NaN for 0, which is the same in any unit."""
-    return np.where(values == 0, np.nan, abs(values))
-
-
-def _quantiles(sample: Array, levels: list[float]) -> Array:
-    """(levels, columns), gaps aside. numpy's own function would take the columns one by one."""
-    last = (~np.isnan(sample)).sum(axis=0) - 1
-    places = np.outer(levels, last).round().astype(int)
-    return np.take_along_axis(np.sort(sample, axis=0), places, axis=0)
-
-
-def _reach(watched: Features, center: Array) -> Array:
+def _reach(bounds: tuple[Array, Array], center: Array) -> Array:
     """How far each column's farthest value lies from its center."""
-    low, high = _extremes(watched)
+    low, high = bounds
     return np.maximum(high - center, center - low)
-
-
-def _extremes(watched: Features) -> tuple[Array, Array]:
-    """Each column's least and greatest value, gaps aside."""
-    if isinstance(watched, np.ndarray):
-        return np.fmin.reduce(watched), np.fmax.reduce(watched)
-    return watched.min(axis=0).toarray().ravel(), watched.max(axis=0).toarray().ravel()
 
 
 def _watched(numbers: Features) -> Array:
@@ -308,13 +296,19 @@ def _select(numbers: Features, columns: Array) -> Features:
 def _sample(watched: Features) -> Array:
     """A dense sample of the rows. It is random, since rows at even steps may all be of one kind."""
     if watched.shape[0] > _SAMPLE:
-        rows = np.random.default_rng(0).choice(watched.shape[0], _SAMPLE, replace=False)
-        watched = watched[rows]
+        watched = watched[_sampled_rows(watched.shape[0])]
     return densified(watched)
+
+
+@lru_cache(maxsize=16)
+def _sampled_rows(n_rows: int) -> Array:
+    return np.random.default_rng(0).choice(n_rows, _SAMPLE, replace=False)
 
 
 def _column(watched: Features, k: int) -> Array:
     """One of the watched columns, as a dense vector."""
+    if isinstance(watched, np.ndarray):
+        return watched[:, k]
     return densified(watched[:, [k]]).ravel()
 
 
@@ -328,13 +322,10 @@ def _has_empty_row(numbers: Features) -> bool:
 
 def _named(columns: Sequence[int], names: Sequence[Hashable] | None) -> str:
     """The first few of these columns for a message, by name if they have names."""
-    shown: Sequence[Hashable] = columns[:_MOST_NAMED]
+    shown: Sequence[Hashable] = columns
     if names is not None:
-        shown = [names[j] for j in columns[:_MOST_NAMED]]
-    text = ", ".join(map(repr, shown))
-    if len(columns) > _MOST_NAMED:
-        text += f" and {len(columns) - _MOST_NAMED} more"
-    return text
+        shown = [names[j] for j in columns]
+    return some_names(shown, _MOST_NAMED)
 
 
 def _listed(findings: dict[int, str], names: Sequence[Hashable] | None) -> list[str]:

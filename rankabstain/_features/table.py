@@ -285,6 +285,9 @@ class _WholeTable:
 
     @cached_property
     def plain_numbers(self) -> Features | None:
+        # A table that has passed as a matrix of finite numbers needs no further look.
+        if "matrix" in vars(self) and not self.not_plain:
+            return self.matrix
         X = self.converted
         if getattr(X, "ndim", None) != 2 or not all(X.shape):
             return None
