@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
+from rankabstain._data.validation import some_names
 from rankabstain._estimators.sample import Sample
 from rankabstain._types import Array
 
@@ -24,8 +25,6 @@ _RARER = 10
 _MANY_ROWS = 30
 # A row with more than this share of all the weight decides every prediction.
 _HEAVY_SHARE = 0.9
-# A warning names this many labels, and counts the others.
-_MOST_NAMED = 5
 
 
 def compared_pairs(targets: Targets) -> Array:
@@ -96,10 +95,7 @@ def _rare(evidence: Array) -> Array:
 
 def _warn_of_labels(targets: Targets, is_rare: Array, unit: str) -> None:
     """Name the rare labels. `unit` is the word for what their evidence is counted in."""
-    names = [repr(targets.labels[j]) for j in np.flatnonzero(is_rare)]
-    listed = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        listed += f" and {len(names) - _MOST_NAMED} more"
+    listed = some_names(targets.labels[j] for j in np.flatnonzero(is_rare))
     warnings.warn(
         f"Y: fewer than {_FEW} {unit} compare {listed}, so predictions for such a label may be far "
         f"too sure. With {_TOO_FEW} or fewer, its pairs get even chances and stay open.",

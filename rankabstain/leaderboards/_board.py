@@ -18,6 +18,7 @@ from rankabstain._data.validation import (
     check_choice,
     check_number,
     check_weights,
+    some_names,
     warn_if_reordered,
 )
 from rankabstain._estimators.folds import unit_codes
@@ -27,7 +28,7 @@ from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions import _estimate_worths, _PooledLikelihood
 from rankabstain.leaderboards._errors import Errors, of_groups, of_independent_rows
-from rankabstain.leaderboards._groups import some_names, warn_of_few_groups
+from rankabstain.leaderboards._groups import warn_of_few_groups
 from rankabstain.orders import PartialOrder
 from rankabstain.thresholding import threshold
 
@@ -294,9 +295,10 @@ def _table(u: Array, errors: Errors, order: PartialOrder, comparisons: Array) ->
 
 
 def _warn_of_parts(parts: Array, labels: Labels) -> None:
-    outside = parts != np.bincount(parts).argmax()
+    outside = np.flatnonzero(parts != np.bincount(parts).argmax())
+    names = some_names(labels[j] for j in outside)
     warnings.warn(
-        f"No chain of comparisons joins {some_names(labels, outside)} to the rest. Log-worths can "
+        f"No chain of comparisons joins {names} to the rest. Log-worths can "
         f"be compared only within each of the {parts.max() + 1} parts, and nothing is asserted "
         "between those.",
         stacklevel=3,

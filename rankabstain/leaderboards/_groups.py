@@ -11,6 +11,7 @@ import warnings
 import numpy as np
 from scipy import sparse
 
+from rankabstain._data.validation import some_names
 from rankabstain._types import Array, Labels
 from rankabstain.distributions import _Estimate, _PooledLikelihood
 from rankabstain.leaderboards._critical import errors_of_differences
@@ -23,7 +24,6 @@ _MOST_SHIFTS = 64
 _FEW_GROUPS = 15
 # With fewer groups behind it, a difference can hardly ever be established.
 _FEW_GROUPS_OF_A_PAIR = 3.5
-_MOST_NAMES = 5
 
 
 def effective_groups(likelihood: _PooledLikelihood, fit: _Estimate, groups: Array) -> Array:
@@ -90,13 +90,6 @@ def _shifts(log_worths: Array) -> Array:
     return np.linalg.qr(noise)[0][place_by_worth]
 
 
-def some_names(labels: Labels, marked: Array) -> str:
-    """The first few of the labels that a boolean (m,) marks, for a message."""
-    names = [repr(labels[j]) for j in np.flatnonzero(marked)]
-    listed = ", ".join(names[:_MOST_NAMES])
-    return listed if len(names) <= _MOST_NAMES else f"{listed} and others"
-
-
 def thinly_linked(groups_of_pairs: Array, joined: Array) -> Array:
     """Boolean (m,): most of the label's differences rest on very few groups."""
     others = joined & ~np.eye(len(joined), dtype=bool)
@@ -126,8 +119,9 @@ def warn_of_few_groups(groups: Array, weights: Array, thin: Array, labels: Label
 
     # If the groups are few and every label is thin, the warning above has said it all.
     if thin.any() and (effective >= _FEW_GROUPS or not thin.all()):
+        names = some_names(labels[j] for j in np.flatnonzero(thin))
         warnings.warn(
-            f"The comparison of {some_names(labels, thin)} with most other labels rests mainly on "
+            f"The comparison of {names} with most other labels rests mainly on "
             "three groups or fewer. Those cannot show how much groups differ, so little is "
             "asserted there, and the standard errors may be too small. Comparisons in other "
             "groups would help.",
