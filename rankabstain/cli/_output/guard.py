@@ -47,8 +47,8 @@ class Guarded(NamedTuple):
         withheld = unguarded & ~orders.matrix
         remark = _remark(guard, X, familiarity)
         if withheld.any():
-            share = withheld.sum() / unguarded.sum()
-            remark += f" The guard withheld {share:.0%} of the pairs that would be asserted."
+            counts = f"{withheld.sum():,} of the {unguarded.sum():,} pairs"
+            remark += f" The guard withheld {counts} that would be asserted."
         trust = np.exp(-guard._doubt(remoteness))
         return cls(familiarity, trust, withheld | withheld.swapaxes(1, 2), remark)
 
