@@ -139,3 +139,37 @@ def test_mistakes_get_one_line_and_status_2(capsys):
     with pytest.raises(SystemExit):
         main(["audit", "old.csv", "new.csv"])
     assert "not a saved model" in capsys.readouterr().err
+
+
+def assert_same_audit(found, new):
+    expected = ra.audit(ra.load("m"), new, new[SOLVERS], by="plant", max_error=0.1).table
+    columns = ["error", "low", "high", "rows"]
+    np.testing.assert_allclose(found[columns], expected[columns])
+
+
+BY_PLANT = ["--by", "plant", "--max-error", "0.1"]
+LONG = ["--long", "run,solver,seconds", "--lower-is-better"]
+
+
+def test_rows_stay_paired_if_their_ids_are_other_rows_numbers():
+    fit()
+    new = runs(60, 1).assign(run=np.arange(60)[::-1])
+    new.to_csv("new.csv")
+    assert main(["audit", "m", "new.csv", *BY_PLANT, "--out", "a.csv"]) == 0
+    assert_same_audit(pd.read_csv("a.csv"), new)
+
+
+def test_rows_stay_paired_with_a_table_of_features_that_holds_other_instances_too():
+    old = runs(100, 0)
+    new = runs(60, 1)
+    features = pd.concat([old, new]).drop(columns=SOLVERS).sample(frac=1, random_state=0)
+    features.rename(columns={"run": "name"}).to_csv("f.csv", index=False)
+    lines = ["run", "solver", "seconds"]
+    fit("--features", "f.csv", "--id", "name", table=as_long(old)[lines], layout=LONG)
+    assert_same_audit(audited(as_long(new)[lines], "--features", "f.csv", *BY_PLANT)[1], new)
+
+
+def test_rows_stay_paired_in_a_long_file_after_a_wide_one():
+    fit()
+    new = runs(60, 1)
+    assert_same_audit(audited(as_long(new), *LONG, *BY_PLANT)[1], new)

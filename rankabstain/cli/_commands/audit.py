@@ -9,6 +9,8 @@ import pandas as pd
 from joblib import parallel_config
 
 from rankabstain._data.tables import take_rows
+from rankabstain._data.targets import check_targets
+from rankabstain._types import Array
 from rankabstain.abstention import Audit, audit
 from rankabstain.cli._models.saved import open_model
 from rankabstain.cli._output.console import blaming, note
@@ -19,22 +21,22 @@ from rankabstain.io import RankingData
 
 # The exit status if the promise is broken. A mistake in the command has 2.
 _BROKEN = 1
+# The keys of a layout that say which lines of a file make a row.
+_ABOUT_ROWS = ("id", "lines", "features_file", "transposed")
 
 
 def run(args: Namespace) -> int:
     """Audit MODEL on the rows of FILE, and print or write the table."""
     table_format = check_outputs(args)
     saved = open_model(args.model, "predict", args.id)
-    layout = saved.table or {}
-    data = read_truth(args, args.file, layout)
-    X = _in_step_with(data, read_new_rows(args, args.file, layout), args)
-    segments = _segments(args, layout, data, X)
+    training = saved.table or {}
+    data = read_truth(args, args.file, training)
+    layout = _layout_for_features(training, data)
+    X = read_new_rows(args, args.file, layout).reset_index(drop=True)
+    segments = _segments(args, layout, X)
 
-    # As in the guarantees, a row counts once unless its weight is 0.
-    rows = np.arange(len(X))
-    if data.sample_weight is not None:
-        rows = np.flatnonzero(data.sample_weight)
     with parallel_config(n_jobs=args.jobs), blaming(args.file), as_flags(["max_error", "by"]):
+        rows = _rows_to_audit(data, len(X))
         report = audit(
             saved.model,
             take_rows(X, rows),
@@ -56,29 +58,40 @@ def run(args: Namespace) -> int:
     return _BROKEN if report.verdict == "broken" else 0
 
 
-def _in_step_with(data: RankingData, X: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    """Columns that were read apart from the rankings, with one row for each ranking."""
-    if data.ids is not None and X.index.name is not None and X.index.is_unique:
-        ids = pd.Index(data.ids)
-        if ids.isin(X.index).all():
-            X = X.loc[ids]
-    if len(X) != len(data.Y):
-        raise ValueError(
-            f"{args.file}: it has {len(data.Y)} rankings but {len(X)} rows of features. Its layout "
-            "must be that of the training file."
-        )
-    # Rows are paired by position from here on.
-    return X.reset_index(drop=True)
+def _layout_for_features(training: dict[str, Any], data: RankingData) -> dict[str, Any]:
+    """The features of training, in the rows that the rankings were found in.
+
+    The file may be long where the training file was wide, or the other way round.
+    """
+    layout = {name: value for name, value in training.items() if name not in _ABOUT_ROWS}
+    return layout | {name: value for name, value in data._layout.items() if name in _ABOUT_ROWS}
 
 
-def _segments(args: Namespace, layout: dict[str, Any], data: RankingData, X: pd.DataFrame) -> Any:
+def _rows_to_audit(data: RankingData, n_rows: int) -> Array:
+    """The positions of the rows that count, in a file with features for `n_rows` rows.
+
+    Both readers keep the file's order, so rows are paired by position, whatever their ids are.
+    """
+    # A table of features may hold instances without results, which come after all others.
+    informative = check_targets(data.Y).informative
+    if len(informative) < n_rows or informative[n_rows:].any():
+        raise ValueError(f"it has {len(informative)} rankings but {n_rows} rows of features.")
+    if data.sample_weight is None:
+        return np.arange(n_rows)
+    # As in the guarantees, a row counts once unless its weight is 0.
+    rows = np.flatnonzero(data.sample_weight[:n_rows])
+    if not len(rows):
+        raise ValueError("every row has the weight 0.")
+    return rows
+
+
+def _segments(args: Namespace, layout: dict[str, Any], X: pd.DataFrame) -> Array | None:
     """Each row's value in the column of --by; None without that option."""
     if args.by is None:
         return None
     if layout["kinds"].get(args.by) == "text":
         return X[args.by].to_numpy()
-    column = read_column(args, args.file, layout, args.by)
-    return _in_step_with(data, column, args)[args.by].to_numpy()
+    return read_column(args, args.file, layout, args.by)[args.by].to_numpy()
 
 
 def _rows_of(report: Audit) -> list[Row]:

@@ -104,7 +104,8 @@ def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.Rankin
     options["decimal"] = args.decimal or layout.get("decimal")
     if layout.get("headless") and args.header is None:
         options["header"] = 0
-    if options["transpose"]:
+    # Only these need the id: it names the labels, or the instances in a table of features.
+    if options["transpose"] or options["features"]:
         options["id"] = layout.get("id")
     with as_flags(_ALL_OPTIONS):
         data = io.read_rankings(path, **options, _skip_features=True)
