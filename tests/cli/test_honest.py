@@ -173,3 +173,14 @@ def test_rows_stay_paired_in_a_long_file_after_a_wide_one():
     fit()
     new = runs(60, 1)
     assert_same_audit(audited(as_long(new), *LONG, *BY_PLANT)[1], new)
+
+
+def test_lower_stays_better_if_the_columns_are_named_afresh():
+    fit()
+    new = runs(60, 1)
+    assert_same_audit(audited(new, "--scores", "quick..local", *BY_PLANT)[1], new)
+    assert_same_audit(audited(as_long(new), *LONG[:2], *BY_PLANT)[1], new)
+    assert_same_audit(audited(as_orders(new), "--order", "order", *BY_PLANT)[1], new)
+    assert audited(new, "--scores", "quick..local", "--higher-is-better", *BY_PLANT)[0] == 1
+    won = new.assign(won=new[SOLVERS].idxmin(axis=1), lost=new[SOLVERS].idxmax(axis=1))
+    assert audited(won, "--matches", "won,lost", *BY_PLANT)[0] == 0

@@ -95,9 +95,9 @@ def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.Rankin
     """A file's rankings, read as the training file's were, unless a flag says otherwise."""
     options = _values_of(args, *_FORMAT, *_RANKINGS, "group", "weight")
     remembered = dict(layout.get("options", {}))
-    if any(options[name] for name in LAYOUTS):
-        # The user describes the rankings afresh, so the old description must not mix in.
-        remembered = {name: remembered[name] for name in ("group", "weight") if name in remembered}
+    for name in LAYOUTS:
+        if options[name]:
+            remembered = _still_true_in(name, options[name], remembered)
     for name, value in remembered.items():
         if name in options and not _is_given(name, args):
             options[name] = value
@@ -111,6 +111,19 @@ def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.Rankin
         data = io.read_rankings(path, **options, _skip_features=True)
     note(summary.of_rankings(path, data, check_targets(data.Y), False, []))
     return data
+
+
+def _still_true_in(layout: str, columns: str, remembered: dict[str, Any]) -> dict[str, Any]:
+    """Those options of training that hold if the user says afresh where the rankings are.
+
+    Run times are still better if lower, in whichever columns they stand.
+    """
+    applicable = set(LAYOUTS[layout].options)
+    if layout == "matches" and columns.count(",") < 3:
+        # These matches name their winners, and have no scores.
+        applicable -= {"higher_is_better", "tolerance"}
+    kept = (applicable - {"transpose", "shown", "separator"}) | {"group", "weight"}
+    return {name: value for name, value in remembered.items() if name in kept}
 
 
 def _is_given(option: str, args: Namespace) -> bool:
