@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ __all__ = ["main"]
 
 # The exit status after a user's mistake, which is also the one that argparse gives.
 _MISTAKE = 2
+# The exit status if an audit crashes. Python's own is 1, which there means a broken promise.
+_CRASHED = 3
 # The exit status that shells give a process that Ctrl-C ended.
 _INTERRUPTED = 130
 
@@ -50,6 +53,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("rankabstain: interrupted", file=sys.stderr)
         return _INTERRUPTED
+    except Exception:
+        if args.command != "audit":
+            raise
+        traceback.print_exc()
+        return _CRASHED
     return status
 
 

@@ -184,3 +184,14 @@ def test_lower_stays_better_if_the_columns_are_named_afresh():
     assert audited(new, "--scores", "quick..local", "--higher-is-better", *BY_PLANT)[0] == 1
     won = new.assign(won=new[SOLVERS].idxmin(axis=1), lost=new[SOLVERS].idxmax(axis=1))
     assert audited(won, "--matches", "won,lost", *BY_PLANT)[0] == 0
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyError, 3), (BrokenPipeError, 1)])
+def test_neither_a_crash_nor_a_closed_pipe_passes_for_a_verdict(monkeypatch, error, status):
+    def fail(*_):
+        raise error
+
+    fit()
+    runs(60, 1, ["north", "south"]).to_csv("new.csv", index=False)
+    monkeypatch.setattr("rankabstain.cli._commands.audit.deliver", fail)
+    assert main(["audit", "m", "new.csv", "--max-error", "0.1", "--format", "csv"]) == status

@@ -2,6 +2,7 @@
 
 import math
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,14 @@ def run(args: Namespace) -> int:
             confidence=args.confidence,
         )
 
+    # The status must tell the verdict even if a reader such as `head` has stopped listening.
+    with suppress(BrokenPipeError):
+        _show(report, args, table_format)
+    return _BROKEN if report.verdict == "broken" else 0
+
+
+def _show(report: Audit, args: Namespace, table_format: str) -> None:
+    """Print or write the table and the conclusion."""
     if args.out or args.format:
         deliver(args, table_format, _rows_of(report), {})
         note(report._conclusion())
@@ -55,7 +64,6 @@ def run(args: Namespace) -> int:
         formats = {"rows_needed": "{:.0f}".format}
         print(table.to_string(float_format="{:.3f}".format, formatters=formats, na_rep=""))
         print(f"\n{report._conclusion()}")
-    return _BROKEN if report.verdict == "broken" else 0
 
 
 def _layout_for_features(training: dict[str, Any], data: RankingData) -> dict[str, Any]:
