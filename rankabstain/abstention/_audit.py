@@ -13,7 +13,7 @@ from rankabstain import thresholding
 from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import check_number, fill_mask, warn_if_reordered
 from rankabstain._estimators.sample import Sample
-from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
+from rankabstain._estimators.unwrap import final_step, relations_of, ties_of, unwrap
 from rankabstain._features.call import Call
 from rankabstain._features.records import with_columns
 from rankabstain._features.table import CheckedTable
@@ -22,7 +22,7 @@ from rankabstain.abstention._guarantees import RULES
 from rankabstain.abstention._guard import GuardedRanker
 from rankabstain.abstention._intervals import ErrorSums
 from rankabstain.abstention._risk import RiskControlledRanker
-from rankabstain.abstention._wrapper import DEFAULT_THRESHOLD
+from rankabstain.abstention._wrapper import DEFAULT_THRESHOLD, Wrapper
 
 # A column with more values than this names rows, and does not divide them into segments.
 _MOST_SEGMENTS = 1000
@@ -210,9 +210,14 @@ def _promise_to_test(model: Any, max_error: float | None) -> tuple[str, float]:
 
 
 def _refuse_training_rows(model: Any, sample: Sample) -> None:
-    for ranker in _wrappers(model):
-        if getattr(ranker, "_seen", None) is not None:
-            ranker._seen.refuse_among(sample)
+    """Let each wrapper look at the rows as it gets them, after any steps of a Pipeline."""
+    if not isinstance(final_step(model), Wrapper):
+        return
+    wrapper, table = unwrap(model, sample.table)
+    sample = sample._replace(table=table)
+    if wrapper._seen is not None:
+        wrapper._seen.refuse_among(sample)
+    _refuse_training_rows(getattr(wrapper, "ranker_", None), sample)
 
 
 def _segments(by: Any, X: Any, n_rows: int) -> pd.Categorical | None:

@@ -175,3 +175,10 @@ def test_what_cannot_be_audited_is_refused():
         ra.audit(ra.LVPCClassifier(n_estimators=2).fit(X[:20], X.mass[:20] > 0), X, Y)
     with pytest.raises(NotFittedError):
         ra.audit(ra.RiskControlledRanker(LINEAR), X, Y)
+
+
+def test_training_rows_are_known_behind_the_steps_of_a_pipeline():
+    model = make_pipeline(StandardScaler(), ra.AbstainingRanker(LINEAR)).fit(X[OLD], Y[OLD])
+    with pytest.raises(ValueError, match="at least 1000 of the 1000 rows"):
+        ra.audit(model, X[OLD], Y[OLD], max_error=0.1)
+    assert ra.audit(model, X[NEW], Y[NEW], max_error=0.1).table.rows["all"] == 600
