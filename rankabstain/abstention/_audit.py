@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
+from rankabstain._data.tables import as_pandas
 from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import check_number, fill_mask, warn_if_reordered
 from rankabstain._estimators.sample import Sample
@@ -27,6 +28,7 @@ from rankabstain.abstention._wrapper import DEFAULT_THRESHOLD, Wrapper
 # A column with more values than this names rows, and does not divide them into segments.
 _MOST_SEGMENTS = 1000
 _ALL_ROWS = "all"
+_SEGMENT_NAMED_ALL = "all (segment)"
 _NO_SEGMENT = "(missing)"
 
 
@@ -225,13 +227,15 @@ def _segments(by: Any, X: Any, n_rows: int) -> pd.Categorical | None:
     if by is None:
         return None
     if isinstance(by, str):
-        if by not in getattr(X, "columns", ()):
-            raise ValueError(f"by names the column {by!r}, which X does not have.")
-        by = X[by]
-    values = np.asarray(fill_mask(by), dtype=object)
-    if values.shape != (n_rows,):
-        raise ValueError(f"by must have shape ({n_rows},), got {values.shape}.")
-    segments = pd.Categorical(values)
+        by = _column_of(X, by)
+    if not isinstance(by, pd.Series | pd.Categorical | np.ndarray):
+        by = np.asarray(by, dtype=object)
+    if by.shape != (n_rows,):
+        raise ValueError(f"by must have shape ({n_rows},), got {by.shape}.")
+    # Dates stay dates, and categories keep their order.
+    segments = pd.Categorical(fill_mask(by)).remove_unused_categories()
+    if _ALL_ROWS in list(segments.categories):
+        segments = segments.rename_categories({_ALL_ROWS: _SEGMENT_NAMED_ALL})
     if len(segments.categories) > _MOST_SEGMENTS:
         raise ValueError(
             f"`by` has {len(segments.categories)} different values, and the limit is "
@@ -242,6 +246,14 @@ def _segments(by: Any, X: Any, n_rows: int) -> pd.Categorical | None:
             segments = segments.add_categories([_NO_SEGMENT])
         segments = segments.fillna(_NO_SEGMENT)
     return segments
+
+
+def _column_of(X: Any, name: str) -> pd.Series:
+    """The column of this name, from a frame or from dicts."""
+    try:
+        return as_pandas(with_columns(X, [name]))[name]
+    except (KeyError, IndexError, TypeError, ValueError):
+        raise ValueError(f"by names the column {name!r}, which X does not have.") from None
 
 
 def _line(

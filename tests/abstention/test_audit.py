@@ -182,3 +182,23 @@ def test_training_rows_are_known_behind_the_steps_of_a_pipeline():
     with pytest.raises(ValueError, match="at least 1000 of the 1000 rows"):
         ra.audit(model, X[OLD], Y[OLD], max_error=0.1)
     assert ra.audit(model, X[NEW], Y[NEW], max_error=0.1).table.rows["all"] == 600
+
+
+@pytest.mark.parametrize(
+    ("by", "names"),
+    [
+        (["some", "all"], ["all (segment)", "some"]),
+        (np.array(["2024", "NaT"], "M8[ns]"), [pd.Timestamp("2024"), "(missing)"]),
+        (pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered=True), ["low", "high"]),
+    ],
+)
+def test_segments_keep_their_kind_and_are_not_mistaken_for_all_rows(by, names):
+    table = audit_of(np.array([0, 1]), by=by, max_error=0.1).table
+    assert table.index.tolist() == ["all", *names]
+
+
+@pytest.mark.parametrize("orient", ["records", "list"])
+def test_segments_by_a_key_of_dicts(orient):
+    model = ra.LinearRanker(alpha=1.0).fit(X[OLD], Y[OLD])
+    rows = X[NEW].assign(site=["x", "y", "y"] * 200).to_dict(orient)
+    assert ra.audit(model, rows, Y[NEW], by="site", max_error=0.1).table.rows["x"] == 200
