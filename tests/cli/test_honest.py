@@ -195,3 +195,12 @@ def test_neither_a_crash_nor_a_closed_pipe_passes_for_a_verdict(monkeypatch, err
     runs(60, 1, ["north", "south"]).to_csv("new.csv", index=False)
     monkeypatch.setattr("rankabstain.cli._commands.audit.deliver", fail)
     assert main(["audit", "m", "new.csv", "--max-error", "0.1", "--format", "csv"]) == status
+
+
+def test_the_audit_says_what_a_model_from_python_cannot_check(capsys):
+    old = runs(100, 0)
+    ra.save(ra.LinearRanker(alpha=1.0).fit(old[["size"]], old[SOLVERS].to_numpy()), "m")
+    audited(as_orders(runs(30, 1)), "--max-error", "0.2")
+    said = capsys.readouterr().err
+    assert "taken to be 'exact', 'local', 'quick', in this order" in said
+    assert "does not remember its training rows" in said

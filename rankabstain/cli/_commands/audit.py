@@ -1,8 +1,10 @@
 """``rankabstain audit``: whether a saved model still keeps its error target."""
 
 import math
+import warnings
 from argparse import Namespace
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from joblib import parallel_config
 
 from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import check_targets
+from rankabstain._estimators.unwrap import final_step
 from rankabstain._types import Array
 from rankabstain.abstention import Audit, audit
 from rankabstain.cli._models.saved import open_model
@@ -32,6 +35,7 @@ def run(args: Namespace) -> int:
     saved = open_model(args.model, "predict", args.id)
     training = saved.table or {}
     data = read_truth(args, args.file, training)
+    _warn_of_what_the_model_lacks(args.model, saved.model, data)
     layout = _layout_for_features(training, data)
     X = read_new_rows(args, args.file, layout).reset_index(drop=True)
     segments = _segments(args, layout, X)
@@ -52,6 +56,19 @@ def run(args: Namespace) -> int:
     with suppress(BrokenPipeError):
         _show(report, args, table_format)
     return _BROKEN if report.verdict == "broken" else 0
+
+
+def _warn_of_what_the_model_lacks(path: Path, model: Any, data: RankingData) -> None:
+    """A model from Python or from an earlier release may know less than an audit relies on."""
+    ranker = final_step(model)
+    if list(ranker.labels_) == list(range(len(ranker.labels_))):
+        labels = ", ".join(map(repr, check_targets(data.Y).labels))
+        warnings.warn(
+            f"{path}: its labels have no names, so they are taken to be {labels}, in this order.",
+            stacklevel=2,
+        )
+    if getattr(ranker, "_seen", None) is None:
+        note(f"{path} does not remember its training rows. Make sure that these are others.")
 
 
 def _show(report: Audit, args: Namespace, table_format: str) -> None:
