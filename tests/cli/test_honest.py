@@ -204,3 +204,12 @@ def test_the_audit_says_what_a_model_from_python_cannot_check(capsys):
     said = capsys.readouterr().err
     assert "taken to be 'exact', 'local', 'quick', in this order" in said
     assert "does not remember its training rows" in said
+
+
+def test_an_error_names_the_options_that_came_from_training(capsys):
+    runs(100, 0).to_csv("old.csv", index=False, sep=";", decimal=",")
+    assert main(["fit", "old.csv", *WIDE, "--decimal", ",", "--ranker", "knn", "--out", "m"]) == 0
+    runs(30, 1).to_csv("new.csv", index=False)
+    assert main(["audit", "m", "new.csv", "--max-error", "0.2"]) == 2
+    assert "read with --decimal , --scores --lower-is-better." in capsys.readouterr().err
+    assert main(["audit", "m", "new.csv", "--max-error", "0.2", "--decimal", "."]) == 0

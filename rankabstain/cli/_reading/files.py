@@ -14,7 +14,7 @@ from rankabstain._types import Table
 from rankabstain.cli._arguments.options import flag_of
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._reading import summary, words
-from rankabstain.cli._reading.flags import as_flags
+from rankabstain.cli._reading.flags import as_flags, flag
 
 # The readers' options, which have the same names on the command line. They say how a file is
 # written, what its other columns are, and where its rankings are.
@@ -98,19 +98,34 @@ def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.Rankin
     for name in LAYOUTS:
         if options[name]:
             remembered = _still_true_in(name, options[name], remembered)
-    for name, value in remembered.items():
-        if name in options and not _is_given(name, args):
-            options[name] = value
-    options["decimal"] = args.decimal or layout.get("decimal")
+    if layout.get("decimal"):
+        remembered["decimal"] = layout["decimal"]
+    untyped = [name for name in options if not _is_given(name, args)]
+    taken_over = [name for name in untyped if remembered.get(name, options[name]) != options[name]]
+    options |= {name: remembered[name] for name in taken_over}
     if layout.get("headless") and args.header is None:
         options["header"] = 0
     # Only these need the id: it names the labels, or the instances in a table of features.
     if options["transpose"] or options["features"]:
         options["id"] = layout.get("id")
-    with as_flags(_ALL_OPTIONS):
-        data = io.read_rankings(path, **options, _skip_features=True)
+    try:
+        with as_flags(_ALL_OPTIONS):
+            data = io.read_rankings(path, **options, _skip_features=True)
+    except ValueError as error:
+        if not taken_over:
+            raise
+        # The cause may be an option that the user has not typed.
+        flags = " ".join(_as_typed(name, options[name]) for name in taken_over)
+        raise ValueError(f"{error} As in training, it was read with {flags}.") from error
     note(summary.of_rankings(path, data, check_targets(data.Y), False, []))
     return data
+
+
+def _as_typed(option: str, value: Any) -> str:
+    """The option as a flag. A list of columns or labels is left out, since it may be long."""
+    if isinstance(value, list):
+        return flag(option)
+    return flag(option, value)
 
 
 def _still_true_in(layout: str, columns: str, remembered: dict[str, Any]) -> dict[str, Any]:
