@@ -213,3 +213,20 @@ def test_an_error_names_the_options_that_came_from_training(capsys):
     assert main(["audit", "m", "new.csv", "--max-error", "0.2"]) == 2
     assert "read with --decimal , --scores --lower-is-better." in capsys.readouterr().err
     assert main(["audit", "m", "new.csv", "--max-error", "0.2", "--decimal", "."]) == 0
+
+
+def test_the_labels_columns_may_differ_in_letter_case():
+    fit()
+    new = runs(60, 1)
+    assert_same_audit(audited(new.rename(columns=str.upper), *BY_PLANT)[1], new)
+
+
+@pytest.mark.parametrize("numbers", [[0, 1, 2], [10, 20, 30]])
+def test_labels_that_are_numbers_are_found_by_their_names(numbers):
+    old, new = (
+        runs(100, k).rename(columns=dict(zip(SOLVERS, numbers, strict=True))) for k in (0, 1)
+    )
+    ra.save(ra.LinearRanker(alpha=1.0).fit(old[["size"]], old[numbers]), "m")
+    backwards = ",".join(map(str, numbers[::-1]))
+    table = audited(new, "--scores", backwards, "--lower-is-better", "--header", "1", *BY_PLANT)[1]
+    assert table.error["all"] < 0.1

@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
         report = audit(
             saved.model,
             take_rows(X, rows),
-            take_rows(data.Y, rows),
+            take_rows(_spelled_as_in(saved.model, data.Y), rows),
             groups=take_rows(data.groups, rows),
             by=take_rows(segments, rows),
             max_error=args.max_error,
@@ -61,7 +61,9 @@ def run(args: Namespace) -> int:
 def _warn_of_what_the_model_lacks(path: Path, model: Any, data: RankingData) -> None:
     """A model from Python or from an earlier release may know less than an audit relies on."""
     ranker = final_step(model)
-    if list(ranker.labels_) == list(range(len(ranker.labels_))):
+    names = check_targets(_spelled_as_in(model, data.Y)).labels
+    is_numbered = list(ranker.labels_) == list(range(len(ranker.labels_)))
+    if is_numbered and set(names) != set(ranker.labels_):
         labels = ", ".join(map(repr, check_targets(data.Y).labels))
         warnings.warn(
             f"{path}: its labels have no names, so they are taken to be {labels}, in this order.",
@@ -90,6 +92,16 @@ def _layout_for_features(training: dict[str, Any], data: RankingData) -> dict[st
     """
     layout = {name: value for name, value in training.items() if name not in _ABOUT_ROWS}
     return layout | {name: value for name, value in data._layout.items() if name in _ABOUT_ROWS}
+
+
+def _spelled_as_in(model: Any, Y: Any) -> Any:
+    """Y with the model's names for its labels. As for features, the letter case may differ."""
+    if not isinstance(Y, pd.DataFrame):
+        return Y
+    # A model from Python may have numbers for names, where a file has text.
+    absent = {str(name).casefold(): name for name in final_step(model).labels_ if name not in Y}
+    known = set(final_step(model).labels_)
+    return Y.rename(columns={name: absent.get(name.casefold(), name) for name in set(Y) - known})
 
 
 def _rows_to_audit(data: RankingData, n_rows: int) -> Array:
