@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
     data = read_truth(args, args.file, training)
     _warn_of_what_the_model_lacks(args.model, saved.model, data)
     layout = _layout_for_features(training, data)
-    X = read_new_rows(args, args.file, layout).reset_index(drop=True)
+    X = pd.DataFrame(read_new_rows(args, args.file, layout)).reset_index(drop=True)
     segments = _segments(args, layout, X)
 
     with parallel_config(n_jobs=args.jobs), blaming(args.file), as_flags(["max_error", "by"]):
@@ -128,7 +128,8 @@ def _segments(args: Namespace, layout: dict[str, Any], X: pd.DataFrame) -> Array
         return None
     if layout["kinds"].get(args.by) == "text":
         return X[args.by].to_numpy()
-    return read_column(args, args.file, layout, args.by)[args.by].to_numpy()
+    column = pd.DataFrame(read_column(args, args.file, layout, args.by))
+    return column[args.by].to_numpy()
 
 
 def _rows_of(report: Audit) -> list[Row]:
