@@ -73,8 +73,9 @@ def verdicts(args) -> pd.DataFrame:
         "whole rows",
         "lopsided",
         "100 groups",
-        "15 groups",
         "50 uneven groups",
+        "15 groups",
+        "3 groups",
     ]
     settings = [(kind, 500) for kind in kinds] + [("single swaps", 30), ("whole rows", 30)]
     cells = [(*setting, times, args.runs) for setting in settings for times in (0.5, 1, 2)]

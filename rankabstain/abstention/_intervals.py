@@ -4,8 +4,9 @@ Each unit has some weight of assertions, of which some is wrong, and the rate is
 sums. Give the units random Dirichlet weights, and the rate gets a distribution. The upper end of
 the interval is a quantile of that after adding one unit that is all wrong, and the lower end after
 adding one without a fault. That is Gaffke's bound. The added unit stands for the rare bad case that
-a sample may have missed. Here the distribution is taken to be the beta distribution with its mean
-and variance. Where a unit is either right or wrong, that is exactly Clopper and Pearson's interval.
+a sample may have missed. Here the distribution is taken to be a beta distribution with the same
+range, mean and variance. Where a unit is either right or wrong, that is exactly Clopper and
+Pearson's interval.
 """
 
 import math
@@ -21,7 +22,10 @@ _MOST_TIMES = 1000
 
 
 class ErrorSums(NamedTuple):
-    """Sums over the units, of their `wrong` and `asserted` weights and of their products."""
+    """Sums over the units, of their `wrong` and `asserted` weights and of their products.
+
+    The last three fields are no sums, but the extremes among the units.
+    """
 
     units: float
     wrong: float
@@ -30,10 +34,14 @@ class ErrorSums(NamedTuple):
     wrong_times_asserted: float
     asserted_squared: float
     most_asserted: float
+    lowest_rate: float
+    highest_rate: float
 
     @classmethod
     def of(cls, wrong: Array, asserted: Array) -> Self:
         """From each unit's two weights, (units,) each."""
+        asserts = asserted > 0
+        rates = wrong[asserts] / asserted[asserts]
         return cls(
             len(wrong),
             float(wrong.sum()),
@@ -42,6 +50,8 @@ class ErrorSums(NamedTuple):
             float(wrong @ asserted),
             float(asserted @ asserted),
             float(asserted.max(initial=0)),
+            float(rates.min(initial=1)),
+            float(rates.max(initial=0)),
         )
 
     @property
@@ -53,14 +63,18 @@ class ErrorSums(NamedTuple):
         """The two ends. The true rate lies beyond each with about the probability `tail`."""
         if not self.asserted:
             return 0.0, 1.0
-        return self._quantile(tail, added_wrong=0), self._quantile(1 - tail, self.most_asserted)
+        return self._quantile(tail, added_rate=0), self._quantile(1 - tail, added_rate=1)
 
-    def _quantile(self, level: float, added_wrong: float) -> float:
+    def _quantile(self, level: float, added_rate: float) -> float:
         """Of the rate, with one more unit that asserts as much as any."""
         added = self.most_asserted
+        added_wrong = added * added_rate
         asserted = self.asserted + added
         mean = (self.wrong + added_wrong) / asserted
-        if not 0 < mean < 1:
+        # However the units are weighted, the rate stays between their lowest and their highest.
+        lowest = min(self.lowest_rate, added_rate)
+        highest = max(self.highest_rate, added_rate)
+        if not lowest < mean < highest:
             return mean
         # This is the sum of (wrong - mean · asserted)² over all units.
         scatter = self.wrong_squared + added_wrong**2
@@ -69,8 +83,10 @@ class ErrorSums(NamedTuple):
         # Units that assert nothing do not move the rate, so they do not count here.
         count = asserted**2 / (self.asserted_squared + added**2)
         variance = max(scatter, 1e-12) / asserted**2 * count / (count + 1)
-        size = max(mean * (1 - mean) / variance - 1, 1e-3)
-        return float(betaincinv(mean * size, (1 - mean) * size, level))
+        size = max((mean - lowest) * (highest - mean) / variance - 1, 1e-3)
+        width = highest - lowest
+        place = (mean - lowest) / width
+        return lowest + width * float(betaincinv(place * size, (1 - place) * size, level))
 
     def units_to_decide(self, target: float, tail: float) -> float:
         """How many units like these would give an interval that leaves out the target.
@@ -79,8 +95,8 @@ class ErrorSums(NamedTuple):
         """
 
         def overlap(times: float) -> float:
-            repeated = ErrorSums(*(times * value for value in self))
-            low, high = repeated._replace(most_asserted=self.most_asserted).interval(tail)
+            sums = [times * value for value in self[:-3]]
+            low, high = ErrorSums(*sums, *self[-3:]).interval(tail)
             return min(target - low, high - target)
 
         if overlap(_MOST_TIMES) >= 0:

@@ -47,6 +47,14 @@ def test_for_rows_that_are_right_or_wrong_the_interval_is_clopper_and_pearsons(w
     assert line.error == wrong / n
 
 
+@pytest.mark.parametrize("n", [1, 2, 3, 5, 10])
+def test_a_few_groups_that_are_faultless_or_bad_get_the_exact_lower_end(n):
+    for bad in range(1, n + 1):
+        wrong = np.where(np.arange(n) < bad, 0.4, 0)
+        low = ErrorSums.of(wrong, np.ones(n)).interval(0.025)[0]
+        assert low == pytest.approx(0.4 * stats.binomtest(bad, n).proportion_ci().low)
+
+
 def test_the_interval_is_near_gaffkes_own():
     rng = np.random.default_rng(0)
     asserted = rng.integers(11, size=200).astype(float)
