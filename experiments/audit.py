@@ -40,6 +40,10 @@ def rows_with_error(kind: str, error: float, n: int, rng: np.random.Generator) -
     chance = np.full(n, error)
     if kind == "lopsided":
         listed = rng.choice([0, 2, M], n, p=[0.3, 0.4, 0.3])
+    if kind == "sure when wrong":
+        # Most rows assert one pair, which is right. A few assert all ten, which are wrong.
+        chance = 1.0 * (rng.random(n) < error / (10 - 9 * error))
+        listed = np.where(chance, M, 2)
     if kind.endswith("groups"):
         count = int(kind.split()[0])
         sizes = rng.lognormal(size=count) if "uneven" in kind else np.ones(count)
@@ -72,6 +76,7 @@ def verdicts(args) -> pd.DataFrame:
         "single swaps",
         "whole rows",
         "lopsided",
+        "sure when wrong",
         "100 groups",
         "50 uneven groups",
         "15 groups",

@@ -62,15 +62,17 @@ class Rule:
     if_unsure: ClassVar[str] = ""
 
     @classmethod
-    def errors(cls, orders: Array, truth: Targets, units: Array) -> tuple[Array, Array]:
-        """How much of each unit is wrong, and how much of it counts, (units,) each.
+    def errors(cls, orders: Array, truth: Targets, units: Array) -> tuple[Array, Array, float]:
+        """How much of each unit is wrong, how much of it counts, and the most that could count.
 
-        The ratio of their sums is the error that `max_error` is about. `orders` is boolean
-        (n, m, m), and the rows' `units` are numbered from 0.
+        The first two have the shape (units,), and the ratio of their sums is the error that
+        `max_error` is about. `orders` is boolean (n, m, m), and the rows' `units` count from 0.
         """
-        right, wrong, _ = pair_counts(truth, lambda rows: orders[rows])
+        right, wrong, known = pair_counts(truth, lambda rows: orders[rows])
         n_rows = np.bincount(units)
-        return np.bincount(units, wrong) / n_rows, np.bincount(units, right + wrong) / n_rows
+        mean_wrong = np.bincount(units, wrong) / n_rows
+        mean_asserted = np.bincount(units, right + wrong) / n_rows
+        return mean_wrong, mean_asserted, float(known.max())
 
     def gaps(self, rows: Array) -> str | None:
         """What these calibration rows leave unknown, so that the promise does not cover it."""
@@ -234,13 +236,13 @@ class _Conformal(_HoldOut):
         raise NotImplementedError
 
     @classmethod
-    def errors(cls, orders: Array, truth: Targets, units: Array) -> tuple[Array, Array]:
+    def errors(cls, orders: Array, truth: Targets, units: Array) -> tuple[Array, Array, float]:
         is_wrong = np.zeros(units.max() + 1)
         for rows in chunks(len(truth), truth.m**2):
             # As strengths, an order's pairs are 1 and all others 0. So a wrong order scores 1.
             scores = cls._lowest_safe_thresholds(*truth.outcomes(rows), orders[rows].astype(float))
             np.maximum.at(is_wrong, units[rows], scores)
-        return is_wrong, np.ones(len(is_wrong))
+        return is_wrong, np.ones(len(is_wrong)), 1.0
 
     def _certify(self, ranker: Any, rows: Array, train: Array) -> Choice:
         units = self.data.units_of(rows)

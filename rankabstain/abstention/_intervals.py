@@ -24,7 +24,7 @@ _MOST_TIMES = 1000
 class ErrorSums(NamedTuple):
     """Sums over the units, of their `wrong` and `asserted` weights and of their products.
 
-    The last three fields are no sums, but the extremes among the units.
+    The last three fields are no sums, but limits for a single unit.
     """
 
     units: float
@@ -38,8 +38,8 @@ class ErrorSums(NamedTuple):
     highest_rate: float
 
     @classmethod
-    def of(cls, wrong: Array, asserted: Array) -> Self:
-        """From each unit's two weights, (units,) each."""
+    def of(cls, wrong: Array, asserted: Array, most_asserted: float) -> Self:
+        """From each unit's two weights, (units,) each, and the most that a unit could assert."""
         asserts = asserted > 0
         rates = wrong[asserts] / asserted[asserts]
         return cls(
@@ -49,7 +49,7 @@ class ErrorSums(NamedTuple):
             float(wrong @ wrong),
             float(wrong @ asserted),
             float(asserted @ asserted),
-            float(asserted.max(initial=0)),
+            most_asserted,
             float(rates.min(initial=1)),
             float(rates.max(initial=0)),
         )
@@ -66,7 +66,8 @@ class ErrorSums(NamedTuple):
         return self._quantile(tail, added_rate=0), self._quantile(1 - tail, added_rate=1)
 
     def _quantile(self, level: float, added_rate: float) -> float:
-        """Of the rate, with one more unit that asserts as much as any."""
+        """Of the rate, with one more unit that asserts all that it can."""
+        # The most that these units assert would not do. A rare row may be both surer and worse.
         added = self.most_asserted
         added_wrong = added * added_rate
         asserted = self.asserted + added

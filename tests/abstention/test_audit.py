@@ -51,8 +51,25 @@ def test_for_rows_that_are_right_or_wrong_the_interval_is_clopper_and_pearsons(w
 def test_a_few_groups_that_are_faultless_or_bad_get_the_exact_lower_end(n):
     for bad in range(1, n + 1):
         wrong = np.where(np.arange(n) < bad, 0.4, 0)
-        low = ErrorSums.of(wrong, np.ones(n)).interval(0.025)[0]
+        low = ErrorSums.of(wrong, np.ones(n), 1).interval(0.025)[0]
         assert low == pytest.approx(0.4 * stats.binomtest(bad, n).proportion_ci().low)
+
+
+class SeldomSure(Sure):
+    """It asserts one pair of six labels, but all 15 where the first feature is negative."""
+
+    def predict_pairwise(self, X):
+        is_listed = np.arange(6) < np.where(X[:, :1] < 0, 6, 2)
+        asserted = np.triu(is_listed[:, :, None] & is_listed[:, None], 1)
+        return (0.5 + 0.49 * asserted - 0.49 * asserted.swapaxes(1, 2)) * (1 - np.eye(6))
+
+
+def test_faultless_rows_do_not_rule_out_a_rare_row_that_is_sure_and_all_wrong():
+    # One such row in 200 makes the error 7%, and 100 rows usually have none.
+    ranks = np.tile(np.arange(6), (100, 1))
+    report = ra.audit(SeldomSure(), np.arange(100.0)[:, None], ranks, max_error=0.05)
+    assert report.table.error["all"] == 0
+    assert report.verdict == "unclear"
 
 
 def test_the_interval_is_near_gaffkes_own():
@@ -63,7 +80,7 @@ def test_the_interval_is_near_gaffkes_own():
     total = weights @ np.r_[asserted, 10]
     low = np.quantile(weights @ np.r_[wrong, 0] / total, 0.025)
     high = np.quantile(weights @ np.r_[wrong, 10] / total, 0.975)
-    assert_allclose(ErrorSums.of(wrong, asserted).interval(0.025), [low, high], rtol=0.05)
+    assert_allclose(ErrorSums.of(wrong, asserted, 10).interval(0.025), [low, high], rtol=0.05)
 
 
 @pytest.mark.parametrize("n", [20, 100, 500])
@@ -80,9 +97,8 @@ def test_a_model_on_its_target_seldom_gets_either_verdict(kind, n):
             "rare disasters": np.where(rng.random(n) < 0.03, 1, 0.02 / 0.97),
             "lopsided": rng.beta(0.1, 1.9, n),
         }[kind]
-        low, high = ErrorSums.of(1.0 * rng.binomial(asserted, rates), 1.0 * asserted).interval(
-            0.025
-        )
+        sums = ErrorSums.of(1.0 * rng.binomial(asserted, rates), 1.0 * asserted, asserted.max())
+        low, high = sums.interval(0.025)
         verdicts.append([low > 0.05, high <= 0.05])
     assert np.mean(verdicts, axis=0).max() <= 0.04
 
