@@ -296,13 +296,20 @@ class _Best(_Conformal):
         return np.where(is_best, maximal_from, 1).min(axis=1)
 
     def gaps(self, rows: Array) -> str | None:
-        # A tie hides nothing here, since any of the labels that share the first place will do.
-        if not np.isnan(self.data.targets.ranks[rows]).any():
-            return None
-        return (
-            "Some calibration rows have missing labels. The error target is about the best of the "
-            "labels that such a row observes, which need not be the best of all."
-        )
+        ranks = self.data.targets.ranks[rows]
+        if np.isnan(ranks).any():
+            return (
+                "Some calibration rows have missing labels. The error target is about the best of "
+                "the labels that such a row observes, which need not be the best of all."
+            )
+        # A tie further down hides nothing that this guarantee is about.
+        in_first_place = (ranks == ranks.min(axis=1, keepdims=True)).sum(axis=1)
+        if not self.data.ties.are_outcomes and (in_first_place > 1).any():
+            return (
+                "Some calibration rows have a tie for first place. The error target counts each of "
+                "those labels as the best, even if one of them is truly better."
+            )
+        return None
 
 
 class _Pairs(_HoldOut):

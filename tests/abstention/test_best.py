@@ -1,5 +1,7 @@
 """The guarantee that the labels which nothing precedes include a best one."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
@@ -39,6 +41,8 @@ def is_covered(model, X, Y):
 
 @pytest.mark.parametrize("kind", ["plain", "thin", "tied", "top-1", "grouped"])
 def test_the_promise_holds_and_is_not_much_too_cautious(kind):
+    if kind == "tied":
+        warnings.filterwarnings("ignore", "Some calibration rows have a tie for first")
     rng = np.random.default_rng(0)
     n, size = {"thin": (19, 1), "grouped": (200, 4)}.get(kind, (200, 1))
     covered = []
@@ -61,6 +65,14 @@ def test_its_sets_are_smaller_than_those_of_order():
         for guarantee in ("best", "order")
     )
     assert best < 0.85 * order
+
+
+def test_a_tie_is_named_only_if_it_is_for_first_place():
+    X, Y = draw(100, np.random.default_rng(0))
+    ranks = Y.argsort(axis=1).argsort(axis=1)
+    ra.RiskControlledRanker(FROZEN, 0.1, "best").fit(X, np.minimum(ranks, 1))
+    with pytest.warns(UserWarning, match="tie for first place"):
+        ra.RiskControlledRanker(FROZEN, 0.1, "best").fit(X, np.maximum(ranks, 1))
 
 
 def test_missing_labels_and_too_few_rows_are_named():
