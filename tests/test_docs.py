@@ -35,6 +35,15 @@ def test_a_pages_commands_run_on_the_file_that_it_makes(name):
     assert {main(shlex.split(command)) for command in commands} == {0}
 
 
+def test_the_commands_of_the_honest_page_end_with_a_broken_promise():
+    page = (ROOT / "docs/honest.md").read_text("utf-8")
+    namespace = {}
+    for example in doctest.DocTestParser().get_examples(page):
+        exec(example.source, namespace)
+    commands = re.findall(r"^rankabstain (.*)", page, re.M)
+    assert [main(shlex.split(command)) for command in commands] == [0, 0, 1]
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
