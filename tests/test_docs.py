@@ -14,6 +14,7 @@ from rankabstain.cli import main
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.mark.slow
 def test_shell_examples_run():
     tutorial, cli = (
         (ROOT / "docs" / name).read_text("utf-8") for name in ("tutorial.md", "cli.md")
@@ -26,6 +27,7 @@ def test_shell_examples_run():
     assert [main([*shlex.split(command), "--jobs", "1"]) for command in commands] == [0] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["leaderboard.md", "decisions.md", "populations.md", "saving.md"])
 def test_a_pages_commands_run_on_the_file_that_it_makes(name):
     page, namespace = (ROOT / "docs" / name).read_text("utf-8"), {}
@@ -35,6 +37,7 @@ def test_a_pages_commands_run_on_the_file_that_it_makes(name):
     assert {main(shlex.split(command)) for command in commands} == {0}
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_honest_page_end_with_a_broken_promise():
     page = (ROOT / "docs/honest.md").read_text("utf-8")
     namespace = {}
@@ -50,6 +53,7 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "result"),
     [

@@ -83,6 +83,7 @@ def test_the_interval_is_near_gaffkes_own():
     assert_allclose(ErrorSums.of(wrong, asserted, 10).interval(0.025), [low, high], rtol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [20, 100, 500])
 @pytest.mark.parametrize("kind", ["even", "rare disasters", "lopsided"])
 def test_a_model_on_its_target_seldom_gets_either_verdict(kind, n):
@@ -132,6 +133,7 @@ def test_segments_show_what_the_average_hides_and_share_the_risk():
     assert_allclose(report.table.loc["old", ["low", "high"]].astype(float), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ties", ["unknown", "equal"])
 @pytest.mark.parametrize("guarantee", ["pairs", "cautious", "order", "best"])
 def test_the_error_is_that_of_the_models_own_guarantee(guarantee, ties):

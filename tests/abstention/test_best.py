@@ -39,6 +39,7 @@ def is_covered(model, X, Y):
     return (model.predict(X).maximal() & (Y.min(axis=1, keepdims=True) == Y)).any(axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "thin", "tied", "top-1", "grouped"])
 def test_the_promise_holds_and_is_not_much_too_cautious(kind):
     if kind == "tied":

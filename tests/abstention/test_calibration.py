@@ -8,6 +8,7 @@ import rankabstain as ra
 from rankabstain import metrics
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["plackett_luce", "mallows", "vote"])
 def test_calibration_mends_overconfidence(model):
     X, Y, _ = ra.datasets.make_rankings(4000, sharpness=1, random_state=0)

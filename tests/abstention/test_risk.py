@@ -37,6 +37,7 @@ def frozen(boldness=1):
     return FrozenEstimator(Known(boldness).fit(*draw(1, 0)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("boldness", [1, 10])
 @pytest.mark.parametrize("guarantee", ["pairs", "order"])
 def test_the_promise_holds_in_200_calibrations(guarantee, boldness):
@@ -127,6 +128,7 @@ def test_groups_reach_every_split(guarantee):
     assert all((np.unique(seen, return_counts=True)[1] == 4).all() for seen in Spy.seen)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:max_error")
 @pytest.mark.parametrize("boldness", [1, 10])
 @pytest.mark.parametrize("n", [120, 300])
@@ -140,6 +142,7 @@ def test_a_planned_test_keeps_the_promise_with_few_rows(n, boldness):
     assert (risks > 0).mean() > (0.7 if n == 300 else 0.1)
 
 
+@pytest.mark.slow
 def test_the_best_wealth_so_far_is_valid_evidence():
     rng, size = np.random.default_rng(0), len(_bounds.THRESHOLDS)
     plan = _bounds.Plan.from_pilot(np.full((50, size), -0.05), 150, 0.05, 0.9)

@@ -36,6 +36,7 @@ def draw(n, seed):
     return means, np.round((means + rng.normal(size=(n, 4)) / 2) / 1.5) + 20
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("guarantee", "n"), [("pairs", 800), ("order", 99)])
 def test_the_promise_holds_with_ties_as_errors(guarantee, n):

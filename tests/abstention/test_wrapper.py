@@ -31,6 +31,7 @@ def test_a_search_decides_whether_there_is_a_distribution():
     assert isinstance(ra.AbstainingRanker(search).fit(X, Y).predict_distribution(X), ra.Mallows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", WRAPPERS)
 def test_a_failed_refit_leaves_a_wrapper_as_it_was(wrap):
     ranker = wrap(ra.KNeighborsRanker(10)).fit(X, Y)

@@ -74,6 +74,7 @@ def test_fit_and_predict_take_it(listed, options, capsys):
     assert [row["order"] for row in printed_rows(capsys)] == ["a > b > c", "c > b > a"]
 
 
+@pytest.mark.slow
 def test_evaluate_takes_it(listed, capsys):
     assert main(["evaluate", "old.csv", *READ, "--rankers", "toy", "--out", "out"]) == 0
     assert pd.read_csv("out/results.csv", index_col="ranker").tau["toy"] > 0.8

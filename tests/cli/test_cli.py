@@ -43,6 +43,7 @@ def files(_isolated):
     Path("new.csv").write_text("name,kind,x\n@a,r,0.9\n-b,p,-0.9\n")
 
 
+@pytest.mark.slow
 def test_demo(capsys):
     assert main(["demo", "--out", "d"]) == 0
     assert "completeness" in capsys.readouterr().out
@@ -52,6 +53,7 @@ def test_demo(capsys):
     )
 
 
+@pytest.mark.slow
 def test_evaluate(capsys):
     assert main(EVALUATE) == 0
     results, page = (
@@ -80,6 +82,7 @@ def test_predict_keeps_names_as_text():
     assert Path("g/2.png").exists()
 
 
+@pytest.mark.slow
 def test_predict_with_an_error_target(capsys):
     assert (
         main([*PREDICT, "--max-error", "0.1", "--guarantee", "estimate", "--format", "jsonl"]) == 0
@@ -146,6 +149,7 @@ def test_a_mistake_is_one_line_and_status_2(argv, message, capsys):
     assert message in errors[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("failure", "status"), [(KeyboardInterrupt, 130), (OSError("disk full"), 2)]
 )
@@ -165,6 +169,7 @@ def test_a_failed_run_keeps_the_earlier_output(failure, status, monkeypatch):
     assert [path.read_text() for path in Path("out").iterdir()] == ["earlier"] * 2
 
 
+@pytest.mark.slow
 def test_help_and_import_load_nothing_heavy():
     code = """
 import sys, rankabstain as ra, rankabstain.cli

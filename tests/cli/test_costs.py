@@ -20,6 +20,7 @@ def table(useful):
     Path("new.csv").write_text("x\n0.5\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -34,6 +35,7 @@ def test_top_writes_the_shortlist(options, expected, capsys):
     assert json.loads(capsys.readouterr().out)["shortlist"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("useful", "said"),
     [(True, "The features help in tau and gap_closed"), (False, "no clear sign")],

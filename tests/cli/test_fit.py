@@ -32,6 +32,7 @@ def run(capsys, *words):
     return status, *capsys.readouterr()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "options"),
     [
@@ -49,6 +50,7 @@ def test_a_saved_model_gives_what_its_table_gives(command, options, capsys):
     assert run(capsys, command, "m", "new.csv", "--format", "jsonl")[:2] == expected[:2]
 
 
+@pytest.mark.slow
 def test_a_new_process_says_what_was_certified(capsys):
     options = ["--ranker", "linear", "--max-error", "0.3", "--guarantee", "order"]
     expected = run(capsys, "predict", "t.csv", "new.csv", *READ, *options)[1]
@@ -164,6 +166,7 @@ def test_long_new_rows_give_one_order_an_instance(layout, joined, capsys):
         assert "set the option --features" in run(capsys, "predict", "m", "long.csv")[2]
 
 
+@pytest.mark.slow
 def test_the_fit_for_shortlists_adds_no_warning_of_its_own(table, capsys):
     # All rows have too many categories to keep, but those that the model learns from do not.
     table.assign(code=[f"k{row}" if row < 33 else "k0" for row in range(60)]).to_csv(

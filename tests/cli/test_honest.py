@@ -72,6 +72,7 @@ def test_the_exit_status_is_1_only_for_a_broken_promise(capsys):
     assert "Broken: the error is" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", [[], ["--drop", "plant"]])
 def test_segments_by_a_feature_or_by_any_other_column(role):
     fit("--max-error", "0.1", *role)
@@ -91,6 +92,7 @@ def as_orders(table):
     return table.drop(columns=SOLVERS).assign(order=orders)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "layout"),
     [

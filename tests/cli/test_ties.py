@@ -65,6 +65,7 @@ def test_evaluate_reports_tau_x(capsys):
     assert "in tau_x" in Path("rankabstain-report/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

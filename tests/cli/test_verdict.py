@@ -14,6 +14,7 @@ from rankabstain.evaluation import cross_validate
 RANKERS = {"knn": ra.KNeighborsRanker(10), "linear": ra.LinearRanker(alpha=1)}
 
 
+@pytest.mark.slow
 def test_noise_is_seldom_said_to_help():
     def helps(rng):
         X, Y = rng.normal(size=(40, 2)), rng.random((40, 3))
@@ -33,6 +34,7 @@ def test_the_expected_completeness_is_what_new_rows_get():
     assert said == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.slow
 def test_counted_rows_and_repeats(capsys):
     Path("t.csv").write_text("ward,order,n\nN,a>b,90\nN,b>a,10\nS,a>b,10\nS,b>a,90\n")
     command = ["evaluate", "t.csv", "--counts", "n", "--rankers", "linear", "--jobs", "1"]
@@ -79,6 +81,7 @@ def test_a_regret_from_a_few_rows_does_not_win_the_verdict():
     assert table.regret["hopeful"] == 0 and found.ranker != "hopeful"
 
 
+@pytest.mark.slow
 def test_scores_of_0_and_1_get_no_warning(capsys):
     Path("t.csv").write_text("x,a,b,c\n" + "".join(f"{k},{k % 2},1,{k // 10}\n" for k in range(20)))
     options = ["--scores", "a..c", "--jobs", "1"]

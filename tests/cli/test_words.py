@@ -60,6 +60,7 @@ def test_sentences_are_detected_and_saved(ranker, capsys):
     assert first_labels(capsys) == BEST
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -170,6 +171,7 @@ def test_it_is_an_option_of_training(capsys):
     assert "--words is for training" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", [[], ["--words", "prompt"]])
 @pytest.mark.parametrize(
     "command", [["fit", "--ranker", "linear"], ["evaluate", "--rankers", "linear", "--folds", "2"]]

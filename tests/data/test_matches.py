@@ -66,6 +66,7 @@ def test_bad_matches_are_named(arguments, message):
         from_matches(*map(list, arguments))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranker",
     [

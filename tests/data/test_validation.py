@@ -70,6 +70,7 @@ def indexed():
     return pd.DataFrame(X).sample(frac=1, random_state=0), pd.DataFrame(Y, columns=list("abc"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     [

@@ -97,6 +97,7 @@ def test_digits_are_learnable():
     assert ra.KNeighborsRanker(10).fit(X[::2], Y[::2]).score(X[1::2], Y[1::2]) > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("RANKABSTAIN_DATA" not in os.environ, reason="needs the benchmark data")
 @pytest.mark.parametrize("model", ["plackett_luce", "mallows"])
 def test_gamma_rises_on_vowel(model):

@@ -23,6 +23,7 @@ def test_the_chances_are_davidsons():
     assert_allclose(extreme[:, [0, 1], [1, 0]], [[1, 0], [0, 0], [0.5, 0.5]], atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [0.01, 1, 30])
 @pytest.mark.parametrize("m", [2, 5])
 def test_the_fit_is_the_optimum(m, prior):

@@ -18,6 +18,7 @@ def ends_meet(a, b):
     return 10 if len(shifts) > 1 else 0.001 * (shifts != {0})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", [*oracles.ENUMERATED, ends_meet])
 @pytest.mark.parametrize("center", [(2, 1), (3, 1, 5, 2, 4), (3, 1, 3, 1)])
 def test_matches_enumeration(distance, center):
@@ -42,6 +43,7 @@ def test_samples_follow_the_model(name):
     assert chisquare(counts, expected).pvalue > 0.001
 
 
+@pytest.mark.slow
 def test_a_users_footrule_is_the_built_in_one():
     own, ours = (ra.Mallows([3, 1, 6, 2, 5, 4], [0.1, 0.5, 3], d) for d in (footrule, "footrule"))
     assert_allclose(own.pairwise(), ours.pairwise(), atol=1e-9)
@@ -58,6 +60,7 @@ def test_orders_are_repaired():
     assert_array_equal(ra.threshold(model, 0.5).matrix, oracles.repaired(P, 0.5)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", oracles.ENUMERATED)
 def test_the_fit_maximises_the_likelihood(name):
     Y = ra.Mallows([2, 5, 1, 3, 4], 0.8, name).sample(60, 0)
@@ -78,6 +81,7 @@ def test_the_search_finds_the_centre_of_more_labels(name):
     assert model.theta == pytest.approx(1.5, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", ["cayley", "ulam", footrule])
 @pytest.mark.parametrize("kind", [ra.KNeighborsRanker, ra.LinearRanker, ra.ForestRanker])
 def test_rankers_take_them(kind, distance):

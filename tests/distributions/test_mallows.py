@@ -31,6 +31,7 @@ def test_known_marginals(name, expected):
     assert_allclose(ra.Mallows(range(5), 0.5, name).pairwise()[0, 1:], expected, atol=5e-5)
 
 
+@pytest.mark.slow
 @every_distance
 @pytest.mark.parametrize("m", range(2, 8))
 def test_matches_enumeration(name, m):
@@ -74,6 +75,7 @@ def test_samples_follow_the_distribution(name, center):
     assert chisquare(counts, expected).pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "m", "theta"),
     [
@@ -90,6 +92,7 @@ def test_large_marginals_match_samples(name, m, theta):
     assert_allclose(frequencies, model.pairwise(), atol=0.016)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Spearman, Footrule])
 def test_estimate_is_near_the_exact_value(kind):
     exact, estimated = kind(12), kind(12)
@@ -99,6 +102,7 @@ def test_estimate_is_near_the_exact_value(kind):
     assert_allclose(estimated.log_normaliser(theta), exact.log_normaliser(theta), atol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "theta"), [("spearman", 0.02), ("spearman_rho", 1.0)])
 def test_estimate_warns_once_and_keeps_the_guarantee(name, theta):
     _distances._shared.cache_clear()
@@ -118,6 +122,7 @@ def test_too_many_labels_are_refused():
         ra.Mallows(range(201), 1, "spearman")
 
 
+@pytest.mark.slow
 @every_distance
 @pytest.mark.parametrize("many", [False, True])
 def test_extremes(name, many):

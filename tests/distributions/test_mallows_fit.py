@@ -10,6 +10,7 @@ from tests import oracles
 every_distance = pytest.mark.parametrize("name", oracles.DISTANCES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["kendall", "spearman", "footrule", "hamming"])
 def test_the_mode_is_optimal_and_only_what_all_optima_share_is_asserted(name):
     rng, missed, kept = np.random.default_rng(0), 0, 0
@@ -40,6 +41,7 @@ def test_rho_center_is_a_local_optimum_and_mostly_the_best():
     assert best >= 27
 
 
+@pytest.mark.slow
 def test_kemeny_is_exact_at_16_labels():
     rng, sets = np.random.default_rng(3), np.arange(1 << 16)
     members = (sets[:, None] >> np.arange(16) & 1).astype(bool)
@@ -132,6 +134,7 @@ def test_one_whole_row_does_not_overrule_many_incomplete_ones(name):
     assert ra.Mallows.fit(Y, distance=name).center.tolist() == [1, 2, 3, 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "theta"),
     [("spearman", 0.02), ("spearman", 0.3), ("kendall", 1.5), ("footrule", 0.8), ("hamming", 3)],

@@ -62,6 +62,7 @@ def test_a_cycle_is_repaired():
     assert order.pairs() == [(0, 1), (0, 2), (1, 2)] and order.threshold == pytest.approx(0.6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("model", CAMPS)
 def test_three_camps_are_found(model, kind):

@@ -130,6 +130,7 @@ def test_loss_and_gradient_with_ties(scale):
     assert_allclose(approx_fprime(fitted, lambda u: efron_loss(Y, u), 1e-7), 0, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weight", [5, 1e6, 1e12])
 def test_unanimous_fits_of_200_labels_stay_finite(weight):
     u = ra.PlackettLuce.fit([np.arange(200)], [weight]).log_worths
@@ -145,6 +146,7 @@ def test_the_few_labels_that_never_win_are_named():
         ra.PlackettLuce.fit(ra.rankings.from_orders([*orders, "w>a"]), prior=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("m", "n_sets"), [(2, 40), (7, 300), (260, 2)])
 @pytest.mark.parametrize("prior", [1e-4, 0.5])
 def test_each_set_of_a_batch_gets_its_own_maximum(m, n_sets, prior):

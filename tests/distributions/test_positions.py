@@ -39,6 +39,7 @@ def test_plackett_luce_of_many_labels(m, spread):
     assert_allclose(table @ np.arange(m), model.pairwise().sum(axis=0), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", oracles.DISTANCES)
 @pytest.mark.parametrize("center", [(2, 1), (3, 6, 1, 5, 2, 4), (4, 1, 4, 1, 3)])
 def test_mallows_matches_enumeration(name, center):
@@ -69,6 +70,7 @@ def test_mallows_of_many_labels_agrees_with_its_pairs(name, m, theta):
     assert_allclose(table @ np.arange(m), model.pairwise().sum(axis=0), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_an_estimate_is_as_close_as_it_says():
     with warnings.catch_warnings(action="ignore"):
         batch = ra.Mallows(range(21), np.linspace(0, 0.1, 11), "spearman")

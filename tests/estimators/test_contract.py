@@ -164,6 +164,7 @@ expected = cache(relation)
 SELECTS_FROM_POLARS = Version(sklearn.__version__) >= Version("1.9")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore:max_error", "ignore:Some calibration rows")
 @pytest.mark.parametrize("change", REORDERINGS | REWRITINGS)
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ def survey(n, profiles, sharpness, seed, m=4):
     return kind, (-utility).argsort(axis=1).argsort(axis=1) + 1.0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RANKERS)
 def test_copies_change_no_prediction(name):
     expected = clone(RANKERS[name]).fit(X, Y).predict_pairwise(NEW)
@@ -70,6 +71,7 @@ def test_copies_change_no_prediction(name):
         np.testing.assert_allclose(fitted.predict_pairwise(NEW), expected, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guarantee", ["pairs", "order", "estimate"])
 def test_repeated_noise_is_not_certified(guarantee):
     rng, rows = np.random.default_rng(0), np.tile(np.arange(300), 4)
@@ -79,6 +81,7 @@ def test_repeated_noise_is_not_certified(guarantee):
     assert ra.metrics.completeness_score(ranker.predict(rng.normal(size=(200, 4)))) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_evaluation_is_the_same_with_copies(n_jobs):
     rows, rankers = REPEATS["some"], {"copy": ra.KNeighborsRanker(1)}

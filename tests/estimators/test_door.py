@@ -47,6 +47,7 @@ def counted(monkeypatch, module, name):
     return calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_risk_controlled_stack_converts_x_and_parses_y_once(frame, monkeypatch):
     X = frame({name: column.tolist() for name, column in RAW.items()})

@@ -64,6 +64,7 @@ def with_cells(value, rows):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_other_units_get_one_warning_that_names_the_column(name):
     model = clone(MODELS[name])

@@ -35,6 +35,7 @@ def routing(request):
         yield request.param
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_a_nested_ranker_gets_groups_and_weights(nesting):

@@ -92,6 +92,7 @@ def expected_failures(estimator):
     return failures
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
     [
@@ -118,6 +119,7 @@ def test_estimator_checks(estimator, check):
 X, Y, _ = ra.datasets.make_rankings(120, 3, 4, random_state=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranker",
     [
@@ -133,6 +135,7 @@ def test_clone_and_pickle(ranker):
     assert_array_equal(clone(ranker).fit(X, Y).predict_pairwise(X), P)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["ranks", "pairs"])
 def test_scorers_work_on_incomplete_truth(form):
     known = ra.rankings.erase_labels(np.minimum(Y, 3), 0.3, 0)

@@ -58,6 +58,7 @@ def test_all_rankers_are_measured_with_ties_if_one_predicts_them():
     assert "tau_x" not in ra.evaluate(features, ranks, rankers, cv=2, ties="unknown")
 
 
+@pytest.mark.slow
 def test_a_cost_ranker_learns_the_scores_and_closes_the_gap():
     rng = np.random.default_rng(0)
     x, lot = rng.uniform(-1, 1, 300), rng.random(300)

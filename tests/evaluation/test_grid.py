@@ -67,6 +67,7 @@ class KillsItsWorker(ra.ConsensusRanker):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_local_result_even_if_a_worker_dies(tmp_path):
     trigger = tmp_path / "trigger"
     rankers = {
@@ -116,6 +117,7 @@ class Own(ra.LinearRanker):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_a_file", [True, False])
 @pytest.mark.parametrize("edit", [("+X", "-X"), ("SIGN * X", "-SIGN * X"), ("= 1", "= -1")])
 def test_editing_a_ranker_recomputes_its_folds(edit, in_a_file, monkeypatch):

@@ -63,6 +63,7 @@ def ballots():
     return table[:, :1], table[:, 1:], counts
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("cv", [3, splitters.ShuffleSplit(2)])
 def test_counted_ballots_are_ballots_written_out(ballots, cv):

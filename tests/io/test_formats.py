@@ -107,6 +107,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS)
 @seeded
 @given(tables())
@@ -124,6 +125,7 @@ def test_round_trip(name, table):
         assert data.X.to_dict("list") == {"x": list(x), "t": list(t)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS)
 @settings(seeded, max_examples=150)
 @given(

@@ -128,6 +128,7 @@ def saved(rng, names, rows):
     return write(text.getvalue().encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writer", WRITERS)
 def test_round_trip(writer):
     for seed in range(40):

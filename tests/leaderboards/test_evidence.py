@@ -94,6 +94,7 @@ def test_divisions_that_seldom_meet_get_no_false_assertion():
         assert board.order.matrix.sum() > 1000
 
 
+@pytest.mark.slow
 def test_a_ladder_keeps_its_length():
     rng = np.random.default_rng(0)
     u = np.linspace(-6, 6, 100)
@@ -138,6 +139,7 @@ def test_effective_groups_follow_satterthwaites_rule(m, count, tolerance):
     assert found == pytest.approx(terms.sum() ** 2 / (terms @ terms), rel=tolerance)
 
 
+@pytest.mark.slow
 def test_few_groups_of_many_labels_keep_the_promise():
     rng = np.random.default_rng(0)
     u, groups = np.zeros(40), np.arange(3000) % 15
@@ -172,6 +174,7 @@ def test_divisions_have_only_the_groups_in_which_they_met():
     assert board.order.pairs() == [("a", "b"), ("c", "d")]
 
 
+@pytest.mark.slow
 def test_sampling_weights_keep_the_promise():
     rng = np.random.default_rng(0)
     u = np.zeros(8)

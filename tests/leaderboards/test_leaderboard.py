@@ -120,6 +120,7 @@ TRIALS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("worths", [[0] * 8, [0, 0, 0, 1, 1, 1.1, 2, 2]], ids=["equal", "unequal"])
 @pytest.mark.parametrize("trial", TRIALS)
 def test_all_assertions_hold_at_once(trial, worths):

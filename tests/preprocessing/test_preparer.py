@@ -63,6 +63,7 @@ def test_numbers_do_not_pass_for_dates():
     assert_array_equal(spelled, stack_predictions(train, train[-1:]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", ["n/a", " N/A", "-", "?", "", "NULL"])
 @pytest.mark.parametrize("spelled", [float, str, lambda number: str(int(number))])
 def test_a_mark_among_numbers_is_a_missing_value(mark, spelled):
@@ -133,6 +134,7 @@ def test_an_unseen_category_is_named():
         stack_predictions(train, pd.DataFrame({"solvent": ["oil", "Water"]}))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_57_well_filled_categories_are_all_used():
     kind = np.arange(57 * 8) % 57

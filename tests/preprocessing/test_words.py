@@ -39,6 +39,7 @@ def test_the_commonest_words_are_scikit_learns_tf_idf():
     assert found.columns[-1] == "prompt topic 32"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranker", [ra.LinearRanker(), ra.ForestRanker(30, random_state=0)])
 def test_a_ranker_learns_from_words_as_a_hand_built_pipeline_does(ranker):
     X, Y = prompts(300)

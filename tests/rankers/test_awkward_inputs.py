@@ -49,12 +49,14 @@ def relation(name, Y):
     return ranker.fit(np.zeros((len(Y), 1)), Y).predict_pairwise([[0]])[0]
 
 
+@pytest.mark.slow
 @everything
 def test_unanimity_is_finite_and_grows(name):
     few, many = relation(name, ["A>B>C"] * 5)[0, 1], relation(name, ["A>B>C"] * 25)[0, 1]
     assert 0.5 < few < many < 1
 
 
+@pytest.mark.slow
 @every_fit
 def test_more_data_is_more_confident(name):
     small, large = (relation(name, ["A>B", "A>B", "B>A"] * k)[0, 1] for k in (1, 100))
@@ -80,6 +82,7 @@ def test_an_unseen_label_stays(name):
         assert_array_equal([P[:2, 2], P[2, :2]], 0.5)
 
 
+@pytest.mark.slow
 @everything
 def test_a_tie_for_last(name):
     P = relation(name, ["A>B>C=D"] * 5)
@@ -87,6 +90,7 @@ def test_a_tie_for_last(name):
     assert P[2, 3] == P[3, 2] == (0 if name == "lvpc" else 0.5)
 
 
+@pytest.mark.slow
 @everything
 def test_a_tie_for_first(name):
     P = relation(name, ["A=B>C>D"] * 5)
@@ -95,6 +99,7 @@ def test_a_tie_for_first(name):
     assert P[0, 2] > 0.5
 
 
+@pytest.mark.slow
 @every_fit
 def test_mixed_tie_sizes(name):
     P = relation(name, ["A=B=C>D", "D>A>B>C"])
@@ -108,6 +113,7 @@ def test_a_single_listed_label(name):
     assert_array_equal(relation(name, from_orders([["C"]] * 3, "ABC")), (1 - np.eye(3)) / 2)
 
 
+@pytest.mark.slow
 @everything
 def test_only_the_order_counts(name):
     given, tidy = [[1, _, 4], [0, 1, 2], [1.5, 1.5, 3]], [[1, _, 2], [1, 2, 3], [1, 1, 2]]
@@ -115,6 +121,7 @@ def test_only_the_order_counts(name):
     assert_array_equal(relation(name, oracles.pairs_of(given)), relation(name, tidy))
 
 
+@pytest.mark.slow
 @every_ranker
 def test_rows_without_evidence_or_weight_change_nothing(name):
     X, Y, _truth = ra.datasets.make_rankings(24, 2, 3, random_state=0)
@@ -166,6 +173,7 @@ def test_too_many_neighbours():
         ra.KNeighborsRanker(3).fit([[0], [1]], [[1, 2], [2, 1]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -192,6 +200,7 @@ def test_named_targets_align(name):
         ranker.score(X, Y.rename(columns={"a": "z"}))
 
 
+@pytest.mark.slow
 @every_ranker
 @pytest.mark.parametrize("kind", ["complete", "missing", "ties", "top_k", "pairs"])
 def test_every_kind_of_target_trains(name, kind):

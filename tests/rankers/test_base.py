@@ -10,6 +10,7 @@ from rankabstain._estimators.routing import seeded
 X, Y, _ = ra.datasets.make_rankings(300, 3, 4, random_state=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranker",
     [
@@ -43,6 +44,7 @@ def test_a_fit_keeps_its_own_data():
     assert_array_equal(ranker.predict_pairwise(X), before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranker",
     [ra.ForestRanker(20), ra.StackingRanker(), ra.CalibratedRanker(ra.ForestRanker(20))],
@@ -56,6 +58,7 @@ def test_wide_sparse_features(ranker):
     assert seeded(ranker, 0).fit(wide[:200], Y[:200]).score(wide[200:], Y[200:]) > 0.4
 
 
+@pytest.mark.slow
 def test_groups_keep_tuning_from_trusting_copies():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(40), 5)
     features, noise = rng.normal(size=(40, 30))[groups], rng.random((40, 3))[groups]

@@ -35,6 +35,7 @@ def found(ranker):
     return (ranker.predict_best(NEW) == TRUTH.idxmin(axis=1)).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runs", "more"),
     [
@@ -88,6 +89,7 @@ def test_a_label_that_is_always_wild_changes_nothing_else(value):
     assert_allclose(predicted[:, 3], value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [1e7, 1e30, -1e30])
 def test_a_lone_wild_cost_is_not_measured(value):
     costs = COSTS.copy()

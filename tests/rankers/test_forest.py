@@ -33,6 +33,7 @@ def noisy_survey(n, seed):
     return features, -utility - rng.gumbel(size=(n, 5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["vote", "plackett_luce"])
 def test_the_default_forest_smooths_noisy_answers(model):
     train, (new, truth) = noisy_survey(400, 0), noisy_survey(2000, 1)

@@ -69,6 +69,7 @@ def test_the_fit_maximises_the_stated_objective(likelihood):
     assert_allclose(ranker.coef_ * X.std(axis=0)[:, None], expected, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("likelihood", ["auto", "full", "pairs"])
 @pytest.mark.parametrize("kind", ["complete", "missing", "top-k"])
 def test_coefficients_are_recovered_in_own_units(likelihood, kind):
@@ -126,6 +127,7 @@ def test_an_unknown_likelihood_is_refused():
         ra.LinearRanker(likelihood="pairwise").fit([[0], [1]], [[1, 2], [2, 1]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", ["kendall", "footrule"])
 @pytest.mark.parametrize("missing", [0, 0.3])
 def test_linear_mallows_recovers_theta(distance, missing):

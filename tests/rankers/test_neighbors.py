@@ -97,6 +97,7 @@ def test_precomputed_distances_must_be_square():
         ra.CalibratedRanker(ra.KNeighborsRanker(3, metric="precomputed")).fit(cdist(X, X), Y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, np.arange(1500) % 7])
 @pytest.mark.parametrize(
     "options", [{}, {"model": "vote", "weights": "distance"}, {"metric": "l1"}]

@@ -41,12 +41,14 @@ def test_stacking_takes_a_raw_table_of_20_rows():
         ranker.predict(table.assign(size="many"))
 
 
+@pytest.mark.slow
 def test_stacking_follows_its_better_member():
     members = [make_pipeline(StandardScaler(), ra.KNeighborsRanker(1)), ra.LinearRanker()]
     P = ra.StackingRanker(members, random_state=0).fit(X[:200], Y[:200]).predict_pairwise(X[200:])
     assert ra.metrics.brier_score(Y[200:], P) < ra.metrics.brier_score(Y[200:], TRUTH[200:]) + 0.006
 
 
+@pytest.mark.slow
 def test_groups_keep_the_stack_from_trusting_copies():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(40), 5)
     features, noise = rng.normal(size=(40, 3))[groups], rng.random((40, 3))[groups]

@@ -34,6 +34,7 @@ def constant(name, Y, **options):
     return fitted(name, np.zeros((len(Y), 1)), Y, **options).predict_pairwise([[0]])[0]
 
 
+@pytest.mark.slow
 @every_ranker
 @pytest.mark.parametrize("form", ["{}", "{} > c", "c > {}"])
 def test_three_wins_and_97_draws(name, form):
@@ -43,6 +44,7 @@ def test_three_wins_and_97_draws(name, form):
     assert len(P) == 2 or max(P[0, 2], P[2, 0]) > 0.95
 
 
+@pytest.mark.slow
 @every_ranker
 def test_predictions_are_three_chances_and_dense_ranks(name):
     ranker = fitted(name, X[:400], Y[:400])
@@ -67,6 +69,7 @@ def test_a_row_of_ties_alone_is_evidence_and_a_gap_is_none(name):
     assert_allclose([P[2, :2], P[:2, 2]], 1 / 3)
 
 
+@pytest.mark.slow
 @every_ranker
 def test_where_nothing_is_tied_no_tie_is_predicted(name):
     orders = ["a > b > c"] * 60 + ["b > a > c"] * 20

@@ -35,6 +35,7 @@ def predict(ranker, n_jobs):
     return clone(ranker).set_params(n_jobs=n_jobs).fit(X[:300], Y[:300]).predict_pairwise(X)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("ranker", RANKERS, ids=str)
 def test_same_result_however_it_is_run(ranker):
@@ -109,6 +110,7 @@ print(kernels.bare_kernel(lambda a: first(a) + last(a))(np.arange(1, 4)))
 """
 
 
+@pytest.mark.slow
 def test_kernels_compile_without_the_private_option():
     done = subprocess.run([sys.executable, "-c", WITHOUT_NRT], capture_output=True, text=True)
     assert done.stdout.strip() == "4", done.stderr

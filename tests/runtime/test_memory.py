@@ -6,6 +6,7 @@ import pytest
 import rankabstain as ra
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["plackett_luce", "vote"])
 def test_orders_and_metrics_never_hold_the_relation(model):
     features, ranks, _ = ra.datasets.make_rankings(12_000, 2, 30, random_state=0)

@@ -73,6 +73,7 @@ def damage(members, rng):
     members[name] = npy(pick(rng, [changed, pick(rng, others)]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", models.NAMES)
 def test_a_damaged_file_is_refused_or_can_be_used(name, trials=25):
     rng, whole, refused = np.random.default_rng(models.NAMES.index(name)), members_of(name), 0

@@ -24,6 +24,7 @@ from tests.storage import models
 X, Y = models.NAMED[:40], models.RANKS
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", models.NAMES)
 def test_a_loaded_model_predicts_the_same(name):
@@ -129,6 +130,7 @@ def test_a_failed_save_leaves_the_earlier_file(failure, monkeypatch):
     assert ra.load("model").worths[0] == pytest.approx(0.75)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", [lambda model: model, ra.AbstainingRanker])
 @pytest.mark.parametrize(
     "step",
