@@ -43,7 +43,8 @@ class SeenRows(NamedTuple):
 
     def refuse_among(self, sample: Sample) -> None:
         """Raise an error if more of these rows are known than chance explains."""
-        known = np.flatnonzero(np.isin(_hashes(sample), self.hashes))
+        # The `isin` of numpy 2.0 overflows on such large integers.
+        known = np.flatnonzero(pd.Index(_hashes(sample)).isin(self.hashes))
         n = len(sample.targets)
         if len(known) and pdtrc(len(known) - 1, n * self.chance) < _LEVEL:
             raise ValueError(
