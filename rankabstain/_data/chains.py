@@ -91,6 +91,21 @@ class Chains(NamedTuple):
             group_end=self.group_end[places],
         )
 
+    def only(self, is_kept: Array) -> "Chains":
+        """The same chains, with only the items that the boolean (items,) marks.
+
+        A chain may then compare nothing, and yet not be empty.
+        """
+        kept_before = np.r_[0, is_kept.cumsum()]
+        chain_start = np.repeat(self.start[:-1], np.diff(self.start))
+        group_end = kept_before[chain_start + self.group_end] - kept_before[chain_start]
+        return Chains(
+            first=self.first,
+            start=kept_before[self.start],
+            items=self.items[is_kept],
+            group_end=group_end[is_kept].astype(np.int32),
+        )
+
     def followed_by(self, other: "Chains") -> "Chains":
         """These rows, and then the other's."""
         return Chains(
