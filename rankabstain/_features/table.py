@@ -64,6 +64,12 @@ class CheckedTable:
         subset._rows = rows
         return subset
 
+    def only(self, columns: Sequence[int]) -> "CheckedTable":
+        """The same rows of a frame, with only the columns at these positions."""
+        subset = copy.copy(self)
+        subset._whole = self._whole.only(tuple(columns))
+        return subset
+
     def quietly(self) -> "CheckedTable":
         """The same rows, for a use that must give no warning."""
         quiet = copy.copy(self)
@@ -136,6 +142,10 @@ class CheckedTable:
         """(n, d) floats, with each column read as its kind. A gap is NaN, and a text is 0."""
         return self._select(self._whole.numbers(tuple(kinds)))
 
+    def gaps(self) -> Array:
+        """Boolean (n, d): the cell is missing."""
+        return self._select(self._whole.gaps)
+
     def texts(self, j: int) -> tuple[list[str | None], Array]:
         """A column's distinct texts, with None for a gap, and each row's place among them."""
         column = self._whole.column(j)
@@ -180,6 +190,12 @@ class _WholeTable:
         self.given = X
         self._columns: dict[int, RawColumn] = {}
         self._numbers: dict[tuple[str, ...], Array] = {}
+        self._parts: dict[tuple[int, ...], _WholeTable] = {}
+
+    def only(self, columns: tuple[int, ...]) -> "_WholeTable":
+        if columns not in self._parts:
+            self._parts[columns] = _WholeTable(self.frame.iloc[:, list(columns)])
+        return self._parts[columns]
 
     @cached_property
     def n_rows(self) -> int:
@@ -218,7 +234,10 @@ class _WholeTable:
         if isinstance(self.given, list | tuple) and X.dtype == object and X.ndim == 1:
             # This names the row if the rows differ in length.
             as_floats(self.given, "X")
-        return check_array(X, "csr", dtype=None, ensure_all_finite=False, input_name="X")
+        # Some rankers need no columns. For the others, the conversion to numbers refuses that.
+        return check_array(
+            X, "csr", dtype=None, ensure_all_finite=False, ensure_min_features=0, input_name="X"
+        )
 
     @cached_property
     def is_sparse_frame(self) -> bool:
@@ -267,6 +286,14 @@ class _WholeTable:
         numbers = np.zeros(self.frame.shape)
         numbers[:, is_plain] = self.frame.iloc[:, is_plain].to_numpy(float)
         return numbers
+
+    @cached_property
+    def gaps(self) -> Array:
+        gaps = np.isnan(self._plain_columns)
+        for j in self.not_plain:
+            column = self.column(j)
+            gaps[:, j] = np.array([text is None for text in column.texts])[column.codes]
+        return gaps
 
     def numbers(self, kinds: tuple[str, ...]) -> Array:
         if kinds not in self._numbers:

@@ -1,0 +1,62 @@
+"""Columns of X that describe a row and a label together, such as "price[bus]".
+
+Such a column holds an *attribute*. A label whose attributes are all missing in a row is not *on
+offer* there.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from rankabstain._features.table import CheckedTable
+from rankabstain._types import Array, Labels
+
+
+def column_name(attribute: str, label: Hashable) -> str:
+    """The name of the column that holds this attribute of this label."""
+    return f"{attribute}[{label}]"
+
+
+def attribute_columns(names: Sequence[Hashable] | None, labels: Labels) -> dict[str, Array]:
+    """For each attribute, the position (m,) of every label's column; -1 where there is none."""
+    place_of_label = {str(label): j for j, label in enumerate(labels)}
+    found: dict[str, Array] = {}
+    strays = {}
+    for position, name in enumerate(names or ()):
+        if not isinstance(name, str) or not name.endswith("]"):
+            continue
+        # Both the attribute and the label may have brackets of their own, so every cut is tried.
+        cuts = [k for k, character in enumerate(name) if character == "[" and k > 0]
+        fitting = [k for k in cuts if name[k + 1 : -1] in place_of_label]
+        if fitting:
+            cut = fitting[0]
+            columns = found.setdefault(name[:cut], np.full(len(labels), -1))
+            columns[place_of_label[name[cut + 1 : -1]]] = position
+        elif cuts:
+            strays[name] = name[: cuts[0]]
+
+    # A single "weight[kg]" is a plain column. Beside others of its name, it has a mistyped label.
+    counts = Counter(strays.values())
+    for name, attribute in strays.items():
+        if attribute in found or counts[attribute] > 1:
+            raise ValueError(
+                f"X: column {name!r} looks like an attribute, but Y has no label "
+                f"{name[len(attribute) + 1 : -1]!r}. Name the columns of Y after the labels, or "
+                "rename or drop this column."
+            )
+    return found
+
+
+def on_offer(table: CheckedTable, labels: Labels) -> Array:
+    """Boolean (n, m): the label has some attribute in this row, or has no such columns at all."""
+    attributes = attribute_columns(table.names, labels)
+    if not attributes or not table.gaps().any():
+        return np.ones((len(table), len(labels)), bool)
+    is_filled = ~table.gaps()
+    has_value = np.zeros((len(table), len(labels)), bool)
+    has_column = np.zeros(len(labels), bool)
+    for columns in attributes.values():
+        has_value |= is_filled[:, columns] & (columns >= 0)
+        has_column |= columns >= 0
+    return has_value | ~has_column
