@@ -56,6 +56,8 @@ MODELS = [
     Entry(
         ".rankers._linear.LinearRanker", ("linear", "prepared_linear"), "linear", with_families=True
     ),
+    Entry(".rankers._attributes._logit.LogitRanker", ("logit",), "logit"),
+    Entry(".rankers._attributes._dyad.DyadRanker", ("dyad",), "dyad"),
     Entry(".rankers._pairwise.PairwiseRanker", ("pairwise",), "pairwise"),
     Entry(".lvpc.LVPCRanker", ("lvpc_ranker",), "lvpc"),
     Entry(".rankers._consensus.ConsensusRanker", ("consensus",), "constant"),
@@ -175,7 +177,16 @@ LAYOUTS = {
         "INSTANCE,LABEL,SCORE",
         "one score on each line",
         (3, 3),
-        ("features", "repeats", "labels", "marks", "last", "unranked", *_SCORE_OPTIONS),
+        (
+            "features",
+            "attributes",
+            "repeats",
+            "labels",
+            "marks",
+            "last",
+            "unranked",
+            *_SCORE_OPTIONS,
+        ),
     ),
     "pairs": Layout(
         "INSTANCE,WINNER,LOSER",
