@@ -14,15 +14,16 @@ from rankabstain._logit.likelihood import Derivatives, Likelihood
 from rankabstain._newton import minimise
 from rankabstain._types import Array
 
-# A large table is first fitted on this many rows. From there, few steps on all rows remain.
-_ROWS_FOR_START = 4000
+# A table of this many rows is first fitted on one row in `_STRIDE`. From there, few steps remain.
+_MANY_ROWS = 10_000
+_STRIDE = 8
 # A fit ends with a step that gains less log-likelihood than this, for rows of weight 1.
 _GAIN = 1e-10
 # On a large table, a step shorter than this ends the fit. The coefficients are then off by about
 # its square, and their errors by about this share.
-_LAST_STEP = 1e-3
+_LAST_STEP = 3e-3
 # Such a step gains about this much for each row.
-_GAIN_OF_LAST_STEP = 1e-6
+_GAIN_OF_LAST_STEP = 1e-5
 # Below this share of the greatest curvature, a direction counts as flat.
 _FLAT = 1e-11
 # This share of each term's curvature is added, so that no step divides by a rounding error.
@@ -66,9 +67,8 @@ class Problem:
         self._origin = np.zeros(likelihood.n_terms)
         # Some of the rows of a large table. They give a start, and usually all the checks.
         self._few: Problem | None = None
-        self._stride = len(likelihood.weights) // _ROWS_FOR_START
-        if self._stride >= 3:
-            rows = np.arange(0, len(likelihood.weights), self._stride)
+        if len(likelihood.weights) >= _MANY_ROWS:
+            rows = np.arange(0, len(likelihood.weights), _STRIDE)
             self._few = Problem(likelihood.take(rows))
 
     @cached_property
@@ -77,7 +77,7 @@ class Problem:
         few = self._few
         # More rows cannot make terms constant or collinear, if they are not so in a few.
         if few is not None and not (few.constant_terms() | few.collinear_terms()).any():
-            return few._information * self._stride
+            return few._information * _STRIDE
         return self.likelihood.derivatives(self._origin).hessian
 
     @property
@@ -153,7 +153,7 @@ class Problem:
             return self._origin
         # A term that is rare may separate these few rows, so they always get some penalty.
         least = 0.1 * self.likelihood.weights.mean() * np.eye(len(penalty))
-        return self._few.solve(penalty / self._stride + least).coefficients
+        return self._few.solve(penalty / _STRIDE + least).coefficients
 
     def solve_by_evidence(self, fixed: Array, scaled: Array) -> tuple[float, Fit]:
         """The alpha for which the penalty ``fixed + alpha * scaled`` best explains the data.

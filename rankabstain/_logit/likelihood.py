@@ -134,7 +134,7 @@ class Likelihood(NamedTuple):
             by_row,
             means,
             np.empty((2, len(terms))),
-            np.empty((2, self.n_terms)),
+            np.empty((3, self.n_terms)),
         )
         return loss, by_row, terms, means[:n_choices]
 
@@ -161,6 +161,7 @@ def _choices(
     chances = per_item[1]
     of_rest = per_term[0]
     of_tie = per_term[1]
+    origin = per_term[2]
     loss = 0.0
     n_choices = 0
     for row in range(len(first) - 1):
@@ -172,12 +173,14 @@ def _choices(
             best = -np.inf
             for item in range(low, high):
                 best = max(best, scores[item])
-            # Only differences count. Measuring from the first item avoids a loss of precision.
-            for item in range(high - 1, low - 1, -1):
+            for item in range(low, high):
                 worths[item] = np.exp(max(scores[item] - best, -_WIDEST_LEAD))
                 chances[item] = 0.0
-                for k in range(n_terms):
-                    terms[item, k] -= terms[low, k]
+            if high == low:
+                continue
+            # Only differences count. Measuring from the first item avoids a loss of precision.
+            for k in range(n_terms):
+                origin[k] = terms[low, k]
 
             # From the worst tie to the best, keep the sums over all items that it beats.
             rest = 0.0
@@ -194,7 +197,9 @@ def _choices(
                     worth = worths[tie_low]
                     tied += worth
                     for k in range(n_terms):
-                        of_tie[k] += worth * terms[tie_low, k]
+                        term = terms[tie_low, k] - origin[k]
+                        terms[tie_low, k] = term
+                        of_tie[k] += worth * term
 
                 if tie_high < high:
                     # An item's chances in this tie's choices are its worth times one of these.

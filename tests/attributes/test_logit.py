@@ -163,15 +163,15 @@ def test_a_large_table_gives_the_same_fit_on_any_threads(monkeypatch):
     X, Y = trips(20_000)
     one = ra.LogitRanker(n_jobs=1).fit(X, Y).coefficients_
     assert_array_equal(ra.LogitRanker(n_jobs=2).fit(X, Y).coefficients_, one)
-    monkeypatch.setattr("rankabstain._logit.fit._ROWS_FOR_START", 10**6)
+    monkeypatch.setattr("rankabstain._logit.fit._MANY_ROWS", 10**6)
     without_shortcuts = ra.LogitRanker().fit(X, Y).coefficients_
     assert_allclose(one.estimate, without_shortcuts.estimate, atol=1e-5)
-    assert_allclose(one.standard_error, without_shortcuts.standard_error, rtol=1e-3)
+    assert_allclose(one.standard_error, without_shortcuts.standard_error, rtol=3e-3)
 
 
 def test_a_large_table_still_shows_a_separation_in_a_few_rows():
     X, Y = trips(20_000)
-    X["coupon[bus]"] = 1e5 * ((Y.bus == 1) & X.index.isin([1, 2, 3, 4, 6, 7, 8, 9]))
+    X["coupon[bus]"] = 1e5 * ((Y.bus == 1) & X.index.isin(range(1, 8)))
     warnings.filterwarnings("ignore", "X: column")
     with pytest.raises(ValueError, match=r"Separation by 'coupon\[bus\]':"):
         ra.LogitRanker(alpha=0).fit(X, Y)

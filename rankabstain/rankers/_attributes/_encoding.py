@@ -84,15 +84,19 @@ class Attribute(NamedTuple):
     @classmethod
     def learn(cls, name: str, table: CheckedTable, columns: Array, offered: Array) -> Self:
         """From its `columns` in a training table, and the labels on offer, (n, columns)."""
-        gaps = table.gaps().take(columns, axis=1)
-        had_gaps = bool((gaps & offered).any())
+        had_gaps = False
+        filled = columns
+        if table.gaps().any():
+            gaps = table.gaps().take(columns, axis=1)
+            had_gaps = bool((gaps & offered).any())
+            filled = columns[~gaps.all(axis=0)]
+        all_kinds = table.kinds()
         # A column without any value shows no kind.
-        kinds = set(np.array(table.kinds())[columns[~gaps.all(axis=0)]].tolist()) or {"number"}
+        kinds = {all_kinds[j]: table.name_of(j) for j in filled} or {"number": name}
         if len(kinds) > 1:
-            by_kind = {table.kinds()[j]: table.name_of(j) for j in columns[~gaps.all(axis=0)]}
-            listed = " but ".join(f"{column!r} holds {kind}" for kind, column in by_kind.items())
+            listed = " but ".join(f"{column!r} holds {kind}" for kind, column in kinds.items())
             raise ValueError(f"X: the columns of an attribute must be of one kind, and {listed}.")
-        kind = kinds.pop()
+        kind = next(iter(kinds))
 
         if kind == "text":
             categories = sorted({text for text in _texts(table, columns).flat if text is not None})
@@ -104,7 +108,7 @@ class Attribute(NamedTuple):
             return cls(name, kind, categories, 0.0, had_gaps)
 
         some_rows = table.take(slice(None, None, 1 + len(table) // _ROWS_FOR_MEDIAN))
-        numbers = some_rows.numbers(table.kinds())[:, columns]
+        numbers = some_rows.numbers(all_kinds)[:, columns]
         known = numbers[(abs(numbers) < LARGEST_FEATURE) & ~some_rows.gaps()[:, columns]]
         fill = float(np.median(known)) if len(known) else 0.0
         return cls(name, kind, [], fill, had_gaps)
@@ -126,7 +130,7 @@ class Attribute(NamedTuple):
 
         if self.had_gaps:
             indicators.append(table.gaps()[:, columns] & offered)
-        elif not table.call.training:
+        elif not table.call.training and table.gaps().any():
             for j in columns[(table.gaps()[:, columns] & offered).any(axis=0)][:1]:
                 table.warn_of_column(
                     j,

@@ -24,7 +24,7 @@ from rankabstain.rankers._attributes._terms import Terms
 # With fewer choices for each coefficient than this, plain maximum likelihood is much too sure.
 _CHOICES_PER_TERM = 10
 # The fits that hold labels out take about this many rows. It is the labels that limit them.
-_ROWS_WITHOUT_LABELS = 1000
+_ROWS_WITHOUT_LABELS = 500
 # Those fits need some penalty, since nothing else determines the own terms of a held-out label.
 _LEAST_ALPHA_WITHOUT_LABELS = 0.1
 
