@@ -4,6 +4,7 @@ from rankabstain.io._classes import read_classes
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._features import read_features
 from rankabstain.io._features import read_like as _read_like
+from rankabstain.io._label_features import read_labels_like as _read_labels_like
 from rankabstain.io._rankings import read_rankings
 from rankabstain.io._source import NoRankings as _NoRankings
 

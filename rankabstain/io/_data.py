@@ -28,6 +28,10 @@ class _Data:
     #   day_first           how its dates were read, or None if nothing showed it
     #   lines               for several lines an instance: "instance", "label" and "repeats"
     #   features_file       for such a table, the file that held the features
+    #   varying             for a long table, the unused columns that vary within an instance
+    #   attributes          for each column of the option `attributes`, the labels that have it
+    #   label_kinds         the kind of each label feature, by name
+    #   labels              all labels, if there are attributes or label features
     #   first_index, width  for a LIBSVM file, in the place of all others
     _layout: dict[str, Any] = field(default_factory=dict, repr=False)
 
@@ -47,6 +51,8 @@ class RankingData(_Data):
         The measurements that Y was made from.
     costs : DataFrame of shape (n, m), or None
         The scores, negated if higher is better, so that lower is. This is a `CostRanker`'s Y.
+    label_features : DataFrame of shape (labels, features), or None
+        Indexed by label, in the order of its file. It may have more labels than Y.
     folds : Series of shape (n,), or None
         Each instance's fold, for an ASlib scenario that has cv.arff.
     higher_is_better : bool
@@ -70,6 +76,7 @@ class RankingData(_Data):
     scores: pd.DataFrame | None = None
     higher_is_better: bool = True
     folds: pd.Series | None = None
+    label_features: pd.DataFrame | None = None
 
     @property
     def costs(self) -> pd.DataFrame | None:

@@ -7,11 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from rankabstain._features.attributes import column_name
 from rankabstain._types import Sparse
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._formats.aslib import features_file, runs_file
 from rankabstain.io._formats.file import File
 from rankabstain.io._formats.libsvm import is_libsvm, read_libsvm
+from rankabstain.io._layouts.attributes import attributes_like
 from rankabstain.io._layouts.instances import look_up_features, one_row_an_instance, open_features
 from rankabstain.io._layouts.transpose import name_column, transposed
 from rankabstain.io._source import FilePath, counted, fault, listing
@@ -31,6 +33,7 @@ def read_features(
 
     Columns are matched to those of `like` by name and read as the same kinds; others are ignored.
     If `like` came from a long or pairwise table, the lines of one instance give one row.
+    Its attributes may be long or wide. In a long file, a new label gets columns of its own.
 
     Parameters
     ----------
@@ -80,13 +83,16 @@ def read_like(
     if "first_index" in layout:
         return _sparse_like(file, layout)
 
-    kinds = layout.get("kinds", {})
     sheet = file.table()
     if layout.get("transposed"):
         key = name_column(sheet, sheet.find(layout["id"]))
         sheet = transposed(sheet, key, [column for column in sheet.cells if column != key])
     else:
         check_rows(sheet)
+    attributes = attributes_like(sheet, layout)
+    if attributes is not None:
+        layout = _without_attributes(layout)
+    kinds = layout.get("kinds", {})
     if has_instances:
         features = features or _usual_features_file(sheet, layout)
     if features is not None:
@@ -99,9 +105,22 @@ def read_like(
     sheet.habits["day_first"] = layout.get("day_first")
     text_columns = [column for column, kind in kinds.items() if kind == "text"]
     categorical = {column for column in text_columns if needs_category_dtype(sheet, column)}
-    X = _indexed_by_id(feature_table(sheet, kinds, categorical), sheet, layout)
+    X = feature_table(sheet, kinds, categorical)
+    if attributes is not None:
+        X = pd.concat([X, attributes], axis=1)
+        X.attrs = attributes.attrs
+    X = _indexed_by_id(X, sheet, layout)
     X.attrs["notes"] = tuple(sheet.notes)
     return X
+
+
+def _without_attributes(layout: dict[str, Any]) -> dict[str, Any]:
+    """The layout with only those features that a long table has once for each instance."""
+    kinds = dict(layout["kinds"])
+    for name, labels in layout.get("attributes", {}).items():
+        for label in labels:
+            del kinds[column_name(name, label)]
+    return layout | {"kinds": kinds}
 
 
 def _sparse_like(file: File, layout: dict[str, Any]) -> Sparse:
@@ -139,7 +158,13 @@ def _match_columns(sheet: Sheet, layout: dict[str, Any]) -> None:
             f"the training features {listing(absent)} are not among its columns, "
             f"{listing(sheet.cells)}."
         )
-        if "lines" in layout:
+        if (
+            "attributes" in layout
+            and "lines" in layout
+            and not sheet.find(layout["lines"]["label"])
+        ):
+            cause += f" A long table needs the column {layout['lines']['label']!r}."
+        elif "lines" in layout:
             cause += " If another table has them, set the option `features`."
         raise sheet.fault(cause)
     # The generated names hold only if the file has all the training columns, or just the features.

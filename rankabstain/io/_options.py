@@ -72,6 +72,7 @@ class Options:
     tolerance: float = 0
     repeats: str | None = None
     features: FilePath | None = None
+    attributes: Columns = None
     marks: list[str] | None = None
     last: list[str] | None = None
     separator: str | None = None

@@ -12,6 +12,7 @@ from rankabstain.io._formats.aslib import runs_file
 from rankabstain.io._formats.file import File
 from rankabstain.io._formats.libsvm import is_libsvm
 from rankabstain.io._formats.preflib import is_preflib, read_preflib
+from rankabstain.io._label_features import with_label_features
 from rankabstain.io._options import REPEATS, Options, Roles, option_items
 from rankabstain.io._source import FilePath, NoRankings, fault
 from rankabstain.io._table.sheet import Columns
@@ -30,6 +31,8 @@ def read_rankings(
     choices: Columns = None,
     best_worst: Columns = None,
     features: FilePath | None = None,
+    attributes: Columns = None,
+    label_features: FilePath | None = None,
     id: str | None = None,
     group: str | None = None,
     weight: str | None = None,
@@ -73,6 +76,12 @@ def read_rankings(
         first). The others that were shown tie between them.
     features : path, optional
         A table with one row for each instance of a long or pairwise table.
+    attributes : columns, optional
+        Those of a long table that vary within an instance. "price" becomes "price[bus]",
+        "price[car]" and so on in X, and "income[bus]" is for that label alone. A label without a
+        line is not on offer: its attributes and its rank are missing.
+    label_features : path, optional
+        A table with one row for each label, and perhaps for further ones.
     id, group, weight : column, optional
         Kept out of the features.
     drop, text : columns, optional
@@ -136,6 +145,7 @@ def read_rankings(
         tolerance=tolerance,
         repeats=repeats,
         features=features,
+        attributes=attributes,
         transpose=transpose,
         shown=shown,
         separator=separator,
@@ -144,8 +154,12 @@ def read_rankings(
     )
     file = File(runs_file(path), **format)
     if is_preflib(file.path, file.text):
-        return _from_preflib(file, chosen, options)
-    return _from_table(file, chosen, options)
+        data = _from_preflib(file, chosen, options)
+    else:
+        data = _from_table(file, chosen, options)
+    if label_features is None:
+        return data
+    return with_label_features(data, label_features, format)
 
 
 def _from_preflib(file: File, chosen: dict[str, Any], options: Options) -> RankingData:

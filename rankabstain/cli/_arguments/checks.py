@@ -29,6 +29,7 @@ _FLAGS_FOR_A_MODEL = FORMAT_FLAGS | {
     "--jobs",
     "--id",
     "--features",
+    "--label-features",
     "--top",
     "--threshold",
 }
@@ -51,8 +52,11 @@ def is_model(path: Path) -> bool:
         return False
 
 
-def require_a_table(parser: ArgumentParser, args: Namespace) -> None:
-    """Refuse a saved model for TRAIN."""
+def check_fit(parser: ArgumentParser, args: Namespace) -> None:
+    """Refuse a saved model for TRAIN, and a fit that would leave nothing behind."""
+    # A logit's printed coefficients may be all that the user wants.
+    if args.out is None and args.ranker != "logit":
+        parser.error("the following arguments are required: --out")
     args.saved = is_model(args.train)
     if args.saved:
         parser.error(f"{args.train} is a saved model, but fit takes a table to train on")

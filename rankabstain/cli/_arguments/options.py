@@ -1,5 +1,6 @@
 """The types of the options' values, and the options that several commands share."""
 
+import math
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,12 +31,23 @@ def _integer_or_auto(text: str) -> int | str:
     return int(text)
 
 
+def _number_or_auto(text: str) -> float | str:
+    if text == "auto":
+        return text
+    return float(text)
+
+
 SHARE = _checked(float, lambda share: 0 <= share <= 1, "a number from 0 to 1")
 RATE = _checked(float, lambda rate: 0 < rate < 1, "a number between 0 and 1")
 SEED = _checked(int, lambda seed: 0 <= seed < 2**32, "an integer from 0 to 2^32 - 1")
 JOBS = _checked(int, lambda jobs: jobs != 0, "an integer other than 0")
 COUNT = _checked(int, lambda count: count >= 1, "an integer of at least 1")
 FOLDS = _checked(int, lambda folds: folds >= 2, "an integer of at least 2")
+PENALTY = _checked(
+    _number_or_auto,
+    lambda alpha: alpha == "auto" or 0 <= alpha < math.inf,
+    "a number of at least 0, or auto",
+)
 COUNT_OR_AUTO = _checked(
     _integer_or_auto,
     lambda count: count == "auto" or count >= 1,
@@ -123,6 +135,19 @@ def add_columns(parser: ArgumentParser, learns_from_features: bool = True) -> No
         parser.set_defaults(words=None)
 
 
+def add_attributes(parser: ArgumentParser) -> None:
+    """Add the options that say what is known of the labels, and those of the logit."""
+    add = parser.add_argument_group("labels with attributes").add_argument
+    add(
+        "--attributes",
+        metavar="COLS",
+        help="columns of --long that vary within an instance; income[bus] is for that label alone",
+    )
+    add("--label-features", type=Path, metavar="FILE", help="a table with a row for each label")
+    add("--alpha", type=PENALTY, metavar="A", help="the logit's penalty (default: auto)")
+    add("--reference", metavar="LABEL", help="whose coefficients in the logit are 0")
+
+
 def add_file_format(parser: ArgumentParser) -> None:
     """Add the options that say how a table is written."""
     group = parser.add_argument_group("how the file is written (detected if not given)")
@@ -144,6 +169,10 @@ def add_table_of_rankings(parser: ArgumentParser, learns_from_features: bool = T
     """Add all the options with which a table of rankings is read."""
     add_rankings(parser)
     add_columns(parser, learns_from_features)
+    if learns_from_features:
+        add_attributes(parser)
+    else:
+        parser.set_defaults(attributes=None, label_features=None)
     add_file_format(parser)
 
 
@@ -203,7 +232,12 @@ def add_ranker(parser: ArgumentParser) -> None:
         action="store_true",
         help="assert less on rows that are unlike the training rows, and give their familiarity",
     )
-    add("--ranker", choices=list(ranker_choices()), default="stacking", help="default: stacking")
+    add(
+        "--ranker",
+        choices=list(ranker_choices()),
+        default="stacking",
+        help="default: stacking, but logit or dyad with --attributes or --label-features",
+    )
     add_distance(parser)
 
 

@@ -87,7 +87,14 @@ def _evaluate(parser: ArgumentParser) -> None:
         type=options.several_of(rankers),
         default=usual_rankers,
         metavar="A,B",
-        help=f"among {', '.join(rankers)} (default: {','.join(usual_rankers)})",
+        help=f"among {', '.join(rankers)} (default: {','.join(usual_rankers)}, "
+        "and logit,dyad if there are attributes or label features)",
+    )
+    add(
+        "--hold-out",
+        choices=("rows", "labels"),
+        default="rows",
+        help="what each fold keeps from training (default: rows)",
     )
     options.add_distance(parser)
     add("--folds", type=options.FOLDS, default=5, help="default: 5")
@@ -127,14 +134,15 @@ def _evaluate(parser: ArgumentParser) -> None:
     files={"train": None},
     examples=[
         "fit old.csv --scores Pd..Cu --id substrate --max-error 0.1 --out ligands.model",
+        "fit trips.csv --long trip,mode,chosen --attributes price,time --ranker logit",
         "fit train.csv --target species --out species.model",
     ],
-    check=checks.require_a_table,
+    check=checks.check_fit,
 )
 def _fit(parser: ArgumentParser) -> None:
     options.add_table_of_rankings(parser)
     add = parser.add_argument
-    add("--out", type=Path, metavar="MODEL", required=True, help="the file to write")
+    add("--out", type=Path, metavar="MODEL", help="the file to write; optional with --ranker logit")
     options.add_ranker(parser)
     options.add_classifier(parser)
 
@@ -146,6 +154,7 @@ def _fit(parser: ArgumentParser) -> None:
     examples=[
         "predict ligands.model new.csv",
         "predict old.xlsx new.xlsx --scores Pd..Cu --id substrate --max-error 0.1",
+        "predict ligands.model new.csv --label-features more_ligands.csv",
         "predict old.csv new.csv --threshold 0.9 --out orders.jsonl --graphs png",
         "predict old.csv new.csv --scores Pd..Cu --ranker cost --top 3",
     ],
@@ -294,9 +303,9 @@ def parse_arguments(argv: list[str]) -> Namespace:
     """The checked arguments of a command line. A mistake ends the program with status 2."""
     parser = build_parser()
     args = parser.parse_args(argv)
+    args.flags = _flags_in(argv)
     check = COMMANDS[args.command].check
     if check is not None:
-        args.flags = _flags_in(argv)
         # An error should point to the help of this command.
         parser.prog += f" {args.command}"
         check(parser, args)

@@ -20,7 +20,7 @@ def run(args: Namespace) -> None:
     """Train or open a classifier, and write its decisions."""
     table_format = check_outputs(args)
     with steps(2) as bar, parallel_config(n_jobs=args.jobs):
-        saved, new_rows = model_and_new_rows(args, read_classes, train_classifier)
+        saved, new_rows, _ = model_and_new_rows(args, read_classes, train_classifier)
         bar.update()
         with blaming(args.new):
             decisions = _decisions(saved.model, new_rows)

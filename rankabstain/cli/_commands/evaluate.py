@@ -5,15 +5,28 @@ from argparse import Namespace
 from copy import copy
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from rankabstain._catalog import learns_costs
+from rankabstain._data.targets import check_targets
+from rankabstain._features.attributes import attribute_columns, on_offer
+from rankabstain._features.call import Call
+from rankabstain._features.table import CheckedTable
 from rankabstain._runtime.files import write_files
-from rankabstain.cli._models.rankers import make_ranker, with_words
+from rankabstain.cli._models.rankers import (
+    attribute_rankers,
+    make_ranker,
+    reads_attributes,
+    refuse_unused_options,
+    with_words,
+)
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.pictures import require_pictures
 from rankabstain.cli._output.report import folds_in_words, means_with_errors, report
 from rankabstain.cli._output.results import check_destinations, csv_bytes
 from rankabstain.cli._output.verdict import verdict
-from rankabstain.cli._reading.files import costs_for, read_rankings
+from rankabstain.cli._reading.files import costs_for, read_rankings, ties_option
 from rankabstain.evaluation import Evaluation, cross_validate
 from rankabstain.io import RankingData
 
@@ -24,8 +37,13 @@ def run(args: Namespace) -> None:
     report_path = args.out / "report.html"
     check_destinations([table_path, report_path], args)
     require_pictures()
-    rankers = {name: make_ranker(name, args) for name in args.rankers}
     data = _read(args)
+    args.rankers = _ranker_names(args, data)
+    refuse_unused_options(args.rankers, args)
+    rankers = {name: make_ranker(name, args, data) for name in args.rankers}
+    others = [name for name, ranker in rankers.items() if not reads_attributes(ranker)]
+    if others and data.label_features is not None:
+        note(f"These rankers do not read the label features: {', '.join(others)}.")
     with blaming(args.file):
         evaluation = _cross_validate(rankers, data, args)
 
@@ -50,6 +68,40 @@ def _read(args: Namespace) -> RankingData:
     for_the_reader = copy(args)
     for_the_reader.weight = args.counts or args.weight
     return read_rankings(for_the_reader, args.file)
+
+
+def _ranker_names(args: Namespace, data: RankingData) -> list[str]:
+    """Those of --rankers, or else the usual ones and those that suit what is known of labels."""
+    if "--rankers" in args.flags:
+        return list(args.rankers)
+    if args.hold_out == "labels" or not data.X.shape[1]:
+        return attribute_rankers()
+    would_refuse = args.words is not None or ties_option(args).are_outcomes
+    if data.label_features is not None or (_has_attributes(data) and not would_refuse):
+        return [*args.rankers, *attribute_rankers()]
+    return list(args.rankers)
+
+
+def _has_attributes(data: RankingData) -> bool:
+    """Whether X has attributes. A survey's further questions, such as "Q2[tea]", may not be any."""
+    if "attributes" in data._layout:
+        return True
+    table = CheckedTable(data.X, Call(training=True, checked=True))
+    labels = check_targets(data.Y).labels
+    try:
+        attributes = attribute_columns(table.names, labels)
+    except ValueError:
+        return False
+    if not attributes:
+        return False
+    kinds = np.array(table.kinds())
+    if any(len(set(kinds[columns[columns >= 0]])) > 1 for columns in attributes.values()):
+        return False
+    offered = on_offer(table, labels)
+    if not isinstance(data.Y, pd.DataFrame):
+        return bool(offered.all())
+    beats_another = data.Y.lt(data.Y.max(axis=1), axis=0).to_numpy()
+    return bool(offered.any(axis=1).all() and offered[beats_another].all())
 
 
 def _cross_validate(rankers: dict[str, Any], data: RankingData, args: Namespace) -> Evaluation:
@@ -86,5 +138,6 @@ def _cross_validate(rankers: dict[str, Any], data: RankingData, args: Namespace)
         cache=cache,
         progress=True,
         ties=args.ties,
+        hold_out=args.hold_out,
         **weighting,
     )

@@ -1,11 +1,18 @@
 """``rankabstain fit``: train a ranker or a classifier, and save it."""
 
 from argparse import Namespace
+from typing import Any
 
+from rankabstain._estimators.unwrap import centre_of
 from rankabstain.cli._arguments.checks import FORMAT_FLAGS
 from rankabstain.cli._models.saved import describe
-from rankabstain.cli._models.training import check_guarantee, train_classifier, train_ranker
-from rankabstain.cli._output.console import note, steps
+from rankabstain.cli._models.training import (
+    check_guarantee,
+    fitted_to_all_rows,
+    train_classifier,
+    train_ranker,
+)
+from rankabstain.cli._output.console import blaming, note, steps
 from rankabstain.cli._output.results import check_destinations
 from rankabstain.cli._reading.files import read_classes, read_rankings
 from rankabstain.cli._reading.words import WrongColumn
@@ -31,7 +38,8 @@ _FOR_BOTH = FORMAT_FLAGS | {
 def run(args: Namespace) -> None:
     """Train on the table, and write the model to --out."""
     check_guarantee(args)
-    check_destinations([args.out], args)
+    if args.out is not None:
+        check_destinations([args.out], args)
     data = _read(args)
     with steps(2) as bar:
         if isinstance(data, ClassData):
@@ -39,8 +47,26 @@ def run(args: Namespace) -> None:
         else:
             saved = train_ranker(args, data)
         bar.update()
-        _save_all(saved, args.out)
-    note(f"Wrote {describe(args.out, saved.model)}")
+        if args.out is not None:
+            _save_all(saved, args.out)
+    if args.out is not None:
+        note(f"Wrote {describe(args.out, saved.model)}")
+    if isinstance(data, RankingData):
+        _print_coefficients(centre_of(saved.model), data, args)
+
+
+def _print_coefficients(ranker: Any, data: RankingData, args: Namespace) -> None:
+    """Print the summary of a ranker that has one."""
+    if not hasattr(ranker, "summary"):
+        return
+    if args.max_error is not None or args.guard or args.explain:
+        with blaming(args.train):
+            ranker = fitted_to_all_rows(ranker, data, data.Y)
+        note(
+            f"These coefficients are from all {len(data.X)} rows. The model's own may differ: "
+            "--max-error and --guard hold rows out, and --explain resamples them."
+        )
+    print(ranker.summary())
 
 
 def _read(args: Namespace) -> RankingData | ClassData:

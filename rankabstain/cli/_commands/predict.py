@@ -22,6 +22,7 @@ from rankabstain.abstention import (
     GuardedRanker,
     _risk_controller,
 )
+from rankabstain.cli._models.labels import labels_on_offer, with_new_labels
 from rankabstain.cli._models.saved import model_and_new_rows
 from rankabstain.cli._models.training import (
     check_guarantee,
@@ -30,11 +31,10 @@ from rankabstain.cli._models.training import (
 )
 from rankabstain.cli._output.console import blaming, note, steps
 from rankabstain.cli._output.guard import Guarded
-from rankabstain.cli._output.orders import order_fields, reason_fields, tie_fields
+from rankabstain.cli._output.orders import order_among, order_fields, reason_fields, tie_fields
 from rankabstain.cli._output.pictures import graph_files
 from rankabstain.cli._output.results import Row, check_outputs, deliver, row_ids
 from rankabstain.cli._reading.files import read_rankings
-from rankabstain.metrics import completeness_score
 from rankabstain.orders import PartialOrder, PartialOrders
 from rankabstain.storage import _Saved
 
@@ -48,6 +48,8 @@ class _Predictions(NamedTuple):
     Attributes
     ----------
     orders : PartialOrders
+    offered : boolean ndarray of shape (n, m)
+        The labels on offer. Nothing is written of the others.
     ties : Ties
         How the model reads ties.
     shortlists : n lists of labels, or None without --top
@@ -57,6 +59,7 @@ class _Predictions(NamedTuple):
     """
 
     orders: PartialOrders
+    offered: Array
     ties: Ties
     shortlists: list[list[Any]] | None
     reasons: Array | None
@@ -68,8 +71,9 @@ def run(args: Namespace) -> None:
     check_guarantee(args)
     table_format = check_outputs(args, numbered_after="")
     with steps(2) as bar, parallel_config(n_jobs=args.jobs):
-        saved, new_rows = model_and_new_rows(args, read_rankings, train_ranker)
+        saved, new_rows, data = model_and_new_rows(args, read_rankings, train_ranker)
         bar.update()
+        saved = with_new_labels(saved, new_rows, getattr(data, "label_features", None), args)
         ranker = final_step(saved.model)
         threshold = _threshold_for(ranker, args)
         top = args.top or saved.top
@@ -83,14 +87,24 @@ def run(args: Namespace) -> None:
     for k, order in enumerate(tqdm(predictions.orders, disable=None, leave=False)):
         rows.append({"id": ids[k]} | _fields_of(order, k, predictions, table_format))
         # Files go by row number, since an id need be neither unique nor a safe file name.
-        graphs |= graph_files(args, str(k + 1), order)
+        if args.graphs:
+            graphs |= graph_files(args, str(k + 1), order_among(order, predictions.offered[k]))
     deliver(args, table_format, rows, graphs)
     if graphs:
         _note_older_graphs(args.graph_dir, graphs)
     if predictions.guarded is not None:
         note(predictions.guarded.remark)
-    completeness = completeness_score(predictions.orders)
+    completeness = _share_asserted(predictions)
     note(f"{len(rows)} orders at threshold {threshold:.6g} assert {completeness:.0%} of all pairs.")
+
+
+def _share_asserted(predictions: _Predictions) -> float:
+    """Of all pairs of labels on offer."""
+    offered = predictions.offered
+    asserted = predictions.orders.matrix & offered[:, :, None] & offered[:, None]
+    counts = offered.sum(axis=1)
+    n_pairs = (counts * (counts - 1) // 2).sum()
+    return float(asserted.sum() / n_pairs) if n_pairs else 1.0
 
 
 def _threshold_for(ranker: Any, args: Namespace) -> float:
@@ -110,6 +124,7 @@ def _predict(saved: _Saved, new_rows: Table, threshold: float, top: int | None) 
     # All questions are about the same checked table, so anything odd in it gets one warning.
     table = CheckedTable(new_rows, Call(training=False))
     ranker, X = unwrap(saved.model, table)
+    offered = labels_on_offer(saved, new_rows)
     orders = ranker.predict_order(X, threshold)
     ties = ranker._ties
 
@@ -128,8 +143,8 @@ def _predict(saved: _Saved, new_rows: Table, threshold: float, top: int | None) 
     if top:
         if saved.chooser is not None:
             ranker, X = unwrap(saved.chooser, table)
-        shortlists = _shortlists(ranker, X, top)
-    return _Predictions(orders, ties, shortlists, reasons, guarded)
+        shortlists = _shortlists_on_offer(ranker, X, top, offered)
+    return _Predictions(orders, offered, ties, shortlists, reasons, guarded)
 
 
 def _reasons(bag: BaggingRanker, X: Table, ties: Ties) -> Array:
@@ -146,6 +161,17 @@ def _reasons(bag: BaggingRanker, X: Table, ties: Ties) -> Array:
     return np.stack([tie, no_tie * structure.conflict, no_tie * structure.ignorance], axis=1)
 
 
+def _shortlists_on_offer(ranker: Any, X: Table, length: int, offered: Array) -> list[list[Any]]:
+    """The `_shortlists`, in which further labels take the places of those not on offer."""
+    most_absent = int((~offered).sum(axis=1).max())
+    longer_lists = _shortlists(ranker, X, min(length + most_absent, offered.shape[1]))
+    shortlists = []
+    for labels, is_offered in zip(longer_lists, offered, strict=True):
+        absent = set(ranker.labels_[~is_offered])
+        shortlists.append([label for label in labels if label not in absent][:length])
+    return shortlists
+
+
 def _shortlists(ranker: Any, X: Table, length: int) -> list[list[Any]]:
     """For each row, the ranker's own shortlist if it makes one, and else its first labels."""
     if hasattr(ranker, "shortlist"):
@@ -156,10 +182,12 @@ def _shortlists(ranker: Any, X: Table, length: int) -> list[list[Any]]:
 
 def _fields_of(order: PartialOrder, k: int, predictions: _Predictions, table_format: str) -> Row:
     """All that is predicted for the k-th new row, which has this order."""
+    offered = predictions.offered[k]
+    shown = order_among(order, offered)
     fields: Row = {}
     if predictions.shortlists is not None:
         fields["shortlist"] = predictions.shortlists[k]
-    fields |= order_fields(order, table_format)
+    fields |= order_fields(shown, table_format)
     if predictions.guarded is not None:
         fields["familiarity"] = float(predictions.guarded.familiarity[k])
     if predictions.ties.are_outcomes:
@@ -169,9 +197,12 @@ def _fields_of(order: PartialOrder, k: int, predictions: _Predictions, table_for
             tie_chance = predictions.reasons[k, 0]
         elif predictions.guarded is not None:
             tie_chance = predictions.guarded.tie_chance(order, k)
-        fields |= tie_fields(order, table_format, tie_chance)
+        if tie_chance is not None:
+            tie_chance = tie_chance[offered][:, offered]
+        fields |= tie_fields(shown, table_format, tie_chance)
     if predictions.reasons is not None:
-        fields |= reason_fields(order, table_format, predictions.reasons[k])
+        shares = predictions.reasons[k][:, offered][:, :, offered]
+        fields |= reason_fields(shown, table_format, shares)
     return fields
 
 

@@ -6,17 +6,62 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 from rankabstain._catalog import ranker_choices
-from rankabstain.cli._reading.files import ties_option
+from rankabstain.cli._reading.files import describes_labels, ties_option
 from rankabstain.cli._reading.words import preparer_for
 from rankabstain.distributions import _get_family
 from rankabstain.io import RankingData
 
+# The options that only the logit takes.
+_OF_THE_LOGIT = ("alpha", "reference")
 
-def make_ranker(name: str, args: Namespace) -> Any:
-    """The unfitted ranker of this name, set to the --ties and --distance that were given."""
+
+def reads_attributes(ranker: Any) -> bool:
+    """Whether this bare ranker, or its class, learns from attributes and label features."""
+    return hasattr(ranker, "with_labels")
+
+
+def attribute_rankers() -> list[str]:
+    """The names of the rankers that read attributes."""
+    choices = ranker_choices().items()
+    return [name for name, choice in choices if reads_attributes(choice.entry.load())]
+
+
+def ranker_name(args: Namespace, data: RankingData) -> str:
+    """That of --ranker, or else the one that suits what is known of the labels."""
+    if "--ranker" in args.flags or not describes_labels(args):
+        return str(args.ranker)
+    is_set_for_logit = any(getattr(args, option) is not None for option in _OF_THE_LOGIT)
+    # Only the trees learn which kind of label suits which kind of row.
+    if args.attributes is None and data.X.shape[1] and not is_set_for_logit:
+        return "dyad"
+    return "logit"
+
+
+def refuse_unused_options(names: list[str], args: Namespace) -> None:
+    """Refuse an option that all of these rankers would ignore."""
+    for option in _OF_THE_LOGIT:
+        if getattr(args, option) is not None and "logit" not in names:
+            raise ValueError(f"--{option} is for the ranker logit, not for {', '.join(names)}.")
+    classes = (ranker_choices()[name].entry.load() for name in names)
+    if args.label_features is not None and not any(map(reads_attributes, classes)):
+        raise ValueError(
+            f"--label-features is for the rankers {' and '.join(attribute_rankers())}, "
+            f"not for {', '.join(names)}."
+        )
+
+
+def make_ranker(name: str, args: Namespace, data: RankingData) -> Any:
+    """The unfitted ranker of this name, set to the options that concern it."""
     entry, family = ranker_choices()[name]
     ranker_class = entry.load()
-    settings = {}
+    settings: dict[str, Any] = {}
+    if reads_attributes(ranker_class):
+        if args.words is not None:
+            raise ValueError(f"The ranker {name} does not take --words. Leave that option out.")
+        settings["label_features"] = data.label_features
+    if name == "logit":
+        given = [option for option in _OF_THE_LOGIT if getattr(args, option) is not None]
+        settings |= {option: getattr(args, option) for option in given}
     if family is not None:
         settings["model"] = family
         settings["distance"] = args.distance

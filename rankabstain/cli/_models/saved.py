@@ -25,15 +25,15 @@ def model_and_new_rows(
     args: Namespace,
     read: Callable[[Namespace, Path], Any],
     train: Callable[[Namespace, Any], _Saved],
-) -> tuple[_Saved, Table]:
-    """The model that TRAIN holds or yields, and the rows of NEW, read as its table was."""
+) -> tuple[_Saved, Table, Any]:
+    """The model that TRAIN holds or yields, the rows of NEW, and the data of TRAIN or else None."""
     if args.saved:
         saved = open_model(args.train, args.command, args.id)
-        return saved, read_new_rows(args, args.new, saved.table or {})
+        return saved, read_new_rows(args, args.new, saved.table or {}), None
     data = read(args, args.train)
     # A fault in the new rows should show before the training, which takes longer.
     new_rows = read_new_rows(args, args.new, data._layout)
-    return train(args, data), new_rows
+    return train(args, data), new_rows, data
 
 
 def open_model(path: Path, suits: str, id_column: str | None = None) -> _Saved:

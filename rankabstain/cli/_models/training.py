@@ -17,8 +17,13 @@ from rankabstain.abstention import (
     GuardedRanker,
     RiskControlledRanker,
 )
-from rankabstain.cli._models.rankers import make_ranker, with_words
-from rankabstain.cli._output.console import blaming
+from rankabstain.cli._models.rankers import (
+    make_ranker,
+    ranker_name,
+    refuse_unused_options,
+    with_words,
+)
+from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._reading.files import costs_for, options_to_remember
 from rankabstain.cli._reading.words import preparer_for
 from rankabstain.io import ClassData, RankingData
@@ -48,27 +53,32 @@ def check_top(top: int | None, n_labels: int) -> None:
 
 def train_ranker(args: Namespace, data: RankingData) -> _Saved:
     """The fitted ranker inside its wrappers, with all else that `predict` needs."""
-    bare = make_ranker(args.ranker, args)
+    name = ranker_name(args, data)
+    refuse_unused_options([name], args)
+    if name != args.ranker:
+        note(f"The ranker is {name}, since --ranker names none.")
+    bare = make_ranker(name, args, data)
     ranker = _prepared(with_words(bare, args, data))
-    check_top(args.top, data.Y.shape[1])
+    n_labels = data.Y.shape[1]
+    if data.label_features is not None:
+        n_labels = len(data.label_features)
+    check_top(args.top, n_labels)
     model = _abstaining(ranker, args)
     chooser = None
     with parallel_config(n_jobs=args.jobs), blaming(args.train):
         Y: Any = data.Y
         if learns_costs(bare):
-            Y = costs_for(args.ranker, data, args)
+            Y = costs_for(name, data, args)
         model.fit(data.X, Y, data.sample_weight, data.groups)
         if args.top and (args.explain or args.max_error):
-            chooser = _chooser(seeded(ranker, args.seed), data, Y)
+            # A shortlist promises nothing, so its ranker may learn from every row.
+            chooser = fitted_to_all_rows(seeded(ranker, args.seed), data, Y)
     layout = _layout_of(data, args) | {"options": options_to_remember(args, data)}
     return _Saved(model, layout, args.top, chooser)
 
 
-def _chooser(ranker: Any, data: RankingData, Y: Any) -> Any:
-    """A further ranker for the shortlists, beside a model that learnt from only some of the rows.
-
-    A shortlist promises nothing, so this one may learn from every row.
-    """
+def fitted_to_all_rows(ranker: Any, data: RankingData, Y: Any) -> Any:
+    """A further ranker, beside a model that learnt from only some of the rows."""
     # The user has had the warnings about the model itself. Those about this ranker would repeat
     # them or, as it sees other rows, contradict them.
     with Call(training=True, checked=True).running():

@@ -5,12 +5,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from rankabstain._data.cells import quoted
+from rankabstain._relations.batches import Given
 from rankabstain._types import Array
 from rankabstain.cli._output.results import Row
 from rankabstain.orders import PartialOrder
@@ -19,12 +21,27 @@ from rankabstain.orders import PartialOrder
 _REASONS = ("tie", "conflict", "ignorance")
 
 
+def order_among(order: PartialOrder, offered: Array) -> PartialOrder:
+    """The order of only those labels that a boolean (m,) marks."""
+    if offered.all():
+        return order
+    pairs = np.ix_(offered, offered)
+    labels = tuple(compress(order.labels, offered))
+    values = None
+    if len(labels) > 1:
+        values = Given(order._values()[pairs], "P")
+    return PartialOrder._trusted(order.matrix[pairs], labels, order.threshold, values, 0)
+
+
 def order_fields(order: PartialOrder, table_format: str) -> Row:
     """What is asserted. JSON also gets each pair."""
+    n_pairs = math.comb(len(order.labels), 2)
+    # With a single label on offer, nothing is left open.
+    completeness = len(order.pairs()) / n_pairs if n_pairs else 1.0
     fields = {
         "order": str(order),
         "may_be_best": order.maximal(),
-        "completeness": len(order.pairs()) / math.comb(len(order.labels), 2),
+        "completeness": completeness,
         "threshold": order.threshold,
     }
     if table_format == "jsonl":
@@ -54,7 +71,9 @@ def tie_fields(order: PartialOrder, table_format: str, tie_chance: Array | None 
     A tie must be as probable as an asserted pair, and in any case more probable than not.
     `tie_chance`, of shape (m, m), is by default what a pair's two values leave to 1.
     """
-    if tie_chance is None:
+    if len(order.labels) == 1:
+        tie_chance = np.zeros((1, 1))
+    elif tie_chance is None:
         values = order._values()
         tie_chance = 1 - (values + values.T)
     is_open = _open_pairs(order)

@@ -242,6 +242,8 @@ def _settings(args: Namespace) -> dict[str, Any]:
     """The options that have a value."""
     settings = {}
     for option, value in vars(args).items():
+        if option == "flags":
+            continue
         if isinstance(value, list):
             settings[option] = ", ".join(value)
         elif value is not None:

@@ -4,6 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from rankabstain import io
 from rankabstain._catalog import LAYOUT_OPTIONS, LAYOUTS
 from rankabstain._data.costs import check_costs
@@ -21,7 +23,7 @@ from rankabstain.cli._reading.flags import as_flags, flag
 _FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding", "day_first")
 _COLUMNS = ("id", "group", "weight", "drop", "text")
 _RANKINGS = (*LAYOUTS, *LAYOUT_OPTIONS)
-_ALL_OPTIONS = (*_FORMAT, *_COLUMNS, *_RANKINGS, "target")
+_ALL_OPTIONS = (*_FORMAT, *_COLUMNS, *_RANKINGS, "label_features", "target")
 
 
 def ties_option(args: Namespace) -> Ties:
@@ -47,7 +49,7 @@ def read_rankings(
 
     `draws_count` says that the command takes drawn matches for ties unless the user objects.
     """
-    options = _table_options(args) | _values_of(args, *_RANKINGS)
+    options = _table_options(args) | _values_of(args, *_RANKINGS, "label_features")
     with as_flags(_ALL_OPTIONS), words.blaming_words(args):
         data = io.read_rankings(path, **options, _skip_features=not need_features)
 
@@ -61,19 +63,35 @@ def read_rankings(
     with blaming(path):
         targets = check_targets(data.Y).reading(ties)
         _require_a_comparison(targets)
-        if need_features and not data.X.shape[1]:
-            raise ValueError(
-                "it has no features. Give a long table --features, or use 'rankabstain consensus'."
-            )
+        if need_features and not data.X.shape[1] and data.label_features is None:
+            cure = "Give a long table --features, or use 'rankabstain consensus'."
+            if data._layout.get("varying"):
+                cure += f" Or {summary.of_varying_columns(data)}."
+            raise ValueError(f"it has no features. {cure}")
         free_text = words.free_text_in(args, data)
     note(summary.of_rankings(path, data, targets, need_features, free_text))
 
-    # A user who gave no --ties may not know that ties are left out.
-    if args.ties is None and not ties.are_outcomes and not args.best_worst:
+    # A user who gave no --ties may not know that ties are left out. But the rankers of attributes
+    # have no other reading, and the options that were not chosen all tie.
+    has_no_choice = args.best_worst or describes_labels(args)
+    if args.ties is None and not ties.are_outcomes and not has_no_choice:
         advice = summary.of_many_ties(targets, data.sample_weight)
         if advice is not None:
             note(advice)
     return data
+
+
+def describes_labels(args: Namespace) -> bool:
+    """Whether the options give the labels attributes or features."""
+    return args.attributes is not None or args.label_features is not None
+
+
+def read_label_table(args: Namespace, labels: list[str], layout: dict[str, Any]) -> pd.DataFrame:
+    """The table of --label-features beside a saved model, which has these `labels`."""
+    options = _values_of(args, *_FORMAT)
+    options["decimal"] = args.decimal or layout.get("decimal")
+    with as_flags(_ALL_OPTIONS):
+        return io._read_labels_like(args.label_features, labels, layout, options)
 
 
 def options_to_remember(args: Namespace, data: io.RankingData) -> dict[str, Any]:
@@ -191,6 +209,7 @@ def read_new_rows(args: Namespace, path: Path, layout: dict[str, Any]) -> Table:
 
 def read_column(args: Namespace, path: Path, layout: dict[str, Any], name: str) -> Table:
     """One column of new rows as text, for the option --by."""
+    layout = layout | {"attributes": {}}
     try:
         return _read_like(args, path, layout | {"kinds": {name: "text"}})
     except ValueError as error:

@@ -49,7 +49,18 @@ def of_rankings(
         lists["free text"] = free_text
         lists["not used as features"] = data.ignored
         lists["features with almost no data"] = _scarce_features(data.X)
-    return line(path, facts, lists, data.notes)
+    if data.label_features is not None:
+        lists["label features"] = data.label_features.columns
+    notes = list(data.notes)
+    if with_features and data._layout.get("varying") and "attributes" not in data._layout:
+        notes.append(of_varying_columns(data))
+    return line(path, facts, lists, notes)
+
+
+def of_varying_columns(data: RankingData) -> str:
+    """How to use those columns of a long table that are no features of the instance."""
+    columns = _listing(data._layout["varying"])
+    return f"use --attributes for what varies within an instance: {columns}"
 
 
 def of_classes(path: Path, data: ClassData, free_text: list[str]) -> str:

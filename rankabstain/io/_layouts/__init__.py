@@ -9,7 +9,8 @@ Each file offers these functions, where `free` lists the columns that have no ot
 ``detect(sheet, free)``
     Only in a layout that cannot be mistaken: its columns, or an empty list.
 
-The layouts share the other files: `_guesses`, `_results`, `instances` and `transpose`.
+The layouts share the other files: `_guesses`, `_results`, `attributes`, `instances` and
+`transpose`.
 """
 
 import warnings

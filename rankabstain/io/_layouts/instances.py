@@ -4,6 +4,7 @@ In a long or pairwise table, the first of the layout's `columns` names the insta
 a label. The features stand beside them, or in a table of their own.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -45,6 +46,14 @@ def read_instances(sheet: Sheet, columns: list[str], options: Options) -> tuple[
         "repeats": options.repeats,
     }
     return instances, fields
+
+
+def varying_columns(sheet: Sheet, key: str, columns: Iterable[str]) -> list[str]:
+    """Those of the columns that vary within an instance, and so could be attributes."""
+    if holds_runs(sheet):
+        return []
+    present = [column for column in columns if column in sheet.cells]
+    return [column for column in present if len(_differing_rows(sheet, key, column))]
 
 
 def open_features(path: FilePath, format: dict[str, Any]) -> Sheet:

@@ -13,7 +13,8 @@ from rankabstain.io._data import RankingData
 from rankabstain.io._formats.aslib import Scenario, features_file, holds_runs
 from rankabstain.io._layouts._guesses import Guesses, failure_option, filled_cells, is_measured
 from rankabstain.io._layouts._results import fields_from_scores
-from rankabstain.io._layouts.instances import read_instances
+from rankabstain.io._layouts.attributes import Lines, add_attributes, named_attributes
+from rankabstain.io._layouts.instances import read_instances, varying_columns
 from rankabstain.io._options import REPEATS, Options
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import column_kind
@@ -67,12 +68,16 @@ def guess(sheet: Sheet, free: list[str]) -> Guesses:
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     """The scores and their ranks, from the columns (instance, label, score)."""
-    instance_column, _, score_column = columns
+    instance_column, label_column, score_column = columns
     scenario = None
     if holds_runs(sheet):
         scenario = Scenario.of(sheet)
         options = _with_defaults_of(scenario, score_column, options)
-    instances, fields = read_instances(sheet, columns, options)
+    labels, (positions,) = read_label_columns(sheet, [label_column], options.labels)
+    attributes = named_attributes(sheet, columns, labels, options)
+    instances, fields = read_instances(sheet, [*columns, *attributes], options)
+    fields["_layout"]["varying"] = varying_columns(sheet, instance_column, fields["ignored"])
+    lines = Lines(instances, positions, labels, len(fields["X"]))
 
     if scenario:
         scores = scenario.scores(score_column, bool(options.higher_is_better))
@@ -82,10 +87,17 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
         scores = read_ranks(sheet, [score_column], options).as_scores(options)[:, 0]
     else:
         scores = read_scores(sheet, [score_column], options).as_scores(options)[:, 0]
-    table = _wide_table(sheet, columns, instances, len(fields["X"]), scores, options)
+    table = _wide_table(sheet, columns, lines, scores, options)
     check_instances(sheet, instance_column, table.to_numpy())
     warn_of_summary_labels(sheet, table)
-    return RankingData(**fields_from_scores(table, options), **fields)
+    fields |= fields_from_scores(table, options)
+    if options.attributes is not None:
+        # A label that was not on offer did not come last, whatever `unranked` says.
+        fields["Y"] = fields["Y"].where(lines.rows() >= 0)
+    if attributes:
+        add_attributes(sheet, attributes, lines, fields, options)
+        fields["_layout"]["labels"] = labels
+    return RankingData(**fields)
 
 
 def _with_defaults_of(scenario: Scenario, measure: str, options: Options) -> Options:
@@ -100,11 +112,11 @@ def _with_defaults_of(scenario: Scenario, measure: str, options: Options) -> Opt
 
 
 def _wide_table(
-    sheet: Sheet, columns: list[str], instances: Array, n: int, scores: Array, options: Options
+    sheet: Sheet, columns: list[str], lines: Lines, scores: Array, options: Options
 ) -> pd.DataFrame:
     """The (n, m) table of scores, from each line's instance and score."""
     instance_column, label_column, _ = columns
-    labels, (label_positions,) = read_label_columns(sheet, [label_column], options.labels)
+    instances, label_positions, labels, n = lines
     shape = (n, len(labels))
     # Each line's cell of the wide table, where the cells are numbered row by row.
     cells = instances.astype(np.int64) * len(labels) + label_positions

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,19 @@ def positions_in_any_case(labels: list[str]) -> dict[str, int]:
     folded = {label.casefold(): j for j, label in enumerate(labels)}
     exact = {label: j for j, label in enumerate(labels)}
     return folded | exact
+
+
+def label_spelled_as_in(labels: list[str]) -> Callable[[str], str]:
+    """A function that gives a cell the spelling of the label that it names, if it names one."""
+    positions = positions_in_any_case(labels)
+
+    def spelled(cell: str) -> str:
+        for spelling in (cell, cell.casefold(), as_label(cell)):
+            if spelling in positions:
+                return labels[positions[spelling]]
+        return cell
+
+    return spelled
 
 
 def labels_among(

@@ -22,7 +22,7 @@ _FEWEST_WEIGHTS = 10
 
 def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fields:
     """The fields that all results share, from the columns that are not `taken`."""
-    kinds, categorical = _feature_kinds(sheet, roles, taken)
+    kinds, categorical = feature_kinds(sheet, roles, taken)
     id_column = sheet.select_one(roles.id, "id") or sheet.row_names
     group_column = sheet.select_one(roles.group, "group")
     if group_column:
@@ -44,7 +44,7 @@ def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fi
     return fields
 
 
-def _feature_kinds(
+def feature_kinds(
     sheet: Sheet, roles: Roles, taken: Collection[str]
 ) -> tuple[dict[str, str], set[str]]:
     """The kind of each column that is a feature, and the columns of text that are categorical."""
