@@ -218,7 +218,8 @@ class LogitRanker(AttributeRanker):
         return min(slope, 1.0)
 
     def _scores(self, dyads: Dyads) -> Array:
-        return _linear(dyads, self._shared, self._intercepts, self._slopes)
+        # Labels that the data cannot tell apart must not be ordered by a rounding error.
+        return _linear(dyads, self._shared, self._intercepts, self._slopes).round(11)
 
     def _relabel(self, old_place: Array) -> None:
         # A new label has no coefficients of its own, and is taken for an average one.
