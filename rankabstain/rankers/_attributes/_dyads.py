@@ -226,10 +226,9 @@ class DyadReader(NamedTuple):
 
     def export(self) -> Fields:
         """The saved fields. The ranker saves the columns and the labels."""
-        fields: Fields = {
-            "attributes": [attribute._asdict() for attribute in self.attributes],
-            "of_labels": self.of_labels,
-        }
+        fields: Fields = {"of_labels": self.of_labels}
+        if self.attributes:
+            fields["attributes"] = [attribute._asdict() for attribute in self.attributes]
         if self.row_features is not None:
             fields["row_features"] = self.row_features.export()
         if self.label_features is not None:
@@ -241,7 +240,9 @@ class DyadReader(NamedTuple):
         cls, record: Record, columns: list[Hashable] | None, width: int, labels: Labels
     ) -> Self:
         """The inverse of `export`, for a ranker whose X has these `columns`, `width` in number."""
-        attributes = [Attribute.restore(part) for part in record.records("attributes")]
+        attributes = []
+        if record.has("attributes"):
+            attributes = [Attribute.restore(part) for part in record.records("attributes")]
         reader = cls(columns, labels, attributes, None, None, np.zeros(0))
         known = {attribute.name for attribute in attributes}
         record.require(reader._positions().keys() <= known, "attributes", "be those of the columns")
