@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankabstain._catalog import learns_costs
 from rankabstain._data.targets import check_targets
+from rankabstain._estimators.unwrap import reads_attributes
 from rankabstain._features.attributes import attribute_columns, on_offer
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
@@ -17,13 +18,17 @@ from rankabstain._runtime.files import write_files
 from rankabstain.cli._models.rankers import (
     attribute_rankers,
     make_ranker,
-    reads_attributes,
     refuse_unused_options,
     with_words,
 )
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.pictures import require_pictures
-from rankabstain.cli._output.report import folds_in_words, means_with_errors, report
+from rankabstain.cli._output.report import (
+    WITH_HELD_OUT_LABELS,
+    folds_in_words,
+    means_with_errors,
+    report,
+)
 from rankabstain.cli._output.results import check_destinations, csv_bytes
 from rankabstain.cli._output.verdict import verdict
 from rankabstain.cli._reading.files import costs_for, read_rankings, ties_option
@@ -56,7 +61,9 @@ def run(args: Namespace) -> None:
         f"Mean ± standard error of {folds_in_words(args)}; "
         f"gamma and completeness at threshold {args.threshold}."
     )
-    note("\n".join(verdict(evaluation).sentences))
+    if args.hold_out == "labels":
+        note(WITH_HELD_OUT_LABELS)
+    note("\n".join(verdict(evaluation, args.hold_out).sentences))
     note(f"Wrote {table_path} and {report_path}")
 
 

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._data.validation import some_names
-from rankabstain._estimators.unwrap import centre_of, final_step
+from rankabstain._estimators.unwrap import centre_of, final_step, reads_attributes
 from rankabstain._features.attributes import attribute_columns, on_offer
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._types import Array, Table
 from rankabstain.abstention import _risk_controller
-from rankabstain.cli._models.rankers import reads_attributes
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._reading.files import read_label_table
 from rankabstain.storage import _Saved
@@ -87,11 +86,12 @@ def _check_can_rank(
 
 def labels_on_offer(saved: _Saved, new_rows: Table) -> Array:
     """Boolean (n, m): the labels that each new row offers. Without attributes, it offers all."""
+    table = CheckedTable(new_rows, Call(training=False, checked=True))
     labels = tuple(final_step(saved.model).labels_)
     # To other rankers, columns such as "Q1[a]" are plain features, unless --attributes made them.
-    if not reads_attributes(centre_of(saved.model)) and "attributes" not in (saved.table or {}):
-        return np.ones((new_rows.shape[0], len(labels)), bool)
-    offered = on_offer(CheckedTable(new_rows, Call(training=False, checked=True)), labels)
+    if not reads_attributes(saved.model) and "attributes" not in (saved.table or {}):
+        return np.ones((len(table), len(labels)), bool)
+    offered = on_offer(table, labels)
     for row in np.flatnonzero(~offered.any(axis=1))[:1]:
         raise ValueError(f"row {row + 1} has no attribute of any label, so none is on offer.")
     return offered

@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 from rankabstain._catalog import ranker_choices
+from rankabstain._estimators.unwrap import reads_attributes
 from rankabstain.cli._reading.files import describes_labels, ties_option
 from rankabstain.cli._reading.words import preparer_for
 from rankabstain.distributions import _get_family
@@ -13,11 +14,6 @@ from rankabstain.io import RankingData
 
 # The options that only the logit takes.
 _OF_THE_LOGIT = ("alpha", "reference")
-
-
-def reads_attributes(ranker: Any) -> bool:
-    """Whether this bare ranker, or its class, learns from attributes and label features."""
-    return hasattr(ranker, "with_labels")
 
 
 def attribute_rankers() -> list[str]:

@@ -28,7 +28,7 @@ def order_among(order: PartialOrder, offered: Array) -> PartialOrder:
     pairs = np.ix_(offered, offered)
     labels = tuple(compress(order.labels, offered))
     values = None
-    if len(labels) > 1:
+    if len(labels) > 1 and order._source is not None:
         values = Given(order._values()[pairs], "P")
     return PartialOrder._trusted(order.matrix[pairs], labels, order.threshold, values, 0)
 

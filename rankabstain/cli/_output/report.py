@@ -11,7 +11,11 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._data.targets import check_targets
+from rankabstain._features.attributes import on_offer
+from rankabstain._features.call import Call
+from rankabstain._features.table import CheckedTable
 from rankabstain._runtime.versions import versions
+from rankabstain.cli._output.orders import order_among
 from rankabstain.cli._output.pictures import curves_bytes, graph_bytes, image_bytes, new_axes
 from rankabstain.cli._output.verdict import ERROR_RATES, gamma_at, number_format, verdict
 from rankabstain.evaluation import Evaluation
@@ -37,6 +41,11 @@ _MEASURES = {
 _WITH_TIES = (
     " Tied labels count as equal: to assert an order between them is wrong, the probabilities are"
     " those of three outcomes, and tau is measured on the other pairs alone."
+)
+# What they need in addition if labels were held out.
+WITH_HELD_OUT_LABELS = (
+    "Each fold hides some labels from training, and is scored on the pairs that have one of them."
+    " Only top_1, the regrets and gap_closed are about all labels."
 )
 # Rarer bins would show noise, not calibration.
 _LEAST_PAIRS = 20
@@ -71,7 +80,7 @@ img { max-width: 100%; } figcaption, .small { font-size: 13px; color: #555; }
 def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     """The whole page."""
     summary = evaluation.summary()
-    answers = verdict(evaluation)
+    answers = verdict(evaluation, args.hold_out)
     chosen = answers.ranker
     file_name = escape(args.file.name)
     opening = "".join(f"<p>{escape(sentence)}</p>" for sentence in answers.sentences)
@@ -80,12 +89,17 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     calibration = _calibration_figure(evaluation.reliability, summary.index, args.cv_repeats)
     measures = {name: text for name, text in _MEASURES.items() if name in summary}
 
+    features = list(data.X)
+    if data.label_features is not None:
+        features += [f"{name} (of the labels)" for name in data.label_features]
     folds = folds_in_words(args)
     if data.groups is not None:
         folds += f" that keep {data.groups.nunique()} groups whole"
-    about_ties = ""
+    remarks = ""
     if "tau_x" in summary:
-        about_ties = _WITH_TIES
+        remarks = _WITH_TIES
+    if args.hold_out == "labels":
+        remarks += f" {WITH_HELD_OUT_LABELS}"
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -93,9 +107,9 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
 <h1>{file_name}</h1>
 <div class="verdict">{opening}</div>
 <h2>Results</h2>
-<p>{len(data.X)} rows, {data.X.shape[1]} features and {data.Y.shape[1]} labels, in
+<p>{len(data.X)} rows, {len(features)} features and {data.Y.shape[1]} labels, in
 {folds}. The baseline, <b>constant</b>, ignores the features. Figures are
-means over the folds, with standard errors.{about_ties}</p>
+means over the folds, with standard errors.{remarks}</p>
 {_result_tables(summary, chosen)}
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
 <h2>Example orders</h2>
@@ -104,16 +118,19 @@ Nothing is asserted of a dashed label.</p><div class="row">{examples}</div>
 <h2>Measures</h2>{_listing(measures)}
 <h2>Settings and versions</h2><div class="row"><div>{_listing(_settings(args))}</div>
 <div>{_listing({"python": platform.python_version(), **versions()})}</div></div>
-<p class="small">Features: {escape(", ".join(data.X))}</p>
+<p class="small">Features: {escape(", ".join(features))}</p>
 </body></html>
 """
 
 
 def folds_in_words(args: Namespace) -> str:
     """Such as "5 folds", or "3 times 5 folds"."""
+    folds = f"{args.folds} folds"
     if args.cv_repeats > 1:
-        return f"{args.cv_repeats} times {args.folds} folds"
-    return f"{args.folds} folds"
+        folds = f"{args.cv_repeats} times {folds}"
+    if args.hold_out == "labels":
+        folds += " of labels and rows"
+    return folds
 
 
 def means_with_errors(summary: pd.DataFrame) -> pd.DataFrame:
@@ -221,6 +238,9 @@ def _example_figures(evaluation: Evaluation, data: RankingData, ranker: str) -> 
         if data.ids is not None:
             name = data.ids[row]
         caption = f"Row {name}. Truth: {_truth(data, row) or 'unknown'}"
+        if "attributes" in data._layout:
+            table = CheckedTable(data.X.iloc[[row]], Call(training=False, checked=True))
+            order = order_among(order, on_offer(table, order.labels)[0])
         figures.append(_figure(graph_bytes(order, "png"), caption))
     return "".join(figures)
 

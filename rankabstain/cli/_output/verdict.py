@@ -33,9 +33,12 @@ class Verdict(NamedTuple):
         return [answer for answer in answers if answer]
 
 
-def verdict(evaluation: Evaluation) -> Verdict:
+def verdict(evaluation: Evaluation, hold_out: str = "rows") -> Verdict:
     """Test each ranker against a choice that ignores the features, and draw the conclusions."""
     gains = _gains_by_measure(evaluation)
+    if hold_out == "labels":
+        # This measure is about all labels, so it says little of those that were held out.
+        gains.pop("gap_closed", None)
     # Each ranker and measure is another chance of a false alarm, so they share it equally.
     comparisons = sum(table.shape[1] for table in gains.values())
     confidence = 1 - 2 * _FALSE_ALARM / max(2, comparisons)
@@ -47,6 +50,8 @@ def verdict(evaluation: Evaluation) -> Verdict:
         if (test.gain_low > 0).any():
             winners[measure] = str(test.gain.idxmax())
 
+    if hold_out == "labels":
+        return _about_new_labels(evaluation, winners, _evidence(tests, confidence))
     if winners:
         features = f"The features help in {' and '.join(winners)}."
     elif tests:
@@ -60,6 +65,22 @@ def verdict(evaluation: Evaluation) -> Verdict:
         choice += " More rows, or --cv-repeats, may still show a small gain."
     evidence = _evidence(tests, confidence)
     return Verdict(ranker, features, evidence, choice, _expectation(evaluation, ranker))
+
+
+def _about_new_labels(evaluation: Evaluation, winners: dict[str, str], evidence: str) -> Verdict:
+    """The verdict if labels were held out. Of those, one order for all rows knows nothing."""
+    measure = evaluation._measure
+    ranker = winners.get(measure)
+    if ranker is None:
+        features = "There is no clear sign that the features help to rank new labels."
+        choice = "Do not rely on the place of a label that training never saw."
+        return Verdict("constant", features, evidence, choice, "")
+    expectation = (
+        f"Of the pairs with a new label, expect {ranker} to order "
+        f"{_shares_ordered(evaluation, ranker)}. No error target covers those pairs."
+    )
+    choice = f"For new labels, use --ranker {ranker}, which has the highest {measure}."
+    return Verdict(ranker, "The features help to rank new labels.", evidence, choice, expectation)
 
 
 def number_format(value: float, measure: str = "regret") -> str:
@@ -168,16 +189,26 @@ def _how_to_pick_one_label(evaluation: Evaluation, regrets: pd.Series, is_clear:
 
 
 def _expectation(evaluation: Evaluation, ranker: str) -> str:
-    """How many of the pairs the ranker orders at each of `ERROR_RATES`."""
-    curve = evaluation.curves[evaluation.curves.ranker == ranker]
+    """What to expect of the ranker on new rows."""
+    text = f"Of all pairs, expect {ranker} to order {_shares_ordered(evaluation, ranker)}."
+    if any(_share_ordered(evaluation, ranker, rate) for rate in ERROR_RATES):
+        text += " A proven guarantee asserts less, the fewer rows there are."
+    return text
+
+
+def _shares_ordered(evaluation: Evaluation, ranker: str) -> str:
+    """In words, how many of the pairs the ranker orders at each of `ERROR_RATES`."""
     clauses = []
-    caveat = ""
     for rate in ERROR_RATES:
-        within_rate = curve.completeness[curve.gamma >= gamma_at(rate)]
-        share = within_rate.to_numpy().max(initial=0)
+        share = _share_ordered(evaluation, ranker, rate)
         if share:
             clauses.append(f"about {share:.0%} at {rate:.0%} error")
-            caveat = " A proven guarantee asserts less, the fewer rows there are."
         else:
             clauses.append(f"almost none at {rate:.0%} error")
-    return f"Of all pairs, expect {ranker} to order {' and '.join(clauses)}.{caveat}"
+    return " and ".join(clauses)
+
+
+def _share_ordered(evaluation: Evaluation, ranker: str, error_rate: float) -> float:
+    curve = evaluation.curves[evaluation.curves.ranker == ranker]
+    within_rate = curve.completeness[curve.gamma >= gamma_at(error_rate)]
+    return float(within_rate.to_numpy().max(initial=0))
