@@ -23,14 +23,16 @@ from rankabstain.rankers._attributes._standings import Standings
 from rankabstain.rankers._forest._trees import Forest
 
 _TREES = 100
-_TREES_WITHOUT_LABELS = 32
+# Fewer trees or fewer folds would make those fits worse than the real one, and the trust too low.
+_TREES_WITHOUT_LABELS = 64
+_LABEL_FOLDS = 8
 # The trees are grown to the first size. Held-out rows choose the size at which queries stop.
-_LEAF_SIZES = (3, 10, 30)
+_LEAF_SIZES = (2, 8, 32)
 # The limits on the dyads that Y compares, and on those times their features.
 _MOST_DYADS = 500_000
 _MOST_CELLS = 50_000_000
 # The slopes are fitted to rows with about this many dyads, and with at most this many scores.
-_DYADS_FOR_SLOPES = 20_000
+_DYADS_FOR_SLOPES = 10_000
 _SCORES_FOR_SLOPES = 5_000_000
 # A dyad may collect some thousands of votes, so only this many are scored at once.
 _DYADS_PER_CHUNK = 512
@@ -203,7 +205,7 @@ class DyadRanker(AttributeRanker):
             scorer, in_bag = self._grow(few._replace(chains=chains), _TREES_WITHOUT_LABELS, rng)
             return scorer.scores(few.dyads, few.compared(), self._leaf_size, in_bag)
 
-        slope = slope_for_unseen(scores_from, few.chains, few.weights, rng)
+        slope = slope_for_unseen(scores_from, few.chains, few.weights, rng, _LABEL_FOLDS)
         return float(np.clip(slope / self._slope, _LEAST_TRUST, _MOST_TRUST))
 
     def _scores(self, dyads: Dyads) -> Array:

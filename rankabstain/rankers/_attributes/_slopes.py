@@ -9,13 +9,13 @@ from scipy.special import expit
 from rankabstain._data.chains import Chains
 from rankabstain._types import Array
 
-_LABEL_FOLDS = 4
 # A steeper slope would only say that the held-out comparisons had no error.
 _STEEPEST = 1000.0
 # Comparisons grow with the square of the labels, and a sample of this size settles one slope.
 _MOST_COMPARISONS = 200_000
-# The slope for unseen labels is lowered by this many of its standard errors.
-_CAUTION = 0.5
+# With this many labels, their slope loses one standard error, and its imaginary upset weighs half
+# a label. Twice as many labels quarter both, since it is few labels that fit by luck.
+_FEW_LABELS = 4
 
 
 def some_comparisons(chains: Chains, rng: np.random.Generator) -> tuple[Array, Array, Array]:
@@ -32,7 +32,7 @@ def some_comparisons(chains: Chains, rng: np.random.Generator) -> tuple[Array, A
     return chains.item_rows()[winners], chains.items[winners], chains.items[losers]
 
 
-def logistic_slope(leads: Array, weights: Array, n_units: int) -> float:
+def logistic_slope(leads: Array, weights: Array, n_units: float) -> float:
     """The s >= 0 for which expit(s · lead) best fits comparisons.
 
     `leads` holds each winner's score less the loser's. However many they are, they stem from only
@@ -56,7 +56,11 @@ def logistic_slope(leads: Array, weights: Array, n_units: int) -> float:
 
 
 def slope_for_unseen(
-    scores_from: Callable[[Chains], Array], chains: Chains, weights: Array, rng: np.random.Generator
+    scores_from: Callable[[Chains], Array],
+    chains: Chains,
+    weights: Array,
+    rng: np.random.Generator,
+    n_folds: int = 4,
 ) -> float:
     """A cautious logistic slope for pairs with a label that training never saw.
 
@@ -71,7 +75,7 @@ def slope_for_unseen(
     row, winner, loser = some_comparisons(chains, rng)
     leads_by_fold = []
     tested_by_fold = []
-    for held_out in np.array_split(seen, min(_LABEL_FOLDS, len(seen))):
+    for held_out in np.array_split(seen, min(n_folds, len(seen))):
         scores = scores_from(chains.only(~np.isin(chains.items, held_out)))
         tested = np.flatnonzero(np.isin(winner, held_out) | np.isin(loser, held_out))
         leads_by_fold.append((scores[row, winner] - scores[row, loser])[tested])
@@ -80,11 +84,12 @@ def slope_for_unseen(
     tested = np.concatenate(tested_by_fold)
 
     # More rows do not make up for few labels, so the labels are the units.
-    slope = logistic_slope(leads, weights[row[tested]], len(seen))
+    caution = (_FEW_LABELS / len(seen)) ** 2
+    slope = logistic_slope(leads, weights[row[tested]], len(seen) / caution)
     if slope == 0:
         return 0.0
     error = _relative_error(slope * leads, weights[row[tested]], winner[tested], loser[tested])
-    return slope * max(1 - _CAUTION * error, 0.0)
+    return slope * max(1 - caution * error, 0.0)
 
 
 def _relative_error(log_odds: Array, weights: Array, winner: Array, loser: Array) -> float:
