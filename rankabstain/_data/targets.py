@@ -6,10 +6,12 @@ answers the same questions whatever it holds:
 - `Ranks` holds a number for each row and label. Its subclass in costs.py also uses their sizes.
 - `Comparisons` holds preferences that no ranking expresses, such as "a beats b, and c beats d".
 - `MatchTargets`, in matches.py, holds one comparison for each row.
+- `Selection`, in selection.py, narrows any of these to the pairs that are to be scored.
 
 Kernels read `Targets.chains`. Metrics and pairwise learners ask for `pairs`, `outcomes` or `signs`.
 """
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -60,14 +62,18 @@ class Targets(ABC):
         Whether a tie is an observed outcome. Otherwise it is a pair whose order is unknown.
     sizes_count : bool
         Whether the values are costs, whose sizes count as well as their order.
+    offered : boolean ndarray of shape (n, m), or None
+        The labels on offer in each row. None stands for all.
     """
 
     ranked: bool
     values: Array
     ranks: Array
     chains: Chains
+    inferred = False
     ties_count = False
     sizes_count = False
+    offered: Array | None = None
 
     def __init__(self, n_rows: int, labels: Labels) -> None:
         self._n = n_rows
@@ -101,6 +107,16 @@ class Targets(ABC):
         """Do the work of `reading`. Targets that cannot hold a tie stay as they are."""
         return self
 
+    def only(self, is_kept: Array) -> "Targets":
+        """The targets in which just the labels that the boolean (n, m) marks are observed."""
+        if self.ranked:
+            values = np.where(is_kept, self.values, np.nan)
+            return Ranks(values, self.labels, self.inferred, self.ties_count)
+        row, winner, loser = self.chains.comparisons()
+        stays = is_kept[row, winner] & is_kept[row, loser]
+        chains = Chains.of_pairs(len(self), row[stays], winner[stays], loser[stays])
+        return Comparisons(chains, self.labels)
+
     def condensed(self, weights: Array) -> tuple["Targets", Array]:
         """The same evidence, perhaps in fewer rows whose weights count the repeats."""
         return self, weights
@@ -132,6 +148,17 @@ class Targets(ABC):
         if self.ties_count:
             false = false | self.tied(rows)
         return true, false
+
+    # Which pairs count toward completeness, known or not. Only a `Selection` leaves any out.
+
+    def only_counted(self, block: Array, rows: Array | slice, other: float = 0) -> Array:
+        """The `block` (rows, m, m) of these rows, with `other` for each pair that does not count."""
+        return block
+
+    @cached_property
+    def n_counted(self) -> Array:
+        """(n,): how many pairs of each row count."""
+        return np.full(len(self), math.comb(self.m, 2))
 
     # What every row says about some pairs.
 

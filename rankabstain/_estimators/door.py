@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from rankabstain._features.attributes import column_name
 from rankabstain._features.call import Call
 from rankabstain._features.ranges import Ranges
 from rankabstain._features.records import with_columns
@@ -105,7 +106,13 @@ def warn_of_new_rows(estimator: Any, table: CheckedTable) -> None:
     # A table of the wrong shape gets its error elsewhere.
     if numbers is None or numbers.shape[1] != ranges.width:
         return
-    problems = ranges.problems(numbers, estimator._columns or table.names)
+    names = estimator._columns or table.names
+    if names is not None and hasattr(estimator, "with_labels"):
+        # To a ranker of attributes, a label's empty columns say that it is not on offer.
+        endings = tuple(column_name("", label) for label in estimator.labels_)
+        is_attribute = np.array([str(names[j]).endswith(endings) for j in ranges.columns])
+        ranges = ranges._replace(missing=np.where(is_attribute, 1, ranges.missing))
+    problems = ranges.problems(numbers, names)
     if problems:
         warnings.warn(
             f"X: {'; '.join(problems)}. Predictions for such rows are guesses, however sure they "

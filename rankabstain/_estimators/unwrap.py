@@ -108,6 +108,11 @@ def ties_of(estimator: Any) -> Ties:
     return Ties.UNKNOWN
 
 
+def reads_attributes(estimator: Any) -> bool:
+    """Whether the ranker at the centre of any wrappers reads columns such as "price[bus]"."""
+    return hasattr(centre_of(estimator), "with_labels")
+
+
 def centre_of(estimator: Any) -> Any:
     """The ranker inside any wrappers, Pipelines and searches."""
     final = final_step(estimator)

@@ -92,6 +92,14 @@ def pair_counts(targets: Targets, asserted: Callable[[slice], Array]) -> Array:
     return counts
 
 
+def share_asserted(targets: Targets, orders: Array, weights: Array | None = None) -> float:
+    """The completeness of boolean orders (n, m, m), among the pairs that count in the targets."""
+    asserted = targets.only_counted(orders, slice(None)).sum(axis=(1, 2))
+    if weights is None:
+        weights = np.ones(len(targets))
+    return ratio((asserted * weights).sum(), (targets.n_counted * weights).sum())
+
+
 def confidence_bins(confidence: Array, n_bins: int, ties: str) -> Array:
     """The bin of each likeliest outcome's chance, which is at least 1/2, or 1/3 with ties."""
     outcomes = Ties.of(ties).outcomes

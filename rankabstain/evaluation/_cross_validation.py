@@ -9,12 +9,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from rankabstain import rankers as all_rankers
 from rankabstain._data.cost_evidence import warn_of_weak_evidence, weigh
 from rankabstain._data.costs import check_costs
 from rankabstain._data.tables import count_rows
 from rankabstain._data.targets import Ranks, Targets, check_targets
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
+    check_choice,
     check_count,
     check_number,
     check_same_rows,
@@ -24,14 +26,15 @@ from rankabstain._estimators.door import training_ranges, training_table
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.routing import seeded
 from rankabstain._estimators.sample import Sample
-from rankabstain._estimators.unwrap import ties_of
+from rankabstain._estimators.unwrap import reads_attributes, ties_of
+from rankabstain._features.attributes import attribute_columns, on_offer
 from rankabstain._features.table import CheckedTable
-from rankabstain._types import Array, Column, Table
+from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.evaluation import _pooling
 from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, Study, run_fold
 from rankabstain.evaluation._grid import run_grid
-from rankabstain.evaluation._splits import Fold, Population, check_counts
+from rankabstain.evaluation._splits import Fold, Population, check_counts, with_held_out_labels
 from rankabstain.preprocessing import Preparer, _has_own_preparation, _prepared
 from rankabstain.rankers import ConsensusRanker, StackingRanker
 
@@ -57,11 +60,13 @@ def cross_validate(
     ties: str | None = None,
     repeats: int = 1,
     counts: Column | None = None,
+    hold_out: str = "rows",
 ) -> Evaluation:
     """Compare rankers on the same shuffled folds.
 
     Features are imputed, encoded and standardised on each training fold, unless the ranker is a
-    Pipeline, is frozen, or does that itself.
+    Pipeline, is frozen, or does that itself. If one of the rankers reads attributes, all are
+    measured on the pairs of labels that are on offer.
 
     Parameters
     ----------
@@ -70,7 +75,7 @@ def cross_validate(
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
         The rankings to learn and to score against.
     rankers : dict from name to ranker, optional
-        By default a `StackingRanker`.
+        By default a `StackingRanker` and, if X has attributes, a `LogitRanker` and a `DyadRanker`.
     cv : int, a scikit-learn splitter, or a list of (train, test) row numbers
         The number of shuffled folds, or how to make them. A stratified splitter goes by each row's
         first label.
@@ -100,6 +105,9 @@ def cross_validate(
     counts : array of shape (n,), optional
         How many independent voters gave each row. They are split between the folds, as if each
         had a row of their own, unless `groups` or a list of row numbers keeps the row whole.
+    hold_out : {"rows", "labels"}
+        With "labels", each fold also hides a share of the labels from training. It is scored on
+        its test rows' pairs that have such a label; only top_1 and regret are about all labels.
 
     Returns
     -------
@@ -114,6 +122,7 @@ def cross_validate(
     """
     if not isinstance(rankers, Mapping | None):
         raise ValueError("rankers must be a dict from name to ranker.")
+    check_choice(hold_out, "hold_out", ("rows", "labels"))
     if ties is None:
         ties = _ties_of_any(rankers or {})
     targets = check_targets(Y).reading(ties)
@@ -129,8 +138,14 @@ def cross_validate(
     threshold = check_number(threshold, "threshold", 0, 1)
     seed = check_count(random_state, "random_state", 0, 2**32 - 1)
     splits = Population(X, targets, voters, sample.groups).folds(cv, repeats, seed)
+    if hold_out == "labels":
+        splits = with_held_out_labels(splits, targets.m, repeats, seed)
     folds = _usable_folds(splits, sample.weights)
-    rankers = _rankers_to_compare(rankers, baseline, ties)
+    has_attributes = _has_attributes(sample.table, targets.labels)
+    rankers = _rankers_to_compare(rankers, baseline, ties, has_attributes)
+    offered = None
+    if has_attributes and any(map(reads_attributes, rankers.values())):
+        offered = on_offer(sample.table, targets.labels)
     _warn_of_columns(rankers.values(), sample.table.take(np.flatnonzero(voters)))
     costs = None
     best_label = None
@@ -138,7 +153,7 @@ def cross_validate(
         costs, best_label = _costs_from(scores, higher_is_better, sample, voters)
 
     Y = targets.public()
-    study = Study(X, Y, sample.weights, sample.groups, costs, ties, threshold, missing)
+    study = Study(X, Y, sample.weights, sample.groups, costs, ties, threshold, missing, offered)
     cells = _cells(rankers, study, folds, seed)
     outcomes = run_grid(
         run_fold,
@@ -154,6 +169,13 @@ def cross_validate(
     first_fold = min(folds)
     train_size = np.mean([split.train.counts.sum() for split in splits])
     test_size = np.mean([split.test.counts.sum() for split in splits])
+    overlap = test_size / train_size
+    folds_per_pass = voters.sum(dtype=float) / test_size
+    if hold_out == "labels":
+        # The folds share labels as they share rows. Whichever they share more sets the errors.
+        share = np.mean([np.asarray(split.held_out_labels) for split in splits])
+        overlap = max(overlap, share / (1 - share))
+        folds_per_pass = min(folds_per_pass, 1 / share)
     return Evaluation(
         folds=measures,
         curves=_pooling.pooled_curves(results),
@@ -161,8 +183,8 @@ def cross_validate(
         examples=_pooling.example_orders(results, first_fold, targets.labels),
         example_rows=folds[first_fold].test.rows[:EXAMPLES],
         best_label=best_label,
-        _overlap=test_size / train_size,
-        _folds_per_pass=voters.sum(dtype=float) / test_size,
+        _overlap=overlap,
+        _folds_per_pass=folds_per_pass,
         _unjudged=unjudged,
     )
 
@@ -181,7 +203,7 @@ def evaluate(
     Y : ranks of shape (n, m) or preferences of shape (n, m, m)
         The truth.
     rankers : dict from name to ranker, optional
-        By default a `StackingRanker`.
+        By default a `StackingRanker` and, if X has attributes, a `LogitRanker` and a `DyadRanker`.
     **options
         The other arguments of `cross_validate`.
 
@@ -229,18 +251,29 @@ def _usable_folds(splits: list[Fold], weights: Array) -> dict[int, Fold]:
     for number, split in enumerate(splits):
         test = split.test.where(weights > 0)
         if len(test.rows):
-            folds[number] = Fold(split.train.in_pieces(), test)
+            folds[number] = split._replace(train=split.train.in_pieces(), test=test)
     if not folds:
         raise ValueError("cv gives no fold that has test rows with weight.")
     return folds
 
 
+def _has_attributes(table: CheckedTable, labels: Labels) -> bool:
+    """Whether X has columns such as "price[bus]"."""
+    try:
+        return bool(attribute_columns(table.names, labels))
+    except ValueError:
+        # Brackets that name no label are a fault only to a ranker of attributes, which says so.
+        return False
+
+
 def _rankers_to_compare(
-    rankers: Mapping[str, Any] | None, baseline: bool, ties: str
+    rankers: Mapping[str, Any] | None, baseline: bool, ties: str, has_attributes: bool
 ) -> dict[str, Any]:
-    """The user's rankers or else the default one, followed by the baseline if that is wanted."""
+    """The user's rankers or else the default ones, followed by the baseline if that is wanted."""
     if rankers is None:
         rankers = {"stacking": StackingRanker(ties=ties)}
+        if has_attributes:
+            rankers |= {"logit": all_rankers.LogitRanker(), "dyad": all_rankers.DyadRanker()}
     compared = dict(rankers)
     if baseline:
         compared.setdefault("constant", ConsensusRanker(ties=ties))
@@ -252,6 +285,9 @@ def _warn_of_columns(rankers: Iterable[Any], table: CheckedTable) -> None:
     # Rankers differ only in which columns they take for free text. Each such choice is tried once.
     preparers = {}
     for ranker in rankers:
+        if reads_attributes(ranker):
+            # A label that is not on offer leaves gaps, which are no fault of their columns.
+            continue
         if isinstance(ranker, Pipeline) and isinstance(ranker[0], Preparer):
             preparers[repr(ranker[0].words)] = clone(ranker[0])
         elif not _has_own_preparation(ranker) and not isinstance(ranker, ConsensusRanker):

@@ -10,17 +10,19 @@ from rankabstain import metrics, thresholding
 from rankabstain._catalog import learns_costs
 from rankabstain._data.cost_evidence import weigh
 from rankabstain._data.costs import check_costs
+from rankabstain._data.selection import selected
 from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Ranks, Targets, check_targets
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import alignment
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.routing import fit_clone
 from rankabstain._estimators.unwrap import centre_of, relations_of, unwrap
 from rankabstain._features.call import Call
 from rankabstain._relations.batches import Stored
 from rankabstain._relations.best_ranking import ranks_from
-from rankabstain._relations.scoring import confidence_bins
+from rankabstain._relations.scoring import confidence_bins, share_asserted
 from rankabstain._types import Array, Labels, Table
 from rankabstain.evaluation._gap import Regrets, regrets_of
 from rankabstain.evaluation._splits import Fold, Voters
@@ -49,6 +51,8 @@ class Study(NamedTuple):
         The scores, such that lower is better.
     ties, threshold, missing
         As in `cross_validate`.
+    offered : boolean ndarray of shape (n, m), or None
+        The labels on offer, if only their pairs are to be scored.
     """
 
     X: Table
@@ -59,13 +63,15 @@ class Study(NamedTuple):
     ties: str
     threshold: float
     missing: float
+    offered: Array | None = None
 
 
 class _Prediction(NamedTuple):
     """What a fitted ranker says about the test rows.
 
     `ranker` is the last step of any Pipeline, and `X` the test rows as it got them. `relations`,
-    `ranks` and `truth` have the labels in that ranker's order.
+    `ranks` and both truths have the labels in that ranker's order. `truth` has only the pairs that
+    are scored, and `whole_truth` all labels on offer, whether they are held out or not.
     """
 
     ranker: Any
@@ -73,6 +79,7 @@ class _Prediction(NamedTuple):
     relations: Stored
     ranks: Table
     truth: Targets
+    whole_truth: Targets
 
 
 def run_fold(ranker: Any, study: Study, fold: Fold, seed: Any) -> dict[str, Any]:
@@ -91,8 +98,8 @@ def run_fold(ranker: Any, study: Study, fold: Fold, seed: Any) -> dict[str, Any]
             # X may be no table at all, such as texts for another ranker's Pipeline.
             study = study._replace(X=np.zeros((len(study.Y), 1)))
         started = time.perf_counter()
-        fitted, labels = _fit(ranker, study, fold.train, seed)
-        prediction = _predict(fitted, labels, study, fold.test.rows)
+        fitted, labels = _fit(ranker, study, fold, seed)
+        prediction = _predict(fitted, labels, study, fold)
         seconds = time.perf_counter() - started
 
         threshold = getattr(prediction.ranker, "threshold_", study.threshold)
@@ -125,34 +132,44 @@ def _metric_weights(test: Voters) -> Array | None:
     return test.counts
 
 
-def _fit(ranker: Any, study: Study, train: Voters, seed: Any) -> tuple[Any, Labels]:
+def _fit(ranker: Any, study: Study, fold: Fold, seed: Any) -> tuple[Any, Labels]:
     """A copy of the ranker that is fitted to the training rows, and the labels of their Y."""
+    train = fold.train
     Y = study.Y
     if study.costs is not None and learns_costs(centre_of(ranker)):
         Y = study.costs
     Y = erase_labels(take_rows(Y, train.rows), study.missing, np.random.default_rng(seed))
+    if fold.held_out_labels is not None:
+        targets = check_targets(Y)
+        is_kept = np.broadcast_to(~fold.held_out_labels, (len(targets), targets.m))
+        Y = targets.only(is_kept).public()
     X = take_rows(study.X, train.rows)
     groups = take_rows(study.groups, train.rows)
     fitted = fit_clone(ranker, X, Y, _training_weights(study, train), groups)
     return fitted, check_targets(Y).labels
 
 
-def _predict(fitted: Any, labels: Labels, study: Study, rows: Array) -> _Prediction:
-    """Predict these rows once. All measures are then computed from the stored values."""
+def _predict(fitted: Any, labels: Labels, study: Study, fold: Fold) -> _Prediction:
+    """Predict the test rows once. All measures are then computed from the stored values."""
+    rows = fold.test.rows
     ranker, X = unwrap(fitted, take_rows(study.X, rows))
     relations = relations_of(ranker, X, labels)
-    truth = check_targets(take_rows(study.Y, rows), relations.labels)
+    whole_truth = selected(check_targets(take_rows(study.Y, rows)), take_rows(study.offered, rows))
+    truth = selected(whole_truth, focus=fold.held_out_labels)
+    # A Pipeline may make attributes of its own, which `study.offered` knows nothing of.
+    whole_truth = check_targets(among_offered(ranker, X, whole_truth), relations.labels)
+    truth = selected(check_targets(truth, relations.labels), whole_truth.offered)
     stored = Stored(relations._dense(getattr(ranker, "n_jobs", None)), relations.labels)
     # Some rankers rank by more than their relation, as by expected costs.
     ranks = relations._own_rankings()
     if ranks is None:
         ranks = ranks_from(stored)
-    return _Prediction(ranker, X, stored, Ranks(ranks, stored.labels).public(), truth)
+    return _Prediction(ranker, X, stored, Ranks(ranks, stored.labels).public(), truth, whole_truth)
 
 
 def _measures(prediction: _Prediction, threshold: float, ties: str, test: Voters) -> dict[str, Any]:
     """The measures that need no costs, in the order of the columns of `Evaluation.folds`."""
-    ranker, X, relations, ranks, truth = prediction
+    ranker, X, relations, ranks, truth, whole_truth = prediction
     weights = _metric_weights(test)
     options: dict[str, Any] = {"ties": ties, "sample_weight": weights}
     orders = thresholding.threshold(relations, threshold, keep_values=False)
@@ -167,18 +184,25 @@ def _measures(prediction: _Prediction, threshold: float, ties: str, test: Voters
     measures["brier"] = metrics.brier_score(truth, relations, **options)
     measures["calibration_error"] = metrics.calibration_error(truth, relations, **options)
     measures["gamma"] = metrics.gamma_score(truth, orders, **options)
-    measures["completeness"] = metrics.completeness_score(orders, sample_weight=weights)
+    measures["completeness"] = share_asserted(truth, orders.matrix, weights)
     measures["repaired"] = np.average(is_repaired, axis=0, weights=test.counts)
-    measures["top_1"] = metrics.top_k_accuracy_score(truth, ranks, sample_weight=weights)
+    measures["top_1"] = metrics.top_k_accuracy_score(whole_truth, ranks, sample_weight=weights)
     return measures
 
 
 def _regrets(prediction: _Prediction, study: Study, fold: Fold) -> Regrets:
     """What the ranker's first labels cost, beside the training rows' best single label."""
-    train, test = fold
+    train, test, held_out_labels = fold
     costs = check_costs(study.costs).aligned(prediction.relations.labels, "scores").values
     units = unit_codes(take_rows(study.groups, train.rows), len(train.rows))
-    single_label = weigh(costs[train.rows], _training_weights(study, train), units).best_label
+    known_costs = costs[train.rows]
+    if held_out_labels is not None:
+        labels = check_costs(study.costs).labels
+        positions = alignment(labels, prediction.relations.labels, "scores")
+        if positions is not None:
+            held_out_labels = held_out_labels[positions]
+        known_costs = np.where(held_out_labels, np.nan, known_costs)
+    single_label = weigh(known_costs, _training_weights(study, train), units).best_label
     first_labels = np.argmin(np.asarray(prediction.ranks), axis=1)
     return regrets_of(costs[test.rows], test.counts, first_labels, single_label)
 

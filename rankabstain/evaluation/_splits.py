@@ -59,10 +59,38 @@ class Voters(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """The voters that a ranker learns from, and those that it is measured on."""
+    """The voters that a ranker learns from, and those that it is measured on.
+
+    `held_out_labels` is boolean (m,), if training is to know nothing of some labels.
+    """
 
     train: Voters
     test: Voters
+    held_out_labels: Array | None = None
+
+
+def with_held_out_labels(folds: list[Fold], m: int, repeats: int, seed: int) -> list[Fold]:
+    """The same folds of rows, each of which also holds out its share of the m labels.
+
+    Each repeat deals the labels anew. With more folds than labels, they take turns.
+    """
+    if m < 3:
+        raise ValueError(
+            f"hold_out='labels' needs three labels or more, so that two remain, but Y has {m}."
+        )
+    folds_per_repeat = len(folds) // repeats
+    n_shares = min(max(folds_per_repeat, 2), m)
+    if m == 3:
+        # Of two shares, the larger would leave one label to train on.
+        n_shares = 3
+    rng = np.random.default_rng(seed)
+    dealt = []
+    for number, fold in enumerate(folds):
+        turn = number % folds_per_repeat
+        if turn == 0:
+            share_of_label = rng.permutation(m) % n_shares
+        dealt.append(fold._replace(held_out_labels=share_of_label == turn % n_shares))
+    return dealt
 
 
 def check_counts(counts: Column, n_rows: int) -> Array:

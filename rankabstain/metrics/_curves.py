@@ -83,7 +83,7 @@ def tradeoff_curve(
     for rows, true, false, values in blocks(targets, relations, len(ascending)):
         # A pair is asserted at just those thresholds that its strongest path exceeds. So one
         # closure serves the whole curve.
-        strengths = path_strengths(values)
+        strengths = targets.only_counted(path_strengths(values), rows)
         chunk_weights = weights[rows, None]
         counts = counts_above(strengths, strengths > 0, ascending)
         asserted += (chunk_weights * counts).sum(axis=0)
@@ -93,10 +93,17 @@ def tradeoff_curve(
 
     net, scored = sums
     gamma = net / np.where(scored > 0, scored, np.nan)
-    completeness = asserted / (weights.sum() * math.comb(targets.m, 2))
+    completeness = asserted / (_weight_of_pairs(targets, weights) or np.nan)
     return pd.DataFrame(
         {"threshold": wanted, "completeness": completeness[place], "gamma": gamma[place]}
     )
+
+
+def _weight_of_pairs(targets: Targets, weights: Array) -> float:
+    """The weight of all the pairs that count, for the (n,) weights of the rows."""
+    if targets.offered is None:
+        return weights.sum() * math.comb(targets.m, 2)
+    return weights @ targets.n_counted
 
 
 def _default_thresholds(targets: Targets, relations: Relations) -> Array:
@@ -147,7 +154,9 @@ def tradeoff_area(
     weights = row_weights(sample_weight, Y, len(targets))
 
     # Each step of completeness asks for a weight of pairs. Its cut is the doubt that reaches that.
-    total_weight = weights.sum() * math.comb(targets.m, 2)
+    total_weight = _weight_of_pairs(targets, weights)
+    if not total_weight:
+        return np.nan
     wanted = total_weight * np.arange(1, _AREA_STEPS + 1) / _AREA_STEPS
     if sample_weight is None:
         step_cuts = _cuts_by_count(doubts, wanted)
@@ -184,13 +193,20 @@ def _doubts(ahead: Array, behind: Array, ties: Ties) -> Array:
     return (1 - strengths).astype(np.float32)
 
 
+def _counted_doubts(targets: Targets, rows: slice, values: Array, ties: Ties) -> Array:
+    """The `_doubts` of a chunk. A pair that does not count is put behind all that do."""
+    doubts = _doubts(*_both_ways(targets.only_counted(values, rows, np.nan)), ties)
+    doubts[np.isnan(doubts)] = np.inf
+    return doubts
+
+
 def _all_doubts(targets: Targets, relations: Relations, ties: Ties) -> Array:
     """(n · pairs,): the `_doubts` of all pairs, row after row."""
     n_pairs = math.comb(targets.m, 2)
     doubts = allocate((len(targets) * n_pairs,), np.float32, "The margins")
     for rows, _, _, values in blocks(targets, relations):
-        ahead, behind = _both_ways(values)
-        doubts[rows.start * n_pairs : rows.stop * n_pairs] = _doubts(ahead, behind, ties)
+        places = slice(rows.start * n_pairs, rows.stop * n_pairs)
+        doubts[places] = _counted_doubts(targets, rows, values, ties)
     return doubts
 
 
@@ -217,13 +233,13 @@ def _sums_by_bin(
     """(3, 2 · cuts): the weight of all pairs, of right less wrong ones, and of known ones, by bin.
 
     Bin 2c holds the pairs whose doubt lies between the previous cut and cut c, and bin 2c + 1 those
-    exactly on cut c.
+    exactly on cut c. Only pairs that do not count lie beyond the last cut.
     """
     n_bins = 2 * len(cuts)
     sums = np.zeros((3, n_bins))
     for rows, true, false, values in blocks(targets, relations):
         ahead, behind = _both_ways(values)
-        doubts = _doubts(ahead, behind, ties)
+        doubts = _counted_doubts(targets, rows, values, ties)
         bins = np.searchsorted(cuts, doubts, "left") + np.searchsorted(cuts, doubts, "right")
 
         true_signs = as_signs(*_both_ways(true))
@@ -233,9 +249,9 @@ def _sums_by_bin(
         known = tied | (true_signs != 0)
 
         pair_weights = np.repeat(weights[rows], math.comb(targets.m, 2))
-        sums[0] += np.bincount(bins, pair_weights, n_bins)
-        sums[1] += np.bincount(bins, net * pair_weights, n_bins)
-        sums[2] += np.bincount(bins, np.where(known, pair_weights, 0), n_bins)
+        sums[0] += np.bincount(bins, pair_weights, n_bins)[:n_bins]
+        sums[1] += np.bincount(bins, net * pair_weights, n_bins)[:n_bins]
+        sums[2] += np.bincount(bins, np.where(known, pair_weights, 0), n_bins)[:n_bins]
     return sums
 
 

@@ -6,11 +6,19 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from rankabstain._data.selection import Selection
 from rankabstain._data.targets import Ranks, check_targets
 from rankabstain._data.ties import Ties
-from rankabstain._data.validation import check_choice, check_number, warn_if_reordered
+from rankabstain._data.validation import (
+    check_choice,
+    check_number,
+    check_weights,
+    warn_if_reordered,
+)
+from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.unwrap import relations_of, ties_of, unwrap
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
+from rankabstain._relations.scoring import share_asserted
 from rankabstain._types import Column, Table
 from rankabstain.metrics._curves import tradeoff_area
 from rankabstain.metrics._orders import (
@@ -48,6 +56,7 @@ class _Scorer:
     ) -> float:
         warn_if_reordered(X=X, Y=Y)
         ranker, X = unwrap(estimator, X)
+        Y = among_offered(ranker, X, Y)
         if self.name in _OF_RANKINGS:
             return _OF_RANKINGS[self.name](Y, _rankings(ranker, X), sample_weight=sample_weight)
 
@@ -66,6 +75,8 @@ class _Scorer:
         orders = make_orders(relations, q, keep_values=False)
         if self.name == "gamma":
             return gamma_score(Y, orders, sample_weight=sample_weight, ties=ties)
+        if isinstance(Y, Selection):
+            return share_asserted(Y, orders.matrix, check_weights(sample_weight, len(Y)))
         return completeness_score(orders, sample_weight=sample_weight)
 
     def _accept_sample_weight(self) -> bool:

@@ -21,6 +21,7 @@ from rankabstain._estimators.door import (
     warn_of_new_rows,
 )
 from rankabstain._estimators.evidence import unknown_pairs, warn_of_heavy_row
+from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.sample import Sample
 from rankabstain._features.ranges import Ranges
 from rankabstain._features.table import CheckedTable
@@ -359,6 +360,7 @@ class Ranker(Estimator):
         """
         warn_if_reordered(X=X, Y=Y)
         predicted = Ranks(self.predict(X), self._labels)
+        Y = among_offered(self, X, Y)
         if self._ties.are_outcomes:
             return tau_x_score(Y, predicted, sample_weight=sample_weight)
         return kendall_tau_score(Y, predicted, sample_weight=sample_weight)

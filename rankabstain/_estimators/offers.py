@@ -1,0 +1,71 @@
+"""What the estimators around a ranker of attributes must know: which labels it sees on offer."""
+
+from typing import Any
+
+import numpy as np
+
+from rankabstain._data.selection import selected
+from rankabstain._data.targets import check_targets
+from rankabstain._data.validation import check_same_rows
+from rankabstain._estimators.door import new_rows
+from rankabstain._estimators.unwrap import reads_attributes, unwrap
+from rankabstain._features.attributes import on_offer
+from rankabstain._features.call import Call
+from rankabstain._features.table import CheckedTable
+from rankabstain._runtime.kernels import chunks
+from rankabstain._types import Array, Table
+
+
+def at_centre(fitted: Any, X: Table | CheckedTable) -> tuple[Any, CheckedTable]:
+    """The fitted ranker inside all wrappers, and X as it gets it. Of a bag, the first member."""
+    # These rows are predicted too, and get their warnings there.
+    quiet = Call(training=False, checked=True)
+    if isinstance(X, CheckedTable):
+        X = X.quietly()
+    with quiet.running():
+        ranker, X = unwrap(fitted, X)
+        if hasattr(ranker, "_columns"):
+            X = new_rows(ranker, X)
+    if not isinstance(X, CheckedTable):
+        X = CheckedTable(X, quiet)
+    if hasattr(ranker, "ranker_"):
+        return at_centre(ranker.ranker_, X)
+    if hasattr(ranker, "rankers_"):
+        return at_centre(ranker.rankers_[0], X)
+    return ranker, X
+
+
+def offered_to(fitted: Any, X: Table | CheckedTable) -> Array | None:
+    """Boolean (n, m), in the ranker's order: the label is on offer. None if all always are.
+
+    To a ranker that reads no attributes, every label is on offer.
+    """
+    if not reads_attributes(fitted):
+        return None
+    centre, table = at_centre(fitted, X)
+    offered = on_offer(table, tuple(centre.labels_))
+    if offered.all():
+        return None
+    return offered
+
+
+def among_offered(fitted: Any, X: Table | CheckedTable, Y: Table) -> Any:
+    """The truth by which to judge this ranker: Y without the labels that are not on offer.
+
+    If all are on offer, it is Y itself. Otherwise it is `Targets`, in the ranker's order of labels.
+    """
+    offered = offered_to(fitted, X)
+    if offered is None:
+        return Y
+    centre, table = at_centre(fitted, X)
+    truth = check_targets(Y, getattr(centre, "_labels", tuple(centre.labels_)))
+    check_same_rows(Y=len(truth), X=len(offered))
+    for rows in chunks(len(truth), truth.m**2):
+        beats_offered = (truth.pairs(rows) & offered[rows, None]).any(axis=2)
+        for row, label in np.argwhere(beats_offered & ~offered[rows])[:1].tolist():
+            raise ValueError(
+                f"Y prefers {truth.labels[label]!r} in row {table.row_number(rows.start + row)}, "
+                "where all its attributes are missing, so that it is not on offer. Give its "
+                "attributes, or leave its rank empty."
+            )
+    return selected(truth, offered)
