@@ -191,6 +191,9 @@ class DyadRanker(AttributeRanker):
         for leaf_size in _LEAF_SIZES:
             scores = self._scorer.scores(few.dyads, few.compared(), leaf_size, in_bag)
             leads = scores[row, winner] - scores[row, loser]
+            # Leaves too large to tell any labels apart would lose the order as well.
+            if trials and not leads.any():
+                break
             slope = max(logistic_slope(leads, weights, n_units), _LEAST_SLOPE)
             loss = (weights * np.logaddexp(0, -slope * leads)).sum()
             trials.append((loss, leaf_size, slope))
