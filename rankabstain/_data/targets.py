@@ -152,7 +152,7 @@ class Targets(ABC):
     # Which pairs count toward completeness, known or not. Only a `Selection` leaves any out.
 
     def only_counted(self, block: Array, rows: Array | slice, other: float = 0) -> Array:
-        """The `block` (rows, m, m) of these rows, with `other` for each pair that does not count."""
+        """The `block` (rows, m, m) of these rows, with `other` where a pair does not count."""
         return block
 
     @cached_property

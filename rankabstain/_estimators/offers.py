@@ -8,7 +8,7 @@ from rankabstain._data.selection import selected
 from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import check_same_rows
 from rankabstain._estimators.door import new_rows
-from rankabstain._estimators.unwrap import reads_attributes, unwrap
+from rankabstain._estimators.unwrap import final_step, reads_attributes, unwrap
 from rankabstain._features.attributes import on_offer
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
@@ -16,8 +16,24 @@ from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Table
 
 
+def _inside(ranker: Any) -> Any:
+    """The fitted ranker in a wrapper, or the first member of a bag. None for any other ranker."""
+    if hasattr(ranker, "rankers_"):
+        return ranker.rankers_[0]
+    return getattr(ranker, "ranker_", None)
+
+
+def fitted_centre(fitted: Any) -> Any:
+    """The fitted ranker inside all wrappers, Pipelines and searches."""
+    ranker = final_step(fitted)
+    inner = _inside(ranker)
+    if inner is None:
+        return ranker
+    return fitted_centre(inner)
+
+
 def at_centre(fitted: Any, X: Table | CheckedTable) -> tuple[Any, CheckedTable]:
-    """The fitted ranker inside all wrappers, and X as it gets it. Of a bag, the first member."""
+    """The `fitted_centre`, and X as it gets it."""
     # These rows are predicted too, and get their warnings there.
     quiet = Call(training=False, checked=True)
     if isinstance(X, CheckedTable):
@@ -28,11 +44,10 @@ def at_centre(fitted: Any, X: Table | CheckedTable) -> tuple[Any, CheckedTable]:
             X = new_rows(ranker, X)
     if not isinstance(X, CheckedTable):
         X = CheckedTable(X, quiet)
-    if hasattr(ranker, "ranker_"):
-        return at_centre(ranker.ranker_, X)
-    if hasattr(ranker, "rankers_"):
-        return at_centre(ranker.rankers_[0], X)
-    return ranker, X
+    inner = _inside(ranker)
+    if inner is None:
+        return ranker, X
+    return at_centre(inner, X)
 
 
 def offered_to(fitted: Any, X: Table | CheckedTable) -> Array | None:

@@ -13,11 +13,13 @@ from rankabstain import thresholding
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import check_number, fill_mask, warn_if_reordered
+from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import final_step, relations_of, ties_of, unwrap
 from rankabstain._features.call import Call
 from rankabstain._features.records import with_columns
 from rankabstain._features.table import CheckedTable
+from rankabstain._relations.scoring import share_asserted
 from rankabstain._types import Array, Column, Table
 from rankabstain.abstention._guarantees import RULES
 from rankabstain.abstention._guard import GuardedRanker
@@ -160,6 +162,8 @@ def audit(
 
     kept = sample.copies().kept
     _refuse_training_rows(model, sample.take(np.flatnonzero(kept)))
+    truth = among_offered(model, table, truth)
+    sample = sample._replace(targets=truth)
     rows = np.flatnonzero(kept & truth.informative)
     if not len(rows):
         raise ValueError("No row of Y compares two labels.")
@@ -279,7 +283,7 @@ def _line(
         "error": sums.rate,
         "low": low,
         "high": high,
-        "completeness": orders[rows].sum() / (len(rows) * math.comb(truth.m, 2)),
+        "completeness": share_asserted(truth, orders[rows]),
         "rows": len(rows),
         "verdict": verdict,
         "rows_needed": rows_needed,

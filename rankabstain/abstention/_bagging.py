@@ -13,7 +13,7 @@ from rankabstain._estimators.door import all_or_nothing, new_rows, warn_of_new_r
 from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.sample import Sample
-from rankabstain._estimators.unwrap import centre_of, final_step, relations_of
+from rankabstain._estimators.unwrap import centre_of, final_step, reads_attributes, relations_of
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
@@ -22,6 +22,7 @@ from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
+from rankabstain.abstention._labels import old_places, relabelled
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import Wrapper
 from rankabstain.rankers import Ranker
@@ -151,14 +152,27 @@ class BaggingRanker(Wrapper):
         """
         sample = data.sample.take(np.flatnonzero(data.weights > 0))
         self._unconnected = None
-        # A ranker of costs has its own rule for a label that was seldom measured.
-        if not learns_costs(centre_of(self.ranker)):
+        # Rankers of costs and of attributes have their own rules for a label that was seldom seen.
+        if not learns_costs(centre_of(self.ranker)) and not reads_attributes(self.ranker):
             self._unconnected = unknown_pairs(sample)
         uncompared = ~compared_pairs(sample.targets)
         np.fill_diagonal(uncompared, False)
         self._uncompared = None
         if uncompared.any():
             self._uncompared = uncompared
+
+    def _relabel(self, label_features: Table) -> None:
+        old_member = self.rankers_[0]
+        old_labels = self._labels
+        self.rankers_ = [relabelled(member, label_features) for member in self.rankers_]
+        self._follow(old_member, self.rankers_[0])
+
+        places = old_places(old_labels, self._labels)
+        uncompared = (places[:, None] < 0) | (places < 0)
+        if self._uncompared is not None:
+            uncompared |= self._uncompared[np.ix_(places, places)]
+        np.fill_diagonal(uncompared, False)
+        self._uncompared = uncompared
 
     @property
     def _threads(self) -> int | None:

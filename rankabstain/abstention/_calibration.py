@@ -5,13 +5,22 @@ from typing import Any, Self
 
 from rankabstain._data.ties import Ties
 from rankabstain._estimators.door import all_or_nothing
-from rankabstain._estimators.unwrap import centre_of
+from rankabstain._estimators.offers import fitted_centre, offered_to
+from rankabstain._estimators.unwrap import centre_of, reads_attributes
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Masked, Relations, unmasked
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Column, Seed, Table
-from rankabstain.abstention._maps import DistributionMap, Fold, LogOddsMap, OutcomeMap, PiecewiseMap
+from rankabstain.abstention._labels import no_surer_than, with_last_places
+from rankabstain.abstention._maps import (
+    DistributionMap,
+    Fold,
+    LogOddsMap,
+    OutcomeMap,
+    PiecewiseMap,
+    ScaleMap,
+)
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import Wrapper
 from rankabstain.distributions import Distribution, PlackettLuce
@@ -26,7 +35,8 @@ class CalibratedRanker(Wrapper):
     A distribution stays in its family, so its orders still need no repair: θ, or the gaps between
     the log-worths, shrink or grow by an amount that depends on their size. Any other relation goes
     through a rising map of its log-odds, and comes out reciprocal. If the ranker has
-    ``ties="equal"``, the chances of all three outcomes are mapped, and add up to 1.
+    ``ties="equal"``, the chances of all three outcomes are mapped, and add up to 1. For a ranker of
+    attributes one factor scales all log-worths, and a pair with an unseen label never grows surer.
 
     Parameters
     ----------
@@ -89,7 +99,9 @@ class CalibratedRanker(Wrapper):
         predictions = [fold.relations for fold in folds]
         predictions.append(unmasked(super()._relations(data.table.take(slice(1)))))
         with serial_blas():
-            if all(isinstance(relations, Distribution) for relations in predictions):
+            if reads_attributes(ranker) and super()._has_distribution():
+                self._map = ScaleMap.fit(folds)
+            elif all(isinstance(relations, Distribution) for relations in predictions):
                 self._map = DistributionMap.fit(folds)
             else:
                 self._map = _plain_map(data.ties).fit(folds)
@@ -114,17 +126,22 @@ class CalibratedRanker(Wrapper):
         # Pairs that the ranker must leave open keep their even chances.
         if isinstance(uncalibrated, Masked):
             return Masked(calibrated, uncalibrated.mask, uncalibrated.even)
-        return calibrated
+        if not reads_attributes(self):
+            return calibrated
+        # Held-out rows cannot justify more confidence in a label that none of them had.
+        unseen = getattr(fitted_centre(self), "_unconnected", None)
+        if unseen is not None:
+            calibrated = no_surer_than(calibrated, uncalibrated, unseen)
+        return with_last_places(calibrated, offered_to(self, X))
 
     def _has_distribution(self) -> bool:
         if hasattr(self, "_map"):
-            return isinstance(self._map, DistributionMap)
+            return isinstance(self._map, DistributionMap | ScaleMap)
         return super()._has_distribution()
 
     def _distribution(self, X: Table | CheckedTable) -> Distribution:
         models = super()._distribution(X)
-        assert isinstance(self._map, DistributionMap)
-        return self._map.apply(models)
+        return with_last_places(self._map.apply(models), offered_to(self, X))
 
     def __export__(self) -> Fields:
         return super().__export__() | self._map.export()
@@ -132,6 +149,10 @@ class CalibratedRanker(Wrapper):
     @classmethod
     def __restore__(cls, record: Record) -> Self:
         wrapper = cls._restore_with_ranker(record)
+        if record.has("scale"):
+            record.require(wrapper._has_distribution(), "scale", "map a distribution")
+            wrapper._map = ScaleMap.restore(record)
+            return wrapper
         if record.has("slopes"):
             wrapper._map = _plain_map(wrapper._ties).restore(record)
             return wrapper

@@ -24,7 +24,7 @@ def with_strengths(
     A pair is asserted at every threshold below its strength.
     """
     for rows, true, false, values in blocks(truth, relations, len(THRESHOLDS)):
-        yield rows, true, false, path_strengths(values)
+        yield rows, true, false, truth.only_counted(path_strengths(values), rows)
 
 
 def counts_by_row(relations: Relations, truth: Targets) -> Iterator[tuple[slice, Array, Array]]:

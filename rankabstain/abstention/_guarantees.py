@@ -76,7 +76,7 @@ class Rule:
 
     def gaps(self, rows: Array) -> str | None:
         """What these calibration rows leave unknown, so that the promise does not cover it."""
-        if self.data.targets.complete[rows].all():
+        if self.data.truth.complete[rows].all():
             return None
         gaps = "missing labels" if self.data.ties.are_outcomes else "missing labels or ties"
         return (
@@ -296,7 +296,11 @@ class _Best(_Conformal):
         return np.where(is_best, maximal_from, 1).min(axis=1)
 
     def gaps(self, rows: Array) -> str | None:
-        ranks = self.data.targets.ranks[rows]
+        truth = self.data.truth
+        ranks = truth.ranks[rows]
+        if truth.offered is not None:
+            # A label that is not on offer is not missing: it cannot be the best.
+            ranks = np.where(truth.offered[rows], ranks, np.inf)
         if np.isnan(ranks).any():
             return (
                 "Some calibration rows have missing labels. The error target is about the best of "

@@ -8,13 +8,22 @@ from scipy.special import expit, logit
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._estimators.door import all_or_nothing, check_columns, new_rows
-from rankabstain._estimators.unwrap import call_with, centre_of, final_step, unwrap
+from rankabstain._estimators.offers import at_centre, offered_to
+from rankabstain._estimators.unwrap import (
+    call_with,
+    centre_of,
+    final_step,
+    reads_attributes,
+    unwrap,
+)
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed, Relations
 from rankabstain._relations.best_ranking import ranks_from
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._familiarity import Familiarity
+from rankabstain.abstention._labels import with_last_places
+from rankabstain.abstention._stand_ins import StandIns
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import DEFAULT_THRESHOLD, Abstainer, Wrapper
 from rankabstain.orders import PartialOrders
@@ -67,6 +76,9 @@ class GuardedRanker(Wrapper):
     [3, 0]
     """
 
+    # Only a ranker of attributes has these.
+    _stand_ins: StandIns | None = None
+
     def __init__(self, ranker: Any, *, random_state: Seed = 0) -> None:
         self.ranker = ranker
         self.random_state = random_state
@@ -98,12 +110,21 @@ class GuardedRanker(Wrapper):
 
         rows = np.flatnonzero(data.usable if data.usable.any() else data.weights > 0)
         self._of_table = data.table.plain_numbers() is not None
-        table = self._measured(data.table.take(rows))
+        self._stand_ins = None
+        if reads_attributes(self.ranker_):
+            table = at_centre(self.ranker_, data.table.take(rows))[1]
+            self._stand_ins = StandIns.learn(table, self._labels)
+            table = self._stand_ins.fill(table, self._labels, table.names)
+        else:
+            table = self._measured(data.table.take(rows))
         self._familiarity = Familiarity.learn(table, data.units[rows], data.rng)
         return self
 
     def _measured(self, table: CheckedTable) -> CheckedTable:
         """The table in which distances count. Of bare texts, a Pipeline has to make one first."""
+        if self._stand_ins is not None:
+            table = at_centre(self.ranker_, table)[1]
+            return self._stand_ins.fill(table, self._labels, self._familiarity.preparer._columns)
         if self._of_table:
             return table
         return unwrap(self.ranker_, table)[1]
@@ -158,6 +179,7 @@ class GuardedRanker(Wrapper):
             unguarded._chunks(),
             unguarded.labels,
         )
+        relations = with_last_places(relations, offered_to(self, table))
         relations.rankings = lambda: ranks_from(unguarded, self._threads)
         return relations
 
@@ -186,7 +208,7 @@ class GuardedRanker(Wrapper):
         """
         if threshold is None:
             threshold = getattr(self, "threshold_", DEFAULT_THRESHOLD)
-        return super().predict_order(X, threshold, keep_values)
+        return self._orders(X, threshold, keep_values)
 
     def predict(self, X: Table) -> Any:
         """The ranker's own complete rankings, of shape (n, m), which the guard does not change.
@@ -226,7 +248,10 @@ class GuardedRanker(Wrapper):
         return super().score(X, Y, sample_weight)
 
     def __export__(self) -> Fields:
-        return super().__export__() | {
+        fields = super().__export__()
+        if self._stand_ins is not None:
+            fields["stand_ins"] = self._stand_ins._asdict()
+        return fields | {
             "of_table": self._of_table,
             "familiarity": self._familiarity.export(),
         }
@@ -236,6 +261,8 @@ class GuardedRanker(Wrapper):
         guard = cls._restore_with_ranker(record)
         guard._of_table = record.flag("of_table")
         guard._familiarity = Familiarity.restore(record.record("familiarity"))
+        if record.has("stand_ins"):
+            guard._stand_ins = StandIns.restore(record.record("stand_ins"))
         return guard
 
 

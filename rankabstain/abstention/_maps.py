@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from rankabstain._data.targets import Targets
 from rankabstain._estimators.blend import (
@@ -22,6 +22,7 @@ from rankabstain._estimators.blend import (
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed, Relations, from_pairs, log_odds
 from rankabstain._types import Array
+from rankabstain.distributions import Distribution
 
 # The log-odds at which the map for a plain relation may bend. Saved models rely on these.
 _KNOTS = np.array([0, 0.25, 0.5, 1, 2, 3, 5, 8, 16])
@@ -200,15 +201,21 @@ def _span_lengths(values: Array) -> Array:
     return np.sign(values)[..., None] * lengths
 
 
+def _logits_and_signs(folds: list[Fold]) -> tuple[Array, Array]:
+    """Two (rows, pairs) for all folds: the predicted log-odds, and the true directions."""
+    i, j = np.triu_indices(folds[0].truth.m, 1)
+    logits = np.vstack([log_odds(fold.relations._dense(), _KNOTS[-1]) for fold in folds])
+    signs = np.vstack([fold.truth.signs(i, j) for fold in folds])
+    return logits, signs
+
+
 class LogOddsMap(PiecewiseMap):
     """Maps each pair's log-odds, and treats both directions alike."""
 
     @classmethod
     def fit(cls, folds: list[Fold]) -> Self:
         """Minimise the log loss, starting from the map that changes nothing."""
-        i, j = np.triu_indices(folds[0].truth.m, 1)
-        logits = np.vstack([log_odds(fold.relations._dense(), _KNOTS[-1]) for fold in folds])
-        signs = np.vstack([fold.truth.signs(i, j) for fold in folds])
+        logits, signs = _logits_and_signs(folds)
         inputs = _span_lengths(logits)
         identity = np.ones(_SPANS)
         return cls(fit_blend(inputs, signs, _weights(folds), identity, 1.0, _LEAST_SLOPE))
@@ -218,6 +225,41 @@ class LogOddsMap(PiecewiseMap):
         logits = log_odds(values, _KNOTS[-1])
         mapped = np.sign(logits) * np.interp(abs(logits), _KNOTS, heights)
         return from_pairs(expit(mapped), values.shape[1])
+
+
+class ScaleMap(PiecewiseMap):
+    """Multiplies all log-odds by one slope, for a ranker of attributes that has distributions.
+
+    `DistributionMap` looks at all of a row's labels. This map treats a pair alike whichever others
+    are ranked or on offer, and whether it comes from a distribution or not.
+    """
+
+    size = 1
+
+    @classmethod
+    def fit(cls, folds: list[Fold]) -> Self:
+        """Minimise the log loss, starting from the map that changes nothing."""
+        logits, signs = _logits_and_signs(folds)
+        inputs = logits[..., None]
+        return cls(fit_blend(inputs, signs, _weights(folds), np.ones(1), 1.0, _LEAST_SLOPE))
+
+    def apply(self, relations: Relations) -> Any:
+        """The calibrated relations, which are distributions if these were."""
+        if isinstance(relations, Distribution):
+            return relations._rescaled(np.full(relations._n, self.slopes[0]))
+        return super().apply(relations)
+
+    def _mapped(self, values: Array) -> Array:
+        return expit(self.slopes[0] * logit(values))
+
+    def export(self) -> Fields:
+        """The fields in a saved model."""
+        return {"scale": float(self.slopes[0])}
+
+    @classmethod
+    def restore(cls, record: Record) -> Self:
+        """The inverse of `export`."""
+        return cls(np.array([record.number("scale", _LEAST_SLOPE, _STEEPEST)]))
 
 
 class OutcomeMap(PiecewiseMap):

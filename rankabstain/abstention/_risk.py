@@ -3,11 +3,17 @@
 import warnings
 from typing import Any, NamedTuple, Self
 
-from rankabstain._data.validation import check_choice, check_count, check_number
+import numpy as np
+
+from rankabstain._data.validation import check_choice, check_count, check_number, some_names
 from rankabstain._estimators.door import all_or_nothing
+from rankabstain._estimators.offers import fitted_centre
+from rankabstain._estimators.unwrap import reads_attributes
+from rankabstain._features.call import Call
 from rankabstain._record import Fields, Record
-from rankabstain._types import Column, Seed, Table
+from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._guarantees import RULES
+from rankabstain.abstention._labels import old_places
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import Abstainer
 
@@ -57,7 +63,8 @@ class RiskControlledRanker(Abstainer):
     ----------
     threshold_ : float
     certified_ : bool
-        Whether a threshold that asserts something met the target.
+        Whether a threshold that asserts something met the target. It is also False, with a
+        threshold below 1, if the ranker asserts pairs of labels that calibration did not cover.
     ranker_ : the fitted ranker
 
     References
@@ -134,9 +141,44 @@ class RiskControlledRanker(Abstainer):
         self.threshold_ = choice.threshold
         self.certified_ = True
         gaps = rule.gaps(rows)
+        if reads_attributes(ranker):
+            gaps = self._check_labels_observed(data, rows) or gaps
         if gaps is not None:
             warnings.warn(gaps, stacklevel=3)
         return self
+
+    def _check_labels_observed(self, data: Training, rows: Array) -> str | None:
+        """A warning of the labels that no calibration row observes, if there are any.
+
+        Other rankers leave such a label's pairs open, but a ranker of attributes asserts them.
+        """
+        labels = data.truth.labels
+        unobserved = np.setdiff1d(np.arange(len(labels)), data.truth.take(rows).chains.items)
+        if not len(unobserved):
+            return None
+        message = (
+            f"No calibration row observes {some_names(labels[j] for j in unobserved)}, so the "
+            "error target does not cover the pairs of such a label."
+        )
+        # A label that only the training rows have is rare, and the promise allows for its share.
+        if np.isin(unobserved, data.truth.take(data.usable).chains.items).all():
+            return message
+        self.certified_ = False
+        return f"{message} The threshold is kept, but certified_ is False."
+
+    def _relabel(self, label_features: Table) -> None:
+        old = fitted_centre(self)
+        super()._relabel(label_features)
+        change = _change_of_labels(old, fitted_centre(self))
+        if change is None or not self.certified_:
+            return
+        self.certified_ = False
+        Call.running_or_new(training=False).warn(
+            "guarantee for other labels",
+            f"The error target was calibrated on other labels: {change}. It does not cover these, "
+            f"so certified_ is False. The threshold stays at {self.threshold_:.6g}; audit the "
+            "model on rows that rank these labels.",
+        )
 
     def __export__(self) -> Fields:
         fields = super().__export__()
@@ -156,3 +198,20 @@ class RiskControlledRanker(Abstainer):
         wrapper.threshold_ = record.number("threshold", 0, 1)
         wrapper.certified_ = record.flag("certified")
         return wrapper
+
+
+def _change_of_labels(old: Any, new: Any) -> str | None:
+    """How the labels of two rankers of attributes differ; None if only in their order.
+
+    Even fewer labels void a promise. The pairs that remain may be the hard ones, another label
+    becomes the best, and a guard or the repair of cycles may let more pairs pass.
+    """
+    places = old_places(old._labels, new._labels)
+    if (places < 0).any():
+        return f"it never saw {some_names(new.labels_[places < 0])}"
+    if len(places) < len(old._labels):
+        return f"it also had {some_names(np.delete(old.labels_, places))}"
+    is_same = np.isclose(old._reader.of_labels[places], new._reader.of_labels, 1e-12, 0).all(axis=1)
+    if not is_same.all():
+        return f"it had other features for {some_names(new.labels_[~is_same])}"
+    return None

@@ -11,6 +11,7 @@ from rankabstain._data.targets import Targets, check_targets
 from rankabstain._data.validation import draw_seed, generator, warn_if_reordered
 from rankabstain._estimators.door import training_ranges, training_table
 from rankabstain._estimators.folds import split
+from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import relations_of, ties_of
@@ -28,6 +29,9 @@ class Training:
     sample : Sample
         The rows, without their copies if `merge_copies`. Its `table`, `targets`, `weights` and
         `groups` are attributes too.
+    truth : Targets
+        What predictions are scored against: the targets without the labels that are not on offer.
+        Only a fitted Pipeline can tell which those are, so it exists from the first `fit` on.
     units : ndarray of shape (n,)
         The number of each row's group or, without groups, of the row itself.
     ranges : Ranges or None
@@ -39,6 +43,8 @@ class Training:
     rng : Generator
         The source of all the wrapper's random choices.
     """
+
+    truth: Targets
 
     def __init__(
         self,
@@ -84,7 +90,7 @@ class Training:
     @cached_property
     def usable(self) -> Array:
         """Boolean (n,): the row has weight, and something to score."""
-        return self.targets.informative & (self.weights > 0)
+        return self.truth.informative & (self.weights > 0)
 
     def usable_by_unit(self, rows: Array) -> Array:
         """Those of the rows that are `usable`, sorted by their unit."""
@@ -101,17 +107,17 @@ class Training:
 
     def fit(self, rows: Array | slice = slice(None)) -> Any:
         """A copy of the ranker that is fitted to these rows; by default, to all."""
-        if self.frozen:
-            return self.ranker
         fitted = fit_clone(self.ranker, *self.sample.take(rows))
         if ties_of(fitted) is not self.ties:
             raise ValueError("ties says what Y means, so set it on the ranker, not in a search.")
+        if not hasattr(self, "truth"):
+            self.truth = among_offered(fitted, self.table, self.targets)
         return fitted
 
     def predict(self, fitted: Any, rows: Array) -> tuple[Relations, Targets]:
         """A fitted ranker's relations for these rows, and their truth in its order of labels."""
         relations = relations_of(fitted, self.table.take(rows), self.targets.labels)
-        truth = check_targets(self.targets.take(rows), relations.labels)
+        truth = check_targets(self.truth.take(rows), relations.labels)
         return relations, truth
 
     def folds(self, cv: int, rows: Array) -> list[tuple[Array, Array]]:

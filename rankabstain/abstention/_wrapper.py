@@ -1,23 +1,35 @@
 """What the wrappers share: they predict through a ranker inside."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.door import new_rows, warn_of_new_rows
+from rankabstain._estimators.offers import among_offered, offered_to
 from rankabstain._estimators.saving import build_ranker, ranker_header
-from rankabstain._estimators.unwrap import call_with, centre_of, final_step, relations_of, unwrap
+from rankabstain._estimators.unwrap import (
+    call_with,
+    centre_of,
+    final_step,
+    reads_attributes,
+    relations_of,
+    unwrap,
+)
+from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import pair_counts, ratio
 from rankabstain._types import Column, Table
+from rankabstain.abstention._labels import offered_first, relabelled
 from rankabstain.abstention._seen import SeenRows
 from rankabstain.abstention._training import Training
 from rankabstain.distributions import Distribution
@@ -26,6 +38,16 @@ from rankabstain.rankers import Ranker
 
 # The threshold if neither the user nor a model has one. It is that of `Ranker.predict_order`.
 DEFAULT_THRESHOLD = 0.8
+
+
+def _takes_new_labels(wrapper: Any) -> bool:
+    """True, or else the reason why this wrapper has no `with_labels`."""
+    if not reads_attributes(wrapper):
+        raise AttributeError(
+            f"{type(centre_of(wrapper)).__name__} ranks only the labels that it was fitted to. "
+            "with_labels needs a LogitRanker or a DyadRanker inside."
+        )
+    return True
 
 
 class Wrapper(Ranker):
@@ -103,6 +125,57 @@ class Wrapper(Ranker):
         warn_of_new_rows(self, table)
         return models
 
+    def _orders(self, X: Table, threshold: float, keep_values: bool) -> PartialOrders:
+        """Do the work of `predict_order`."""
+        orders = Ranker.predict_order(self, X, threshold, keep_values)
+        if threshold < 1:
+            return orders
+        # No value exceeds 1. But that a label is not on offer is a fact, and no prediction.
+        offered = offered_to(self, X)
+        if offered is None:
+            return orders
+        matrix = offered_first(offered)
+        return PartialOrders._trusted(matrix, orders.labels, orders.threshold, orders._source)
+
+    @available_if(_takes_new_labels)
+    def with_labels(self, label_features: Table) -> Self:
+        """A fitted copy that ranks these labels, if the ranker inside has `with_labels`.
+
+        An error guarantee holds only for the labels that it was calibrated on, in any order. For
+        others it warns, and keeps its threshold but not `certified_`.
+
+        Parameters
+        ----------
+        label_features : DataFrame of shape (labels, features)
+            Indexed by the labels' names. If training had no such table, it needs no columns.
+        """
+        check_is_fitted(self)
+        wrapper = copy.copy(self)
+        with Call.running_or_new(training=False).running():
+            wrapper._relabel(label_features)
+        return wrapper
+
+    def _relabel(self, label_features: Table) -> None:
+        """Do the work of `with_labels` on a shallow copy, and so change no attribute in place."""
+        old = self.ranker_
+        self.ranker_ = relabelled(old, label_features)
+        self._follow(old, self.ranker_)
+
+    def _follow(self, old: Any, new: Any) -> None:
+        """Take over the labels and the columns of the ranker that replaces the old one."""
+        self.ranker = clone(new)
+        self._labels = final_step(new)._labels
+        self.labels_ = final_step(new).labels_
+        # A Pipeline has no such columns, and its first step goes on needing those of training.
+        columns = getattr(new, "_columns", None)
+        if columns is None or columns == final_step(old)._columns:
+            return
+        self._columns = columns
+        self._ranges = None
+        self.n_features_in_ = len(columns)
+        if hasattr(self, "feature_names_in_"):
+            self.feature_names_in_ = np.array(columns, object)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if hasattr(self.ranker, "__sklearn_tags__"):
@@ -174,7 +247,7 @@ class Abstainer(Wrapper):
         check_is_fitted(self)
         if threshold is None:
             threshold = self.threshold_
-        return super().predict_order(X, threshold, keep_values)
+        return self._orders(X, threshold, keep_values)
 
     def score(self, X: Table, Y: Table, sample_weight: Column | None = None) -> float:
         """(concordant - discordant) / known pairs: Kendall's tau, with an open pair worth 0.
@@ -192,7 +265,7 @@ class Abstainer(Wrapper):
         """
         warn_if_reordered(X=X, Y=Y)
         orders = self.predict_order(X, keep_values=False)
-        targets = check_targets(Y, orders.labels).reading(self._ties)
+        targets = check_targets(among_offered(self, X, Y), orders.labels).reading(self._ties)
         check_same_rows(Y=len(targets), X=len(orders))
         counts = pair_counts(targets, lambda rows: orders.matrix[rows])
         weights = check_weights(sample_weight, len(targets))

@@ -103,7 +103,7 @@ def _weight_of_pairs(targets: Targets, weights: Array) -> float:
     """The weight of all the pairs that count, for the (n,) weights of the rows."""
     if targets.offered is None:
         return weights.sum() * math.comb(targets.m, 2)
-    return weights @ targets.n_counted
+    return float(weights @ targets.n_counted)
 
 
 def _default_thresholds(targets: Targets, relations: Relations) -> Array:

@@ -1,5 +1,7 @@
 """Cross-validation of the rankers of attributes, over rows and over labels."""
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 class Spy:
     """Sure of the order of the columns. It notes which labels each training Y had."""
 
-    seen = []
+    seen: ClassVar = []
 
     def fit(self, X, Y):
         Spy.seen.append(Y.notna().any().to_numpy())

@@ -101,6 +101,8 @@ def _promise_of(ranker: RiskControlledRanker) -> str:
     target = f"max error {max_error:g} ({terms})"
     if ranker.certified_:
         return f"{target} was met"
+    if ranker.threshold_ < 1:
+        return f"{target} does not cover these labels, so the threshold promises nothing"
     return f"{target} was not met, so every order is empty"
 
 
