@@ -15,6 +15,9 @@ from rankabstain.io._values.features import feature_table, needs_category_dtype
 from rankabstain.io._values.labels import label_spelled_as_in
 from rankabstain.io._values.roles import feature_kinds
 
+# The options `text` and `drop` are about the table of rows, and would not help here.
+_ADVICE = "Correct it, or remove the column."
+
 
 def with_label_features(data: RankingData, path: FilePath, format: dict[str, Any]) -> RankingData:
     """The data, together with the table of its labels."""
@@ -24,7 +27,7 @@ def with_label_features(data: RankingData, path: FilePath, format: dict[str, Any
     kinds, categorical = feature_kinds(sheet, Roles(), taken=[str(index.name)])
     if not kinds:
         raise sheet.fault("it names the labels, but has no features of them.")
-    table = feature_table(sheet, kinds, categorical).set_axis(index)
+    table = feature_table(sheet, kinds, categorical, _ADVICE).set_axis(index)
 
     sheet.note(f"the labels are in {shown(str(index.name))}")
     notes = [f"{sheet.path}: {text}" for text in sheet.notes]
@@ -48,7 +51,7 @@ def read_labels_like(
         sheet.cells[name] = sheet.cells[column]
     texts = [name for name, kind in kinds.items() if kind == "text"]
     categorical = {name for name in texts if needs_category_dtype(sheet, name)}
-    return feature_table(sheet, kinds, categorical).set_axis(index)
+    return feature_table(sheet, kinds, categorical, _ADVICE).set_axis(index)
 
 
 def _labels_of_rows(sheet: Sheet, labels: list[str], layout: dict[str, Any]) -> pd.Index:

@@ -80,6 +80,9 @@ def read(record: Record) -> dict[str, Any]:
 
 def _read_kinds(record: Record, field: str) -> dict[str, str]:
     """The kind of each column that the field lists, by name."""
+    # With label features, the rows need no features of their own.
+    if record.fields.get(field) == [] and record.has("label_features"):
+        return {}
     return {column.text("name"): column.choice("kind", KINDS) for column in record.records(field)}
 
 

@@ -48,6 +48,9 @@ def with_new_labels(
     if not new_labels and not is_described_anew:
         return saved
 
+    if not hasattr(saved.model, "with_labels"):
+        kind = type(saved.model).__name__
+        raise ValueError(f"{args.train} holds a {kind}, which cannot take other labels.")
     table = pd.DataFrame(index=names + new_labels)
     if described is not None:
         table = described.loc[names + new_labels]

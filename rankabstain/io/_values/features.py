@@ -94,11 +94,12 @@ def needs_category_dtype(sheet: Sheet, column: str) -> bool:
 
 
 def feature_table(
-    sheet: Sheet, kinds: dict[str, str], categorical: Collection[str] = ()
+    sheet: Sheet, kinds: dict[str, str], categorical: Collection[str] = (), advice: str = _ADVICE
 ) -> pd.DataFrame:
     """(n, kinds): these columns, each read as its kind.
 
-    Text has the dtype "category" in the `categorical` columns, and object in the others.
+    Text has the dtype "category" in the `categorical` columns, and object in the others. The
+    `advice` follows the error about a cell that cannot be read.
     """
     readers = {"number": read_numbers, "date": read_dates, "duration": read_durations}
     table = {}
@@ -108,7 +109,7 @@ def feature_table(
         elif kind == "text":
             table[column] = _read_text(sheet, column, "object")
         else:
-            table[column] = readers[kind](sheet, column, lambda cell: _ADVICE)
+            table[column] = readers[kind](sheet, column, lambda cell: advice)
     return pd.DataFrame(table, index=range(len(sheet)))
 
 
