@@ -97,7 +97,8 @@ class ErrorSums(NamedTuple):
 
         def overlap(times: float) -> float:
             sums = [times * value for value in self[:-3]]
-            low, high = self._make([*sums, *self[-3:]]).interval(tail)
+            fields = [*sums, *self[-3:]]
+            low, high = ErrorSums(*fields).interval(tail)
             return min(target - low, high - target)
 
         if overlap(_MOST_TIMES) >= 0:
