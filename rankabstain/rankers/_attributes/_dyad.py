@@ -187,7 +187,7 @@ class DyadRanker(AttributeRanker):
         row, winner, loser = some_comparisons(few.chains, rng)
         weights = few.weights[row]
         n_units = len(np.unique(few.units))
-        trials = []
+        trials: list[tuple[float, int, float]] = []
         for leaf_size in _LEAF_SIZES:
             scores = self._scorer.scores(few.dyads, few.compared(), leaf_size, in_bag)
             leads = scores[row, winner] - scores[row, loser]
