@@ -56,8 +56,8 @@ MODELS = [
     Entry(
         ".rankers._linear.LinearRanker", ("linear", "prepared_linear"), "linear", with_families=True
     ),
-    Entry(".rankers._attributes._logit.LogitRanker", ("logit",), "logit"),
-    Entry(".rankers._attributes._dyad.DyadRanker", ("dyad",), "dyad"),
+    Entry(".rankers._attributes.LogitRanker", ("logit",), "logit"),
+    Entry(".rankers._attributes.DyadRanker", ("dyad",), "dyad"),
     Entry(".rankers._pairwise.PairwiseRanker", ("pairwise",), "pairwise"),
     Entry(".lvpc.LVPCRanker", ("lvpc_ranker",), "lvpc"),
     Entry(".rankers._consensus.ConsensusRanker", ("consensus",), "constant"),

@@ -104,7 +104,8 @@ class Likelihood(NamedTuple):
         tasks = [parts[k : k + _CHUNKS_PER_TASK] for k in range(0, len(parts), _CHUNKS_PER_TASK)]
         with serial_blas():
             results = thread_map(of_task, tasks, self.n_jobs)
-        return Derivatives(*(sum(values) for values in zip(*results, strict=True)))
+        losses, gradients, hessians = zip(*results, strict=True)
+        return Derivatives(sum(losses), np.sum(gradients, axis=0), np.sum(hessians, axis=0))
 
     def gradients_by_group(self, coefficients: Array, groups: Array) -> Array:
         """(groups, terms): each group's part of the gradient. Groups are numbered from 0."""

@@ -8,8 +8,7 @@ from rankabstain.rankers._neighbors import _Index
 
 # Editors and type checkers cannot follow `__getattr__`, so they read these lines instead.
 if TYPE_CHECKING:
-    from rankabstain.rankers._attributes._dyad import DyadRanker
-    from rankabstain.rankers._attributes._logit import LogitRanker
+    from rankabstain.rankers._attributes import DyadRanker, LogitRanker
     from rankabstain.rankers._consensus import ConsensusRanker
     from rankabstain.rankers._forest import CostRanker, ForestRanker
     from rankabstain.rankers._linear import LinearRanker

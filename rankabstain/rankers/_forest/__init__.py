@@ -2,5 +2,6 @@
 
 from rankabstain.rankers._forest._cost import CostRanker
 from rankabstain.rankers._forest._ranker import ForestRanker
+from rankabstain.rankers._forest._trees import Forest
 
-__all__ = ["CostRanker", "ForestRanker"]
+__all__ = ["CostRanker", "Forest", "ForestRanker"]
