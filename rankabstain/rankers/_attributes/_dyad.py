@@ -15,12 +15,13 @@ from rankabstain.distributions import Distribution
 from rankabstain.rankers._attributes._base import AttributeRanker
 from rankabstain.rankers._attributes._dyads import Dyads
 from rankabstain.rankers._attributes._slopes import (
+    MOST_TRUST,
     logistic_slope,
     slope_for_unseen,
     some_comparisons,
 )
 from rankabstain.rankers._attributes._standings import Standings
-from rankabstain.rankers._forest._trees import Forest
+from rankabstain.rankers._forest import Forest
 
 _TREES = 100
 # Fewer trees or fewer folds would make those fits worse than the real one, and the trust too low.
@@ -39,8 +40,6 @@ _DYADS_PER_CHUNK = 512
 # Scores that did not hold up still order the labels, though with nearly even chances.
 _LEAST_SLOPE = 0.05
 _LEAST_TRUST = 0.01
-# New labels may differ from the seen ones in ways that holding some of those out cannot show.
-_MOST_TRUST = 0.9
 
 
 class _Scorer(NamedTuple):
@@ -209,7 +208,7 @@ class DyadRanker(AttributeRanker):
             return scorer.scores(few.dyads, few.compared(), self._leaf_size, in_bag)
 
         slope = slope_for_unseen(scores_from, few.chains, few.weights, rng, _LABEL_FOLDS)
-        return float(np.clip(slope / self._slope, _LEAST_TRUST, _MOST_TRUST))
+        return float(np.clip(slope / self._slope, _LEAST_TRUST, MOST_TRUST))
 
     def _scores(self, dyads: Dyads) -> Array:
         return self._slope * self._scorer.scores(dyads, dyads.offered, self._leaf_size)

@@ -17,7 +17,7 @@ from rankabstain._types import Array, Table
 from rankabstain.distributions import Distribution
 from rankabstain.rankers._attributes._base import AttributeRanker
 from rankabstain.rankers._attributes._dyads import Dyads
-from rankabstain.rankers._attributes._slopes import slope_for_unseen
+from rankabstain.rankers._attributes._slopes import MOST_TRUST, slope_for_unseen
 from rankabstain.rankers._attributes._summary import Facts, summary_of
 from rankabstain.rankers._attributes._terms import Terms
 
@@ -215,7 +215,7 @@ class LogitRanker(AttributeRanker):
             return _linear(dyads.take(rows), *terms.split(terms.in_own_units() @ fit.coefficients))
 
         slope = slope_for_unseen(scores_from, few.chains, few.weights, rng)
-        return min(slope, 1.0)
+        return min(slope, MOST_TRUST)
 
     def _scores(self, dyads: Dyads) -> Array:
         # Labels that the data cannot tell apart must not be ordered by a rounding error.

@@ -9,6 +9,9 @@ from scipy.special import expit
 from rankabstain._data.chains import Chains
 from rankabstain._types import Array
 
+# New labels may differ from the seen ones in ways that holding some of those out cannot show. So
+# their pairs keep at most this share of their log-odds.
+MOST_TRUST = 0.9
 # A steeper slope would only say that the held-out comparisons had no error.
 _STEEPEST = 1000.0
 # Comparisons grow with the square of the labels, and a sample of this size settles one slope.

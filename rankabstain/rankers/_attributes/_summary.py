@@ -9,7 +9,7 @@ from scipy import stats
 from rankabstain._record import ANY_SIZE, Record
 
 # With fewer groups than this, errors by group tend to be too small.
-_FEW_GROUPS = 30
+_FEW_GROUPS = 50
 
 
 class Facts(NamedTuple):
