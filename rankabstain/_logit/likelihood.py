@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankabstain._data.chains import Chains
-from rankabstain._runtime.kernels import bare_kernel, chunks
+from rankabstain._runtime.kernels import bare_kernel, chunks, unsigned
 from rankabstain._runtime.threads import serial_blas, thread_map
 from rankabstain._types import Array
 
@@ -24,7 +24,7 @@ Design = Callable[[Array, Array], Array]
 
 # The worth of an item that scores further below the best than this would underflow.
 _WIDEST_LEAD = 600.0
-# Chunks of this many rows usually stay in the processor's cache.
+# Chunks of this many rows outweigh the time in Python, and usually stay in the cache.
 _ROWS_PER_CHUNK = 256
 # A thread sums this many chunks, so that only few Hessians are held at once.
 _CHUNKS_PER_TASK = 32
@@ -157,7 +157,7 @@ def _choices(
 
     The last two arguments are room to work in.
     """
-    n_terms = terms.shape[1]
+    n_terms = unsigned(terms.shape[1])
     worths = per_item[0]
     chances = per_item[1]
     of_rest = per_term[0]
@@ -172,9 +172,9 @@ def _choices(
             low = start[chain]
             high = start[chain + 1]
             best = -np.inf
-            for item in range(low, high):
+            for item in range(unsigned(low), unsigned(high)):
                 best = max(best, scores[item])
-            for item in range(low, high):
+            for item in range(unsigned(low), unsigned(high)):
                 worths[item] = np.exp(max(scores[item] - best, -_WIDEST_LEAD))
                 chances[item] = 0.0
             if high == low:
@@ -195,20 +195,22 @@ def _choices(
                     of_tie[k] = 0.0
                 while tie_low > low and low + group_end[tie_low - 1] == tie_high:
                     tie_low -= 1
-                    worth = worths[tie_low]
+                    item = unsigned(tie_low)
+                    worth = worths[item]
                     tied += worth
                     for k in range(n_terms):
-                        term = terms[tie_low, k] - origin[k]
-                        terms[tie_low, k] = term
+                        term = terms[item, k] - origin[k]
+                        terms[item, k] = term
                         of_tie[k] += worth * term
 
                 if tie_high < high:
                     # An item's chances in this tie's choices are its worth times one of these.
                     for_rest = 0.0
                     for_tied = 0.0
-                    for item in range(tie_low, tie_high):
+                    for place in range(tie_low, tie_high):
+                        item = unsigned(place)
                         # Efron: each choice from the tie takes an equal share of it away.
-                        left = (tie_high - item) / (tie_high - tie_low)
+                        left = (tie_high - place) / (tie_high - tie_low)
                         total = rest + left * tied
                         loss += weight * (np.log(total) - (scores[item] - best))
                         for_rest += 1 / total
@@ -218,9 +220,9 @@ def _choices(
                             by_row[row, k] += weight * (mean - terms[item, k])
                             means[n_choices, k] = root_of_weight * mean
                         n_choices += 1
-                    for item in range(tie_low, tie_high):
+                    for item in range(unsigned(tie_low), unsigned(tie_high)):
                         chances[item] += worths[item] * for_tied
-                    for item in range(tie_high, high):
+                    for item in range(unsigned(tie_high), unsigned(high)):
                         chances[item] += worths[item] * for_rest
 
                 rest += tied
@@ -228,7 +230,7 @@ def _choices(
                     of_rest[k] += of_tie[k]
                 tie_high = tie_low
 
-            for item in range(low, high):
+            for item in range(unsigned(low), unsigned(high)):
                 factor = np.sqrt(weight * chances[item])
                 for k in range(n_terms):
                     terms[item, k] *= factor

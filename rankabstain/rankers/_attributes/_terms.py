@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from rankabstain._features.attributes import column_name
-from rankabstain._runtime.kernels import bare_kernel
+from rankabstain._runtime.kernels import bare_kernel, unsigned
 from rankabstain._types import Array
 from rankabstain.rankers._attributes._dyads import DyadReader, Dyads
 
@@ -164,12 +164,12 @@ def _fill(
     """Write each item's terms into `out`, which holds zeros."""
     n_attributes = attributes.shape[2]
     for item in range(len(rows)):
-        row = rows[item]
+        row = unsigned(rows[item])
         label = labels[item]
         for k in range(n_attributes):
             out[item, k] = attributes[row, label, k] * factors[k]
         for k in range(of_labels.shape[1]):
-            out[item, n_attributes + k] = of_labels[label, k]
+            out[item, unsigned(n_attributes + k)] = of_labels[label, k]
         if own_start[label] >= 0:
             for k in range(own.shape[1]):
-                out[item, own_start[label] + k] = own[row, k]
+                out[item, unsigned(own_start[label] + k)] = own[row, k]
