@@ -156,7 +156,8 @@ class CalibratedRanker(Wrapper):
         if record.has("slopes"):
             wrapper._map = _plain_map(wrapper._ties).restore(record)
             return wrapper
-        record.require(wrapper._has_distribution(), "knots", "map a distribution")
+        has_family = wrapper._has_distribution() and hasattr(centre_of(wrapper), "model")
+        record.require(has_family, "knots", "map a family of distributions")
         shape_size = 0
         if centre_of(wrapper).model == "plackett_luce":
             shape_size = PlackettLuce._shape_size

@@ -167,6 +167,7 @@ class Familiarity(NamedTuple):
         index = _Index.restore(search, record.count("n_points"), preparer.n_features_out_)
         reference = _Reference(index.points())
         held_out = record.array("held_out", (None,), 0)
+        record.require(len(held_out) > 0, "held_out", "not be empty")
         record.require(np.diff(held_out) >= 0, "held_out", "rise")
         return cls(preparer, reference, held_out, record.number("ordinary", 1e-100))
 

@@ -263,6 +263,10 @@ class GuardedRanker(Wrapper):
         guard._familiarity = Familiarity.restore(record.record("familiarity"))
         if record.has("stand_ins"):
             guard._stand_ins = StandIns.restore(record.record("stand_ins"))
+            at_hand = {*(guard._columns or ()), *guard._stand_ins.columns}
+            measured = guard._familiarity.preparer._columns or ()
+            is_covered = not guard._of_table or at_hand.issuperset(measured)
+            record.require(is_covered, "stand_ins", "fill the columns that the features lack")
         return guard
 
 
