@@ -54,6 +54,18 @@ WORDS = [a + b + c for a in "bdfgkl" for b in "aeiou" for c in "prstvwxyzh"] + [
 INPUTS["words"] = INPUTS["raw"].assign(
     note=[" ".join(WORDS[(37 * row + 13 * k) % 303] for k in range(30)) for row in ROWS]
 )
+INPUTS["attributes"] = INPUTS["raw"].assign(
+    **{
+        f"price[{label}]": np.cos(ROWS * (j + 2)) for j, label in enumerate(["a", "b", "Łódź", "d"])
+    },
+    **{"seat[a]": np.array(["hard", "soft", None])[ROWS % 3], "seat[b]": "soft"},
+)
+INPUTS["attributes"].loc[[41, 44], "price[d]"] = np.nan
+INPUTS["none"] = np.empty((46, 0))
+DESCRIPTORS = pd.DataFrame(
+    {"size": [1, 4, 2, np.nan, 3], "metal": ["Pd", "Ni", "Pd", "Cu", "Ni"]},
+    ["a", "b", "Łódź", "d", "new"],
+)
 RANKS = pd.DataFrame(COSTS[:40], columns=["a", "b", "Łódź", "d"])
 TARGETS = {
     "named": RANKS,
@@ -105,6 +117,11 @@ ESTIMATORS = {
     "linear-mallows": (ra.LinearRanker("mallows", alpha=1), "sparse", "numbered"),
     "linear-words": (LINEAR, "words", "named"),
     "linear-ties": (ra.LinearRanker(alpha=1, ties="equal"), "array", "tied"),
+    "logit": (ra.LogitRanker(reference="b"), "attributes", "mixed"),
+    "logit-unseen": (ra.LogitRanker(DESCRIPTORS[["size"]]), "none", "unconnected"),
+    "logit-calibrated": (ra.CalibratedRanker(ra.LogitRanker(alpha=1), cv=2), "attributes", "named"),
+    "logit-guarded": (ra.GuardedRanker(ra.LogitRanker(alpha=1)), "attributes", "named"),
+    "dyad": (ra.DyadRanker(DESCRIPTORS, random_state=0), "attributes", "unconnected"),
     "pairwise": (ra.PairwiseRanker(), "named", "one way"),
     "pairwise-ties": (ra.PairwiseRanker(LogisticRegression(C=3), ties="equal"), "array", "tied"),
     "pairwise-votes": (ra.PairwiseRanker(RidgeClassifier(), **FEW, ties="equal"), "array", "tied"),
@@ -175,6 +192,7 @@ METHODS = ["predict", "predict_pairwise", "predict_order", "predict_costs", "pre
 METHODS += ["conflict", "ignorance", "familiarity"]
 ATTRIBUTES = ["labels_", "classes_", "threshold_", "certified_", "level_", "coef_", "prior_"]
 ATTRIBUTES += ["feature_importances_", "oob_pairwise_", "feature_names_in_", "labels", "bic"]
+ATTRIBUTES += ["coefficients_", "log_likelihood_"]
 
 
 @cache
