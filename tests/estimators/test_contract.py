@@ -31,6 +31,7 @@ PERCEPTRONS = {"n_estimators": 8, "max_iter": 30}
 CHEAPER = {
     "ConsensusRanker": {"model": "mallows"},
     "LinearRanker": {"alpha": 1.0},
+    "LogitRanker": {"alpha": 1.0},
     "ForestRanker": {"n_estimators": 12},
     "CostRanker": {"n_estimators": 12},
     "LVPCRanker": PERCEPTRONS,

@@ -48,6 +48,12 @@ class Linear(FromClasses, ra.LinearRanker): ...
 class Forest(FromClasses, ra.ForestRanker): ...
 
 
+class Logit(FromClasses, ra.LogitRanker): ...
+
+
+class Dyad(FromClasses, ra.DyadRanker): ...
+
+
 class Pairwise(FromClasses, ra.PairwiseRanker): ...
 
 
@@ -73,7 +79,7 @@ def treats_weights_as_copies(estimator):
     """Whether it does so on the data of scikit-learn's check. Not all of these always do."""
     if isinstance(estimator, Neighbors):
         return estimator.model == "mallows"
-    return isinstance(estimator, Consensus | Linear | Abstaining | ra.LVPCClassifier)
+    return isinstance(estimator, Consensus | Linear | Logit | Abstaining | ra.LVPCClassifier)
 
 
 def expected_failures(estimator):
@@ -101,6 +107,8 @@ def expected_failures(estimator):
         Linear(alpha=1.0),
         Linear("mallows", alpha=1.0),
         Forest(5),
+        Logit(alpha=1.0),
+        Dyad(),
         Pairwise(),
         LVPC(n_estimators=3, max_iter=50),
         Stacking([ra.ConsensusRanker(), ra.KNeighborsRanker(1)], cv=2),

@@ -24,6 +24,8 @@ RANKERS = MODEL_RANKERS | {
     "forest": ra.ForestRanker(10, random_state=0),
     "forest-pl": ra.ForestRanker(10, "plackett_luce", random_state=0),
     "forest-mallows": ra.ForestRanker(10, "mallows", random_state=0),
+    "logit": ra.LogitRanker(),
+    "dyad": ra.DyadRanker(random_state=0),
     "pairwise": ra.PairwiseRanker(),
     "lvpc": ra.LVPCRanker(n_estimators=5, random_state=0),
     "stacking": ra.StackingRanker(random_state=0),
