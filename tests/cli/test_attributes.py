@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -187,3 +189,29 @@ def test_evaluate_holds_out_labels(run):
     assert "3 folds of labels" in output.err
     assert "3 folds of labels" in Path("report/report.html").read_text()
     assert "guarantee asserts" not in output.err
+
+
+@pytest.mark.skipif("RANKABSTAIN_DATA" not in os.environ, reason="needs RANKABSTAIN_DATA")
+@pytest.mark.parametrize(
+    ("command", "figures"),
+    [
+        (
+            "travelmode.csv --long individual,mode,choice --attributes gc,ttme,hinc[air] "
+            "--drop psize --reference car",
+            ["5.2074", "0.779055", "-199.13"],
+        ),
+        (
+            "game.csv --long person,platform,rank --attributes own --reference PC",
+            ["0.963367", "0.190396", "-516.55"],
+        ),
+        (
+            "salad.csv --ranks A..D --label-features salad_features.csv",
+            ["3.274", "0.576", "-76.45"],
+        ),
+    ],
+)
+def test_one_command_prints_each_published_fit(command, figures, monkeypatch, capsys):
+    monkeypatch.chdir(os.path.join(os.environ["RANKABSTAIN_DATA"], "attributes"))
+    assert main(["fit", *shlex.split(command), "--ranker", "logit"]) == 0
+    printed = capsys.readouterr().out
+    assert [figure for figure in figures if figure not in printed] == []
