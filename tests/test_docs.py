@@ -28,10 +28,14 @@ def test_shell_examples_run():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["leaderboard.md", "decisions.md", "populations.md", "saving.md"])
+@pytest.mark.parametrize(
+    "name", ["leaderboard.md", "decisions.md", "populations.md", "saving.md", "attributes.md"]
+)
 def test_a_pages_commands_run_on_the_file_that_it_makes(name):
     page, namespace = (ROOT / "docs" / name).read_text("utf-8"), {}
-    for example in doctest.DocTestParser().get_examples(re.split("## Make|## Do |## Who", page)[0]):
+    for example in doctest.DocTestParser().get_examples(
+        re.split("## Make|## Do |## Who|## What if", page)[0]
+    ):
         exec(example.source, namespace)
     commands = re.findall(r"^rankabstain (.*)", page, re.M)
     assert {main(shlex.split(command)) for command in commands} == {0}
