@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 from rankabstain._data.selection import selected
-from rankabstain._data.targets import check_targets
+from rankabstain._data.targets import Targets, check_targets
 from rankabstain._data.validation import check_same_rows
 from rankabstain._estimators.door import new_rows
 from rankabstain._estimators.unwrap import final_step, reads_attributes, unwrap
 from rankabstain._features.attributes import on_offer
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
-from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Table
 
 
@@ -75,12 +74,23 @@ def among_offered(fitted: Any, X: Table | CheckedTable, Y: Table) -> Any:
     centre, table = at_centre(fitted, X)
     truth = check_targets(Y, getattr(centre, "_labels", tuple(centre.labels_)))
     check_same_rows(Y=len(truth), X=len(offered))
-    for rows in chunks(len(truth), truth.m**2):
-        beats_offered = (truth.pairs(rows) & offered[rows, None]).any(axis=2)
-        for row, label in np.argwhere(beats_offered & ~offered[rows])[:1].tolist():
-            raise ValueError(
-                f"Y prefers {truth.labels[label]!r} in row {table.row_number(rows.start + row)}, "
-                "where all its attributes are missing, so that it is not on offer. Give its "
-                "attributes, or leave its rank empty."
-            )
+    refuse_absent_winners(truth, offered, table)
     return selected(truth, offered)
+
+
+def refuse_absent_winners(targets: Targets, offered: Array, table: CheckedTable) -> None:
+    """Raise an error if Y prefers a label that is not on offer to one that is."""
+    chains = targets.chains
+    rows = chains.item_rows()
+    is_offered = offered[rows, chains.items]
+    # An item beats an offered label if one comes after the end of its tie.
+    offered_before = np.r_[0, is_offered.cumsum()]
+    sizes = np.diff(chains.start)
+    tie_end = np.repeat(chains.start[:-1], sizes) + chains.group_end
+    beats_offered = offered_before[np.repeat(chains.start[1:], sizes)] > offered_before[tie_end]
+    for item in np.flatnonzero(beats_offered & ~is_offered)[:1]:
+        raise ValueError(
+            f"Y prefers {targets.labels[chains.items[item]]!r} in row "
+            f"{table.row_number(rows[item])}, where all its attributes are missing, so that it is "
+            "not on offer. Give its attributes, or leave its rank empty."
+        )

@@ -12,6 +12,9 @@ import numpy as np
 from rankabstain._features.table import CheckedTable
 from rankabstain._types import Array, Labels
 
+# A log-worth this far below all others is a chance of exactly 0.
+_OUT_OF_REACH = 1000.0
+
 
 def column_name(attribute: str, label: Hashable) -> str:
     """The name of the column that holds this attribute of this label."""
@@ -60,3 +63,15 @@ def on_offer(table: CheckedTable, labels: Labels) -> Array:
         has_value |= is_filled[:, columns] & (columns >= 0)
         has_column |= columns >= 0
     return has_value | ~has_column
+
+
+def absent_last(log_worths: Array, offered: Array) -> Array:
+    """The (n, m) log-worths, with the labels that are not on offer far below the others."""
+    lowest = np.where(offered, log_worths, np.inf).min(axis=1, keepdims=True)
+    return np.where(offered, log_worths, lowest - _OUT_OF_REACH)
+
+
+def old_places(old: Labels, new: Labels) -> Array:
+    """(new,): each label's place among the old ones, or else -1. Labels match as their texts do."""
+    place_of = {str(label): j for j, label in enumerate(old)}
+    return np.array([place_of.get(str(label), -1) for label in new])

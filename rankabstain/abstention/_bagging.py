@@ -14,6 +14,7 @@ from rankabstain._estimators.evidence import compared_pairs, unknown_pairs
 from rankabstain._estimators.routing import fit_clone, seeded
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import centre_of, final_step, reads_attributes, relations_of
+from rankabstain._features.attributes import old_places
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
@@ -22,7 +23,7 @@ from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.threads import thread_map
 from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
-from rankabstain.abstention._labels import old_places, relabelled
+from rankabstain.abstention._labels import relabelled
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import Wrapper
 from rankabstain.rankers import Ranker

@@ -8,12 +8,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from rankabstain._estimators.unwrap import final_step
+from rankabstain._features.attributes import absent_last
 from rankabstain._relations.batches import Computed, Relations
-from rankabstain._types import Array, Labels, Table
+from rankabstain._types import Array, Table
 from rankabstain.distributions import PlackettLuce
-
-# A log-worth this far below all others is a chance of exactly 0.
-_OUT_OF_REACH = 1000.0
 
 
 def relabelled(fitted: Any, label_features: Table) -> Any:
@@ -41,12 +39,6 @@ def relabelled(fitted: Any, label_features: Table) -> Any:
     return pipeline
 
 
-def old_places(old: Labels, new: Labels) -> Array:
-    """(new,): each label's place among the old ones, or else -1. Labels match as their texts do."""
-    place_of = {str(label): j for j, label in enumerate(old)}
-    return np.array([place_of.get(str(label), -1) for label in new])
-
-
 def offered_first(offered: Array) -> Array:
     """Boolean (n, m, m) from the labels on offer, (n, m): label i is on offer, and j is not."""
     return offered[:, :, None] & ~offered[:, None]
@@ -60,9 +52,7 @@ def with_last_places(relations: Any, offered: Array | None) -> Any:
     if offered is None:
         return relations
     if isinstance(relations, PlackettLuce):
-        lowest = np.where(offered, relations._u, np.inf).min(axis=1, keepdims=True)
-        log_worths = np.where(offered, relations._u, lowest - _OUT_OF_REACH)
-        return PlackettLuce._of(log_worths, relations.labels)
+        return PlackettLuce._of(absent_last(relations._u, offered), relations.labels)
 
     def compute(rows: slice) -> Array:
         precedes = offered_first(offered[rows])

@@ -9,11 +9,11 @@ from rankabstain._data.validation import check_choice, check_count, check_number
 from rankabstain._estimators.door import all_or_nothing
 from rankabstain._estimators.offers import fitted_centre
 from rankabstain._estimators.unwrap import reads_attributes
+from rankabstain._features.attributes import old_places
 from rankabstain._features.call import Call
 from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._guarantees import RULES
-from rankabstain.abstention._labels import old_places
 from rankabstain.abstention._training import Training
 from rankabstain.abstention._wrapper import Abstainer
 

@@ -11,18 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain._data.chains import Chains
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_labels
+from rankabstain._estimators.offers import refuse_absent_winners
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build_ranker, ranker_header
+from rankabstain._features.attributes import absent_last, old_places
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._types import Array, Table
-from rankabstain.distributions import PlackettLuce
+from rankabstain.distributions import Distribution, PlackettLuce
 from rankabstain.rankers._attributes._dyads import DyadReader, Dyads, table_of_labels
 from rankabstain.rankers._base import Ranker
-
-# A label that is not on offer scores this far below all that are, which is a chance of exactly 0.
-_OUT_OF_REACH = 1000.0
 
 
 class AttributeRanker(Ranker):
@@ -65,7 +64,12 @@ class AttributeRanker(Ranker):
             X.matrix()
         self._reader = DyadReader.learn(X, targets.labels, self.label_features)
         dyads = self._reader.read(X)
-        self._learn(dyads, _among_offered(targets, dyads.offered, X), more["sample"])
+        chains = targets.chains
+        if not dyads.offered.all():
+            # A top-k list ties the labels that are not on offer for last.
+            refuse_absent_winners(targets, dyads.offered, X)
+            chains = chains.only(dyads.offered[chains.item_rows(), chains.items])
+        self._learn(dyads, chains, more["sample"])
 
     # Predicting.
 
@@ -80,9 +84,7 @@ class AttributeRanker(Ranker):
 
     def _log_worths(self, dyads: Dyads) -> Array:
         """The `_scores`, with the labels that are not on offer far below the others."""
-        scores = self._scores(dyads)
-        lowest = np.where(dyads.offered, scores, np.inf).min(axis=1, keepdims=True)
-        return np.where(dyads.offered, scores, lowest - _OUT_OF_REACH)
+        return absent_last(self._scores(dyads), dyads.offered)
 
     def _model_block(self, X: Any) -> PlackettLuce:
         return PlackettLuce._of(self._log_worths(self._reader.read(X)), self._labels)
@@ -103,6 +105,21 @@ class AttributeRanker(Ranker):
         # Two slopes make no single Plackett-Luce model, so thresholding has to repair these.
         return self._computed_values(table)
 
+    def _has_distribution(self) -> bool:
+        return True
+
+    def predict_distribution(self, X: Table) -> Distribution:
+        """A batch of n Plackett-Luce models, one for each row.
+
+        It takes the scores of new labels at face value, where `predict_pairwise` is less sure.
+
+        Parameters
+        ----------
+        X : table of shape (n, d)
+            Features and attributes.
+        """
+        return self._distribution(X)
+
     def with_labels(self, label_features: Table) -> Self:
         """A fitted copy that ranks these labels, whether or not training saw them.
 
@@ -119,8 +136,7 @@ class AttributeRanker(Ranker):
         if len(described) < 2:
             raise ValueError(f"label_features must have two labels or more, got {len(described)}.")
         labels = check_labels(list(described.index), len(described), "label_features")
-        old_names = pd.Index([str(label) for label in self._labels])
-        old_place = old_names.get_indexer([str(label) for label in labels])
+        old_place = old_places(self._labels, labels)
 
         ranker = copy.copy(self)
         ranker._reader = self._reader.with_labels(described)._replace(labels=labels)
@@ -167,27 +183,6 @@ class AttributeRanker(Ranker):
             index = pd.Index(ranker.labels_, tupleize_cols=False)
             ranker.label_features = pd.DataFrame(reader.of_labels, index, reader.label_names())
         return ranker
-
-
-def _among_offered(targets: Targets, offered: Array, table: CheckedTable) -> Chains:
-    """The chains without the labels that are not on offer, which a top-k list ties for last."""
-    chains = targets.chains
-    if offered.all():
-        return chains
-    rows = chains.item_rows()
-    is_offered = offered[rows, chains.items]
-    # An item beats an offered label if one comes after the end of its tie.
-    offered_before = np.r_[0, is_offered.cumsum()]
-    sizes = np.diff(chains.start)
-    tie_end = np.repeat(chains.start[:-1], sizes) + chains.group_end
-    beats_offered = offered_before[np.repeat(chains.start[1:], sizes)] > offered_before[tie_end]
-    for item in np.flatnonzero(beats_offered & ~is_offered)[:1]:
-        raise ValueError(
-            f"Y prefers {targets.labels[chains.items[item]]!r} in row "
-            f"{table.row_number(rows[item])}, where all its attributes are missing, so that it is "
-            "not on offer. Give its attributes, or leave its rank empty."
-        )
-    return chains.only(is_offered)
 
 
 def _unseen_pairs(unconnected: Array | None, old_place: Array) -> Array | None:

@@ -11,7 +11,6 @@ from rankabstain._estimators.sample import Sample
 from rankabstain._record import Fields, Record
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Seed, Table
-from rankabstain.distributions import Distribution
 from rankabstain.rankers._attributes._base import AttributeRanker
 from rankabstain.rankers._attributes._dyads import Dyads
 from rankabstain.rankers._attributes._slopes import (
@@ -141,9 +140,6 @@ class DyadRanker(AttributeRanker):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _has_distribution(self) -> bool:
-        return True
-
     def _width(self) -> int:
         """The number of columns of a `_matrix`."""
         reader = self._reader
@@ -217,18 +213,6 @@ class DyadRanker(AttributeRanker):
         # A new label is taken for a middling one among those with its features.
         places = np.r_[self._scorer.places, 0.0][old_place]
         self._scorer = self._scorer._replace(places=places)
-
-    def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n Plackett-Luce models, one for each row.
-
-        It takes the scores of new labels at face value, where `predict_pairwise` is less sure.
-
-        Parameters
-        ----------
-        X : table of shape (n, d)
-            Features and attributes.
-        """
-        return self._distribution(X)
 
     def __export__(self) -> Fields:
         fields = super().__export__()

@@ -14,7 +14,6 @@ from rankabstain._logit.fit import Fit, Problem
 from rankabstain._logit.likelihood import Likelihood
 from rankabstain._record import ANY_SIZE, Fields, Record
 from rankabstain._types import Array, Table
-from rankabstain.distributions import Distribution
 from rankabstain.rankers._attributes._base import AttributeRanker
 from rankabstain.rankers._attributes._dyads import Dyads
 from rankabstain.rankers._attributes._slopes import MOST_TRUST, slope_for_unseen
@@ -98,9 +97,6 @@ class LogitRanker(AttributeRanker):
 
     def _merges_copies(self) -> bool:
         return False
-
-    def _has_distribution(self) -> bool:
-        return True
 
     def _has_intercepts(self) -> bool:
         if isinstance(self.intercepts, bool | np.bool_):
@@ -227,18 +223,6 @@ class LogitRanker(AttributeRanker):
         self._slopes = np.vstack([self._slopes, self._slopes.mean(axis=0)])[old_place]
         if str(self.reference) not in map(str, self._labels):
             self.reference = None
-
-    def predict_distribution(self, X: Table) -> Distribution:
-        """A batch of n Plackett-Luce models, one for each row.
-
-        It takes the scores of new labels at face value, where `predict_pairwise` is less sure.
-
-        Parameters
-        ----------
-        X : table of shape (n, d)
-            Features and attributes.
-        """
-        return self._distribution(X)
 
     def summary(self) -> str:
         """The coefficients with their errors, tests and 95% intervals, and the log-likelihood."""
