@@ -146,6 +146,14 @@ def test_a_weight_is_a_count_and_copies_in_a_group_add_no_certainty():
     assert "by group, of which there are 100" in by_group.summary()
 
 
+def test_with_a_group_for_each_row_the_scale_of_survey_weights_does_not_matter():
+    X, Y = trips(100)
+    weights = np.random.default_rng(1).uniform(0.5, 2, 100)
+    usual = ra.LogitRanker().fit(X, Y, weights, np.arange(100))
+    normalised = ra.LogitRanker().fit(X, Y, weights / weights.sum(), np.arange(100))
+    assert_allclose(normalised.coefficients_, usual.coefficients_, rtol=1e-6)
+
+
 def test_errors_by_group_are_those_of_statsmodels_for_two_labels():
     from statsmodels.api import Logit
 

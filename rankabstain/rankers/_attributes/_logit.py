@@ -127,7 +127,9 @@ class LogitRanker(AttributeRanker):
         likelihood = Likelihood(terms.design, len(terms.names), chains, sample.weights, self.n_jobs)
         problem = Problem(likelihood)
         choice_weights, choice_sizes = likelihood.choices()
-        self.alpha_, fit = self._best_fit(problem, terms, sample, choice_weights.sum())
+        # A survey's weights may sum to 1, which must not pass for a lack of data.
+        n_choices = max(choice_weights.sum(), len(choice_weights))
+        self.alpha_, fit = self._best_fit(problem, terms, sample, n_choices)
 
         groups = None
         if sample.groups is not None:
