@@ -116,6 +116,11 @@ class CheckedTable:
             return row
         return int(self._rows[row])
 
+    def require_columns(self) -> None:
+        """Refuse an array without columns, in scikit-learn's words."""
+        if self.names is None and not self.all_rows.shape[1]:
+            check_array(self.all_rows, "csr")
+
     def matrix(self) -> Features:
         """A float array or CSR matrix. Any cell that is not a finite number is an error."""
         matrix = self._whole.matrix

@@ -85,6 +85,7 @@ class Preparer(TransformerMixin, BaseEstimator):
             For the sake of a Pipeline.
         """
         table = training_table(X)
+        table.require_columns()
         check_columns(self, table, reset=True)
         self._ranges = training_ranges(table)
         # For each column of text, by its position.

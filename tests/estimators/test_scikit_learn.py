@@ -95,6 +95,9 @@ def expected_failures(estimator):
     if isinstance(estimator, FromClasses):
         reason = "It expects one prediction a row. Sparse input is tested in test_rankers.py."
         failures |= {f"check_estimator_sparse_{kind}": reason for kind in ("array", "matrix")}
+    if isinstance(estimator, Consensus):
+        reason = "It is the baseline even where only the labels have features."
+        failures["check_estimators_empty_data_messages"] = reason
     return failures
 
 

@@ -59,9 +59,8 @@ class AttributeRanker(Ranker):
         return {"sample": sample}
 
     def _fit(self, X: Any, targets: Targets, weights: Array, **more: Any) -> None:
-        if X.names is None and not X.all_rows.shape[1] and self.label_features is None:
-            # With nothing to describe either rows or labels, this gives scikit-learn's usual error.
-            X.matrix()
+        if self.label_features is None:
+            X.require_columns()
         self._reader = DyadReader.learn(X, targets.labels, self.label_features)
         dyads = self._reader.read(X)
         chains = targets.chains
