@@ -73,6 +73,16 @@ def check_columns(estimator: Any, table: CheckedTable, reset: bool) -> None:
         )
 
 
+def expect_columns(estimator: Any, columns: list[Any]) -> None:
+    """Let a fitted estimator take an X with these columns from now on."""
+    estimator._columns = columns
+    estimator.n_features_in_ = len(columns)
+    if hasattr(estimator, "feature_names_in_"):
+        estimator.feature_names_in_ = np.array(columns, object)
+    # The ranges go by the positions of the old columns.
+    estimator._ranges = None
+
+
 def training_ranges(table: CheckedTable, weights: Array | None = None) -> Ranges | None:
     """The ranges of the rows that have weight, with a warning if they hold wild cells.
 

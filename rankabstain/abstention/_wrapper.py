@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain._data.targets import check_targets
 from rankabstain._data.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain._estimators.base import if_distribution
-from rankabstain._estimators.door import new_rows, warn_of_new_rows
+from rankabstain._estimators.door import expect_columns, new_rows, warn_of_new_rows
 from rankabstain._estimators.offers import among_offered, offered_to
 from rankabstain._estimators.saving import build_ranker, ranker_header
 from rankabstain._estimators.unwrap import (
@@ -168,13 +168,8 @@ class Wrapper(Ranker):
         self.labels_ = final_step(new).labels_
         # A Pipeline has no such columns, and its first step goes on needing those of training.
         columns = getattr(new, "_columns", None)
-        if columns is None or columns == final_step(old)._columns:
-            return
-        self._columns = columns
-        self._ranges = None
-        self.n_features_in_ = len(columns)
-        if hasattr(self, "feature_names_in_"):
-            self.feature_names_in_ = np.array(columns, object)
+        if columns is not None and columns != final_step(old)._columns:
+            expect_columns(self, columns)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain._data.chains import Chains
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_labels
+from rankabstain._estimators.door import expect_columns
 from rankabstain._estimators.offers import refuse_absent_winners
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.saving import build_ranker, ranker_header
@@ -145,17 +146,9 @@ class AttributeRanker(Ranker):
         ranker.labels_ = np.fromiter(labels, object, len(labels))
         ranker._unconnected = _unseen_pairs(self._unconnected, old_place)
         if ranker._reader.columns != self._columns:
-            ranker._expect(ranker._reader.columns or [])
+            expect_columns(ranker, ranker._reader.columns or [])
         ranker._relabel(old_place)
         return ranker
-
-    def _expect(self, columns: list[Any]) -> None:
-        """Take an X with these columns from now on."""
-        self._columns = columns
-        self.n_features_in_ = len(columns)
-        if hasattr(self, "feature_names_in_"):
-            self.feature_names_in_ = np.array(columns, object)
-        self._ranges = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
