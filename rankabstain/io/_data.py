@@ -16,7 +16,7 @@ class _Data:
     X: pd.DataFrame | Sparse
     sample_weight: Array | None = None
     ids: pd.Series | None = None
-    groups: pd.Series | None = None
+    groups: pd.Series | pd.DataFrame | None = None
     ignored: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     # How the file was laid out, for reading new rows in the same way. Its keys are:
@@ -47,6 +47,7 @@ class RankingData(_Data):
     Y : DataFrame of ranks (n, m), boolean preferences (n, m, m), or matches
     sample_weight : ndarray of shape (n,), or None
     ids, groups : Series of shape (n,), or None
+        Two kinds of group are a DataFrame of shape (n, 2).
     scores : DataFrame of shape (n, m), or None
         The measurements that Y was made from.
     costs : DataFrame of shape (n, m), or None
@@ -77,6 +78,9 @@ class RankingData(_Data):
     higher_is_better: bool = True
     folds: pd.Series | None = None
     label_features: pd.DataFrame | None = None
+    # What the command line reads for a leaderboard.
+    _covariates: pd.DataFrame | None = field(default=None, repr=False)
+    _segments: pd.Series | None = field(default=None, repr=False)
 
     @property
     def costs(self) -> pd.DataFrame | None:

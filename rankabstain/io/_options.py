@@ -9,6 +9,8 @@ from rankabstain.io._table.sheet import Columns, Sheet
 
 # The ways to combine repeated measurements, by pandas's names for them.
 REPEATS = ("mean", "median", "min", "max")
+# The options that read the covariates of matches.
+COVARIATE_OPTIONS = ("control", "neutral")
 
 
 def option_items(value: Columns) -> list[str] | None:
@@ -25,30 +27,38 @@ class Roles:
     """The options that give a role to columns beside the target.
 
     With `skip_features` no feature is read, so that a fault in one cannot stop a command that
-    uses none.
+    uses none. `by` names the segments of a leaderboard, for the command line.
     """
 
     id: str | None = None
-    group: str | None = None
+    group: Columns = None
     weight: str | None = None
     drop: Columns = None
     text: Columns = None
     skip_features: bool = False
+    by: str | None = None
 
     def options_set(self) -> list[str]:
         """The names of the options that the user has set."""
-        names = ("id", "group", "weight", "drop", "text")
+        names = ("id", "group", "weight", "drop", "text", "by")
         return [name for name in names if getattr(self, name) is not None]
 
     def reserved_columns(self, sheet: Sheet) -> list[str]:
         """The columns that are kept out of both the features and the target."""
         single_columns = [
             sheet.select_one(self.id, "id"),
-            sheet.select_one(self.group, "group"),
             sheet.select_one(self.weight, "weight"),
             sheet.row_names,
         ]
-        return [column for column in single_columns if column] + sheet.select(self.drop, "drop")
+        reserved = [column for column in single_columns if column]
+        return reserved + self.group_columns(sheet) + sheet.select(self.drop, "drop")
+
+    def group_columns(self, sheet: Sheet) -> list[str]:
+        """A column for each kind of group."""
+        columns = sheet.select(self.group, "group")
+        if len(columns) > 2:
+            raise sheet.fault(f"`group` takes one column or two, but got {len(columns)}.")
+        return columns
 
     def text_columns(self, sheet: Sheet) -> list[str]:
         """The columns that the user wants read as categories."""
@@ -61,7 +71,10 @@ class Roles:
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `read_rankings`. `detected` says that the user named no layout."""
+    """The arguments of `read_rankings`. `detected` says that the user named no layout.
+
+    Only the command line sets `control` and `neutral`, the covariates of a leaderboard.
+    """
 
     roles: Roles = field(default_factory=Roles)
     format: dict[str, Any] = field(default_factory=dict)
@@ -78,6 +91,8 @@ class Options:
     separator: str | None = None
     shown: Columns = None
     transpose: bool = False
+    control: list[str] | None = None
+    neutral: str | None = None
 
     @property
     def high_scores_win(self) -> bool:
@@ -86,7 +101,8 @@ class Options:
 
     def refuse_all_but(self, path: FilePath, allowed: tuple[str, ...], layout: str) -> None:
         """Refuse an option that has no effect on this layout, since that is a misunderstanding."""
-        for name in LAYOUT_OPTIONS:
+        for name in (*LAYOUT_OPTIONS, *COVARIATE_OPTIONS):
             default = getattr(Options, name)
-            if name not in allowed and getattr(self, name) != default:
+            is_allowed = name in allowed or (name in COVARIATE_OPTIONS and layout == "matches")
+            if not is_allowed and getattr(self, name) != default:
                 raise fault(path, f"the option `{name}` does not apply to a file read as {layout}.")

@@ -34,7 +34,7 @@ def read_rankings(
     attributes: Columns = None,
     label_features: FilePath | None = None,
     id: str | None = None,
-    group: str | None = None,
+    group: Columns = None,
     weight: str | None = None,
     drop: Columns = None,
     text: Columns = None,
@@ -83,7 +83,7 @@ def read_rankings(
     label_features : path, optional
         A table with one row for each label, and perhaps for further ones.
     id, group, weight : column, optional
-        Kept out of the features.
+        Kept out of the features. For a leaderboard, `group` may be two columns.
     drop, text : columns, optional
         Features to leave out, and features to read as categories.
     labels : sequence of str, optional
@@ -136,8 +136,12 @@ def read_rankings(
         check_choice(repeats, "repeats", REPEATS)
     # The command line sets this for the commands that use no features.
     skip_features = format.pop("_skip_features", False)
+    # And these for a leaderboard.
+    by = format.pop("_by", None)
+    control = format.pop("_control", None)
+    neutral = format.pop("_neutral", None)
     options = Options(
-        Roles(id, group, weight, drop, text, skip_features),
+        Roles(id, group, weight, drop, text, skip_features, by),
         format,
         labels=option_items(labels),
         unranked=unranked,
@@ -151,6 +155,8 @@ def read_rankings(
         separator=separator,
         last=option_items(last),
         marks=option_items(marks),
+        control=control,
+        neutral=neutral,
     )
     file = File(runs_file(path), **format)
     if is_preflib(file.path, file.text):

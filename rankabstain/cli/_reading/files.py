@@ -23,7 +23,8 @@ from rankabstain.cli._reading.flags import as_flags, flag
 _FORMAT = ("sheet", "header", "delimiter", "decimal", "encoding", "day_first")
 _COLUMNS = ("id", "group", "weight", "drop", "text")
 _RANKINGS = (*LAYOUTS, *LAYOUT_OPTIONS)
-_ALL_OPTIONS = (*_FORMAT, *_COLUMNS, *_RANKINGS, "label_features", "target")
+_LEADERBOARD = ("by", "control", "neutral")
+_ALL_OPTIONS = (*_FORMAT, *_COLUMNS, *_RANKINGS, *_LEADERBOARD, "label_features", "target")
 
 
 def ties_option(args: Namespace) -> Ties:
@@ -50,8 +51,11 @@ def read_rankings(
     `draws_count` says that the command takes drawn matches for ties unless the user objects.
     """
     options = _table_options(args) | _values_of(args, *_RANKINGS, "label_features")
+    if args.command == "leaderboard":
+        options |= {f"_{name}": getattr(args, name, None) for name in _LEADERBOARD}
     with as_flags(_ALL_OPTIONS), words.blaming_words(args):
         data = io.read_rankings(path, **options, _skip_features=not need_features)
+    _check_kinds_of_group(args, data)
 
     ties = ties_option(args)
     # The labels between the best and the worst share a rank only because their order is unknown.
@@ -79,6 +83,11 @@ def read_rankings(
         if advice is not None:
             note(advice)
     return data
+
+
+def _check_kinds_of_group(args: Namespace, data: io.RankingData | io.ClassData) -> None:
+    if isinstance(data.groups, pd.DataFrame) and args.command != "leaderboard":
+        raise ValueError("--group names two columns, but only a leaderboard takes more than one.")
 
 
 def describes_labels(args: Namespace) -> bool:
@@ -135,6 +144,7 @@ def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.Rankin
         # The cause may be an option that the user has not typed.
         flags = " ".join(_as_typed(name, options[name]) for name in taken_over)
         raise ValueError(f"{error} As in training, it was read with {flags}.") from error
+    _check_kinds_of_group(args, data)
     note(summary.of_rankings(path, data, check_targets(data.Y), False, []))
     return data
 
@@ -194,6 +204,7 @@ def read_classes(args: Namespace, path: Path) -> io.ClassData:
     options = _table_options(args)
     with as_flags(_ALL_OPTIONS), words.blaming_words(args):
         data = io.read_classes(path, args.target, **options)
+    _check_kinds_of_group(args, data)
     with blaming(path):
         free_text = words.free_text_in(args, data)
     note(summary.of_classes(path, data, free_text))

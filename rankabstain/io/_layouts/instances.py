@@ -154,7 +154,8 @@ def _fields_from_lines(sheet: Sheet, columns: list[str], roles: Roles) -> Fields
     other_columns = [column for column in sheet.cells if column not in columns]
     differing = {column: _differing_rows(sheet, key, column) for column in other_columns}
     for column in (
-        sheet.select_one(roles.group, "group"),
+        *roles.group_columns(sheet),
+        sheet.select_one(roles.by, "by"),
         sheet.select_one(roles.weight, "weight"),
     ):
         if column in differing and len(differing[column]):

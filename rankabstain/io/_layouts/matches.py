@@ -15,6 +15,7 @@ from rankabstain.io._layouts._guesses import LOSER, WINNER, Guesses, filled_cell
 from rankabstain.io._options import Options
 from rankabstain.io._table.cells import is_missing
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.covariates import read_covariates
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import positions_in_any_case, read_label_columns
 from rankabstain.io._values.numbers import read_numbers
@@ -77,7 +78,12 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
         # The ranks differ by 1, 0 or -1.
         outcomes = (1 + ranks[:, 1] - ranks[:, 0]) / 2
     Y = Matches(first, second, outcomes, tuple(labels))
-    return RankingData(Y=Y, **read_other_columns(sheet, options.roles, taken=columns))
+    fields = read_other_columns(sheet, options.roles, taken=columns)
+    if options.control or options.neutral is not None:
+        controls = options.control or []
+        has_result = ~np.isnan(outcomes)
+        fields["_covariates"] = read_covariates(sheet, controls, options.neutral, has_result)
+    return RankingData(Y=Y, **fields)
 
 
 def _read_outcomes(

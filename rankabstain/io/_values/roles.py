@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
+import pandas as pd
+
 from rankabstain._types import Array
 from rankabstain.io._options import Roles
 from rankabstain.io._source import listing, warn
@@ -24,16 +26,13 @@ def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fi
     """The fields that all results share, from the columns that are not `taken`."""
     kinds, categorical = feature_kinds(sheet, roles, taken)
     id_column = sheet.select_one(roles.id, "id") or sheet.row_names
-    group_column = sheet.select_one(roles.group, "group")
-    if group_column:
-        _check_groups(sheet, group_column, roles)
-
-    fields: Fields = {"sample_weight": _weights(sheet, roles), "ids": None, "groups": None}
+    fields: Fields = {"groups": _groups(sheet, roles), "ids": None}
+    fields["sample_weight"] = _weights(sheet, roles)
     fields["X"] = feature_table(sheet, kinds, categorical)
     if id_column is not None:
         fields["ids"] = sheet.names(id_column)
-    if group_column is not None:
-        fields["groups"] = sheet.names(group_column)
+    if roles.by is not None:
+        fields["_segments"] = _segments(sheet, roles)
     fields["_layout"] = {
         "kinds": kinds,
         "id": id_column,
@@ -65,6 +64,26 @@ def feature_kinds(
         if kinds[column] == "text" and is_declared and needs_category_dtype(sheet, column):
             categorical.add(column)
     return kinds, categorical
+
+
+def _groups(sheet: Sheet, roles: Roles) -> pd.Series | pd.DataFrame | None:
+    """Each row's group, or a column for each of two kinds of group."""
+    columns = roles.group_columns(sheet)
+    if not columns:
+        return None
+    for column in columns:
+        _check_groups(sheet, column, roles)
+    if len(columns) == 1:
+        return sheet.names(columns[0])
+    return pd.DataFrame({column: sheet.names(column) for column in columns})
+
+
+def _segments(sheet: Sheet, roles: Roles) -> pd.Series:
+    """Each row's segment as text, and missing for an empty cell."""
+    (column,) = sheet.select([str(roles.by)], "by")
+    _check_groups(sheet, column, roles)
+    names = pd.Series(sheet.cells[column].array(), name=column)
+    return names.mask(names == "")
 
 
 def _check_groups(sheet: Sheet, column: str, roles: Roles) -> None:
