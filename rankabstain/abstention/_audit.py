@@ -10,9 +10,10 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
+from rankabstain._data.segments import check_segments
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.targets import check_targets
-from rankabstain._data.validation import check_number, fill_mask, warn_if_reordered
+from rankabstain._data.validation import check_number, warn_if_reordered
 from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import final_step, relations_of, ties_of, unwrap
@@ -27,11 +28,8 @@ from rankabstain.abstention._intervals import ErrorSums
 from rankabstain.abstention._risk import RiskControlledRanker
 from rankabstain.abstention._wrapper import DEFAULT_THRESHOLD, Wrapper
 
-# A column with more values than this names rows, and does not divide them into segments.
-_MOST_SEGMENTS = 1000
 _ALL_ROWS = "all"
 _SEGMENT_NAMED_ALL = "all (segment)"
-_NO_SEGMENT = "(missing)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -227,28 +225,14 @@ def _refuse_training_rows(model: Any, sample: Sample) -> None:
 
 
 def _segments(by: Any, X: Any, n_rows: int) -> pd.Categorical | None:
-    """Each row's segment. The rows without one form a segment of their own."""
+    """Each row's segment, under a name that differs from that of the line for all rows."""
     if by is None:
         return None
     if isinstance(by, str):
         by = _column_of(X, by)
-    if not isinstance(by, pd.Series | pd.Categorical | np.ndarray):
-        by = np.asarray(by, dtype=object)
-    if by.shape != (n_rows,):
-        raise ValueError(f"by must have shape ({n_rows},), got {by.shape}.")
-    # Dates stay dates, and categories keep their order.
-    segments = pd.Categorical(fill_mask(by)).remove_unused_categories()
+    segments = check_segments(by, n_rows)
     if _ALL_ROWS in list(segments.categories):
         segments = segments.rename_categories({_ALL_ROWS: _SEGMENT_NAMED_ALL})
-    if len(segments.categories) > _MOST_SEGMENTS:
-        raise ValueError(
-            f"`by` has {len(segments.categories)} different values, and the limit is "
-            f"{_MOST_SEGMENTS}. Gather them into fewer segments."
-        )
-    if segments.isna().any():
-        if _NO_SEGMENT not in segments.categories:
-            segments = segments.add_categories([_NO_SEGMENT])
-        segments = segments.fillna(_NO_SEGMENT)
     return segments
 
 
