@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankabstain._data.chains import Chains
-from rankabstain._data.targets import Targets, as_signs
+from rankabstain._data.targets import Targets, as_signs, new_columns
 from rankabstain._data.ties import Ties
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array, Labels
@@ -148,7 +148,7 @@ class MatchTargets(Targets):
 
     def relabelled(self, labels: Labels, columns: Array | None) -> "MatchTargets":
         if columns is not None:
-            return self._renumbered(labels, np.argsort(columns).astype(np.int32))
+            return self._renumbered(labels, new_columns(columns, self.m))
         old = self.matches
         return MatchTargets(Matches(old.first, old.second, old.outcome, labels), self.ties_count)
 

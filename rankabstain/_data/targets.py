@@ -91,7 +91,10 @@ class Targets(ABC):
 
     @abstractmethod
     def relabelled(self, labels: Labels, columns: Array | None) -> "Targets":
-        """The targets under these names. New label j is the old one at ``columns[j]``, if given."""
+        """The targets under these names. New label j is the old one at ``columns[j]``, if given.
+
+        Only labels that occur in no row may be left out.
+        """
 
     def aligned(self, labels: Labels, name: str) -> "Targets":
         """The targets with their labels matched to these. Errors call them `name`."""
@@ -299,7 +302,7 @@ class Comparisons(Targets):
     def relabelled(self, labels: Labels, columns: Array | None) -> "Comparisons":
         if columns is None:
             return Comparisons(self.chains, labels)
-        new_column = np.argsort(columns).astype(np.uint32)
+        new_column = new_columns(columns, self.m).astype(np.uint32)
         return Comparisons(self.chains._replace(items=new_column[self.chains.items]), labels)
 
     def public(self) -> Table:
@@ -337,6 +340,13 @@ def positions_of(keys: Array) -> Array:
     """Positions from 0 along the last axis, lowest key first, ties by index."""
     order = np.argsort(keys, axis=-1, kind="stable")
     return np.argsort(order, axis=-1)
+
+
+def new_columns(columns: Array, m: int) -> Array:
+    """(m,): for each old label, its place among the `columns` that are kept."""
+    places = np.zeros(m, np.int32)
+    places[columns] = np.arange(len(columns))
+    return places
 
 
 def as_signs(positive: Array, negative: Array) -> Array:
