@@ -14,6 +14,7 @@ from rankabstain.distributions.plackett_luce import (
     _davidson_pairwise,
     _Estimate,
     _estimate_worths,
+    _MatchLikelihood,
     _merge_close,
     _PooledLikelihood,
     _scores_as_log_worths,

@@ -8,6 +8,7 @@ from rankabstain.distributions.plackett_luce._family import PlackettLuceFamily a
 from rankabstain.distributions.plackett_luce._family import _scores_as_log_worths
 from rankabstain.distributions.plackett_luce._likelihood import LIKELIHOODS as _LIKELIHOODS
 from rankabstain.distributions.plackett_luce._likelihood import merge_close as _merge_close
+from rankabstain.distributions.plackett_luce._matches import MatchLikelihood as _MatchLikelihood
 from rankabstain.distributions.plackett_luce._model import PlackettLuce
 from rankabstain.distributions.plackett_luce._pooled import PooledLikelihood as _PooledLikelihood
 

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from rankabstain._newton import minimise
-from rankabstain._runtime.kernels import kernel
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
@@ -41,14 +41,89 @@ def fit_parameters(wins: Array, draws: Array, center: Array, prior: float, gain:
 @kernel
 def _chances(half_gap: float, nu: float) -> tuple[float, float, float]:
     """The chances that i wins, that j wins and that they tie."""
+    return _chances_by_root(half_gap, math.exp(-abs(half_gap)), nu)
+
+
+@inner_kernel
+def _chances_by_root(half_gap: float, root: float, nu: float) -> tuple[float, float, float]:
+    """The same, given ``root = exp(-abs(half_gap))``."""
     # Measured against the likelier win, nothing can overflow.
-    root = math.exp(-abs(half_gap))
     likelier = 1.0 / (1.0 + root * (root + nu))
     rarer = likelier * root * root
     tied = likelier * root * nu
-    if half_gap >= 0:
-        return likelier, rarer, tied
-    return rarer, likelier, tied
+    i_wins = likelier if half_gap >= 0 else rarer
+    j_wins = rarer if half_gap >= 0 else likelier
+    return i_wins, j_wins, tied
+
+
+@inner_kernel
+def _of_pair(
+    half_gap: float, root: float, log_nu: float, nu: float, won: float, lost: float, drawn: float
+) -> tuple[float, float, float, float, float, float, float]:
+    """The two parts of the loss of one pair's results, and its five derivatives.
+
+    The loss is measured from the likeliest outcome, since huge counts would otherwise give huge
+    terms that cancel. It is ``behind - count * log(1 - others)``, where `others` is the chance of
+    the other outcomes. The derivatives are by the lead u_i - u_j, by log ν, twice by the lead, by
+    both, and twice by log ν.
+    """
+    i_wins, j_wins, tied = _chances_by_root(half_gap, root, nu)
+    decided = i_wins + j_wins
+    count = won + lost + drawn
+
+    top = max(abs(half_gap), log_nu)
+    others = decided if top == log_nu else min(i_wins, j_wins) + tied
+    # Without ν, a draw is half a win and half a loss, and their two gaps cancel.
+    of_draw = log_nu if log_nu > -math.inf else 0.0
+    behind = won * (top - half_gap) + lost * (top + half_gap) + drawn * (top - of_draw)
+
+    pull = lost * (i_wins + tied / 2) - won * (j_wins + tied / 2) + drawn * (i_wins - j_wins) / 2
+    tie_pull = (won + lost) * tied - drawn * decided
+    # The second derivatives are the covariances of the outcome's sign and of its being a tie.
+    of_lead = count * (4 * i_wins * j_wins + tied * decided) / 4
+    of_both = count * (j_wins - i_wins) * tied / 2
+    of_tie = count * tied * decided
+    return behind, others, pull, tie_pull, of_lead, of_both, of_tie
+
+
+def match_derivatives(
+    leads: Array, outcome: Array, weights: Array, log_nu: float
+) -> tuple[float, Array, Array]:
+    """The loss of n matches, with the first (2, n) and second (3, n) derivatives of `_of_pair`.
+
+    If log ν is minus infinity, the model is Bradley-Terry's.
+    """
+    # Numpy takes exponentials and logarithms several at a time, which a kernel cannot.
+    roots = np.exp(-0.5 * abs(leads))
+    results = np.empty((7, len(leads)))
+    _of_matches(leads, roots, outcome, weights, log_nu, *results)
+    behind, others = results[:2]
+    return behind.sum() - weights @ np.log1p(-others), results[2:4], results[4:]
+
+
+@bare_kernel
+def _of_matches(
+    leads: Array,
+    roots: Array,
+    outcome: Array,
+    weights: Array,
+    log_nu: float,
+    behind: Array,
+    others: Array,
+    pull: Array,
+    tie_pull: Array,
+    of_lead: Array,
+    of_both: Array,
+    of_tie: Array,
+) -> None:
+    """Fill the last seven arrays with the results of `_of_pair` for each match."""
+    nu = math.exp(min(log_nu, _LARGEST_LOG))
+    for k in range(len(leads)):
+        won = weights[k] * (outcome[k] == 1)
+        lost = weights[k] * (outcome[k] == 0)
+        drawn = weights[k] * (outcome[k] == 0.5)
+        results = _of_pair(leads[k] / 2, roots[k], log_nu, nu, won, lost, drawn)
+        behind[k], others[k], pull[k], tie_pull[k], of_lead[k], of_both[k], of_tie[k] = results
 
 
 @kernel
@@ -98,33 +173,19 @@ def penalised(
                 if count == 0:
                     continue
                 half_gap = (u[i] - u[j]) / 2
-                i_wins, j_wins, tied = _chances(half_gap, nu)
-
-                # The loss is measured from the likeliest outcome, whose log-weight is `top`.
-                # Otherwise huge counts would give huge terms that cancel.
-                top = max(abs(half_gap), log_nu)
-                tie_is_likeliest = top == log_nu
-                other_outcomes = i_wins + j_wins if tie_is_likeliest else min(i_wins, j_wins) + tied
-                losses[k] += (
-                    won * (top - half_gap) + lost * (top + half_gap) + drawn * (top - log_nu)
-                )
-                losses[k] -= count * math.log1p(-other_outcomes)
-
-                pull = lost * (i_wins + tied / 2) - won * (j_wins + tied / 2)
-                pull += drawn * (i_wins - j_wins) / 2
+                root = math.exp(-abs(half_gap))
+                results = _of_pair(half_gap, root, log_nu, nu, won, lost, drawn)
+                behind, others, pull, tie_pull, of_lead, of_both, of_tie = results
+                losses[k] += behind - count * math.log1p(-others)
                 gradient[i] += pull
                 gradient[j] -= pull
-                gradient[m] += (won + lost) * tied - drawn * (i_wins + j_wins)
-
-                # The Hessian holds the covariances of the outcome's sign and of its being a tie.
-                of_sign = count * (4 * i_wins * j_wins + tied * (i_wins + j_wins)) / 4
-                of_both = count * (i_wins - j_wins) * tied / 2
-                hessian[i, i] += of_sign
-                hessian[j, j] += of_sign
-                hessian[i, j] = hessian[j, i] = -of_sign
-                hessian[i, m] -= of_both
-                hessian[j, m] += of_both
-                hessian[m, m] += count * tied * (i_wins + j_wins)
+                gradient[m] += tie_pull
+                hessian[i, i] += of_lead
+                hessian[j, j] += of_lead
+                hessian[i, j] = hessian[j, i] = -of_lead
+                hessian[i, m] += of_both
+                hessian[j, m] -= of_both
+                hessian[m, m] += of_tie
         for i in range(m + 1):
             losses[k] += prior * (u[i] - center[i]) ** 2 / 2
             gradient[i] += prior * (u[i] - center[i])

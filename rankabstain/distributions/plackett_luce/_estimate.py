@@ -7,12 +7,10 @@ each free parameter, and puts it on the pairs that decide that parameter.
 """
 
 import warnings
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from rankabstain._data.chains import Votes
@@ -20,15 +18,27 @@ from rankabstain._newton import minimise
 from rankabstain._types import Array
 from rankabstain.distributions.plackett_luce._existence import require_mle
 from rankabstain.distributions.plackett_luce._likelihood import merge_close
+from rankabstain.distributions.plackett_luce._matches import Games
 from rankabstain.distributions.plackett_luce._pooled import PooledLikelihood
 
 # A prior of 0 is computed as this, which changes no digit that matters.
 _LEAST_PRIOR = 1e-12
-# Beside Firth's penalty, this weak normal prior keeps log ν finite where every match is drawn.
-_TIE_PRIOR = 0.1
+# This weak normal prior keeps log ν finite where every match is drawn, and likewise the effect of
+# a covariate that predicts every result.
+_WEAK_PRIOR = 0.1
+# A prior is no evidence, so only this much of it enters an effect's error. Where labels and effects
+# cannot be told apart, their errors are then huge, but finite.
+_TRACE_OF_PRIOR = 1e-6
 # Firth's fit ends when no log-worth would move by more than this many of its standard errors.
 _TOLERANCE = 2e-3
+# It also ends with a step shorter than this, which changes the errors by at most about this share.
+_LAST_STEP = 3e-3
 _MOST_ROUNDS = 200
+# Newton's method ends with a step that gains less log-likelihood than one of these. Each round of
+# Firth's fit is refined by the next, and the first needs only to come near.
+_GAIN = 1e-10
+_GAIN_OF_ROUND = 1e-4
+_GAIN_OF_FIRST_ROUND_PER_ROW = 1e-5
 
 
 class Estimate(NamedTuple):
@@ -38,15 +48,17 @@ class Estimate(NamedTuple):
     ----------
     parameters : ndarray of shape (size,)
         Those of the `PooledLikelihood`.
-    response : ndarray of shape (m, size)
-        The inverse Hessian, which turns a change in the gradient into one in the log-worths.
+    response : ndarray of shape (size, size)
+        The inverse Hessian, which turns a change in the gradient into one in the parameters.
     parts : ndarray of shape (m,)
         Equal for labels that a chain of comparisons joins.
+    n_effects : int
     """
 
     parameters: Array
     response: Array
     parts: Array
+    n_effects: int
 
     @property
     def log_worths(self) -> Array:
@@ -56,18 +68,23 @@ class Estimate(NamedTuple):
         return batch[0]
 
     @property
+    def effects(self) -> slice:
+        """Where the coefficients of the covariates are among the parameters."""
+        return slice(len(self.parts), len(self.parts) + self.n_effects)
+
+    @property
     def tie(self) -> float:
         """Davidson's ν; 0 if no tie counts."""
-        if len(self.parameters) == len(self.parts):
+        if len(self.parameters) == self.effects.stop:
             return 0.0
         return float(np.exp(self.parameters[-1]))
 
     def covariance(self) -> Array:
-        """(m, m), if the model is right and the rows are independent."""
-        return _symmetric(self.response[:, : len(self.parts)])
+        """(size, size), if the model is right and the rows are independent."""
+        return _symmetric(self.response)
 
     def sandwich(self, scatter: Array) -> Array:
-        """(m, m): the covariance that follows from the `scatter` of the gradient."""
+        """(size, size): the covariance that follows from the `scatter` of the gradient."""
         return _symmetric(self.response @ scatter @ self.response.T)
 
 
@@ -83,7 +100,7 @@ def estimate(likelihood: PooledLikelihood, prior: float | None) -> Estimate:
     objective = _Objective(likelihood, prior)
     if prior is None:
         return _with_firths_penalty(objective)
-    parameters = objective.minimum(np.zeros(likelihood.size), None)
+    parameters = objective.minimum(np.zeros(likelihood.size), None, _GAIN)
     return objective.estimate(parameters, objective.derivatives(parameters)[2])
 
 
@@ -93,20 +110,24 @@ class _Objective:
     def __init__(self, likelihood: PooledLikelihood, prior: float | None) -> None:
         self.likelihood = likelihood
         self.m = likelihood.targets.m
+        self.n_terms = self.m + likelihood.n_effects
         self.precisions = np.full(likelihood.size, max(prior or 0, _LEAST_PRIOR))
         if prior is None:
-            self.precisions[self.m :] = _TIE_PRIOR
+            self.precisions[self.m :] = _WEAK_PRIOR
+        elif prior > 0:
+            self.precisions[self.m : self.n_terms] = _WEAK_PRIOR
 
-        comparisons = likelihood.comparisons
-        parts = connected_components(sparse.csr_array(comparisons), directed=False)[1]
-        self.parts = parts
-        self.mean_of_part = (parts[:, None] == parts) / np.bincount(parts)[parts]
+        parts = likelihood.parts
+        mean_of_part = (parts[:, None] == parts) / np.bincount(parts)[parts]
         # Shifting all log-worths of a part changes no likelihood. This penalty pins their mean.
-        self.pin = self.mean_of_part * (1 + comparisons.sum(axis=1).min())
+        self.pin = mean_of_part * (1 + likelihood.comparisons.sum(axis=1).min())
 
     def derivatives(self, parameters: Array) -> tuple[float, Array, Array]:
         """The value, the gradient and the Hessian."""
-        loss, gradient, hessian = self.likelihood.derivatives(parameters)
+        if parameters.any():
+            loss, gradient, hessian = self.likelihood.derivatives(parameters)
+        else:
+            loss, gradient, hessian = deepcopy(self.likelihood.at_origin)
         loss += self.precisions @ parameters**2 / 2
         gradient += self.precisions * parameters
         # The tiny share keeps the matrix invertible where huge counts swamp the prior.
@@ -119,89 +140,76 @@ class _Objective:
         hessian[:m, :m] += self.pin
         return loss, gradient, hessian
 
-    def minimum(self, start: Array, imaginary: "_ImaginaryMatches | None") -> Array:
+    def minimum(self, start: Array, imaginary: Games | None, gain: float) -> Array:
         """The best parameters, for the rows together with any imaginary matches."""
+        # Imaginary matches know no draws, so they leave log ν alone.
+        terms = slice(self.n_terms)
 
         def batch_of_one(_: Array, batch: Array) -> tuple[Array, Array, Array]:
             loss, gradient, hessian = self.derivatives(batch[0])
             if imaginary is not None:
-                loss += imaginary.loss(batch[0])
-                gradient += imaginary.gradient(batch[0])
-                imaginary.add_hessian(batch[0], hessian)
+                more_loss, more_gradient, more_hessian = imaginary.derivatives(batch[0, terms])
+                loss += more_loss
+                gradient[terms] += more_gradient
+                hessian[terms, terms] += more_hessian
             return np.array([loss]), gradient[None], hessian[None]
 
-        # Each round of Firth's fit is refined by the next, so it may stop early.
-        gain = 1e-10 if imaginary is None else 1e-4
         return minimise(batch_of_one, start[None], gain)[0]
 
     def estimate(self, parameters: Array, hessian: Array) -> Estimate:
-        inverse = np.linalg.inv(hessian)[: self.m]
-        return Estimate(parameters, inverse - self.mean_of_part @ inverse, self.parts)
-
-
-class _ImaginaryMatches(NamedTuple):
-    """For some pairs of labels, a number of Bradley-Terry matches of which each side won half."""
-
-    first: Array
-    second: Array
-    counts: Array
-
-    def _gaps(self, parameters: Array) -> Array:
-        return parameters[self.first] - parameters[self.second]
-
-    def _by_label(self, of_first: Array, of_second: Array, size: int) -> Array:
-        return np.bincount(self.first, of_first, size) + np.bincount(self.second, of_second, size)
-
-    def loss(self, parameters: Array) -> float:
-        gaps = abs(self._gaps(parameters))
-        return float(self.counts @ (gaps / 2 + np.log1p(np.exp(-gaps))))
-
-    def gradient(self, parameters: Array) -> Array:
-        slopes = self.counts * (expit(self._gaps(parameters)) - 0.5)
-        return self._by_label(slopes, -slopes, len(parameters))
-
-    def add_hessian(self, parameters: Array, hessian: Array) -> None:
-        chances = expit(-abs(self._gaps(parameters)))
-        curvatures = self.counts * chances * (1 - chances)
-        hessian[self.first, self.second] -= curvatures
-        hessian[self.second, self.first] -= curvatures
-        diagonal = self._by_label(curvatures, curvatures, len(parameters))
-        hessian[np.diag_indices_from(hessian)] += diagonal
+        """The fit at these parameters. It changes the `hessian`."""
+        effects = np.arange(self.m, self.n_terms)
+        hessian[effects, effects] += _TRACE_OF_PRIOR - self.precisions[effects]
+        response = np.linalg.inv(hessian)
+        parts = self.likelihood.parts
+        for part in range(parts.max() + 1):
+            members = np.flatnonzero(parts == part)
+            response[members] -= response[members].mean(axis=0)
+        return Estimate(parameters, response, parts, self.likelihood.n_effects)
 
 
 def _with_firths_penalty(objective: _Objective) -> Estimate:
     """Give each pair its leverage as imaginary matches, and fit again until both settle.
 
-    A pair's leverage is its information times the variance of its difference. It is 1 for the only
-    link between two sets of labels, and near 0 for a pair that the other pairs decide anyway. For
-    matches without draws this is exactly Firth's estimate. The imaginary matches are left out of
-    the covariance, since they are no evidence.
+    A pair's leverage is its information times the variance of its lead. It is 1 for the only link
+    between two sets of labels, and near 0 for a pair that the other pairs decide anyway. For
+    matches without draws or covariates this is exactly Firth's estimate. The imaginary matches are
+    left out of the covariance, since they are no evidence.
     """
+    n_terms = objective.n_terms
     parameters = np.zeros(objective.likelihood.size)
-    imaginary = _first_guess(objective.likelihood, parameters)
-    first, second, _ = imaginary
+    imaginary = _first_guess(objective.likelihood)
+    pairs = (imaginary.first, imaginary.second)
+    gain = _GAIN_OF_FIRST_ROUND_PER_ROW * objective.likelihood.weights.sum()
     for _ in range(_MOST_ROUNDS):
-        parameters = objective.minimum(parameters, imaginary)
+        parameters = objective.minimum(parameters, imaginary, gain)
+        gain = _GAIN_OF_ROUND
         _, gradient, hessian = objective.derivatives(parameters)
+        information = objective.pin[pairs] - hessian[pairs]
         fit = objective.estimate(parameters, hessian)
 
-        variances = fit.response.diagonal()
-        of_gaps = variances[first] + variances[second] - 2 * fit.response[first, second]
-        information = objective.pin[first, second] - hessian[first, second]
-        imaginary = imaginary._replace(counts=np.clip(information * of_gaps, 0, 1))
-
-        next_step = fit.response @ (gradient + imaginary.gradient(parameters))
-        if (next_step**2 <= _TOLERANCE**2 * variances).all():
+        leverages = information * imaginary.variances_of_leads(fit.response[:n_terms, :n_terms])
+        imaginary = imaginary._replace(weights=leverages.clip(0, 1))
+        gradient[:n_terms] += imaginary.derivatives(parameters[:n_terms])[1]
+        step = fit.response @ gradient
+        if abs(step).max() < _LAST_STEP:
+            return fit._replace(parameters=parameters - step)
+        if (step**2 <= _TOLERANCE**2 * fit.response.diagonal()).all():
             return fit
     warnings.warn("The log-worths did not converge.", ConvergenceWarning, stacklevel=2)
     return fit
 
 
-def _first_guess(likelihood: PooledLikelihood, start: Array) -> _ImaginaryMatches:
-    """The pairs that the likelihood links, with their leverages if each label met many others."""
+def _first_guess(likelihood: PooledLikelihood) -> Games:
+    """The pairs that the likelihood links, with their leverages if each label met many others.
+
+    Each imaginary match has the usual covariates of its pair. With covariates of 0 it would tell
+    labels from effects where the real matches cannot.
+    """
     m = likelihood.targets.m
-    hessian = likelihood.derivatives(start)[2][:m, :m]
-    first, second = np.nonzero(np.triu(hessian < 0, 1))
+    hessian = likelihood.at_origin[2][:m, :m]
+    first, second = np.array(np.nonzero(np.triu(hessian < 0, 1)), np.int32)
     of_gaps = 1 / hessian.diagonal()[first] + 1 / hessian.diagonal()[second]
-    leverages = -hessian[first, second] * of_gaps
-    return _ImaginaryMatches(first, second, np.minimum(leverages, 1))
+    leverages = np.minimum(-hessian[first, second] * of_gaps, 1)
+    half_won = np.full(len(first), 0.5)
+    return Games(m, first, second, half_won, leverages, likelihood.usual_covariates(first, second))

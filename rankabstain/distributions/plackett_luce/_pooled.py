@@ -1,7 +1,10 @@
 """The likelihood of all rows under one set of log-worths, with its derivatives."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from rankabstain._data.chains import Chains, Votes
 from rankabstain._data.targets import Targets
@@ -13,15 +16,16 @@ from rankabstain.distributions.plackett_luce import _davidson, _likelihood
 class PooledLikelihood:
     """Plackett-Luce's likelihood of weighted rows, or Davidson's if a tie counts among them.
 
-    Its parameters are the m log-worths, followed by log ν in Davidson's model.
+    Its parameters are the m log-worths, followed by log ν in Davidson's model. A subclass may have
+    `n_effects` more between those.
 
     Attributes
     ----------
     wins, draws : ndarrays of shape (m, m)
         The weight of the rows in which i precedes j, and in which they tie.
-    size : int
-        The number of parameters.
     """
+
+    n_effects = 0
 
     def __init__(self, targets: Targets, weights: Array) -> None:
         self.targets = targets
@@ -30,17 +34,36 @@ class PooledLikelihood:
         self._votes = Votes.pooled(self._repeats)
         self.wins = self._distinct.wins(self._votes)[0]
         self.draws = self._distinct.draws(self._votes)[0]
-        self.size = targets.m + bool(self.draws.any())
         self._shared_counts: tuple[Array, Array] | None = None
 
-    @property
+    @cached_property
+    def size(self) -> int:
+        """The number of parameters."""
+        return self.targets.m + self.n_effects + bool(self.draws.any())
+
+    @cached_property
     def comparisons(self) -> Array:
         """(m, m): the weight of the rows in which the outcome of a pair is known."""
         return self.wins + self.wins.T + self.draws
 
-    def of_rows(self, rows: Array) -> "PooledLikelihood":
-        """The likelihood of some of the rows, which takes the same parameters."""
-        return PooledLikelihood(self.targets.take(rows), self.weights[rows])
+    @cached_property
+    def parts(self) -> Array:
+        """(m,): equal for labels that a chain of comparisons joins."""
+        return connected_components(sparse.csr_array(self.comparisons), directed=False)[1]
+
+    @cached_property
+    def at_origin(self) -> tuple[float, Array, Array]:
+        """The `derivatives` where all parameters are 0."""
+        return self.derivatives(np.zeros(self.size))
+
+    def usual_covariates(self, first: Array, second: Array) -> Array:
+        """(pairs, effects): the mean covariates of some pairs that met, as `first` sees them."""
+        return np.empty((len(first), 0))
+
+    def hessian_of_rows(self, rows: Array, parameters: Array) -> Array:
+        """The part of the Hessian that some of the rows give."""
+        part = PooledLikelihood(self.targets.take(rows), self.weights[rows])
+        return part.derivatives(parameters)[2]
 
     def derivatives(self, parameters: Array) -> tuple[float, Array, Array]:
         """Minus the log-likelihood, with its gradient and its Hessian."""
@@ -74,7 +97,7 @@ class PooledLikelihood:
             gradients = _gradients(self._distinct, np.sqrt(self._repeats), own_group, parameters)
         else:
             gradients = _gradients(self.targets, self.weights, groups, parameters)
-        return _cross_product(gradients)
+        return cross_product(gradients)
 
 
 def _pair_shares(chains: Chains) -> Array:
@@ -118,7 +141,7 @@ def _item_gradients(targets: Targets, parameters: Array) -> tuple[Array, Array, 
     return np.tile(row, 2), column, np.r_[of_worth * shares, of_tie * shares]
 
 
-def _cross_product(matrix: sparse.csr_array) -> Array:
+def cross_product(matrix: sparse.csr_array) -> Array:
     """Sᵀ S. The dense product is far quicker unless nearly all of S is 0."""
     n, size = matrix.shape
     if 20 * matrix.nnz < n * size:
