@@ -6,13 +6,13 @@ sum is as well known as if it had (Σ t_g)² / Σ t_g² equal terms, which is Sa
 a newcomer that played in two groups has about 2, however many matches and groups there are.
 """
 
-import warnings
-
 import numpy as np
 from scipy import sparse
 
-from rankabstain._data.validation import some_names
-from rankabstain._types import Array, Labels
+from rankabstain._data.tables import as_pandas
+from rankabstain._data.validation import fill_mask, some_names
+from rankabstain._estimators.folds import unit_codes
+from rankabstain._types import Array, Labels, Table
 from rankabstain.distributions import _Estimate, _PooledLikelihood
 from rankabstain.leaderboards._critical import errors_of_differences
 
@@ -24,6 +24,19 @@ _MOST_SHIFTS = 64
 _FEW_GROUPS = 15
 # With fewer groups behind it, a difference can hardly ever be established.
 _FEW_GROUPS_OF_A_PAIR = 3.5
+
+
+def check_groups(groups: Table | None, n_rows: int) -> list[Array]:
+    """For each of no, one or two kinds of group, the number of each row's group."""
+    if groups is None:
+        return []
+    values = np.asarray(fill_mask(as_pandas(groups)), dtype=object)
+    if values.shape not in [(n_rows,), (n_rows, 1), (n_rows, 2)]:
+        raise ValueError(
+            f"groups must have shape ({n_rows},), or ({n_rows}, 2) for two kinds of group, "
+            f"got {values.shape}."
+        )
+    return [unit_codes(column, n_rows) for column in values.reshape(n_rows, -1).T]
 
 
 def effective_groups(likelihood: _PooledLikelihood, fit: _Estimate, groups: Array) -> Array:
@@ -41,9 +54,9 @@ def effective_groups(likelihood: _PooledLikelihood, fit: _Estimate, groups: Arra
     sums = np.zeros((m, m))
     sums_of_squares = np.zeros((m, m))
     for rows, spread in zip(bundles, spreads, strict=False):
-        hessian = likelihood.of_rows(rows).derivatives(fit.parameters)[2]
+        hessian = likelihood.hessian_of_rows(rows, fit.parameters)
         # How the fitted log-worths move if the true ones are shifted in this bundle alone.
-        moves = fit.response @ (hessian[:, :m] @ (spread[:, None] * shifts))
+        moves = fit.response[:m] @ (hessian[:, :m] @ (spread[:, None] * shifts))
         terms = errors_of_differences(moves @ moves.T) ** 2
         sums += terms
         sums_of_squares += terms**2
@@ -97,33 +110,43 @@ def thinly_linked(groups_of_pairs: Array, joined: Array) -> Array:
     return thin.sum(axis=1) > others.sum(axis=1) / 2
 
 
-def warn_of_few_groups(groups: Array, weights: Array, thin: Array, labels: Labels) -> None:
-    """Warn if the groups are few or very uneven, and if some labels are `thinly_linked`."""
-    sizes = np.bincount(groups, weights / weights.max())
-    count = int(np.count_nonzero(sizes))
-    effective = round(sizes.sum() ** 2 / (sizes @ sizes))
+def cautions_about_groups(
+    kinds: list[Array], weights: Array, thin: Array, labels: Labels
+) -> list[str]:
+    """What to say if the groups are few or very uneven, and if some labels are `thinly_linked`."""
+    # Of two kinds of group, that with fewer sets the limit.
+    effective, count = min(_count(groups, weights) for groups in kinds)
+    of_a_kind = ""
+    if len(kinds) > 1:
+        of_a_kind = " of one kind"
+    cautions = []
     if count == 1:
-        warnings.warn(
-            "There is only one group. It cannot show how groups differ, so nothing is asserted.",
-            stacklevel=3,
+        cautions.append(
+            f"There is only one group{of_a_kind}. It cannot show how groups differ, so nothing is "
+            "asserted."
         )
     elif effective < _FEW_GROUPS:
-        found = f"There are only {count} groups"
+        found = f"There are only {count} groups{of_a_kind}"
         if count >= _FEW_GROUPS:
-            found = f"The {count} groups are so uneven that they count as {effective}"
-        warnings.warn(
+            found = f"The {count} groups{of_a_kind} are so uneven that they count as {effective}"
+        cautions.append(
             f"{found}. With fewer than {_FEW_GROUPS} the errors are rough, so it takes a wide lead "
-            "to establish a difference.",
-            stacklevel=3,
+            "to establish a difference."
         )
 
-    # If the groups are few and every label is thin, the warning above has said it all.
+    # If the groups are few and every label is thin, the caution above has said it all.
     if thin.any() and (effective >= _FEW_GROUPS or not thin.all()):
         names = some_names(labels[j] for j in np.flatnonzero(thin))
-        warnings.warn(
+        cautions.append(
             f"The comparison of {names} with most other labels rests mainly on "
             "three groups or fewer. Those cannot show how much groups differ, so little is "
             "asserted there, and the standard errors may be too small. Comparisons in other "
-            "groups would help.",
-            stacklevel=3,
+            "groups would help."
         )
+    return cautions
+
+
+def _count(groups: Array, weights: Array) -> tuple[int, int]:
+    """As how many equal groups these count, and how many they are."""
+    sizes = np.bincount(groups, weights / weights.max())
+    return round(sizes.sum() ** 2 / (sizes @ sizes)), int(np.count_nonzero(sizes))
