@@ -218,6 +218,8 @@ def _consensus(parser: ArgumentParser) -> None:
     files={"file": None},
     examples=[
         "leaderboard battles.csv --matches left,right,winner --group prompt --plot board.png",
+        "leaderboard battles.csv --advantage --control length_a:length_b --by topic --out b.html",
+        "leaderboard games.csv --matches home,away,result --neutral neutral --sequential",
         "leaderboard election.soi --unranked last --out board.csv",
         "leaderboard results.csv --transpose",
     ],
@@ -238,7 +240,19 @@ def _leaderboard(parser: ArgumentParser) -> None:
         help="whether --weight counts repeats of a row, or is a survey's sampling weight "
         "(default: counts, if all are whole numbers or halves)",
     )
+    add("--by", metavar="COL", help="also make a board for each value in this column")
+    add("--sequential", action="store_true", help="keep the promise over many looks as rows arrive")
+    add("--min-comparisons", type=options.COUNT, metavar="N", help="hide labels that have fewer")
     add("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of intervals and order")
+    add = parser.add_argument_group("what may favour one side of a match").add_argument
+    add("--advantage", action="store_true", help="being the first side, such as the home team")
+    add("--neutral", metavar="COL", help="the same, except where this column is true")
+    add(
+        "--control",
+        action="append",
+        metavar="COLS",
+        help="a column of numbers, or two sizes A:B for (A - B) / (A + B); may be repeated",
+    )
     options.add_result_table(parser)
     options.add_graphs(parser)
 

@@ -1,56 +1,61 @@
 """``rankabstain leaderboard``: which labels are better, and what of that is established."""
 
-import math
 from argparse import Namespace
 
-import numpy as np
-
+from rankabstain._data.matches import Matches
 from rankabstain._runtime.files import write_files
+from rankabstain.cli._output import board_text
+from rankabstain.cli._output.board_page import page_bytes
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.pictures import PICTURES, graph_files, image_bytes, require_pictures
-from rankabstain.cli._output.results import (
-    Row,
-    check_destinations,
-    check_outputs,
-    deliver,
-    ending_of,
-)
+from rankabstain.cli._output.results import check_destinations, check_outputs, deliver, ending_of
 from rankabstain.cli._reading.files import read_rankings
 from rankabstain.cli._reading.flags import as_flags
 from rankabstain.io import RankingData
-from rankabstain.leaderboards import Leaderboard, leaderboard
-
-# An order that takes more characters than this is easier to read from the ranks.
-_LONGEST_ORDER = 600
+from rankabstain.leaderboards import Leaderboard, _first_sides_share, leaderboard
 
 
 def run(args: Namespace) -> None:
-    """Print the leaderboard or write it as a table, and say what it claims."""
+    """Print the leaderboard, or write it as a table or a page, and say what it claims."""
+    is_page = args.out and not args.format and ending_of(args.out) in ("html", "htm")
+    if is_page:
+        args.format = "html"
     table_format = check_outputs(args)
     if args.plot:
         _check_plot(args)
     data = read_rankings(args, args.file, need_features=False, draws_count=True)
-    with blaming(args.file), as_flags(["weights"]):
-        board = leaderboard(
-            data.Y,
-            data.sample_weight,
-            data.groups,
-            args.confidence,
-            args.ties or "auto",
-            weights=args.weights,
-        )
+    with blaming(args.file), as_flags(["weights", "advantage", "by"]):
+        whole = _fit(args, data)
+        board = _without_thin_labels(whole, args.min_comparisons)
+    claims = board_text.claims_of(board, data, args.sequential)
+    claims += _of_hidden_labels(whole, board, args.min_comparisons)
+    side_bias = _of_side_bias(whole, data)
 
     files = graph_files(args, "leaderboard", board.order)
     if args.plot:
         from rankabstain._drawing.intervals import figure
 
         files[args.plot] = image_bytes(figure(*board._picture()), ending_of(args.plot))
-    if args.out or args.format:
-        deliver(args, table_format, _rows_of(board), files)
+    if is_page:
+        files[args.out] = page_bytes(board, args.file.stem, claims + side_bias)
+        write_files(files)
+    elif args.out or args.format:
+        deliver(args, table_format, board_text.rows_of(board, args.by is not None), files)
     else:
         write_files(files)
-        _print_board(board)
-    note(_claim_of(board, data))
+        print(board_text.board_text(board))
+
+    if len(board.effects):
+        if args.out or args.format:
+            note(board_text.effects_text(board))
+        note(board_text.EFFECTS)
+    if data.sample_weight is not None and not board._sampled:
+        claims.append("Weights count repeats; for a survey's weights, use --weights sampling.")
+    if args.by is not None:
+        claims.append(f"Segments: {len(board.segments)}. Reversed pairs: {len(board.reversals)}.")
+    note(" ".join(claims))
+    if side_bias:
+        note(f"{side_bias[0]} To take that out, use --advantage.")
 
 
 def _check_plot(args: Namespace) -> None:
@@ -61,43 +66,55 @@ def _check_plot(args: Namespace) -> None:
     require_pictures()
 
 
-def _print_board(board: Leaderboard) -> None:
-    """Print the table, and the established order if that is short enough to read."""
-    print(board.table.rename_axis(None).to_string(float_format="{:.3f}".format))
-    established = str(board.order)
-    if len(established) > _LONGEST_ORDER:
-        return
-    if not board.order.matrix.any():
-        established = "nothing"
-    print(f"\nEstablished: {established}")
+def _fit(args: Namespace, data: RankingData) -> Leaderboard:
+    return leaderboard(
+        data.Y,
+        data.sample_weight,
+        data.groups,
+        args.confidence,
+        args.ties or "auto",
+        weights=args.weights,
+        # With --neutral, the reader has made the advantage one of the covariates.
+        advantage=args.advantage and args.neutral is None,
+        covariates=data._covariates,
+        by=data._segments,
+        sequential=args.sequential,
+    )
 
 
-def _rows_of(board: Leaderboard) -> list[Row]:
-    """A row for each label, with the labels that it is established to precede."""
-    labels = board.order.labels
-    rows = board.table.reset_index().to_dict("records")
-    # The table lists the labels best first, and the order's matrix has them as the file does.
-    best_first = np.array([labels.index(row["label"]) for row in rows])
-    for row, position in zip(rows, best_first, strict=True):
-        is_worse = board.order.matrix[position, best_first]
-        row["better_than"] = [labels[j] for j in best_first[is_worse]]
-    return rows
+def _without_thin_labels(board: Leaderboard, least: int | None) -> Leaderboard:
+    if least is None:
+        return board
+    most = board.table.comparisons.max()
+    if most < least:
+        raise ValueError(f"--min-comparisons {least} would hide every label; the most is {most}.")
+    return board._only_labels_with(least)
 
 
-def _claim_of(board: Leaderboard, data: RankingData) -> str:
-    """What the order claims, and what it assumes."""
-    pairs = math.comb(len(board.table), 2)
-    units = "rows"
-    if data.groups is not None:
-        units = f"{data.groups.nunique()} groups"
-    sentences = [
-        f"{board.order.matrix.sum()} of {pairs} pairs are ordered.",
-        f"They hold together with confidence {board.confidence}, if the {units} are independent.",
+def _of_hidden_labels(whole: Leaderboard, shown: Leaderboard, least: int | None) -> list[str]:
+    """What --min-comparisons has done."""
+    if least is None:
+        return []
+    hidden = len(whole.table) - len(shown.table)
+    count = f"{hidden} of {len(whole.table)} labels are hidden"
+    sentences = [f"{count}, for having fewer than {least} comparisons."]
+    if whole.segments:
+        sentences.append("Each segment hides those that have fewer in it.")
+        if len(shown.segments) < len(whole.segments):
+            gone = len(whole.segments) - len(shown.segments)
+            sentences.append(f"That leaves nothing of {gone} of {len(whole.segments)} segments.")
+    return [*sentences, "Their results still count, but ranks are among the labels shown."]
+
+
+def _of_side_bias(board: Leaderboard, data: RankingData) -> list[str]:
+    """A sentence if one side wins far more often than the board explains."""
+    if not isinstance(data.Y, Matches) or "advantage" in board.effects.index:
+        return []
+    shares = _first_sides_share(board, data.Y, data.sample_weight, data._covariates)
+    if shares is None:
+        return []
+    won, expected = shares
+    return [
+        f"The first side won {won:.0%} of the decided matches, where the strengths explain "
+        f"{expected:.0%}."
     ]
-    if board.tie > 0:
-        sentences.append(f"Draws count, with Davidson's tie parameter {board.tie:.3g}.")
-    if board._sampled:
-        sentences.append("Each row is one observation, whatever its weight.")
-    elif data.sample_weight is not None:
-        sentences.append("Weights count repeats; for a survey's weights, use --weights sampling.")
-    return " ".join(sentences)

@@ -52,7 +52,7 @@ def read_rankings(
     """
     options = _table_options(args) | _values_of(args, *_RANKINGS, "label_features")
     if args.command == "leaderboard":
-        options |= {f"_{name}": getattr(args, name, None) for name in _LEADERBOARD}
+        options |= {f"_{name}": getattr(args, name) for name in _LEADERBOARD}
     with as_flags(_ALL_OPTIONS), words.blaming_words(args):
         data = io.read_rankings(path, **options, _skip_features=not need_features)
     _check_kinds_of_group(args, data)

@@ -1,0 +1,117 @@
+"""A leaderboard in words: for the console, as rows of a table, and what it claims."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from rankabstain.cli._output.results import Row
+from rankabstain.io import RankingData
+from rankabstain.leaderboards import Leaderboard
+
+EFFECTS = (
+    "A positive effect favours the first side, by that much log-worth for each unit. "
+    "The labels are ranked with the effects taken out."
+)
+# An order that takes more characters than this is easier to read from the ranks.
+_LONGEST_ORDER = 600
+_MOST_PRINTED_REVERSALS = 30
+
+
+def board_text(board: Leaderboard) -> str:
+    """All that the console shows: the overall board, each segment's, and the reversals."""
+    sections = _sections_of(board)
+    for name, segment in board.segments.items():
+        sections.append(f"Segment {name}: {count_of_pairs(segment)}")
+        sections += _sections_of(segment)
+    if len(board.reversals):
+        table = reversals_table(board)
+        text = "Reversals:\n" + table.head(_MOST_PRINTED_REVERSALS).to_string(index=False)
+        if len(table) > _MOST_PRINTED_REVERSALS:
+            text += f"\nThere are {len(table):,} in all; a page from --out FILE.html lists more."
+        sections.append(text)
+    return "\n\n".join(sections)
+
+
+def _sections_of(board: Leaderboard) -> list[str]:
+    """The table, the established order if that is short enough to read, and the effects."""
+    sections = [board.table.rename_axis(None).to_string(float_format="{:.3f}".format)]
+    # The text of a large order is slow to make, and each of its edges takes several characters.
+    if board.order._covers().sum() < _LONGEST_ORDER and len(str(board.order)) <= _LONGEST_ORDER:
+        established = str(board.order)
+        if not board.order.matrix.any():
+            established = "nothing"
+        sections.append(f"Established: {established}")
+    if len(board.effects):
+        sections.append(effects_text(board))
+    return sections
+
+
+def effects_text(board: Leaderboard) -> str:
+    """The table of the effects."""
+    # An effect is in the covariate's own unit, so it may be tiny.
+    return board.effects.rename_axis(None).to_string(float_format="{:#.3g}".format, na_rep="-")
+
+
+def reversals_table(board: Leaderboard) -> pd.DataFrame:
+    """The reversals as text."""
+    rows = []
+    for better, worse, overall, holds_in, reversed_in in board.reversals.itertuples(index=False):
+        places = list(map(str, holds_in))
+        if overall:
+            places.insert(0, "all rows")
+        rows.append([f"{better} > {worse}", ", ".join(places), ", ".join(map(str, reversed_in))])
+    return pd.DataFrame(rows, columns=["pair", "holds in", "is reversed in"])
+
+
+def count_of_pairs(board: Leaderboard) -> str:
+    """Such as "3 of 6 pairs are ordered"."""
+    return f"{board.order.matrix.sum()} of {math.comb(len(board.table), 2)} pairs are ordered"
+
+
+def rows_of(board: Leaderboard, with_segments: bool) -> list[Row]:
+    """A row for each label. Those of the segments follow, and the others have no ``segment``."""
+    rows = _label_rows(board)
+    if not with_segments:
+        return rows
+    rows = [row | {"segment": None} for row in rows]
+    for name, segment in board.segments.items():
+        rows += [row | {"segment": name} for row in _label_rows(segment)]
+    return rows
+
+
+def _label_rows(board: Leaderboard) -> list[Row]:
+    """A row for each label, with the labels that it is established to precede."""
+    rows = board.table.reset_index().to_dict("records")
+    for row, is_worse in zip(rows, board._matrix_of(board.table.index), strict=True):
+        row["better_than"] = [rows[j]["label"] for j in np.flatnonzero(is_worse)]
+    return rows
+
+
+def claims_of(board: Leaderboard, data: RankingData, sequential: bool) -> list[str]:
+    """What the order claims, and what it assumes, in sentences."""
+    subject = "They hold"
+    if board.segments:
+        subject = "They and those of every segment hold"
+    condition = f"if {_units_of(data)} are independent"
+    if sequential:
+        condition = f"over any number of looks as rows are added, {condition}"
+    sentences = [
+        f"{count_of_pairs(board)}.",
+        f"{subject} together with confidence {board.confidence}, {condition}.",
+    ]
+    if board.tie > 0:
+        sentences.append(f"Draws count, with Davidson's tie parameter {board.tie:.3g}.")
+    if board._sampled:
+        sentences.append("Each row is one observation, whatever its weight.")
+    return sentences
+
+
+def _units_of(data: RankingData) -> str:
+    """What has to be independent."""
+    if data.groups is None:
+        return "the rows"
+    if isinstance(data.groups, pd.Series):
+        return f"the {data.groups.nunique()} groups"
+    first, second = (f"{name} ({count} groups)" for name, count in data.groups.nunique().items())
+    return f"rows that share neither {first} nor {second}"
