@@ -1,8 +1,9 @@
 """How often a leaderboard asserts anything false, how much it asserts, and how fast it is.
 
-    python experiments/leaderboard.py promise speed
+    python experiments/leaderboard.py promise speed covariates
 
-"speed" needs the `bench` extra, for evalica.
+"speed" needs the `bench` extra, for evalica. "covariates" needs arena-rank, which pins its own
+dependencies and so is best installed into a folder on PYTHONPATH.
 """
 
 import math
@@ -15,8 +16,10 @@ import pandas as pd
 from _common import grid_options, grid_parser, race, run_parts
 
 import rankabstain as ra
+from rankabstain.leaderboards import Leaderboard
 
-# What a trial gives: the true log-worths, and the arguments of `leaderboard`.
+# What a trial gives: the true log-worths, and the arguments of `leaderboard`. Under the key "looks"
+# it may list the numbers of rows after which a board is made.
 Trial = tuple[np.ndarray, dict]
 # The spread of the effect that a group has on each log-worth.
 GROUP_EFFECT = 0.7
@@ -34,11 +37,16 @@ def outcomes(leads: np.ndarray, rng: np.random.Generator, tie: float = 0) -> np.
     return np.select([lot < root, lot < root + tie], [1, 0.5], 0)
 
 
-def played(u, first, second, rng, tie=0.0, groups=None) -> Trial:
-    leads = u[first] - u[second]
+def group_effects(groups, first, second, rng) -> np.ndarray:
+    """What the groups add to the first sides' leads."""
+    effects = GROUP_EFFECT * rng.normal(size=(groups.max() + 1, max(first.max(), second.max()) + 1))
+    return effects[groups, first] - effects[groups, second]
+
+
+def played(u, first, second, rng, tie=0.0, groups=None, favour=0.0) -> Trial:
+    leads = u[first] - u[second] + favour
     if groups is not None:
-        effects = GROUP_EFFECT * rng.normal(size=(groups.max() + 1, len(u)))
-        leads = leads + effects[groups, first] - effects[groups, second]
+        leads = leads + group_effects(groups, first, second, rng)
     Y = ra.rankings.from_matches(first, second, outcomes(leads, rng, tie), range(len(u)))
     return u, {"Y": Y, "groups": groups}
 
@@ -126,6 +134,68 @@ def very_uneven(rng, size):
     return rng.lognormal(0, 2, size)
 
 
+def wordy(spread, rng, n=3000, scatter=0.5, tie=0.0, count=None, told=True):
+    """The judge likes long answers and the first side. Label 0 writes four times as much."""
+    first, second = pairings(20, n, rng)
+    lengths = np.where([first == 0, second == 0], 4, 1) * rng.lognormal(0, scatter, (2, n))
+    longer = (lengths[0] - lengths[1]) / lengths.sum(axis=0)
+    groups = None if count is None else rng.integers(count, size=n)
+    u, given = played(
+        spread * rng.normal(size=20), first, second, rng, tie, groups, 0.3 + 2 * longer
+    )
+    return u, given | {"advantage": True, "covariates": longer} if told else given
+
+
+def wordy_division(spread, rng):
+    """Half of 40 labels write longer answers, and the lengths hardly vary otherwise."""
+    first, second = pairings(40, 3000, rng)
+    longer = (first // 20 - second // 20) / 2 + 0.003 * rng.normal(size=3000)
+    u, given = played(spread * rng.normal(size=40), first, second, rng, favour=4 * longer)
+    return u, given | {"covariates": longer}
+
+
+def mostly_at_home(spread, rng):
+    """The label with the lower number is at home in 19 of 20 matches."""
+    sides = np.sort(pairings(20, 3000, rng), axis=0)
+    first, second = np.where(rng.random(3000) < 0.95, sides, sides[::-1])
+    u, given = played(spread * rng.normal(size=20), first, second, rng, tie=1.0, favour=0.6)
+    return u, given | {"advantage": True}
+
+
+def segmented(spread, rng, n=30_000, uneven=False, count=None):
+    sizes = 2.0 ** np.arange(10) if uneven else np.ones(10)
+    groups = None if count is None else rng.integers(count, size=n)
+    u, given = played(spread * rng.normal(size=20), *pairings(20, n, rng), rng, groups=groups)
+    return u, given | {"by": rng.choice(10, n, p=sizes / sizes.sum())}
+
+
+def two_kinds(spread, rng, counts=(40, 40), m=20, told=2):
+    """Each match has a prompt and a judge, and both have effects of their own."""
+    first, second = pairings(m, 6000, rng)
+    prompts, judges = rng.integers(counts, size=(6000, 2)).T
+    favour = group_effects(judges, first, second, rng)
+    u, given = played(spread * rng.normal(size=m), first, second, rng, 0.0, prompts, favour)
+    return u, given | {"groups": np.column_stack([prompts, judges])[:, :told]}
+
+
+def one_sequential_look(spread, rng):
+    u, given = matches(spread, rng)
+    return u, given | {"sequential": True}
+
+
+def looks(spread, rng, m=10, rows=200, sequential=True, per_group=None, joining=False):
+    """50 looks, each after that many more rows. Labels that are `joining` come one at a time."""
+    n = 50 * rows
+    first, second = pairings(m, n, rng)
+    if joining:
+        known = 2 + (m - 1) * np.arange(n) // n
+        first = rng.integers(known)
+        second = (first + rng.integers(1, known)) % known
+    groups = None if per_group is None else np.arange(n) // per_group
+    u, given = played(spread * rng.normal(size=m), first, second, rng, groups=groups)
+    return u, given | {"sequential": sequential, "looks": range(rows, n + 1, rows)}
+
+
 TRIALS = {
     "3,000 matches": matches,
     "200 matches": partial(matches, n=200),
@@ -146,16 +216,59 @@ TRIALS = {
     "divisions that meet in 2 of 50 groups": divisions_in_groups,
     "exponential weights": weighted,
     "log-normal weights": partial(weighted, draw=very_uneven),
+    "a wordy label": wordy,
+    "a wordy label, 200 matches": partial(wordy, n=200),
+    "a wordy label, lengths that hardly vary": partial(wordy, scatter=0.05),
+    "a wordy label, draws and 30 groups": partial(wordy, tie=1.0, count=30),
+    "a wordy half of 40 labels": wordy_division,
+    "labels that are mostly at home": mostly_at_home,
+    "two kinds of group, 40 and 40": two_kinds,
+    "two kinds of group, 15 and 15, 4 labels": partial(two_kinds, counts=(15, 15), m=4),
+    "two kinds of group, 1,000 and 20": partial(two_kinds, counts=(1000, 20)),
+    "one sequential look": one_sequential_look,
 }
 SLOW_TRIALS = {
     "two divisions": divisions,
     "two divisions with draws": partial(divisions, tie=1.0),
     "two divisions in rankings": ranked_divisions,
     "a ladder": ladder,
+    "ten segments": segmented,
+    "ten uneven segments": partial(segmented, n=10_000, uneven=True),
+    "ten segments, 30 groups": partial(segmented, count=30),
+    "50 looks": looks,
+    "50 looks, 2 labels": partial(looks, m=2),
+    "50 looks, every 10 matches": partial(looks, m=4, rows=10),
+    "50 looks, labels that join": partial(looks, joining=True),
+    "50 looks, each with a new group": partial(looks, m=4, per_group=200),
 }
-# This one breaks the promise's condition, to show what that costs.
-CONTRAST = {"30 groups, not declared": partial(grouped, told=False)}
+# These break the promise's conditions, to show what that costs.
+CONTRAST = {
+    "30 groups, not declared": partial(grouped, told=False),
+    "a wordy label, not controlled": partial(wordy, told=False),
+    "two kinds of group, one declared": partial(two_kinds, told=1),
+    "50 looks, not declared": partial(looks, sequential=False),
+}
 ALL_TRIALS = TRIALS | SLOW_TRIALS | CONTRAST
+
+
+def boards_of(given: dict) -> list[Leaderboard]:
+    """Every board that a user would see. The last is the overall one of all rows."""
+    if "looks" not in given:
+        board = ra.leaderboard(**given)
+        return [*board.segments.values(), board]
+    Y = given["Y"]
+    boards = []
+    for n in given["looks"]:
+        # A file lists only the labels that have played so far.
+        so_far = ra.rankings.from_matches(Y.first[:n], Y.second[:n], Y.outcome[:n])
+        groups = None if given["groups"] is None else given["groups"][:n]
+        boards.append(ra.leaderboard(so_far, groups=groups, sequential=given["sequential"]))
+    return boards
+
+
+def is_false(board: Leaderboard, u: np.ndarray) -> bool:
+    own = u[list(board.order.labels)]
+    return (board.order.matrix & (own[:, None] <= own)).any()
 
 
 def simulate(trial: str, spread: float, runs: int) -> dict:
@@ -164,14 +277,13 @@ def simulate(trial: str, spread: float, runs: int) -> dict:
     results = []
     for _ in range(runs):
         u, given = ALL_TRIALS[trial](spread, rng)
-        board = ra.leaderboard(**given)
-        order = board.order.matrix
-        table = board.table.sort_index()
+        boards = boards_of(given)
+        table = boards[-1].table.sort_index()
         misses = abs(table.log_worth - (u - u.mean())) / table.standard_error
         results.append(
             {
-                "any false": (order & (u[:, None] <= u)).any(),
-                "ordered": order.sum() / math.comb(len(u), 2),
+                "any false": any(is_false(board, u) for board in boards),
+                "ordered": boards[-1].order.matrix.sum() / math.comb(len(u), 2),
                 "intervals cover": (misses < 1.96).mean(),
             }
         )
@@ -181,7 +293,7 @@ def simulate(trial: str, spread: float, runs: int) -> dict:
 def promise(args) -> pd.DataFrame:
     chosen = [trial for trial in ALL_TRIALS if args.only in trial]
     cells = [
-        (trial, spread, args.slow_runs if trial in SLOW_TRIALS else args.runs)
+        (trial, spread, args.slow_runs if trial in SLOW_TRIALS or "looks" in trial else args.runs)
         for trial in chosen
         for spread in (0, 2)
     ]
@@ -189,38 +301,82 @@ def promise(args) -> pd.DataFrame:
     return table.pivot(index="data", columns="spread").loc[chosen]
 
 
+def battles(m: int, tie: float, favour: np.ndarray | float, rng: np.random.Generator) -> tuple:
+    """A million matches: two columns of names, and the outcomes."""
+    u = rng.normal(size=m)
+    sides = pairings(m, 1_000_000, rng)
+    outcome = outcomes(u[sides[0]] - u[sides[1]] + favour, rng, tie)
+    names = np.array([f"model {k}" for k in range(m)], object)
+    # Plain Python strings are what the peers read fastest.
+    first, second = (pd.Series(names[side], dtype=object) for side in sides)
+    return first, second, outcome
+
+
+def ours(first, second, outcome, covariates=None) -> Leaderboard:
+    return ra.leaderboard(ra.rankings.from_matches(first, second, outcome), covariates=covariates)
+
+
+def compared(own, theirs, peer: str) -> dict:
+    seconds, other = race(own, theirs)
+    tracemalloc.start()
+    own()
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return {"seconds": seconds, f"times as fast as {peer}": other / seconds, "MB": peak}
+
+
 def speed(args) -> pd.DataFrame:
     import evalica
 
-    def ours(first, second, outcome):
-        return ra.leaderboard(ra.rankings.from_matches(first, second, outcome))
-
-    rng, rows = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    rows = {}
+    winners = {1: evalica.Winner.X, 0: evalica.Winner.Y, 0.5: evalica.Winner.Draw}
     for m, tie in [(200, 0), (200, 1), (1000, 1)]:
-        u = rng.normal(size=m)
-        sides = pairings(m, 1_000_000, rng)
-        outcome = outcomes(u[sides[0]] - u[sides[1]], rng, tie)
-        names = np.array([f"model {k}" for k in range(m)], object)
-        # Plain Python strings are what evalica reads fastest.
-        first, second = (pd.Series(names[side], dtype=object) for side in sides)
-        winners = {1: evalica.Winner.X, 0: evalica.Winner.Y, 0.5: evalica.Winner.Draw}
+        first, second, outcome = battles(m, tie, 0.0, rng)
         theirs = partial(evalica.bradley_terry, first, second, [winners[o] for o in outcome])
-        seconds, other = race(partial(ours, first, second, outcome), theirs)
-        tracemalloc.start()
-        ours(first, second, outcome)
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        row = {"seconds": seconds, "times as fast as evalica": other / seconds, "MB": peak}
-        rows[f"{m} labels{', draws' * tie}"] = row
+        own = partial(ours, first, second, outcome)
+        rows[f"{m} labels{', draws' * tie}"] = compared(own, theirs, "evalica")
+    return pd.DataFrame(rows).T
+
+
+def covariates(args) -> pd.DataFrame:
+    from arena_rank.models.contextual_bradley_terry import ContextualBradleyTerry
+    from arena_rank.utils.data_utils import ContextualPairDataset
+
+    rng = np.random.default_rng(0)
+    style = pd.DataFrame(rng.uniform(-1, 1, (1_000_000, 4)), columns=list("abcd"))
+    # The peer compiles anew for each model, so one is kept, and reset before each fit.
+    model = ContextualBradleyTerry(100, 4, reg=0.0)
+    origin = dict(model.params)
+
+    def theirs(table: pd.DataFrame) -> np.ndarray:
+        data = ContextualPairDataset.from_pandas(
+            table, list(style), reweighted=False, normalize_features=False
+        )
+        model.params = dict(origin)
+        model.fitted = False
+        result = model.compute_ratings_and_cis(data)
+        result["rating_upper"].block_until_ready()
+        return np.asarray(model.params["coeffs"])
+
+    rows = {}
+    for tie in (0, 1):
+        first, second, outcome = battles(100, tie, style.to_numpy() @ [0.8, 0.3, -0.2, 0], rng)
+        winner = pd.Series(outcome).map({1: "model_a", 0: "model_b", 0.5: "tie"}).astype(object)
+        table = style.assign(model_a=first, model_b=second, winner=winner)
+        own = partial(ours, first, second, outcome, style)
+        if not tie:
+            np.testing.assert_allclose(own().effects.estimate, theirs(table), atol=2e-3)
+        rows["draws" if tie else "no draws"] = compared(own, partial(theirs, table), "arena-rank")
     return pd.DataFrame(rows).T
 
 
 def main() -> None:
     parser = grid_parser(__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--slow-runs", type=int, default=300, help="for 200 labels")
+    parser.add_argument("--slow-runs", type=int, default=300, help="for 200 labels, or many boards")
     parser.add_argument("--only", default="", help="the settings whose name holds this text")
-    run_parts(parser, "leaderboard", promise, speed)
+    run_parts(parser, "leaderboard", promise, speed, covariates)
 
 
 if __name__ == "__main__":
