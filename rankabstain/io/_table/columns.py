@@ -6,16 +6,12 @@ from rankabstain._types import Array
 from rankabstain.io._source import FilePath, check_size, counted, fault
 from rankabstain.io._table.cells import Cells
 from rankabstain.io._table.grid import Grid
-from rankabstain.io._table.header import Hints
+from rankabstain.io._table.header import Hints, header_at
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._table.surveys import Header, header_at
+from rankabstain.io._table.surveys import Header, describe_survey
 
 # The name of a first column that has none, as in the files of pandas and R.
 _ROW_NAMES = "id"
-# A survey records these, and they look like numbers.
-_ADDRESSES = ("ipaddress", "ip address")
-# The KEBI data sets of label ranking have a row of these words below their header.
-_KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "NOMINAL", "STRING", "REAL", "FLOAT"}
 # A cell's code is a 32-bit integer.
 _BYTES_PER_CELL = 4
 
@@ -29,42 +25,33 @@ def sheet_of(path: FilePath, grid: Grid, top: int, headless: bool, hints: Hints)
     width = _checked_width(path, grid, top, header, body, hints)
     check_size(path, _BYTES_PER_CELL * len(body) * width, "as a table, ")
 
-    sheet = Sheet(
-        path,
-        cells={},
-        lines=grid.lines[body],
-        headless=headless,
-        row_names=header.response_id,
-        captions=header.captions,
-    )
-    if header.is_survey:
-        sheet.note(f"a survey's header of {header.n_rows} rows")
-        sheet.kinds = {name: "text" for name in header.names if name.casefold() in _ADDRESSES}
+    sheet = Sheet(path, cells={}, lines=grid.lines[body], headless=headless)
     _note_skipped_rows(sheet, grid, top, n_repeats)
     if headless:
         sheet.note("no header, so the columns are A1, A2 and so on")
     columns = [Cells.picked(grid.texts, grid.column(j, body)) for j in range(width)]
     _add_columns(sheet, header.names, columns, grid.lines[top])
+    if header.n_rows > 1:
+        describe_survey(sheet, header)
     return sheet
 
 
 def _body(grid: Grid, top: int, header: Header) -> tuple[Array, int]:
     """The rows that hold data, and how many others repeat the header, as joined files do."""
     body = np.arange(top + header.n_rows, len(grid))
-    if len(body):
-        type_names = [cell for cell in grid.row(body[0]) if cell in _KEBI_TYPES]
-        if len(type_names) >= max(2, len(header.names) / 2):
-            body = body[1:]
-    if not header.n_rows:
-        return body, 0
+    is_repeat = np.zeros(len(grid), bool)
+    for row in range(top, top + header.n_rows):
+        is_repeat[_copies(grid, row, body)] = True
+    return body[~is_repeat[body]], int(is_repeat.sum())
 
-    repeats = body
-    for j in range(grid.filled_widths[top]):
-        name_code = grid.codes[grid.starts[top] + j]
-        repeats = repeats[grid.column(j, repeats) == name_code]
-        if not len(repeats):
-            return body, 0
-    return np.setdiff1d(body, repeats, assume_unique=True), len(repeats)
+
+def _copies(grid: Grid, row: int, among: Array) -> Array:
+    """Those rows that begin with the cells of this one."""
+    for j in range(grid.filled_widths[row]):
+        among = among[grid.column(j, among) == grid.codes[grid.starts[row] + j]]
+        if not len(among):
+            break
+    return among
 
 
 def _checked_width(

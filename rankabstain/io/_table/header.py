@@ -5,10 +5,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from rankabstain.io._source import FilePath, fault, shown
-from rankabstain.io._table.cells import is_missing, is_number
+from rankabstain.io._table.cells import Cells, is_missing, is_number
 from rankabstain.io._table.grid import Grid
-from rankabstain.io._table.sheet import Columns
-from rankabstain.io._table.surveys import starts_survey
+from rankabstain.io._table.sheet import Columns, Sheet
+from rankabstain.io._table.surveys import Header, header_of, holds_questions
 
 # Titles and remarks above a table take fewer rows than this.
 _SEARCHED_ROWS = 50
@@ -16,6 +16,8 @@ _SEARCHED_ROWS = 50
 _ORDER_NAME = re.compile(r"(order|ranking|ballot|preference)s?", re.I)
 # The columns of a file without a header are called A1, A2 and so on.
 _GENERATED_NAME = re.compile(r"[Aa]\d+")
+# What joins the names in an option: a list, a range, or a key of several columns.
+_BETWEEN_NAMES = re.compile(r",|\.\.|\+")
 
 
 class Hints(NamedTuple):
@@ -24,6 +26,8 @@ class Hints(NamedTuple):
     header: int | None = None
     order: str | None = None
     choices: Columns = None
+    # What the option of the layout names, whichever that is.
+    columns: Columns = None
 
 
 def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
@@ -47,7 +51,9 @@ def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
     for j, cell in enumerate(rows[top]):
         if _is_an_order(cell, _column(below, j)):
             return top, True
-    evidence = _evidence_of_data(rows[top], below)
+    # The further rows of a header may repeat a name, which is no sign of data.
+    n_header_rows = header_of(rows[top:]).n_rows
+    evidence = _evidence_of_data(rows[top], rows[top + n_header_rows :])
     if evidence:
         line = grid.lines[top]
         cure = (
@@ -56,6 +62,31 @@ def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
         )
         raise fault(path, f"{evidence}. {cure}", line)
     return top, False
+
+
+def header_at(grid: Grid, top: int, headless: bool) -> Header:
+    """The header that starts in row `top`.
+
+    The header of a `headless` table takes no rows. Its names only show which columns are in use.
+    """
+    if headless:
+        return Header(grid.row(top), 0, {})
+    return header_of([grid.row(k) for k in range(top, min(top + _SEARCHED_ROWS, len(grid)))])
+
+
+def count_named(grid: Grid, hints: Hints) -> int:
+    """How many of the names in `hints.columns` the grid's header has."""
+    wanted = hints.columns or []
+    if isinstance(wanted, str):
+        wanted = [wanted]
+    names = {name for item in map(str, wanted) for name in [item, *_BETWEEN_NAMES.split(item)]}
+    top = _first_row_below_titles(grid.head(_SEARCHED_ROWS))
+    if hints.header and hints.header in grid.lines:
+        top = int(grid.lines.searchsorted(hints.header))
+    header = header_at(grid, top, headless=False)
+    no_cells = dict.fromkeys(filter(None, header.names), Cells.of([]))
+    names_only = Sheet("", no_cells, grid.lines[:0], captions=header.captions)
+    return sum(names_only.find(name) is not None for name in names)
 
 
 def row_that_names(grid: Grid, column: str | None) -> int | None:
@@ -81,7 +112,7 @@ def _first_row_below_titles(rows: list[list[str]]) -> int:
         return 1
     usual_length, _ = Counter(map(len, rows)).most_common(1)[0]
     for k, cells in enumerate(rows):
-        if not _is_title(cells, most_filled, usual_length):
+        if not _is_title(cells, most_filled, usual_length) or holds_questions(rows[k:]):
             return k
     return 0
 
@@ -95,7 +126,7 @@ def _is_title(cells: list[str], most_filled: int, usual_length: int) -> bool:
     if filled[0].startswith("#") and len(cells) != usual_length:
         return True
     ends_with_an_order = ">" in filled[-1] and len(cells) >= usual_length
-    if starts_survey(cells) or is_number(filled[0]) or ends_with_an_order:
+    if is_number(filled[0]) or ends_with_an_order:
         return False
     if len(filled) == 1:
         # Of two columns, the first may be the rows' names and have no name itself.
