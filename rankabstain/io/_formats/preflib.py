@@ -8,13 +8,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-import pandas as pd
-
-from rankabstain._data.validation import RowError
 from rankabstain.io._data import RankingData
+from rankabstain.io._formats.ballots import Ballot, ballot_data, read_count
 from rankabstain.io._source import FilePath, check_label_count, fault
-from rankabstain.rankings import from_orders
 
 _SUFFIXES = (".soc", ".soi", ".toc", ".toi")
 # One place in an order: a label's number, or the numbers of tied labels in braces.
@@ -26,8 +22,6 @@ _TOTAL = re.compile(r"#\s*NUMBER (ALTERNATIVES|VOTERS)\s*:\s*(\d{1,30})", re.A)
 _DATA_TYPE = re.compile(r"^#\s*DATA TYPE\s*:\s*(\w+)", re.M)
 # The data type and the first name stand within this many characters of the start.
 _SEARCHED_CHARACTERS = 10_000
-# A count becomes a weight, and a float holds no larger whole number exactly.
-_MOST_COUNT = 2**53
 
 # Each line's number and text.
 _Lines: TypeAlias = list[tuple[int, str]]
@@ -52,33 +46,16 @@ def is_preflib(path: FilePath, text: str) -> bool:
 def read_preflib(path: FilePath, text: str, unranked: str) -> RankingData:
     """A row for each line of orders, whose weight is its number of voters."""
     header = _read_header(path, text)
-    counts = []
-    orders = []
-    for number, line in header.body:
-        count, order = _read_order(path, number, line)
-        counts.append(count)
-        orders.append(order)
-    if not orders:
-        raise fault(path, "there are no orders.")
-    try:
-        Y = from_orders(orders, list(header.names), unranked)
-    except RowError as error:
-        number, _ = header.body[error.row]
-        raise fault(path, f"the order {error.cause}", number) from None
-    if header.n_voters is not None and sum(counts) != header.n_voters:
+    ballots = [_read_order(path, number, line) for number, line in header.body]
+    data = ballot_data(path, "PrefLib", ballots, header.names, unranked)
+    n_voters = sum(ballot.voters for ballot in ballots)
+    if header.n_voters is not None and n_voters != header.n_voters:
         raise fault(
             path,
-            f"the counts add up to {sum(counts)}, but the header declares {header.n_voters}. "
+            f"the counts add up to {n_voters}, but the header declares {header.n_voters}. "
             "The file may be cut short; if not, correct the header.",
         )
-    Y.columns = _distinct_names(header.names)
-    return RankingData(
-        X=pd.DataFrame(index=Y.index),
-        Y=Y,
-        sample_weight=np.array(counts, float),
-        notes=(f"the rows count {sum(counts)} voters",),
-        _layout={"name": "PrefLib"},
-    )
+    return data
 
 
 def _read_header(path: FilePath, text: str) -> _Header:
@@ -140,28 +117,13 @@ def _earlier_header(path: FilePath, lines: _Lines) -> _Header:
     return _Header(names, n_labels, int(totals[1]), lines[n_labels + 2 :])
 
 
-def _read_order(path: FilePath, number: int, line: str) -> tuple[int, list[list[int]]]:
-    """A line's number of voters, and for each place the numbers of its labels."""
+def _read_order(path: FilePath, number: int, line: str) -> Ballot:
+    """The count and the order on one line."""
     without_spaces = re.sub(r"\s*([:,{}])\s*", r"\1", line)
     match = _ORDER.fullmatch(without_spaces)
     if not match:
         cause = f"expected an order such as '3: 1,{{2,4}},3', found {line[:40]!r}."
         raise fault(path, cause, number)
     count, places = match.groups("")
-    # The length is tested first, since Python refuses to convert thousands of digits.
-    if len(count) > len(str(_MOST_COUNT)) or int(count) > _MOST_COUNT:
-        raise fault(path, f"a count may be at most {_MOST_COUNT}.", number)
     order = [list(map(int, re.findall(r"\d+", place))) for place in re.findall(_PLACE, places)]
-    return int(count), order
-
-
-def _distinct_names(name_by_number: dict[int, str]) -> list[str]:
-    """The labels' names. One that is empty or shared gets its number added."""
-    all_names = list(name_by_number.values())
-    labels = []
-    for number, name in name_by_number.items():
-        if name and all_names.count(name) == 1:
-            labels.append(name)
-        else:
-            labels.append(f"{name} ({number})".strip())
-    return labels
+    return Ballot(number, read_count(path, number, count), order)
