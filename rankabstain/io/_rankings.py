@@ -184,7 +184,8 @@ def _from_table(file: File, chosen: dict[str, Any], options: Options) -> Ranking
     if not chosen and is_libsvm(file.text):
         cause = "this is in LIBSVM's format, which holds classes and no rankings."
         raise NoRankings(f"{file.path}: {cause}")
-    sheet = file.table(order=chosen.get("order"), choices=chosen.get("choices"))
+    named_columns = next(iter(chosen.values()), None)
+    sheet = file.table(chosen.get("order"), chosen.get("choices"), named_columns)
     # In a transposed table, only the rows that turn out to be labels matter.
     if not options.transpose:
         check_rows(sheet)

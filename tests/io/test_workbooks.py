@@ -1,10 +1,13 @@
 import zipfile
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.chart import BarChart, Reference
 
 from rankabstain.io import read_classes, read_rankings
+from tests.io.files import check_damaged_copies
 
 
 def book(*rows):
@@ -165,3 +168,71 @@ def test_a_stray_value_in_a_far_corner_is_refused_unread():
     made.active["XFD1000000"] = 1
     with pytest.raises(ValueError, match="reaches to cell XFD1000000.*the limit is 500 MB"):
         read(made)
+
+
+def with_sheet(made, title, *rows):
+    sheet = made.create_sheet(title, 0)
+    for row in rows:
+        sheet.append(row)
+    return sheet
+
+
+def test_a_far_value_matters_only_on_a_sheet_that_may_be_read():
+    made = book(HEAD, [1, 1, 2])
+    other = with_sheet(made, "Old", ["note"])
+    other["XFD1000000"] = 1
+    assert len(read(made, sheet="Sheet").Y) == 1
+    other.sheet_state = "hidden"
+    made.active = 1
+    assert len(read(made).Y) == 1
+    with pytest.raises(ValueError, match="reaches to cell XFD1000000"):
+        read(made, sheet="Old")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        's="0"></c>',
+        "><v/></c>",
+        't="inlineStr"><is><t> </t></is></c>',
+        't="str"><f>""</f><v></v></c>',
+    ],
+)
+def test_a_far_cell_that_shows_nothing_is_no_part_of_the_table(cell):
+    book(HEAD, [1, 1, 2]).save("t.xlsx")
+    far_row = f'<row r="20000"><c r="AMJ20000" {cell}</row></sheetData>'
+    rewrite(b"</sheetData>", far_row.encode())
+    assert read_rankings("t.xlsx").Y.shape == (1, 2)
+
+
+def test_a_long_table_far_down_its_sheet_is_read_whole():
+    made = book(*[[]] * 300, [None, *HEAD], *([None, k, 1, 2] for k in range(250)))
+    assert read(made).X.x.tolist() == list(range(250))
+
+
+def test_a_chart_sheet_is_passed_over():
+    made = book(HEAD, [1, 1, 2])
+    chart = BarChart()
+    chart.add_data(Reference(made.active, 1, 1, 3, 2))
+    made.create_chartsheet("Chart", 0).add_chart(chart)
+    assert read(made).Y.shape == (1, 2)
+    with pytest.raises(ValueError, match="`sheet` must name a sheet with data, among 'Sheet'"):
+        read(made, sheet="Chart")
+
+
+def test_the_named_columns_choose_the_sheet():
+    made = book([*HEAD, "order"], [1, 1, 2, "a>b"])
+    with_sheet(made, "Read me", ["About this file"], ["Ranks are in L1 and L2."])
+    assert read(made, drop="order").notes[0] == "sheet 'Sheet'"
+    with_sheet(made, "Columns", ["name", "meaning"], ["order", "best first"], ["L1", 1], ["L2", 2])
+    for options in ({"ranks": "l1..L2"}, {"scores": ["L1", "L2"]}, {"order": "order"}):
+        assert read(made, **options).notes[0] == "sheet 'Sheet'"
+    # A sheet with a fault is still one that may be meant.
+    with_sheet(made, "2023", HEAD, [1, "oops", 2])
+    with pytest.raises(ValueError, match="`sheet`.*among '2023', 'Sheet'.$"):
+        read(made, ranks="L1,L2")
+
+
+def test_damaged_copies():
+    book(HEAD, [1, 1, 2]).save("t.xlsx")
+    check_damaged_copies(Path("t.xlsx").read_bytes(), "t.xlsx", 60)

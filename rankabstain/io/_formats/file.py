@@ -6,7 +6,7 @@ from functools import cached_property
 from rankabstain.io._formats.arff import is_arff, read_arff
 from rankabstain.io._formats.delimited import read_delimited
 from rankabstain.io._formats.records import is_json, is_parquet, read_json, read_parquet
-from rankabstain.io._formats.workbook import is_workbook, read_workbook
+from rankabstain.io._formats.workbook import Book, is_workbook, open_workbook, read_workbook
 from rankabstain.io._source import MOST_CHARACTERS, FilePath, decode, fault, read_bytes
 from rankabstain.io._table.cells import TypedCells
 from rankabstain.io._table.header import Hints
@@ -51,6 +51,10 @@ class File:
         """The decoded content. It is empty for a workbook or a Parquet file."""
         return self._text_and_encoding[0]
 
+    @cached_property
+    def _book(self) -> Book:
+        return open_workbook(self.path, self._content, self._sheet_name)
+
     @property
     def notes(self) -> tuple[str, ...]:
         """Names any encoding but UTF-8, since a wrong one garbles names without an error."""
@@ -59,9 +63,15 @@ class File:
             return ()
         return (f"decoded as {encoding}",)
 
-    def table(self, order: str | None = None, choices: Columns = None) -> Sheet:
-        """The file's table. The options `order` and `choices` help to find it among other rows."""
-        sheet = self._parse(Hints(self._header, order, choices))
+    def table(
+        self, order: str | None = None, choices: Columns = None, columns: Columns = None
+    ) -> Sheet:
+        """The file's table.
+
+        The options `order` and `choices` help to find it among other rows, and the `columns` that
+        it should have help to find it among other sheets.
+        """
+        sheet = self._parse(Hints(self._header, order, choices, columns))
         sheet.day_first = self._day_first
         sheet.notes = [*self.notes, *sheet.notes]
         for column, cells in sheet.cells.items():
@@ -83,7 +93,7 @@ class File:
             if self._decimal == ",":
                 cause = "`decimal` cannot be ',' in a workbook; store its text cells as numbers."
                 raise fault(self.path, cause)
-            sheet = read_workbook(self.path, self._content, self._sheet_name, hints)
+            sheet = read_workbook(self.path, self._book, hints)
         else:
             sheet = read_delimited(self.path, self.text, self._delimiter, hints)
         sheet.decimal = self._decimal

@@ -30,6 +30,22 @@ _BYTES_BEFORE_ROOT = 20_000
 # Addresses are cut to these lengths, so that a damaged one cannot become an enormous number.
 _LONGEST_ROW_NUMBER = 9
 _LONGEST_ADDRESS = 15
+# A worksheet with one cell of text.
+_ONE_CELL = (
+    '<worksheet><sheetData><row r="1"><c r="A1" t="str"><v>{}</v></c></row></sheetData></worksheet>'
+)
+
+
+class Patched(NamedTuple):
+    """A workbook for calamine, and whether it is of a kind whose error cells can be found.
+
+    A sheet that is too large matters only if it is read. So it is replaced by one cell, whose text
+    is the key of its error in `refusals`.
+    """
+
+    content: bytes
+    errors_show: bool
+    refusals: dict[str, ValueError]
 
 
 @dataclass(slots=True)
@@ -161,6 +177,15 @@ def _column_letters(number: int) -> str:
     return _column_letters(before) + chr(ord("A") + last)
 
 
+def _shows_nothing(cell: _Element) -> bool:
+    """Whether the cell has only a format, or blank text, which a formula may have given."""
+    if cell.children.get("v", "").strip() or cell.children.get("is", "").strip():
+        return False
+    if "f" not in cell.children or "is" in cell.children:
+        return True
+    return cell.attributes.get("t") == "str" and "v" in cell.children
+
+
 class _ExcelSheet:
     """Collects a sheet's extent, and the cells that must change, one cell at a time."""
 
@@ -178,10 +203,15 @@ class _ExcelSheet:
     def visit(self, cell: _Element, row_attributes: dict[str, str]) -> None:
         """Take in the next cell."""
         self._move_to(cell, row_attributes)
-        if cell.children:
-            self.rows = max(self.rows, self._row)
-            self.columns = max(self.columns, self._column)
-        if cell.attributes.get("t") == "e":
+        is_error = cell.attributes.get("t") == "e"
+        if not is_error and _shows_nothing(cell):
+            # calamine would stretch the sheet to reach an empty text, but not an empty number.
+            if cell.children:
+                self.store(cell, "", "n")
+            return
+        self.rows = max(self.rows, self._row)
+        self.columns = max(self.columns, self._column)
+        if is_error:
             self.store(cell, cell.children.get("v") or UNCOMPUTED, "str")
         elif "f" in cell.children and "is" not in cell.children:
             self._visit_formula(cell)
@@ -209,9 +239,7 @@ class _ExcelSheet:
         kind = cell.attributes.get("t", "n")
         value = cell.children.get("v", "").strip()
         if not value:
-            gave_empty_text = kind == "str" and "v" in cell.children
-            if not gave_empty_text:
-                self.store(cell, UNCOMPUTED, "str")
+            self.store(cell, UNCOMPUTED, "str")
         elif not NUMBER.fullmatch(value) or float(value) != 0:
             self.has_other_results = True
             if kind == "n" and len(value) > _DIGITS and NUMBER.fullmatch(value):
@@ -226,13 +254,23 @@ class _ExcelSheet:
         self.changes.append(_Change(cell, cell.attributes | {"t": kind}, f"{prefix}v", value))
 
 
-def _excel_sheet(path: FilePath, xml: bytes, never_computed: bool) -> bytes:
-    """A worksheet of an .xlsx file, with its errors and bare formulas as text."""
+def _excel_sheet(
+    path: FilePath, xml: bytes, never_computed: bool, refusals: dict[str, ValueError]
+) -> bytes:
+    """A worksheet of an .xlsx file, with its errors and bare formulas as text.
+
+    If it is too large, its error is added to `refusals`, as `Patched` describes.
+    """
     sheet = _ExcelSheet()
     _walk(xml, "c", sheet.visit)
     # One stray value in a far corner would make a small file fill the memory.
     cause = f"a sheet reaches to cell {_column_letters(sheet.columns)}{sheet.rows}, so "
-    check_size(path, _BYTES_PER_CELL * sheet.columns * sheet.rows, cause)
+    try:
+        check_size(path, _BYTES_PER_CELL * sheet.columns * sheet.rows, cause)
+    except ValueError as error:
+        key = f"#TOO_LARGE_{len(refusals)}!"
+        refusals[key] = error
+        return _ONE_CELL.format(key).encode()
     # Some programs that write workbooks store 0 for every formula, and ask Excel to compute them.
     if never_computed and not sheet.has_other_results:
         for cell in sheet.zeros:
@@ -258,22 +296,27 @@ def _open_document(xml: bytes) -> bytes:
     return _changed(xml, changes)
 
 
-def with_errors_as_text(path: FilePath, content: bytes) -> tuple[bytes, bool]:
-    """The workbook, and whether it is of a kind whose error cells can be found."""
+def with_errors_as_text(path: FilePath, content: bytes) -> Patched:
+    """The zipped workbook, as calamine should see it."""
     archive = zipfile.ZipFile(BytesIO(content))
     check_size(path, sum(member.file_size for member in archive.infolist()), "unpacked, ")
-    members = {name: archive.read(name) for name in archive.namelist()}
+    try:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    except ValueError as error:
+        # This is what zipfile raises if a damaged archive points before its own start.
+        raise zipfile.BadZipFile(error) from None
     # The files of an .xlsx archive may have any names, so they are known by their roots.
     roots = {name: _root(member) for name, member in members.items()}
     workbooks = [members[name] for name in members if roots[name] == "workbook"]
     never_computed = any(map(_asks_to_be_computed, workbooks))
 
     patched = dict(members)
+    refusals: dict[str, ValueError] = {}
     for name, member in members.items():
         if name == "content.xml":
             patched[name] = _open_document(member)
         elif roots[name] == "worksheet":
-            patched[name] = _excel_sheet(path, member, never_computed)
+            patched[name] = _excel_sheet(path, member, never_computed, refusals)
     if patched != members:
         packed = BytesIO()
         with zipfile.ZipFile(packed, "w") as rewritten:
@@ -281,4 +324,4 @@ def with_errors_as_text(path: FilePath, content: bytes) -> tuple[bytes, bool]:
                 rewritten.writestr(name, member)
         content = packed.getvalue()
     is_binary = "xl/workbook.bin" in members
-    return content, not is_binary
+    return Patched(content, not is_binary, refusals)
