@@ -9,6 +9,7 @@ from rankabstain._data.validation import check_choice
 from rankabstain.io import _layouts
 from rankabstain.io._data import RankingData
 from rankabstain.io._formats.aslib import runs_file
+from rankabstain.io._formats.blt import read_blt
 from rankabstain.io._formats.file import File
 from rankabstain.io._formats.libsvm import is_libsvm
 from rankabstain.io._formats.preflib import is_preflib, read_preflib
@@ -50,7 +51,7 @@ def read_rankings(
     transpose: bool = False,
     **format: Any,
 ) -> RankingData:
-    r"""Read features and rankings from text, a workbook, JSON Lines, Parquet, ARFF or PrefLib.
+    r"""Read features and rankings from text, a workbook, JSON, Parquet, ARFF, PrefLib or BLT.
 
     With no options it recognises columns ``L1..Lm``, one order column, the columns
     ``model_a``, ``model_b`` and ``winner``, and the formats that describe themselves. Several
@@ -160,7 +161,9 @@ def read_rankings(
     )
     file = File(runs_file(path), **format)
     if is_preflib(file.path, file.text):
-        data = _from_preflib(file, chosen, options)
+        data = _from_ballots(file, "PrefLib", chosen, options)
+    elif file.blt_text is not None:
+        data = _from_ballots(file, "BLT", chosen, options)
     else:
         data = _from_table(file, chosen, options)
     if label_features is None:
@@ -168,14 +171,17 @@ def read_rankings(
     return with_label_features(data, label_features, format)
 
 
-def _from_preflib(file: File, chosen: dict[str, Any], options: Options) -> RankingData:
-    """Read a PrefLib file, which has no columns for options to name."""
-    options.refuse_all_but(file.path, ("unranked",), "PrefLib")
+def _from_ballots(file: File, name: str, chosen: dict[str, Any], options: Options) -> RankingData:
+    """Read a file in the format of this name, which has no columns for options to name."""
+    options.refuse_all_but(file.path, ("unranked",), name)
     unused = [*chosen, *options.roles.options_set()]
     if unused:
-        cause = f"the option `{unused[0]}` does not apply to a file read as PrefLib."
+        cause = f"the option `{unused[0]}` does not apply to a file read as {name}."
         raise fault(file.path, cause)
-    data = read_preflib(file.path, file.text, options.unranked)
+    if name == "BLT":
+        data = read_blt(file.path, file.blt_text or "", options.unranked)
+    else:
+        data = read_preflib(file.path, file.text, options.unranked)
     return replace(data, notes=(*file.notes, *data.notes))
 
 

@@ -4,6 +4,7 @@ import codecs
 from functools import cached_property
 
 from rankabstain.io._formats.arff import is_arff, read_arff
+from rankabstain.io._formats.blt import is_blt
 from rankabstain.io._formats.delimited import read_delimited
 from rankabstain.io._formats.records import is_json, is_parquet, read_json, read_parquet
 from rankabstain.io._formats.workbook import Book, is_workbook, open_workbook, read_workbook
@@ -54,6 +55,19 @@ class File:
     @cached_property
     def _book(self) -> Book:
         return open_workbook(self.path, self._content, self._sheet_name)
+
+    @property
+    def blt_text(self) -> str | None:
+        """The lines of a BLT file, which a spreadsheet may have saved. None for any other file."""
+        # Whoever says where the header is has a table.
+        if self._header is not None:
+            return None
+        text = self.text
+        if is_workbook(self._content):
+            text = self._book.text_below_two_numbers()
+        if is_blt(self.path, text):
+            return text
+        return None
 
     @property
     def notes(self) -> tuple[str, ...]:
