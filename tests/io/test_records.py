@@ -5,6 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from rankabstain.io import read_rankings
+from tests.io.files import read
 
 TABLE = pd.DataFrame(
     {
@@ -85,3 +86,17 @@ def test_brackets_in_text_are_no_nesting_and_many_records_keep_their_lines():
     Path("t").write_text(record * 5000 + '{"L1": "x"}')
     with pytest.raises(ValueError, match="line 5001, column 'L1'"):
         read_rankings("t")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('# made by a, b\n{"L1": 1, "L2": 2}\n', "line 1: '# made by a, b' is not a JSON record"),
+        ('\n// runs\n[\n{"L1": 1, "L2": 2}\n]', "line 2: '// runs' is not a JSON record"),
+        ('Results\n{"L1": 1, "L2": 2}\n', "line 1: 'Results' is not a JSON record"),
+        ('{"L1": 1, "L2": 2}\n# end\n', "line 2: '# end' is not a JSON record"),
+    ],
+)
+def test_a_comment_in_json_is_named(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)

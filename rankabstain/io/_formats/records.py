@@ -12,12 +12,16 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._features.kinds import typed_kind
-from rankabstain.io._source import FilePath, as_text, check_size, fault, tidy
+from rankabstain.io._source import FilePath, as_text, check_size, fault, shown, tidy
 from rankabstain.io._table.cells import Cells, TypedCells, numbered
 from rankabstain.io._table.sheet import Sheet
 
 # The start of a record up to its first key, on its own or as the first of a list.
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^\n]*?"\s*:')
+# The same at the start of any line, and lines that are empty or comments in some language.
+_JSON_LINE = re.compile(r'^[ \t]*(\[\s*)?\{\s*"[^\n]*?"\s*:.*', re.M)
+_COMMENTS = re.compile(r"(?:[ \t]*+(?:(?:#|//|/\*|--).*)?\n)*+")
+_SEARCHED_CHARACTERS = 10_000
 _KEY = re.compile(r'[{,]\s*"([^"\\]{0,200})"\s*:')
 # A string, in which brackets are only text, or anything else that is no bracket.
 _NOT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^\[\]{}"]+', re.S)
@@ -30,8 +34,17 @@ _BYTES_PER_CELL = 8
 
 
 def is_json(text: str) -> bool:
-    """Whether the text begins with a JSON record."""
-    return bool(_JSON_START.match(text[:10_000]))
+    """Whether the text begins with a JSON record, or would without its comments or its title."""
+    head = text[:_SEARCHED_CHARACTERS]
+    if _JSON_START.match(head):
+        return True
+    line = _JSON_LINE.search(head)
+    if not line:
+        return False
+    if _COMMENTS.fullmatch(head, 0, line.start()):
+        return True
+    # A cell of a table may hold a record too, but then the file does not end with one.
+    return _is_record(line[0]) and _is_record(text.rstrip().rpartition("\n")[2])
 
 
 def is_parquet(content: bytes) -> bool:
@@ -42,7 +55,11 @@ def is_parquet(content: bytes) -> bool:
 
 def read_json(path: FilePath, text: str) -> Sheet:
     """The table of one record on each line, or of one list of records."""
-    if text.lstrip().startswith("{"):
+    start = text.lstrip()
+    if not _JSON_START.match(start):
+        number = text.count("\n", 0, len(text) - len(start)) + 1
+        raise _not_a_record(path, number, start.partition("\n")[0])
+    if start.startswith("{"):
         return _read_json_lines(path, text)
     _check_nesting(path, text, None)
     n_keys = len(set(_KEY.findall(text)))
@@ -90,9 +107,16 @@ def _parse_json(path: FilePath, text: str, lines: list[tuple[int, str]]) -> pd.D
         )
     except (ValueError, TypeError, AttributeError) as error:
         # pandas does not say where the fault is.
-        number = next((number for number, line in lines if not _is_record(line)), None)
-        cause = f"this is not a JSON record that can be read ({error})."
-        raise fault(path, cause, number) from None
+        for number, line in lines:
+            if not _is_record(line):
+                raise _not_a_record(path, number, line) from None
+        raise fault(path, f"this is not a JSON record that can be read ({error}).") from None
+
+
+def _not_a_record(path: FilePath, number: int, line: str) -> ValueError:
+    """The error about a line that JSON does not allow."""
+    cure = "Correct it, or delete it if it is a comment or a title."
+    return fault(path, f"{shown(line)} is not a JSON record that can be read. {cure}", number)
 
 
 def _is_record(line: str) -> bool:
