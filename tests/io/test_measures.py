@@ -1,9 +1,11 @@
 """Ranks and scores as people write them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from rankabstain.io import read_rankings
 from tests.io.files import orders, read
 
 
@@ -61,3 +63,39 @@ def test_a_table_of_results():
     assert_array_equal(read("a,b\n85%,7.5 %\n", scores="a,b").scores, [[85, 7.5]])
     with pytest.raises(ValueError, match="'85%' is not a number"):
         read("a,b\n85%,0.9\n", scores="a,b")
+
+
+@pytest.mark.parametrize(
+    "words", ["True False", "TRUE false", "T F", "Yes no", "pass FAIL", "WAHR FALSCH", "✓ ✗"]
+)
+def test_truths_are_scores(words):
+    yes, no = words.split()
+    content = f"a,b,c\n{yes},{no},1.0\n{no},NA,0\n"
+    assert_array_equal(read(content, scores="a..c").scores, [[1, 0, 1], [0, np.nan, 0]])
+    long = read(f"task,model,ok\n1,a,{no}\n1,b,{yes}\n", long="task,model,ok")
+    assert_array_equal(long.Y, [[2, 1]])
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.json"])
+def test_stored_truths_are_scores(name):
+    table = pd.DataFrame({"a": [True, False], "b": pd.array([False, None], "boolean")})
+    if name == "t.xlsx":
+        table.to_excel(name, index=False)
+    elif name == "t.parquet":
+        table.to_parquet(name)
+    else:
+        table.to_json(name, orient="records")
+    assert_array_equal(read_rankings(name, scores="a,b").scores, [[1, 0], [0, np.nan]])
+
+
+@pytest.mark.parametrize("row", ["fail,3.5", "FALSE,1", "True,0.5"])
+def test_among_other_numbers_a_truth_is_no_score(row):
+    with pytest.raises(ValueError, match="column 'a': .* is not a number"):
+        read(f"a,b\n{row}\n", scores="a,b")
+
+
+def test_the_advice_on_truths_is_to_read_them_as_scores():
+    with pytest.raises(ValueError, match="`scores='a,b'`"):
+        read("prompt,a,b\n1,True,False\n2,False,False\n")
+    with pytest.raises(ValueError, match="the option `scores` reads them"):
+        read("a,b\nTrue,False\n", ranks="a,b")

@@ -40,3 +40,16 @@ def test_the_labels_need_not_be_the_first_column():
         "ant>bee",
         "bee>ant",
     ]
+
+
+def test_each_column_may_have_its_own_way_to_write_scores():
+    content = "open,model,acc,f1,time\nTrue,ant,91%,0.7,0:01:05\nFalse,bee,85%,0.8,\n"
+    scores = read(content, transpose=True, scores="open,acc,f1,time").scores
+    assert scores.fillna(-1).to_numpy().tolist() == [[1, 0], [91, 85], [0.7, 0.8], [65, -1]]
+    assert list(read(content, transpose=True).ids) == ["acc", "f1", "time"]
+    with pytest.raises(ValueError, match="line 3, column 'f1': '80%' is not a number. Percent"):
+        read(content.replace("0.8", "80%"), transpose=True)
+
+
+def test_truths_alone_are_the_results():
+    assert orders("model,q1,q2\nant,yes,no\nbee,no,yes\n", transpose=True) == ["ant>bee", "bee>ant"]

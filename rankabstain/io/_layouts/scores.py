@@ -10,7 +10,7 @@ from rankabstain.io._source import check_label_count
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import label_names
 from rankabstain.io._values.features import column_kind
-from rankabstain.io._values.measures import read_scores
+from rankabstain.io._values.measures import holds_truths, read_scores
 from rankabstain.io._values.summaries import (
     summary_columns,
     warn_of_summary_features,
@@ -23,6 +23,10 @@ _MOST_ROWS_TO_TRANSPOSE = 200
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
     """The longest stretch of numbers. If only the rows' names stand beside it, also its rows."""
+    # Columns of True and False are usually features, unless there is nothing else but an id.
+    truths = [column for column in free if holds_truths(sheet.cells[column])]
+    if len(truths) > 1 and truths in (free, free[1:]):
+        yield {"scores": sheet.selector(truths)}
     candidates = stretches(free, lambda column: is_measured(sheet, column))
     if not candidates:
         return

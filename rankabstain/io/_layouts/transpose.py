@@ -10,6 +10,7 @@ from rankabstain.io._source import MOST_LABELS, check_label_count, fault, listin
 from rankabstain.io._table.cells import Cells, is_number
 from rankabstain.io._table.sheet import Columns, Row, Sheet
 from rankabstain.io._values.features import column_kind
+from rankabstain.io._values.measures import holds_truths
 from rankabstain.io._values.places import place
 from rankabstain.io._values.sentences import are_sentences
 from rankabstain.io._values.summaries import check_rows, summary_columns
@@ -37,7 +38,11 @@ def name_column(sheet: Sheet, id: str | None) -> str:
     named = sheet.select_one(id, "id") or sheet.row_names
     if named:
         return named
-    text_columns = (column for column in sheet.cells if column_kind(sheet, column) == "text")
+    text_columns = (
+        column
+        for column, cells in sheet.cells.items()
+        if column_kind(sheet, column) == "text" and not holds_truths(cells)
+    )
     first = next(text_columns, None)
     if first is None:
         return next(iter(sheet.cells))
@@ -130,6 +135,9 @@ def _instance_columns(sheet: Sheet, columns: list[str], wanted: list[str] | None
     """The `wanted` columns, or else those of the `columns` that hold results and no summary."""
     if wanted is None:
         with_results = [column for column in columns if _holds_results(sheet, column)]
+        # Beside numbers, a column of True and False describes the labels, as "open source" does.
+        if not with_results:
+            with_results = [column for column in columns if holds_truths(sheet.cells[column])]
         summaries, doubtful = summary_columns(sheet, with_results)
         instances = [column for column in with_results if column not in summaries]
     else:

@@ -12,7 +12,7 @@ from rankabstain._features.kinds import DURATION
 from rankabstain._types import Array
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options
-from rankabstain.io._table.cells import Cells, is_number, typed_values
+from rankabstain.io._table.cells import Cells, is_missing, is_number, typed_values
 from rankabstain.io._table.sheet import Advice, Sheet
 from rankabstain.io._values.marks import empty_marks, mark_key, mark_keys, note_marks
 from rankabstain.io._values.numbers import read_numbers
@@ -28,6 +28,10 @@ _FEWEST_TO_COMPARE = 10
 # A mark is a short word, and a message suggests only a few.
 _TOO_LONG_FOR_A_MARK = 30
 _MOST_STRAY_WORDS = 8
+# The words for 1 and for 0 that programs, people, and spreadsheets in several languages write.
+_TRUE = "true t yes y pass passed correct ✓ ✔ ✅ wahr vrai verdadero verdadeiro vero waar"
+_FALSE = "false f no n fail failed incorrect ✗ ✘ ❌ falsch faux falso onwaar"
+_TRUTHS = dict.fromkeys(_TRUE.split(), "1") | dict.fromkeys(_FALSE.split(), "0")
 
 
 class Measures(NamedTuple):
@@ -56,8 +60,61 @@ def read_ranks(sheet: Sheet, columns: list[str], options: Options) -> Measures:
 
 
 def read_scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
-    """Times on a clock become seconds. Percent signs are dropped, if every score has one."""
+    """Numbers, percentages, times or truths. All must be written in the same one of these ways.
+
+    In a transposed table that holds for each row, since it was a column with a measure of its own.
+    """
     sheet, is_last = _without_marks(sheet, columns, options)
+    if options.transpose:
+        scores = np.empty(is_last.shape)
+        ways = np.bitwise_or.reduce([sheet.cells[column].map(_way_of) for column in columns])
+        for way in np.unique(ways):
+            rows = np.flatnonzero(ways == way)
+            scores[rows] = _read_alike(sheet.take(rows), columns, options)
+    else:
+        scores = _read_alike(sheet, columns, options)
+    _warn_of_nines(sheet, columns, scores)
+    return Measures(scores, is_last)
+
+
+def holds_truths(cells: Cells) -> bool:
+    """Whether the column has words such as True and False, and no other value."""
+    if typed_values(cells, "number") is not None:
+        return False
+    filled = cells.shapes.keys() - MISSING
+    return bool(filled) and filled <= _TRUTHS.keys()
+
+
+def _way_of(cell: str) -> int:
+    """A bit for the way in which a score is written, or 0 if there is no score."""
+    if is_missing(cell):
+        return 0
+    if cell.lower() in _TRUTHS:
+        return 1
+    if "%" in cell:
+        return 2
+    if ":" in cell:
+        return 4
+    return 8
+
+
+def _are_truths(sheet: Sheet, columns: list[str]) -> bool:
+    """Whether some column holds truths, and the others do too or hold 0 and 1.
+
+    Among other numbers, a word such as "fail" or FALSE does not mean 0.
+    """
+    if not any(holds_truths(sheet.cells[column]) for column in columns):
+        return False
+    keys = {mark_key(cell) for column in columns for cell in sheet.cells[column].distinct}
+    words = keys - MISSING - {"0", "1"}
+    if not words <= _TRUTHS.keys():
+        return False
+    # Beside a 1 and no word for it, "fail" may as well stand beside a time of one second.
+    return "1" not in keys or any(_TRUTHS[word] == "1" for word in words)
+
+
+def _read_alike(sheet: Sheet, columns: list[str], options: Options) -> Array:
+    """(n, columns): times become seconds, truths become 1 and 0, and percent signs are dropped."""
     advice = _advice(sheet, columns, options)
     shapes: set[str] = set()
     for column in columns:
@@ -65,10 +122,15 @@ def read_scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
     if shapes and all(map(_is_clearly_a_time, shapes)):
         sheet.note("times were read as seconds")
         seconds = [read_durations(sheet, column, advice).dt.total_seconds() for column in columns]
-        return Measures(np.array(seconds).T, is_last)
+        return np.array(seconds).T
     all_in_percent = all("%" in shape for shape in shapes)
+    are_truths = _are_truths(sheet, columns)
+    if are_truths:
+        sheet.note("words such as True and False were read as 1 and 0")
 
     def bare_number(cell: str) -> str:
+        if are_truths:
+            return _TRUTHS.get(cell.lower(), mark_key(cell))
         text = cell
         if all_in_percent:
             text = text.replace("%", "")
@@ -78,9 +140,7 @@ def read_scores(sheet: Sheet, columns: list[str], options: Options) -> Measures:
     by_column = [
         read_numbers(sheet, column, advice, finite=False, rewrite=bare_number) for column in columns
     ]
-    scores = np.array(by_column).T
-    _warn_of_nines(sheet, columns, scores)
-    return Measures(scores, is_last)
+    return np.array(by_column).T
 
 
 def stray_words(sheet: Sheet, columns: list[str], options: Options) -> list[str]:
@@ -138,6 +198,10 @@ def _advice(sheet: Sheet, columns: list[str], options: Options) -> Advice:
     """What to do about a cell of these columns that is no number."""
 
     def advise(cell: str) -> str:
+        if "%" in cell:
+            return "Percentages are read as scores, if all that are compared have the sign."
+        if all(holds_truths(sheet.cells[column]) for column in columns):
+            return "Such words are no ranks, but the option `scores` reads them."
         strays = stray_words(sheet, columns, options)
         if mark_key(cell) not in mark_keys(strays):
             return "Correct it, or empty the cell."
