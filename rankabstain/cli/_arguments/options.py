@@ -186,8 +186,8 @@ def add_folder(parser: ArgumentParser, flag: str, default: str) -> None:
 def add_result_table(parser: ArgumentParser) -> None:
     """Add the options of a command whose result is a table."""
     add = parser.add_argument
-    add("--out", type=Path, metavar="FILE", help="a .csv or .jsonl file (default: print)")
-    add("--format", choices=("csv", "jsonl"), help="default: by the ending of --out")
+    add("--out", type=Path, metavar="FILE", help="a .csv, .jsonl or .xlsx file (default: print)")
+    add("--format", choices=("csv", "jsonl", "xlsx"), help="default: by the ending of --out")
 
 
 def add_graphs(parser: ArgumentParser) -> None:

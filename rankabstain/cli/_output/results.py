@@ -1,4 +1,4 @@
-"""Where a command's results go, and its table as CSV or JSON Lines.
+"""Where a command's results go, and its table as CSV, JSON Lines or a workbook.
 
 The destinations are checked before the work, so that a long run does not fail at its end.
 """
@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 from rankabstain._data.cells import quoted
 from rankabstain._runtime.files import check_writable, write_files
 from rankabstain.cli._output.pictures import PICTURES, require_pictures
+from rankabstain.cli._output.workbook import require_workbooks, workbook_bytes
 
 # One line of a result, by the names of its fields.
 Row: TypeAlias = dict[str, Any]
@@ -47,7 +48,7 @@ def _input_files(args: Namespace) -> list[Path]:
 
 
 def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
-    """Check --out, --format and --graphs, and return the table's format: "csv" or "jsonl".
+    """Check --out, --format and --graphs, and return the table's format, by its usual ending.
 
     A single graph is named after the command. A command that writes several gives
     `numbered_after`, the text that stands before the number in their names.
@@ -67,13 +68,23 @@ def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
     if set(graph_formats) & set(PICTURES):
         require_pictures()
 
+    table_format = _table_format(args)
+    if table_format == "xlsx":
+        if not args.out:
+            raise ValueError("a workbook cannot be printed, so --format xlsx needs --out.")
+        require_workbooks()
+    return table_format
+
+
+def _table_format(args: Namespace) -> str:
+    """That of --format, or else the one that the ending of --out stands for."""
     if args.format:
         return str(args.format)
     if not args.out:
         return "csv"
-    if ending_of(args.out) not in ("csv", "jsonl"):
+    if ending_of(args.out) not in _ENCODERS:
         raise ValueError(
-            f"{args.out}: --out must end in .csv or .jsonl, or --format must say which."
+            f"{args.out}: --out must end in .csv, .jsonl or .xlsx, or --format must say which."
         )
     return ending_of(args.out)
 
@@ -116,11 +127,22 @@ def _csv_cell(value: Any) -> Any:
         if math.isnan(value):
             return ""
         return f"{value:.10g}"
-    if isinstance(value, list):
-        value = "; ".join(quoted(label) for label in value)
+    value = _in_one_cell(value)
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return f"'{value}"
     return value
+
+
+def _in_one_cell(value: Any) -> Any:
+    """A list of labels as text. Any other value stays as it is."""
+    if isinstance(value, list):
+        return "; ".join(quoted(label) for label in value)
+    return value
+
+
+def _xlsx_bytes(rows: Sequence[Row]) -> bytes:
+    cells = [list(map(_in_one_cell, row.values())) for row in rows]
+    return workbook_bytes(list(rows[0]), cells)
 
 
 def _json_lines_bytes(rows: Sequence[Row]) -> bytes:
@@ -128,7 +150,7 @@ def _json_lines_bytes(rows: Sequence[Row]) -> bytes:
     return "".join(lines).encode()
 
 
-_ENCODERS = {"csv": csv_bytes, "jsonl": _json_lines_bytes}
+_ENCODERS = {"csv": csv_bytes, "jsonl": _json_lines_bytes, "xlsx": _xlsx_bytes}
 
 
 def row_ids(X: Any) -> list[Any]:
