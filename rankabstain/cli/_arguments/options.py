@@ -183,11 +183,14 @@ def add_folder(parser: ArgumentParser, flag: str, default: str) -> None:
     )
 
 
-def add_result_table(parser: ArgumentParser) -> None:
-    """Add the options of a command whose result is a table."""
+def add_result_table(parser: ArgumentParser, *own_formats: str) -> None:
+    """Add the options of a command whose result is a table, or has one of its own formats."""
+    formats = ("csv", "jsonl", "xlsx", *own_formats)
+    endings = f".{', .'.join(formats[:-1])} or .{formats[-1]}"
+    parser.set_defaults(formats=formats, endings=endings)
     add = parser.add_argument
-    add("--out", type=Path, metavar="FILE", help="a .csv, .jsonl or .xlsx file (default: print)")
-    add("--format", choices=("csv", "jsonl", "xlsx"), help="default: by the ending of --out")
+    add("--out", type=Path, metavar="FILE", help=f"a {endings} file (default: print)")
+    add("--format", choices=formats, help="default: by the ending of --out")
 
 
 def add_graphs(parser: ArgumentParser) -> None:

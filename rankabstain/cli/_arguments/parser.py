@@ -253,7 +253,7 @@ def _leaderboard(parser: ArgumentParser) -> None:
         metavar="COLS",
         help="a column of numbers, or two sizes A:B for (A - B) / (A + B); may be repeated",
     )
-    options.add_result_table(parser)
+    options.add_result_table(parser, "html")
     options.add_graphs(parser)
 
 

@@ -8,7 +8,13 @@ from rankabstain.cli._output import board_text
 from rankabstain.cli._output.board_page import page_bytes
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.pictures import PICTURES, graph_files, image_bytes, require_pictures
-from rankabstain.cli._output.results import check_destinations, check_outputs, deliver, ending_of
+from rankabstain.cli._output.results import (
+    check_destinations,
+    check_outputs,
+    deliver,
+    deliver_bytes,
+    ending_of,
+)
 from rankabstain.cli._reading.files import read_rankings
 from rankabstain.cli._reading.flags import as_flags
 from rankabstain.io import RankingData
@@ -17,9 +23,6 @@ from rankabstain.leaderboards import Leaderboard, _first_sides_share, leaderboar
 
 def run(args: Namespace) -> None:
     """Print the leaderboard, or write it as a table or a page, and say what it claims."""
-    is_page = args.out and not args.format and ending_of(args.out) in ("html", "htm")
-    if is_page:
-        args.format = "html"
     table_format = check_outputs(args)
     if args.plot:
         _check_plot(args)
@@ -36,9 +39,8 @@ def run(args: Namespace) -> None:
         from rankabstain._drawing.intervals import figure
 
         files[args.plot] = image_bytes(figure(*board._picture()), ending_of(args.plot))
-    if is_page:
-        files[args.out] = page_bytes(board, args.file.stem, claims + side_bias)
-        write_files(files)
+    if table_format == "html":
+        deliver_bytes(args, page_bytes(board, args.file.stem, claims + side_bias), files)
     elif args.out or args.format:
         deliver(args, table_format, board_text.rows_of(board, args.by is not None), files)
     else:

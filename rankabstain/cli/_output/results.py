@@ -82,9 +82,9 @@ def _table_format(args: Namespace) -> str:
         return str(args.format)
     if not args.out:
         return "csv"
-    if ending_of(args.out) not in _ENCODERS:
+    if ending_of(args.out) not in args.formats:
         raise ValueError(
-            f"{args.out}: --out must end in .csv, .jsonl or .xlsx, or --format must say which."
+            f"{args.out}: --out must end in {args.endings}, or --format must say which."
         )
     return ending_of(args.out)
 
@@ -98,7 +98,11 @@ def deliver(
     args: Namespace, table_format: str, rows: Sequence[Row], other_files: dict[Path, bytes]
 ) -> None:
     """Write the rows to --out or to standard output, together with the other files."""
-    content = _ENCODERS[table_format](rows)
+    deliver_bytes(args, _ENCODERS[table_format](rows), other_files)
+
+
+def deliver_bytes(args: Namespace, content: bytes, other_files: dict[Path, bytes]) -> None:
+    """The same for a result that is encoded already."""
     if args.out:
         write_files({**other_files, args.out: content})
         return
