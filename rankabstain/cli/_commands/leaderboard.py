@@ -33,6 +33,7 @@ def run(args: Namespace) -> None:
     claims = board_text.claims_of(board, data, args.sequential)
     claims += _of_hidden_labels(whole, board, args.min_comparisons)
     side_bias = _of_side_bias(whole, data)
+    about_effects = board_text.about_effects(board, data)
 
     files = graph_files(args, "leaderboard", board.order)
     if args.plot:
@@ -40,7 +41,8 @@ def run(args: Namespace) -> None:
 
         files[args.plot] = image_bytes(figure(*board._picture()), ending_of(args.plot))
     if table_format == "html":
-        deliver_bytes(args, page_bytes(board, args.file.stem, claims + side_bias), files)
+        page = page_bytes(board, args.file.stem, claims + side_bias, about_effects)
+        deliver_bytes(args, page, files)
     elif args.out or args.format:
         deliver(args, table_format, board_text.rows_of(board, args.by is not None), files)
     else:
@@ -50,7 +52,7 @@ def run(args: Namespace) -> None:
     if len(board.effects):
         if args.out or args.format:
             note(board_text.effects_text(board))
-        note(board_text.EFFECTS)
+        note(about_effects)
     if data.sample_weight is not None and not board._sampled:
         claims.append("Weights count repeats; for a survey's weights, use --weights sampling.")
     if args.by is not None:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from rankabstain.cli._output.board_text import EFFECTS, count_of_pairs, reversals_table
+from rankabstain.cli._output.board_text import count_of_pairs, reversals_table
 from rankabstain.leaderboards import Leaderboard
 
 # A page with more rows of reversals would be slow to open, and nobody would read them.
@@ -22,7 +22,7 @@ _NUMBER = {"class": "number"}
 _SCALE = {"class": "scale"}
 
 
-def page_bytes(board: Leaderboard, title: str, claims: list[str]) -> bytes:
+def page_bytes(board: Leaderboard, title: str, claims: list[str], about_effects: str) -> bytes:
     """The page. `claims` are the sentences that say what is promised."""
     head = _tag(
         "head",
@@ -31,10 +31,10 @@ def page_bytes(board: Leaderboard, title: str, claims: list[str]) -> bytes:
         _tag("title", f"Leaderboard: {title}"),
         _tag("style", files(__package__).joinpath("board_page.css").read_text()),
     )
-    body = _tag("body", _tag("h1", f"Leaderboard: {title}"), *_promise(board, claims))
+    body = _tag("body", _tag("h1", f"Leaderboard: {title}"), *_promise(claims))
     body.append(_labels_table(board))
     if len(board.effects):
-        body.extend([_tag("h2", "Effects"), _tag("p", EFFECTS), _effects_table(board)])
+        body.extend([_tag("h2", "Effects"), _tag("p", about_effects), _effects_table(board)])
     if board.segments:
         body.extend(_reversals(board))
         body.extend(_segments(board))
@@ -58,15 +58,17 @@ def _table(header: list[Element], rows: Iterable[list[Element]]) -> Element:
     return _tag("table", _tag("thead", _tag("tr", *header)), _tag("tbody", *lines))
 
 
-def _promise(board: Leaderboard, claims: list[str]) -> list[Element]:
+def _promise(claims: list[str]) -> list[Element]:
     """What is promised, and how to read the table."""
     reading = (
-        "Each label's true rank lies within its possible ranks. Labels whose order is open may "
-        "still differ: the data has only not settled it. A lead of 1 in log-worth means winning "
-        "73% of the comparisons that are not drawn. An interval is about its own label alone, at "
-        "one look, and is not what decides the ranks."
+        "A label's possible ranks are those that the ordered pairs leave it, so they hold with the "
+        "same confidence. Labels whose order is open may still differ: the data has only not "
+        "settled it. A lead of 1 in log-worth means winning 73% of the comparisons that are not "
+        "drawn. An interval is about its own label alone, at one look, and is not what decides the "
+        "ranks."
     )
-    return [_tag("p", " ".join(claims)), _tag("p", reading)]
+    promise = _tag("p", _tag("strong", "What is promised. "), _tag("span", " ".join(claims)))
+    return [promise, _tag("p", _tag("strong", "How to read it. "), _tag("span", reading))]
 
 
 def _labels_table(board: Leaderboard) -> Element:
@@ -122,8 +124,8 @@ def _effects_table(board: Leaderboard) -> Element:
     rows = []
     for (name, estimate, error), margin in zip(board.effects.itertuples(), margins, strict=True):
         # An effect is in the covariate's own unit, so it may be tiny.
-        interval = f"{estimate - margin:.3g} to {estimate + margin:.3g}"
-        texts = [f"{estimate:.3g}", f"{error:.3g}", interval]
+        interval = f"{estimate - margin:#.3g} to {estimate + margin:#.3g}"
+        texts = [f"{estimate:#.3g}", f"{error:#.3g}", interval]
         if np.isnan(estimate):
             texts = ["not measurable here", "", ""]
         rows.append([_tag("td", str(name)), *(_tag("td", text, **_NUMBER) for text in texts)])

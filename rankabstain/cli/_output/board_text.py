@@ -9,10 +9,6 @@ from rankabstain.cli._output.results import Row
 from rankabstain.io import RankingData
 from rankabstain.leaderboards import Leaderboard
 
-EFFECTS = (
-    "A positive effect favours the first side, by that much log-worth for each unit. "
-    "The labels are ranked with the effects taken out."
-)
 # An order that takes more characters than this is easier to read from the ranks.
 _LONGEST_ORDER = 600
 _MOST_PRINTED_REVERSALS = 30
@@ -51,6 +47,20 @@ def effects_text(board: Leaderboard) -> str:
     """The table of the effects."""
     # An effect is in the covariate's own unit, so it may be tiny.
     return board.effects.rename_axis(None).to_string(float_format="{:#.3g}".format, na_rep="-")
+
+
+def about_effects(board: Leaderboard, data: RankingData) -> str:
+    """How to read the table of the effects, if there is one."""
+    if board.effects.empty:
+        return ""
+    first_side = data._layout["columns"][0]
+    text = (
+        f"A positive effect favours the first side ({first_side}), by that much log-worth for each "
+        "unit. The labels are ranked with the effects taken out."
+    )
+    if any(":" in name for name in board.effects.index):
+        text += " Two sizes A:B stand for (A - B) / (A + B)."
+    return text
 
 
 def reversals_table(board: Leaderboard) -> pd.DataFrame:
