@@ -84,7 +84,6 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     chosen = answers.ranker
     file_name = escape(args.file.name)
     opening = "".join(f"<p>{escape(sentence)}</p>" for sentence in answers.sentences)
-    examples = _example_figures(evaluation, data, chosen)
     tradeoff = _tradeoff_figure(evaluation.curves, summary.index, chosen)
     calibration = _calibration_figure(evaluation.reliability, summary.index, args.cv_repeats)
     measures = {name: text for name, text in _MEASURES.items() if name in summary}
@@ -112,9 +111,7 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
 means over the folds, with standard errors.{remarks}</p>
 {_result_tables(summary, chosen)}
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
-<h2>Example orders</h2>
-<p>Held-out rows, by {chosen} at threshold {args.threshold}. An arrow points from better to worse.
-Nothing is asserted of a dashed label.</p><div class="row">{examples}</div>
+{_examples(evaluation, data, chosen, args.threshold)}
 <h2>Measures</h2>{_listing(measures)}
 <h2>Settings and versions</h2><div class="row"><div>{_listing(_settings(args))}</div>
 <div>{_listing({"python": platform.python_version(), **versions()})}</div></div>
@@ -228,6 +225,22 @@ def _calibration_figure(reliability: pd.DataFrame, rankers: Iterable[str], repea
         "Below the diagonal, a ranker is overconfident."
     )
     return _figure(curves_bytes(curves, "plot_reliability"), caption)
+
+
+def _examples(evaluation: Evaluation, data: RankingData, ranker: str, threshold: float) -> str:
+    """The section that shows some of the ranker's orders."""
+    if ranker == "constant":
+        title = "The order for all rows"
+        subject = "Every row gets the same order from constant"
+        picture = graph_bytes(evaluation.examples[ranker][0], "png")
+        figures = _figure(picture, "As it was learnt in the first fold.")
+    else:
+        title = "Example orders"
+        subject = f"Held-out rows, by {ranker}"
+        figures = _example_figures(evaluation, data, ranker)
+    return f"""<h2>{title}</h2>
+<p>{subject} at threshold {threshold}. An arrow points from better to worse.
+Nothing is asserted of a dashed label.</p><div class="row">{figures}</div>"""
 
 
 def _example_figures(evaluation: Evaluation, data: RankingData, ranker: str) -> str:
