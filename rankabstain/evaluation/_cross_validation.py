@@ -34,7 +34,13 @@ from rankabstain.evaluation import _pooling
 from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, Study, run_fold
 from rankabstain.evaluation._grid import run_grid
-from rankabstain.evaluation._splits import Fold, Population, check_counts, with_held_out_labels
+from rankabstain.evaluation._splits import (
+    Fold,
+    Population,
+    check_counts,
+    usable_folds,
+    with_held_out_labels,
+)
 from rankabstain.preprocessing import Preparer, _has_own_preparation, _prepared
 from rankabstain.rankers import ConsensusRanker, StackingRanker
 
@@ -140,7 +146,7 @@ def cross_validate(
     splits = Population(X, targets, voters, sample.groups).folds(cv, repeats, seed)
     if hold_out == "labels":
         splits = with_held_out_labels(splits, targets.m, repeats, seed)
-    folds = _usable_folds(splits, sample.weights)
+    folds = usable_folds(splits, sample.weights)
     has_attributes = _has_attributes(sample.table, targets.labels)
     rankers = _rankers_to_compare(rankers, baseline, ties, has_attributes)
     offered = None
@@ -186,6 +192,8 @@ def cross_validate(
         _overlap=overlap,
         _folds_per_pass=folds_per_pass,
         _unjudged=unjudged,
+        _study=study,
+        _voters=voters,
     )
 
 
@@ -243,18 +251,6 @@ def _with_voters(sample: Sample, counts: Column | None) -> tuple[Sample, Array]:
     copies = sample.copies()
     merged = sample._replace(weights=copies.merged(sample.weights))
     return merged, copies.kept.astype(np.int64)
-
-
-def _usable_folds(splits: list[Fold], weights: Array) -> dict[int, Fold]:
-    """The folds that have test rows with weight, by their numbers, ready for a ranker."""
-    folds = {}
-    for number, split in enumerate(splits):
-        test = split.test.where(weights > 0)
-        if len(test.rows):
-            folds[number] = split._replace(train=split.train.in_pieces(), test=test)
-    if not folds:
-        raise ValueError("cv gives no fold that has test rows with weight.")
-    return folds
 
 
 def _has_attributes(table: CheckedTable, labels: Labels) -> bool:

@@ -1,7 +1,7 @@
 """The tables that cross-validation yields."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy import stats
 
 from rankabstain._data.validation import check_choice, check_number
 from rankabstain._types import Array
+from rankabstain.evaluation._fold import Study
 from rankabstain.orders import PartialOrders
 
 
@@ -57,6 +58,9 @@ class Evaluation:
     best_label: Hashable | None = None
     # The rankers whose choices were too seldom measured for their regret to mean much.
     _unjudged: tuple[str, ...] = ()
+    # The checked data and each row's number of voters, from which further folds can be made.
+    _study: Study | None = field(default=None, repr=False)
+    _voters: Array | None = field(default=None, repr=False)
 
     def summary(self) -> pd.DataFrame:
         """A row for each ranker: each measure's mean over the folds, and its standard error.

@@ -98,7 +98,7 @@ def run_fold(ranker: Any, study: Study, fold: Fold, seed: Any) -> dict[str, Any]
             # X may be no table at all, such as texts for another ranker's Pipeline.
             study = study._replace(X=np.zeros((len(study.Y), 1)))
         started = time.perf_counter()
-        fitted, labels = _fit(ranker, study, fold, seed)
+        fitted, labels = fit_to_fold(ranker, study, fold, seed)
         prediction = _predict(fitted, labels, study, fold)
         seconds = time.perf_counter() - started
 
@@ -132,7 +132,7 @@ def _metric_weights(test: Voters) -> Array | None:
     return test.counts
 
 
-def _fit(ranker: Any, study: Study, fold: Fold, seed: Any) -> tuple[Any, Labels]:
+def fit_to_fold(ranker: Any, study: Study, fold: Fold, seed: Any) -> tuple[Any, Labels]:
     """A copy of the ranker that is fitted to the training rows, and the labels of their Y."""
     train = fold.train
     Y = study.Y

@@ -93,6 +93,18 @@ def with_held_out_labels(folds: list[Fold], m: int, repeats: int, seed: int) -> 
     return dealt
 
 
+def usable_folds(splits: list[Fold], weights: Array) -> dict[int, Fold]:
+    """The folds that have test rows with weight, by their numbers, ready for a ranker."""
+    folds = {}
+    for number, split in enumerate(splits):
+        test = split.test.where(weights > 0)
+        if len(test.rows):
+            folds[number] = split._replace(train=split.train.in_pieces(), test=test)
+    if not folds:
+        raise ValueError("cv gives no fold that has test rows with weight.")
+    return folds
+
+
 def check_counts(counts: Column, n_rows: int) -> Array:
     """The user's `counts` as integers of shape (n_rows,)."""
     values = as_floats(counts, "counts")
