@@ -126,6 +126,7 @@ def _evaluate(parser: ArgumentParser) -> None:
         help="finished folds, to resume from (default: in --out)",
     )
     add("--no-cache", action="store_true", help="neither read nor keep finished folds")
+    add("--no-importance", action="store_true", help="do not measure which features matter")
 
 
 @_command(

@@ -22,6 +22,7 @@ from rankabstain.cli._models.rankers import (
     with_words,
 )
 from rankabstain.cli._output.console import blaming, note
+from rankabstain.cli._output.importance import Reasons, reasons_from
 from rankabstain.cli._output.pictures import require_pictures
 from rankabstain.cli._output.report import (
     WITH_HELD_OUT_LABELS,
@@ -30,10 +31,17 @@ from rankabstain.cli._output.report import (
     report,
 )
 from rankabstain.cli._output.results import check_destinations, csv_bytes
-from rankabstain.cli._output.verdict import verdict
+from rankabstain.cli._output.verdict import Verdict, verdict
 from rankabstain.cli._reading.files import costs_for, read_rankings, ties_option
-from rankabstain.evaluation import Evaluation, cross_validate
+from rankabstain.evaluation import Evaluation, _column_importance, cross_validate
 from rankabstain.io import RankingData
+
+# With fewer groups, a shuffle leaves more than a fifth of the rows with their own group's value.
+_FEW_GROUPS = 15
+_OF_LABEL_FEATURES = (
+    "The features of the labels are the same in every row, so shuffling rows cannot measure them. "
+    "'rankabstain fit --ranker logit' prints their coefficients."
+)
 
 
 def run(args: Namespace) -> None:
@@ -52,9 +60,11 @@ def run(args: Namespace) -> None:
     with blaming(args.file):
         evaluation = _cross_validate(rankers, data, args)
 
+    answers = verdict(evaluation, args.hold_out)
+    reasons = _reasons(evaluation, answers, data, args)
     summary = evaluation.summary()
     table = csv_bytes(summary.reset_index().to_dict("records"))
-    page = report(evaluation, data, args).encode()
+    page = report(evaluation, data, args, reasons).encode()
     write_files({table_path: table, report_path: page})
     print(means_with_errors(summary).to_string())
     note(
@@ -63,7 +73,9 @@ def run(args: Namespace) -> None:
     )
     if args.hold_out == "labels":
         note(WITH_HELD_OUT_LABELS)
-    note("\n".join(verdict(evaluation, args.hold_out).sentences))
+    note("\n".join(answers.sentences))
+    if answers.measure is not None:
+        note(reasons.sentence)
     note(f"Wrote {table_path} and {report_path}")
 
 
@@ -125,9 +137,6 @@ def _cross_validate(rankers: dict[str, Any], data: RankingData, args: Namespace)
     if scores is not None:
         # An infinite score settles a rank, but is no measurement from which to compute a regret.
         scores = scores.mask(scores.abs() == math.inf)
-    cache = None
-    if not args.no_cache:
-        cache = args.cache or args.out / ".cache"
 
     return cross_validate(
         data.X,
@@ -140,11 +149,60 @@ def _cross_validate(rankers: dict[str, Any], data: RankingData, args: Namespace)
         higher_is_better=data.higher_is_better,
         threshold=args.threshold,
         random_state=args.seed,
-        n_jobs=args.jobs,
-        scheduler=args.scheduler,
-        cache=cache,
-        progress=True,
         ties=args.ties,
         hold_out=args.hold_out,
         **weighting,
+        **_grid_options(args),
     )
+
+
+def _grid_options(args: Namespace) -> dict[str, Any]:
+    """Where the folds run, and where the finished ones are kept."""
+    cache = None
+    if not args.no_cache:
+        cache = args.cache or args.out / ".cache"
+    return {"n_jobs": args.jobs, "scheduler": args.scheduler, "cache": cache, "progress": True}
+
+
+def _reasons(
+    evaluation: Evaluation, answers: Verdict, data: RankingData, args: Namespace
+) -> Reasons:
+    """Which columns matter to the chosen ranker, or why that was not measured."""
+    if answers.measure is None:
+        return Reasons(
+            "No ranker clearly gains from the features, so no column's importance was measured."
+        )
+    if args.no_importance:
+        return Reasons("The columns' importance was not measured, because of --no-importance.")
+    if not data.X.shape[1]:
+        return Reasons(f"The rows have no features. {_OF_LABEL_FEATURES}")
+
+    ranker = with_words(make_ranker(answers.ranker, args, data), args, data)
+    try:
+        importance = _column_importance(
+            evaluation,
+            ranker,
+            answers.measure,
+            cv=args.folds,
+            hold_out=args.hold_out,
+            seed=args.seed,
+            **_grid_options(args),
+        )
+    except ValueError as error:
+        # These folds train on fewer rows, which a ranker may refuse. The comparison still stands.
+        return Reasons(f"The columns' importance could not be measured: {error}")
+
+    remarks = []
+    if args.hold_out == "labels":
+        remarks.append(
+            "Only the pairs that have a held-out label are scored. The intervals hold for these "
+            "labels, and other labels may differ by more."
+        )
+    if data.groups is not None and data.groups.nunique() < _FEW_GROUPS:
+        remarks.append(
+            "Each fold holds out only a few groups, so a column that describes whole groups "
+            "often keeps its value in a shuffle, and its figure is too small."
+        )
+    if data.label_features is not None:
+        remarks.append(_OF_LABEL_FEATURES)
+    return reasons_from(importance, answers.ranker, answers.measure, remarks)

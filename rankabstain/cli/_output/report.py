@@ -15,6 +15,7 @@ from rankabstain._features.attributes import on_offer
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._runtime.versions import versions
+from rankabstain.cli._output.importance import IMPORTANCE_CSS, Reasons
 from rankabstain.cli._output.orders import order_among
 from rankabstain.cli._output.pictures import curves_bytes, graph_bytes, image_bytes, new_axes
 from rankabstain.cli._output.verdict import ERROR_RATES, gamma_at, number_format, verdict
@@ -77,7 +78,7 @@ img { max-width: 100%; } figcaption, .small { font-size: 13px; color: #555; }
 """
 
 
-def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
+def report(evaluation: Evaluation, data: RankingData, args: Namespace, reasons: Reasons) -> str:
     """The whole page."""
     summary = evaluation.summary()
     answers = verdict(evaluation, args.hold_out)
@@ -102,7 +103,7 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>rankabstain: {file_name}</title><style>{_CSS}</style></head><body>
+<title>rankabstain: {file_name}</title><style>{_CSS}{IMPORTANCE_CSS}</style></head><body>
 <h1>{file_name}</h1>
 <div class="verdict">{opening}</div>
 <h2>Results</h2>
@@ -110,6 +111,7 @@ def report(evaluation: Evaluation, data: RankingData, args: Namespace) -> str:
 {folds}. The baseline, <b>constant</b>, ignores the features. Figures are
 means over the folds, with standard errors.{remarks}</p>
 {_result_tables(summary, chosen)}
+<h2>Which features matter</h2><p>{escape(reasons.sentence)}</p>{reasons.html}
 <h2>Correctness and calibration</h2><div class="row">{tradeoff}{calibration}</div>
 {_examples(evaluation, data, chosen, args.threshold)}
 <h2>Measures</h2>{_listing(measures)}

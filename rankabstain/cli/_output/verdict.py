@@ -17,7 +17,8 @@ class Verdict(NamedTuple):
     """The name of the ranker to use, and four answers in plain sentences, which may be empty.
 
     They say whether the `features` help, the `evidence` for that, which `choice` follows from it,
-    and the `expectation` of how many pairs that ranker will order.
+    and the `expectation` of how many pairs that ranker will order. `measure` is the one for which
+    it was chosen, and None unless the features clearly help.
     """
 
     ranker: str
@@ -25,6 +26,7 @@ class Verdict(NamedTuple):
     evidence: str
     choice: str
     expectation: str
+    measure: str | None = None
 
     @property
     def sentences(self) -> list[str]:
@@ -64,7 +66,13 @@ def verdict(evaluation: Evaluation, hold_out: str = "rows") -> Verdict:
     if tests and not winners:
         choice += " More rows, or --cv-repeats, may still show a small gain."
     evidence = _evidence(tests, confidence)
-    return Verdict(ranker, features, evidence, choice, _expectation(evaluation, ranker))
+    chosen_for = None
+    if evaluation._measure in winners:
+        chosen_for = evaluation._measure
+    elif winners and ranker != "constant":
+        chosen_for = "regret"
+    expectation = _expectation(evaluation, ranker)
+    return Verdict(ranker, features, evidence, choice, expectation, chosen_for)
 
 
 def _about_new_labels(evaluation: Evaluation, winners: dict[str, str], evidence: str) -> Verdict:
@@ -80,7 +88,8 @@ def _about_new_labels(evaluation: Evaluation, winners: dict[str, str], evidence:
         f"{_shares_ordered(evaluation, ranker)}. No error target covers those pairs."
     )
     choice = f"For new labels, use --ranker {ranker}, which has the highest {measure}."
-    return Verdict(ranker, "The features help to rank new labels.", evidence, choice, expectation)
+    features = "The features help to rank new labels."
+    return Verdict(ranker, features, evidence, choice, expectation, measure)
 
 
 def number_format(value: float, measure: str = "regret") -> str:
