@@ -191,7 +191,7 @@ def _audit(parser: ArgumentParser) -> None:
     files={"file": None},
     examples=[
         "consensus election.soi --unranked last --threshold 0.6",
-        "consensus election.soi --unranked last --components auto",
+        "consensus election.soi --unranked last --components auto --assignments camps.csv",
         "consensus games.csv --ties equal",
         "consensus ballots.csv --choices rank1..rank5 --unranked last",
         "consensus trial.csv --best-worst best,worst --shown a..c",
@@ -207,6 +207,12 @@ def _consensus(parser: ArgumentParser) -> None:
         type=options.COUNT_OR_AUTO,
         metavar="K",
         help="find K camps, or 'auto' to choose K",
+    )
+    # This stays text, since the check of destinations takes a Path for an input.
+    add(
+        "--assignments",
+        metavar="FILE",
+        help="with --components: write each row's camp and its probability to a .csv or .jsonl",
     )
     add("--threshold", type=options.SHARE, default=0.6, metavar="Q", help="default: 0.6")
     options.add_result_table(parser)

@@ -1,7 +1,6 @@
 """``rankabstain consensus``: one model and one order for all rankings, or one for each camp."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from rankabstain._data.cells import quoted
 from rankabstain._runtime.files import write_files
 from rankabstain.cli._models.rankers import require_ties
+from rankabstain.cli._output.assignments import assignments_file, check_assignments
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.orders import model_fields, order_fields, tie_fields
 from rankabstain.cli._output.pictures import graph_files
@@ -30,6 +30,8 @@ def run(args: Namespace) -> None:
 
 def _run_with_one_model(args: Namespace) -> None:
     """The command without --components."""
+    if args.assignments is not None:
+        raise ValueError("--assignments writes each row's camp, so it needs --components.")
     table_format = check_outputs(args)
     ties = ties_option(args)
     if ties.are_outcomes:
@@ -87,6 +89,7 @@ class _Camp(NamedTuple):
 def _run_with_camps(args: Namespace) -> None:
     """The command with --components."""
     table_format = check_outputs(args, numbered_after="camp-")
+    check_assignments(args)
     if ties_option(args).are_outcomes:
         raise ValueError("--components fits rankings without ties, so it cannot have --ties equal.")
     # Without this, the note on ties would suggest --ties equal.
@@ -102,17 +105,19 @@ def _run_with_camps(args: Namespace) -> None:
             distance=args.distance,
             progress=True,
         )
+        files = assignments_file(args, mixture, data)
     if args.components == "auto" and mixture.bic is not None:
         note(f"Of 1 to {len(mixture.bic)} camps, BIC chose {len(mixture.weights)}.")
+    if args.assignments is None:
+        note("To write each row's camp and its probability, add --assignments FILE.")
     camps = _camps_of(mixture, args)
-    graphs: dict[Path, bytes] = {}
     for camp in camps:
-        graphs |= graph_files(args, f"camp-{camp.number}", camp.order)
+        files |= graph_files(args, f"camp-{camp.number}", camp.order)
 
     if args.out or args.format:
-        deliver(args, table_format, [_row_of(camp, table_format) for camp in camps], graphs)
+        deliver(args, table_format, [_row_of(camp, table_format) for camp in camps], files)
         return
-    write_files(graphs)
+    write_files(files)
     for camp in camps:
         best_first = [quoted(camp.order.labels[j]) for j in camp.model.mode().argsort()]
         print(f"Camp {camp.number}, {camp.share:.1%} ({camp.summary.title})")

@@ -1,0 +1,56 @@
+"""The table of --assignments: the camp that each row of the file most likely belongs to."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from rankabstain._data.targets import check_targets
+from rankabstain.cli._output.results import _ENCODERS, Row, check_destinations, ending_of
+from rankabstain.distributions import Mixture
+from rankabstain.io import RankingData
+
+
+def check_assignments(args: Namespace) -> None:
+    """Refuse a destination that would fail after the work, or replace another file of this run."""
+    if args.assignments is None:
+        return
+    path = Path(args.assignments)
+    if ending_of(path) not in _ENCODERS:
+        raise ValueError(f"{path}: --assignments must end in .csv or .jsonl.")
+    if args.out is not None and path.resolve() == args.out.resolve():
+        raise ValueError(f"{path}: --assignments and --out must be different files.")
+    try:
+        check_destinations([path], args)
+    except ValueError as error:
+        raise ValueError(str(error).replace("another --out", "another --assignments")) from error
+
+
+def assignments_file(args: Namespace, mixture: Mixture, data: RankingData) -> dict[Path, bytes]:
+    """The file's content by its path. Empty if the option was not given."""
+    if args.assignments is None:
+        return {}
+    path = Path(args.assignments)
+    return {path: _ENCODERS[ending_of(path)](_rows(mixture, data))}
+
+
+def _rows(mixture: Mixture, data: RankingData) -> list[Row]:
+    """A record for each row of the data, in their order. Camps are numbered from 1."""
+    probabilities = mixture.responsibilities(data.Y)
+    says_something = check_targets(data.Y).informative
+    ids = list(range(1, len(probabilities) + 1))
+    if data.ids is not None:
+        ids = data.ids.tolist()
+    by_camp = [f"probability_{k + 1}" for k in range(len(mixture.weights))]
+
+    rows = []
+    for number, chances in enumerate(probabilities.tolist()):
+        row: Row = dict.fromkeys(["id", "camp", "probability", *by_camp])
+        row["id"] = ids[number]
+        # A row that compares no labels would get the largest camp, on no evidence of its own.
+        if says_something[number]:
+            row["probability"] = max(chances)
+            row["camp"] = chances.index(max(chances)) + 1
+            row.update(zip(by_camp, chances, strict=True))
+        if data.sample_weight is not None:
+            row["weight"] = float(data.sample_weight[number])
+        rows.append(row)
+    return rows
