@@ -29,12 +29,20 @@ def test_shell_examples_run():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["leaderboard.md", "decisions.md", "populations.md", "saving.md", "attributes.md"]
+    "name",
+    [
+        "leaderboard.md",
+        "decisions.md",
+        "populations.md",
+        "saving.md",
+        "attributes.md",
+        "reasons.md",
+    ],
 )
 def test_a_pages_commands_run_on_the_file_that_it_makes(name):
     page, namespace = (ROOT / "docs" / name).read_text("utf-8"), {}
     for example in doctest.DocTestParser().get_examples(
-        re.split("## Make|## Do |## Who|## What if", page)[0]
+        re.split("## Make|## Do |## Who|## What if|## Which features", page)[0]
     ):
         exec(example.source, namespace)
     commands = re.findall(r"^rankabstain (.*)", page, re.M)
