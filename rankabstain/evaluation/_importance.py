@@ -11,7 +11,6 @@ from rankabstain._estimators.routing import seeded
 from rankabstain._features.attributes import attribute_columns
 from rankabstain._types import Array, Labels
 from rankabstain.evaluation._evaluation import Evaluation
-from rankabstain.evaluation._fold import Study
 from rankabstain.evaluation._grid import run_grid
 from rankabstain.evaluation._shuffling import (
     MOST_COLUMNS,
@@ -111,7 +110,7 @@ def column_importance(
         rows = _some_voters(fold.test, rows_per_fold, rng)
         trials.append(Trial(ranker, study, fold, rows, shuffles, measure, (seed, number)))
 
-    columns = _own_columns(study, targets.labels)
+    columns = _own_columns(study.X, targets.labels)
     n_columns = len(columns)
     if n_columns > MOST_COLUMNS:
         (places,) = run_grid(shortlist, [(trials[0], columns)], **grid_options)
@@ -135,9 +134,9 @@ def column_importance(
     )
 
 
-def _own_columns(study: Study, labels: Labels) -> list[Column]:
+def _own_columns(X: pd.DataFrame, labels: Labels) -> list[Column]:
     """The columns of X, of which "price[bus]" and "price[car]" are the one column "price"."""
-    names = list(study.X)
+    names = list(X)
     try:
         attributes = attribute_columns(names, labels)
     except ValueError:
