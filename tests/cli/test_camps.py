@@ -74,7 +74,7 @@ def test_a_counted_line_of_preflib_is_one_row_with_its_voters():
     ("command", "cause"),
     [
         ([*ASSIGN, "t.csv"], "is an input file; choose another --assignments"),
-        ([*ASSIGN, "rows.xlsx"], "must end in .csv or .jsonl"),
+        ([*ASSIGN, "rows.txt"], "must end in .csv, .jsonl or .xlsx"),
         ([*ASSIGN, "o.csv", "--out", "./o.csv"], "different files"),
         (["consensus", "t.csv", "--assignments", "o.csv"], "needs --components"),
     ],

@@ -208,11 +208,11 @@ def _consensus(parser: ArgumentParser) -> None:
         metavar="K",
         help="find K camps, or 'auto' to choose K",
     )
-    # This stays text, since the check of destinations takes a Path for an input.
     add(
         "--assignments",
+        type=Path,
         metavar="FILE",
-        help="with --components: write each row's camp and its probability to a .csv or .jsonl",
+        help="with --components: write each row's camp and its probability to this table",
     )
     add("--threshold", type=options.SHARE, default=0.6, metavar="Q", help="default: 0.6")
     options.add_result_table(parser)

@@ -8,11 +8,11 @@ import pandas as pd
 from rankabstain._data.cells import quoted
 from rankabstain._runtime.files import write_files
 from rankabstain.cli._models.rankers import require_ties
-from rankabstain.cli._output.assignments import assignments_file, check_assignments
+from rankabstain.cli._output.assignments import assignments_file
 from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.orders import model_fields, order_fields, tie_fields
 from rankabstain.cli._output.pictures import graph_files
-from rankabstain.cli._output.results import Row, check_outputs, deliver
+from rankabstain.cli._output.results import Row, check_outputs, check_second_table, deliver
 from rankabstain.cli._reading.files import read_rankings, ties_option
 from rankabstain.distributions import Mixture, _get_family, _Summary
 from rankabstain.orders import PartialOrder
@@ -89,7 +89,8 @@ class _Camp(NamedTuple):
 def _run_with_camps(args: Namespace) -> None:
     """The command with --components."""
     table_format = check_outputs(args, numbered_after="camp-")
-    check_assignments(args)
+    if args.assignments is not None:
+        check_second_table(args.assignments, "--assignments", args)
     if ties_option(args).are_outcomes:
         raise ValueError("--components fits rankings without ties, so it cannot have --ties equal.")
     # Without this, the note on ties would suggest --ties equal.

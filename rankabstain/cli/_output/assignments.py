@@ -4,32 +4,16 @@ from argparse import Namespace
 from pathlib import Path
 
 from rankabstain._data.targets import check_targets
-from rankabstain.cli._output.results import _ENCODERS, Row, check_destinations, ending_of
+from rankabstain.cli._output.results import Row, ending_of, table_bytes
 from rankabstain.distributions import Mixture
 from rankabstain.io import RankingData
-
-
-def check_assignments(args: Namespace) -> None:
-    """Refuse a destination that would fail after the work, or replace another file of this run."""
-    if args.assignments is None:
-        return
-    path = Path(args.assignments)
-    if ending_of(path) not in _ENCODERS:
-        raise ValueError(f"{path}: --assignments must end in .csv or .jsonl.")
-    if args.out is not None and path.resolve() == args.out.resolve():
-        raise ValueError(f"{path}: --assignments and --out must be different files.")
-    try:
-        check_destinations([path], args)
-    except ValueError as error:
-        raise ValueError(str(error).replace("another --out", "another --assignments")) from error
 
 
 def assignments_file(args: Namespace, mixture: Mixture, data: RankingData) -> dict[Path, bytes]:
     """The file's content by its path. Empty if the option was not given."""
     if args.assignments is None:
         return {}
-    path = Path(args.assignments)
-    return {path: _ENCODERS[ending_of(path)](_rows(mixture, data))}
+    return {args.assignments: table_bytes(_rows(mixture, data), ending_of(args.assignments))}
 
 
 def _rows(mixture: Mixture, data: RankingData) -> list[Row]:

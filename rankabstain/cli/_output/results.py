@@ -22,18 +22,18 @@ from rankabstain.cli._output.workbook import require_workbooks, workbook_bytes
 Row: TypeAlias = dict[str, Any]
 
 # The options that name something to write. Every other path among the arguments is an input.
-_OUTPUT_OPTIONS = ("out", "graph_dir", "plot", "cache")
+_OUTPUT_OPTIONS = ("out", "graph_dir", "plot", "cache", "assignments")
 # A spreadsheet would run a cell that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def check_destinations(outputs: Iterable[Path], args: Namespace) -> None:
+def check_destinations(outputs: Iterable[Path], args: Namespace, flag: str = "--out") -> None:
     """Fail if a result could not be written, or would replace an input."""
     inputs = _input_files(args)
     for output in outputs:
         check_writable(output)
         if output.exists() and any(output.samefile(path) for path in inputs):
-            raise ValueError(f"{output} is an input file; choose another --out.")
+            raise ValueError(f"{output} is an input file; choose another {flag}.")
 
 
 def _input_files(args: Namespace) -> list[Path]:
@@ -76,6 +76,22 @@ def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
     return table_format
 
 
+def check_second_table(path: Path, flag: str, args: Namespace) -> None:
+    """Check the destination of a table that is written beside that of --out."""
+    if ending_of(path) not in _ENCODERS:
+        raise ValueError(f"{path}: {flag} must end in .csv, .jsonl or .xlsx.")
+    if args.out is not None and path.resolve() == args.out.resolve():
+        raise ValueError(f"{path}: {flag} and --out must be different files.")
+    check_destinations([path], args, flag)
+    if ending_of(path) == "xlsx":
+        require_workbooks()
+
+
+def table_bytes(rows: Sequence[Row], table_format: str) -> bytes:
+    """The rows as a file with this ending."""
+    return _ENCODERS[table_format](rows)
+
+
 def _table_format(args: Namespace) -> str:
     """That of --format, or else the one that the ending of --out stands for."""
     if args.format:
@@ -98,7 +114,7 @@ def deliver(
     args: Namespace, table_format: str, rows: Sequence[Row], other_files: dict[Path, bytes]
 ) -> None:
     """Write the rows to --out or to standard output, together with the other files."""
-    deliver_bytes(args, _ENCODERS[table_format](rows), other_files)
+    deliver_bytes(args, table_bytes(rows, table_format), other_files)
 
 
 def deliver_bytes(args: Namespace, content: bytes, other_files: dict[Path, bytes]) -> None:
