@@ -62,6 +62,10 @@ class Evaluation:
     _study: Study | None = field(default=None, repr=False)
     _voters: Array | None = field(default=None, repr=False)
 
+    def __getstate__(self) -> dict[str, object]:
+        # Results that are stored or passed on must not carry the user's data with them.
+        return vars(self) | {"_study": None, "_voters": None}
+
     def summary(self) -> pd.DataFrame:
         """A row for each ranker: each measure's mean over the folds, and its standard error.
 
