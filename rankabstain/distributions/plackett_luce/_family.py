@@ -64,7 +64,7 @@ class _Local(LocalModel):
 
     def __init__(self, targets: Targets, weights: Array) -> None:
         self.targets = targets
-        self._fitter = Fitter(targets)
+        self._fitter = Fitter(targets, firm=True)
         # Whether there are many rows, most of which repeat an answer.
         self._repeats = False
         if len(targets) > _MANY_ROWS:

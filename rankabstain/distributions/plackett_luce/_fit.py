@@ -6,7 +6,7 @@ vector instructions run. No result depends on the other lanes.
 
 Each round has three steps: the derivatives, `_solve` and `_advance`. Python calls them in turn,
 since a kernel that called them would compile each a second time, and would compile the one for
-ties even where there are none.
+ties even where there are none. With many labels, `_conjugate.py` does the first two in its own way.
 """
 
 import math
@@ -20,13 +20,19 @@ from rankabstain._data.targets import Targets
 from rankabstain._runtime.kernels import bare_kernel, unsigned
 from rankabstain._runtime.memory import aligned_zeros
 from rankabstain._types import Array
+from rankabstain.distributions.plackett_luce._conjugate import WIDEST, conjugate_steps, rough_start
 from rankabstain.distributions.plackett_luce._likelihood import (
     WIDE,
     WORK_ROWS,
     merge_close,
     set_derivatives,
 )
-from rankabstain.distributions.plackett_luce._untied import SLOTS, untied_derivatives, untied_spans
+from rankabstain.distributions.plackett_luce._untied import (
+    SLOTS,
+    are_unsuited,
+    untied_derivatives,
+    untied_spans,
+)
 
 # A fit is given up after this many rounds.
 _MOST_STEPS = 500
@@ -37,6 +43,8 @@ _HARMLESS_STEP = 1e-2
 _LONGEST_STEP = 200.0
 # With more labels, the Hessians of several sets would take too much memory.
 _MOST_LABELS = 256
+# From this many labels on, conjugate gradients are faster than whole Hessians.
+_MANY_LABELS = 40
 # A lone set of at least this many votes is worth sharing out among the lanes.
 _MANY_VOTES = 100
 
@@ -48,11 +56,17 @@ _SPAN = 3  # The most by which the whole step changes a gap between two log-wort
 
 
 class Fitter:
-    """Fits log-worths to weighted sets of these rows."""
+    """Fits log-worths to weighted sets of these rows.
 
-    def __init__(self, targets: Targets) -> None:
+    If every prior will be `firm`, and not just a trace that stands for none, it may use conjugate
+    gradients.
+    """
+
+    def __init__(self, targets: Targets, firm: bool = False) -> None:
         self._chains = targets.chains
         self._spans = untied_spans(targets.chains)
+        self._by_conjugates = firm and targets.m >= _MANY_LABELS
+        self._may_tie = are_unsuited(self._spans)
 
     def log_worths(self, votes: Votes, center: Array, prior: float, tolerance: float) -> Array:
         """(sets, m): the best log-worths u, under the penalty ``prior / 2 * |u - center|²``.
@@ -70,6 +84,9 @@ class Fitter:
 
         u = np.empty((n, m))
         u[:] = center
+        data = (*self._chains, self._may_tie, *votes)
+        if self._by_conjugates and np.ptp(center) <= WIDEST / 2:
+            rough_start(data, u, center, prior)
         steps = np.zeros((n, m))
         last_steps = np.zeros((n, 4))
         new_steps = np.empty((m, _padded(min(n, lanes))))
@@ -78,8 +95,13 @@ class Fitter:
         for first in range(0, n, lanes):
             sets = np.arange(first, min(first + lanes, n))
             for _ in range(_MOST_STEPS):
-                gradient, H = derivatives.at(u, sets)
-                _solve(u, sets, center, prior, gradient, H, new_steps, pins, _padded(len(sets)))
+                if self._by_conjugates and np.ptp(u[sets], axis=1).max() <= WIDEST:
+                    gradient = derivatives.gradient
+                    conjugate_steps(data, u, sets, center, prior, gradient, new_steps)
+                else:
+                    gradient, H = derivatives.at(u, sets)
+                    padded = _padded(len(sets))
+                    _solve(u, sets, center, prior, gradient, H, new_steps, pins, padded)
                 n_active = _advance(u, sets, gradient, new_steps, steps, last_steps, tolerance)
                 sets = sets[:n_active]
                 if n_active == 0:

@@ -33,6 +33,11 @@ def untied_spans(chains: Chains) -> Array:
     return spans
 
 
+def are_unsuited(spans: Array) -> Array:
+    """Boolean (rows,): the row has several chains, or a tie before its last place."""
+    return spans[:, _END] < spans[:, _BEGIN]
+
+
 @bare_kernel
 def _find_spans(first: Array, start: Array, group_end: Array, spans: Array) -> None:
     """Fill the result of `untied_spans`."""
