@@ -70,8 +70,9 @@ def squared_error(values: Array, targets: Targets, rows: Array | slice, weights:
     scored = true
     if targets.ties_count:
         scored = true | false
-    errors = (values - true) * scored
-    by_row = (errors**2).sum(axis=(1, 2))
+    errors = values - true
+    errors *= scored
+    by_row = np.einsum("kij,kij->k", errors, errors)
     return float((by_row * weights[rows]).sum())
 
 
