@@ -32,7 +32,7 @@ _TRACE_OF_PRIOR = 1e-6
 # Firth's fit ends when no log-worth would move by more than this many of its standard errors.
 _TOLERANCE = 2e-3
 # It also ends with a step shorter than this, which changes the errors by at most about this share.
-_LAST_STEP = 3e-3
+_LAST_STEP = 1e-2
 _MOST_ROUNDS = 200
 # Newton's method ends with a step that gains less log-likelihood than one of these. Each round of
 # Firth's fit is refined by the next, and the first needs only to come near.
