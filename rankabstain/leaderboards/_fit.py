@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, ndtri
 
 from rankabstain._data.matches import MatchTargets
@@ -18,7 +18,6 @@ from rankabstain.leaderboards._covariates import Covariates
 from rankabstain.leaderboards._errors import Promise, of_groups, of_independent_rows
 from rankabstain.leaderboards._groups import cautions_about_groups
 from rankabstain.orders import PartialOrder
-from rankabstain.thresholding import threshold
 
 # The quantile of the plausible chances that is the weak preference, as in LVPC.
 _ALPHA = 0.1
@@ -101,7 +100,7 @@ def fit_board(
     u = fit.log_worths
     supported = _chains_of_results(likelihood)
     # Whatever follows from true assertions is true too, so the transitive closure adds no risk.
-    closed = threshold(supported & errors.established, 0.5, keep_values=False).matrix
+    closed = _closure(supported & errors.established)
     order = order_of(closed, u, labels)
     weak = expit(u[:, None] - u + ndtri(_ALPHA) * errors.of_pairs) * supported
     np.fill_diagonal(weak, 1)
@@ -132,10 +131,23 @@ def _chains_of_results(likelihood: _PooledLikelihood) -> Array:
     count, circle = connected_components(not_lost, connection="strong")
     # The labels of a circle all lead to each other, so only the circles need to be searched.
     better, worse = not_lost.nonzero()
-    between_circles = np.zeros((count, count), bool)
+    between_circles = np.eye(count, dtype=bool)
     between_circles[circle[better], circle[worse]] = True
-    steps = shortest_path(sparse.csr_array(between_circles), unweighted=True)
-    return np.isfinite(steps)[np.ix_(circle, circle)]
+    return _closure(between_circles)[np.ix_(circle, circle)]
+
+
+def _closure(edges: Array) -> Array:
+    """The transitive closure of boolean (m, m) edges.
+
+    Each product doubles the length of the paths. That suits one large relation that is nearly
+    closed, where `threshold` suits many small ones that may have cycles.
+    """
+    while True:
+        floats = edges.astype(np.float32)
+        longer = edges | (floats @ floats > 0)
+        if np.array_equal(longer, edges):
+            return edges
+        edges = longer
 
 
 def _table(u: Array, errors: Array, order: PartialOrder, comparisons: Array) -> pd.DataFrame:
