@@ -32,6 +32,7 @@ class _Data:
     #   attributes          for each column of the option `attributes`, the labels that have it
     #   label_kinds         the kind of each label feature, by name
     #   labels              all labels, if there are attributes or label features
+    #   by                  set by a command that reads this column or key as the only feature
     #   first_index, width  for a LIBSVM file, in the place of all others
     _layout: dict[str, Any] = field(default_factory=dict, repr=False)
 

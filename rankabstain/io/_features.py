@@ -85,8 +85,9 @@ def read_like(
 
     sheet = file.table()
     if layout.get("transposed"):
-        key = name_column(sheet, sheet.find(layout["id"]))
-        sheet = transposed(sheet, key, [column for column in sheet.cells if column != key])
+        key = name_column(sheet, sheet.find_key(layout["id"]))
+        instances = [column for column in sheet.cells if column not in sheet.parts(key)]
+        sheet = transposed(sheet, key, instances)
     else:
         check_rows(sheet)
     attributes = attributes_like(sheet, layout)
@@ -137,10 +138,15 @@ def _sparse_like(file: File, layout: dict[str, Any]) -> Sparse:
 
 def _usual_features_file(sheet: Sheet, layout: dict[str, Any]) -> FilePath | None:
     """The table to look in, if the new rows name their instances but do not hold the features."""
-    is_present = [sheet.find(name) is not None for name in layout["kinds"]]
-    if all(is_present) or not sheet.find(layout["lines"]["instance"]):
+    instance = sheet.find_key(layout["lines"]["instance"])
+    if instance is None:
         return None
-    if any(is_present) and not sheet.find(layout["lines"]["label"]):
+    # The parts of a key are features too, but a file that only names its instances has them.
+    further = [name for name in layout["kinds"] if sheet.find(name) not in sheet.parts(instance)]
+    is_present = [sheet.find(name) is not None for name in further]
+    if all(is_present):
+        return None
+    if any(is_present) and not sheet.find_key(layout["lines"]["label"]):
         # This is a table of features that lacks some, and the error will name them.
         return None
     return features_file(sheet.path) or layout.get("features_file")
@@ -151,6 +157,9 @@ def _match_columns(sheet: Sheet, layout: dict[str, Any]) -> None:
     names = list(layout.get("kinds", {}))
     # As in the options, a name may differ in letter case.
     columns = {name: sheet.find(name) for name in names}
+    if "by" in layout:
+        columns[layout["by"]] = sheet.find_key(layout["by"])
+    width = len(sheet.cells)
     sheet.cells |= {name: sheet.cells[column] for name, column in columns.items() if column}
     absent = [name for name in names if name not in sheet.cells]
     if absent:
@@ -161,23 +170,23 @@ def _match_columns(sheet: Sheet, layout: dict[str, Any]) -> None:
         if (
             "attributes" in layout
             and "lines" in layout
-            and not sheet.find(layout["lines"]["label"])
+            and not sheet.find_key(layout["lines"]["label"])
         ):
             cause += f" A long table needs the column {layout['lines']['label']!r}."
         elif "lines" in layout:
             cause += " If another table has them, set the option `features`."
         raise sheet.fault(cause)
     # The generated names hold only if the file has all the training columns, or just the features.
-    if sheet.headless and len(sheet.cells) != layout["width"] and list(sheet.cells) != names:
+    if sheet.headless and width != layout["width"] and list(sheet.cells) != names:
         cause = "without a header, its columns must stand where the training file's do."
         raise sheet.fault(cause, 0)
 
 
 def _indexed_by_id(X: pd.DataFrame, sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame:
     """The features, with the rows' names as their index if the sheet has any."""
-    key = sheet.find(layout.get("id") or "") or sheet.row_names
+    key = sheet.find_key(layout.get("id") or "") or sheet.row_names
     if key is None and "lines" in layout:
-        key = sheet.find(layout["lines"]["instance"])
+        key = sheet.find_key(layout["lines"]["instance"])
     if key is None:
         return X
     ids = pd.Index(sheet.names(key))

@@ -17,6 +17,8 @@ from rankabstain.io._values.roles import feature_kinds
 
 # The options `text` and `drop` are about the table of rows, and would not help here.
 _ADVICE = "Correct it, or remove the column."
+# A key is looked for among this many of the first columns.
+_MOST_PARTS = 8
 
 
 def with_label_features(data: RankingData, path: FilePath, format: dict[str, Any]) -> RankingData:
@@ -76,8 +78,13 @@ def _key_column(sheet: Sheet, labels: list[str], layout: dict[str, Any]) -> str:
     # Numbered labels could also be found among the numbers of the rows, so those are tried last.
     columns = sorted(sheet.cells, key=lambda column: column == sheet.row_names)
     if "lines" in layout:
-        namesake = sheet.find(layout["lines"]["label"])
-        columns.sort(key=lambda column: column != namesake)
+        namesake = sheet.find_key(layout["lines"]["label"])
+        if namesake is not None:
+            columns.insert(0, namesake)
+    if all("+" in label for label in labels):
+        # The labels may be keys, whose parts then lead this table.
+        in_order = list(sheet.cells)[:_MOST_PARTS]
+        columns += ["+".join(in_order[:stop]) for stop in range(2, len(in_order) + 1)]
     spelled = label_spelled_as_in(labels)
     for column in columns:
         found = set(labels).intersection(map(spelled, sheet.cells[column].distinct))

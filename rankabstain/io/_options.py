@@ -51,7 +51,7 @@ class Roles:
             sheet.row_names,
         ]
         reserved = [column for column in single_columns if column]
-        return reserved + self.group_columns(sheet) + sheet.select(self.drop, "drop")
+        return sheet.parts(*reserved, *self.group_columns(sheet), *sheet.select(self.drop, "drop"))
 
     def group_columns(self, sheet: Sheet) -> list[str]:
         """A column for each kind of group."""
@@ -62,7 +62,8 @@ class Roles:
 
     def text_columns(self, sheet: Sheet) -> list[str]:
         """The columns that the user wants read as categories."""
-        return sheet.select(self.text, "text")
+        columns = sheet.select(self.text, "text")
+        return list(dict.fromkeys([*columns, *sheet.parts(*columns)]))
 
     def named_columns(self, sheet: Sheet) -> list[str]:
         """All columns that have a role."""

@@ -222,7 +222,7 @@ def read_column(args: Namespace, path: Path, layout: dict[str, Any], name: str) 
     """One column of new rows as text, for the option --by."""
     layout = layout | {"attributes": {}}
     try:
-        return _read_like(args, path, layout | {"kinds": {name: "text"}})
+        return _read_like(args, path, layout | {"kinds": {name: "text"}, "by": name})
     except ValueError as error:
         # The reader takes the column for a feature of training.
         message = (

@@ -58,7 +58,7 @@ def fields_beside(
     ignored = []
     # Even without features, a layout that was only detected must not have a rival.
     if isinstance(target, pd.DataFrame) and (reads_features or options.detected):
-        taken = {*columns, *options.roles.reserved_columns(sheet)}
+        taken = {*sheet.parts(*columns), *options.roles.reserved_columns(sheet)}
         free = [column for column in sheet.cells if column not in taken]
         ignored += _copy_as_numbers(sheet, free, target, columns[0], options)
         ignored += [column for column in free if _is_copy_as_orders(sheet, column, target)]

@@ -120,7 +120,7 @@ def attributes_like(sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame | None
     """
     if "labels" not in layout or "lines" not in layout:
         return None
-    label_column = sheet.find(layout["lines"]["label"])
+    label_column = sheet.find_key(layout["lines"]["label"])
     if label_column is None:
         return None
     known = layout["labels"]
@@ -156,7 +156,7 @@ def attributes_like(sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame | None
 
 def _column(sheet: Sheet, name: str, role: str) -> str:
     """The column of new rows that had this name and role in training."""
-    column = sheet.find(name)
+    column = sheet.find_key(name)
     if column is None:
         cause = f"{shown(name)}, which {role} in training, is not among its columns"
         raise sheet.fault(f"{cause}, {listing(sheet.cells)}.")

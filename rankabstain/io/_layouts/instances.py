@@ -69,7 +69,7 @@ def one_row_an_instance(sheet: Sheet, lines: dict[str, Any], feature_columns: li
 
     `lines` is what `read_instances` noted about the training file.
     """
-    key = sheet.find(lines["instance"])
+    key = sheet.find_key(lines["instance"])
     if key is None:
         return sheet
     if not holds_runs(sheet):
@@ -82,7 +82,7 @@ def one_row_an_instance(sheet: Sheet, lines: dict[str, Any], feature_columns: li
         if not len(differing):
             continue
         # Without labels, rows that share a name but not their features are separate questions.
-        if sheet.find(lines["label"]) is None:
+        if sheet.find_key(lines["label"]) is None:
             return sheet
         raise sheet.fault(_DIFFERS, differing[0], column)
     sheet.note(f"{len(sheet)} lines hold {counted(len(first_rows), 'instance')}")
@@ -94,10 +94,10 @@ def look_up_features(sheet: Sheet, features: Sheet, layout: dict[str, Any]) -> S
     # In training, the instances' column may have had a different name in each table.
     name_in_lines = layout["lines"]["instance"]
     name_in_features = layout["id"]
-    instance_column = sheet.find(name_in_lines) or sheet.find(name_in_features) or name_in_lines
-    (instance_column,) = sheet.select([instance_column], "features")
-    key = features.find(name_in_features) or features.find(name_in_lines) or features.row_names
-    (key,) = features.select([key or name_in_lines], "id")
+    instance_column = sheet.find_key(name_in_lines) or sheet.find_key(name_in_features)
+    (instance_column,) = sheet.select([instance_column or name_in_lines], "features")
+    key = features.find_key(name_in_features) or features.find_key(name_in_lines)
+    (key,) = features.select([key or features.row_names or name_in_lines], "id")
 
     features = _without_repetitions(features, key, layout["lines"]["repeats"])
     rows = _rows_of_instances(sheet, instance_column, features, key)
@@ -151,15 +151,18 @@ def _fields_from_lines(sheet: Sheet, columns: list[str], roles: Roles) -> Fields
     key = columns[0]
     instances = sheet.cells[key].codes
     reserved = roles.reserved_columns(sheet)
-    other_columns = [column for column in sheet.cells if column not in columns]
+    other_columns = _columns_beside(sheet, columns)
     differing = {column: _differing_rows(sheet, key, column) for column in other_columns}
     for column in (
         *roles.group_columns(sheet),
         sheet.select_one(roles.by, "by"),
         sheet.select_one(roles.weight, "weight"),
     ):
-        if column in differing and len(differing[column]):
-            raise sheet.fault(_DIFFERS, differing[column][0], column)
+        if column is None or column in columns:
+            continue
+        rows = _differing_rows(sheet, key, column)
+        if len(rows):
+            raise sheet.fault(_DIFFERS, rows[0], column)
     if sheet.weights is not None:
         rows = _rows_unlike_the_first(instances, sheet.weights)
         if len(rows):
@@ -176,10 +179,15 @@ def _fields_from_lines(sheet: Sheet, columns: list[str], roles: Roles) -> Fields
             if not roles.skip_features:
                 _warn_of_a_lost_feature(sheet, key, column, differing[column])
     first_lines = sheet.take(_first_rows(instances))
-    roles = replace(roles, id=roles.id or key)
-    fields = read_other_columns(first_lines, roles, taken=[*columns, *ignored])
+    fields = read_other_columns(first_lines, roles, [*columns[1:], *ignored], instance=key)
     fields["ignored"] = tuple(ignored)
     return fields
+
+
+def _columns_beside(sheet: Sheet, columns: list[str]) -> list[str]:
+    """The columns that are none of these, and no part of them."""
+    taken = sheet.parts(*columns)
+    return [column for column in sheet.cells if column not in taken]
 
 
 def _warn_of_a_lost_feature(sheet: Sheet, key: str, column: str, differing: Array) -> None:
@@ -204,7 +212,7 @@ def _fields_from_features(
     sheet: Sheet, columns: list[str], features: Sheet, options: Options
 ) -> Fields:
     """The shared fields, from a table of features."""
-    usual_key = features.find(columns[0]) or features.row_names or columns[0]
+    usual_key = features.find_key(columns[0]) or features.row_names or columns[0]
     (key,) = features.select([options.roles.id or usual_key], "id")
     taken = []
     if _has_repetitions(features, key):
@@ -215,11 +223,10 @@ def _fields_from_features(
     rows_without_results = np.setdiff1d(np.arange(len(features)), rows)
     in_order = features.take(np.r_[rows, rows_without_results])
 
-    fields = read_other_columns(in_order, replace(options.roles, id=key), taken)
+    fields = read_other_columns(in_order, options.roles, taken, instance=key)
     fields["_layout"]["features_file"] = features.path
     sheet.note_about(features.path, features.notes)
-    other_columns = [column for column in sheet.cells if column not in columns]
-    fields["ignored"] = tuple(dict.fromkeys([*other_columns, *taken]))
+    fields["ignored"] = tuple(dict.fromkeys([*_columns_beside(sheet, columns), *taken]))
     return fields
 
 

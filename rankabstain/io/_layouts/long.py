@@ -16,6 +16,7 @@ from rankabstain.io._layouts._results import fields_from_scores
 from rankabstain.io._layouts.attributes import Lines, add_attributes, named_attributes
 from rankabstain.io._layouts.instances import read_instances, varying_columns
 from rankabstain.io._options import REPEATS, Options
+from rankabstain.io._source import as_options, shown
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import read_label_columns
@@ -132,12 +133,27 @@ def _wide_table(
         instance = sheet.cells[instance_column][row]
         label = sheet.cells[label_column][row]
         cure = f"Set the option `repeats` to one of {', '.join(REPEATS)}."
+        for column in _columns_that_tell_apart(sheet, columns)[:1]:
+            as_key = as_options(long=",".join([f"{instance_column}+{column}", *columns[1:]]))
+            cure += f" If each {shown(column)} is an instance of its own, use {as_key}."
         cause = f"{instance!r} has a second score for {label!r}. {cure}"
         raise sheet.fault(cause, row, label_column)
     else:
         table = _combined(cells, scores, shape, options.repeats)
         sheet.note(f"{len(repeats)} repeated scores were combined by their {options.repeats}")
     return pd.DataFrame(table, columns=labels)
+
+
+def _columns_that_tell_apart(sheet: Sheet, columns: list[str]) -> list[str]:
+    """The columns that would leave no repeated line, as a further part of the instance."""
+    taken = sheet.parts(*columns)
+    found = []
+    for column in list(sheet.cells)[:_SEARCHED_COLUMNS]:
+        if column in taken or 2 * len(sheet.cells[column].distinct) > len(sheet):
+            continue
+        if len(sheet.cells["+".join([*columns[:2], column])].distinct) == len(sheet):
+            found.append(column)
+    return found
 
 
 def _combined(cells: Array, scores: Array, shape: tuple[int, int], statistic: str) -> Array:

@@ -121,7 +121,7 @@ def transpose_for_layout(
 
 def _apply_drop(sheet: Sheet, key: str, drop: Columns) -> tuple[list[str], list[str]]:
     """The columns that remain beside the key, and the items of `drop` that must name rows."""
-    dropped_columns = {key}
+    dropped_columns = set(sheet.parts(key))
     dropped_rows = []
     for item in option_items(drop) or []:
         try:

@@ -13,12 +13,18 @@ from rankabstain._data.cells import BLANK, ERROR, UNCOMPUTED
 from rankabstain._types import Array
 from rankabstain.io._source import FilePath, fault, listing, shown, tidy
 from rankabstain.io._table.cells import Cells
+from rankabstain.io._table.keys import CellsByName, key_parts
 
 # A list of names, or text such as "a,b" or the range "a..e".
 Columns: TypeAlias = str | Sequence[str] | None
 # Given a cell that cannot be read, it says what to do about it.
 Advice: TypeAlias = Callable[[str], str]
 Row: TypeAlias = int | np.integer
+
+# The options that take keys such as "a+b", each with how many of its first columns may be one.
+_KEYS_IN = {"id": 1, "by": 1, "group": 2, "long": 2, "pairs": 3, "matches": 3, "wins": 2}
+# In these options, any item may be a key.
+_ANY_KEYS_IN = ("drop", "text", "features", "shown", "choices", "best_worst")
 
 
 @dataclass
@@ -52,6 +58,9 @@ class Sheet:
     habits: dict[str, Any] = field(default_factory=dict)
     # What was skipped, merged or assumed, for the user.
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.cells = CellsByName(self.cells)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -91,6 +100,20 @@ class Sheet:
             return candidates[0]
         return None
 
+    def find_key(self, name: str) -> str | None:
+        """As `find`, or else the key "a+b" as the file spells its parts. `cells` has that too."""
+        return self.find(name) or "+".join(key_parts(name, self.find)) or None
+
+    def parts(self, *columns: str) -> list[str]:
+        """These columns, with its parts in the place of each key."""
+        parts = []
+        for column in columns:
+            if column in self.cells:
+                parts.append(column)
+            else:
+                parts += key_parts(column, self.find)
+        return parts
+
     def _asks_about(self, column: str, label: str) -> bool:
         """Whether the column is a survey's "Question [label]" or "Question - label"."""
         if column.casefold().endswith(f"[{label}]"):
@@ -115,7 +138,10 @@ class Sheet:
             if start <= end:
                 return columns[start : end + 1]
             return columns[end : start + 1][::-1]
-        return []
+        key = self.find_key(item)
+        if key is None:
+            return []
+        return [key]
 
     def select(self, wanted: Columns, option: str) -> list[str]:
         """The columns that the value of an option names."""
@@ -135,6 +161,11 @@ class Sheet:
             columns += span
         if len(set(columns)) < len(columns):
             raise self.fault(f"`{option}` names a column twice.")
+        if option not in _ANY_KEYS_IN:
+            for column in columns[_KEYS_IN.get(option, 0) :]:
+                if column not in self.cells:
+                    cause = f"`{option}` needs one column in the place of {column!r}."
+                    raise self.fault(f"{cause} A plus sign joins names, and adds no numbers.")
         return columns
 
     def select_one(self, wanted: str | None, option: str) -> str | None:
@@ -157,8 +188,9 @@ class Sheet:
         cells = self.cells[column]
         if "" in cells.distinct:
             raise self.fault("the cell is empty.", cells.index(""), column)
-        if UNCOMPUTED in cells.distinct:
-            raise self.cell_fault(column, UNCOMPUTED, "")
+        for part in self.parts(column):
+            if UNCOMPUTED in self.cells[part].distinct:
+                raise self.cell_fault(part, UNCOMPUTED, "")
         return cells
 
     def names(self, column: str) -> pd.Series:
@@ -167,10 +199,11 @@ class Sheet:
 
     def check_no_error(self, column: str) -> None:
         """Refuse a cell such as #REF! among groups or instances, where all would count as one."""
-        for cell in self.cells[column].distinct:
-            # A name such as #metoo! has the form of an error too, but Excel's are in capitals.
-            if cell.startswith("#") and cell == cell.upper() and ERROR.fullmatch(cell):
-                raise self.cell_fault(column, cell, "is a spreadsheet's error, and not a name.")
+        for part in self.parts(column):
+            for cell in self.cells[part].distinct:
+                # A name such as #metoo! has the form of an error too, but Excel's are in capitals.
+                if cell.startswith("#") and cell == cell.upper() and ERROR.fullmatch(cell):
+                    raise self.cell_fault(part, cell, "is a spreadsheet's error, and not a name.")
 
     def take(self, rows: Array) -> "Sheet":
         """The sheet of these rows."""

@@ -89,6 +89,9 @@ def read_label_columns(
     names = []
     for column in columns:
         names += sheet.filled(column).distinct
+        if column not in sheet.cells:
+            # Within a key, an error no longer looks like one.
+            sheet.check_no_error(column)
     labels = labels_among(sheet, columns, names, listed)
     index = pd.Index(labels, dtype=object)
     positions = []

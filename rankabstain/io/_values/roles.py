@@ -22,10 +22,18 @@ _WILD_SHARE = 0.9
 _FEWEST_WEIGHTS = 10
 
 
-def read_other_columns(sheet: Sheet, roles: Roles, taken: Collection[str]) -> Fields:
-    """The fields that all results share, from the columns that are not `taken`."""
+def read_other_columns(
+    sheet: Sheet, roles: Roles, taken: Collection[str], instance: str | None = None
+) -> Fields:
+    """The fields that all results share, from the columns that are not `taken`.
+
+    The column `instance` names the rows, unless `id` is set. If it is a key, its parts describe
+    the instance, and so are features.
+    """
+    if instance in sheet.cells:
+        taken = [*taken, instance]
     kinds, categorical = feature_kinds(sheet, roles, taken)
-    id_column = sheet.select_one(roles.id, "id") or sheet.row_names
+    id_column = sheet.select_one(roles.id, "id") or instance or sheet.row_names
     fields: Fields = {"groups": _groups(sheet, roles), "ids": None}
     fields["sample_weight"] = _weights(sheet, roles)
     fields["X"] = feature_table(sheet, kinds, categorical)
@@ -47,7 +55,7 @@ def feature_kinds(
     sheet: Sheet, roles: Roles, taken: Collection[str]
 ) -> tuple[dict[str, str], set[str]]:
     """The kind of each column that is a feature, and the columns of text that are categorical."""
-    not_features = {*taken, *roles.reserved_columns(sheet)}
+    not_features = {*sheet.parts(*taken), *roles.reserved_columns(sheet)}
     categorical = {*roles.text_columns(sheet), *sheet.categorical}
     if roles.skip_features:
         return {}, set()
