@@ -6,6 +6,7 @@ offer* there.
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,23 +22,45 @@ def column_name(attribute: str, label: Hashable) -> str:
     return f"{attribute}[{label}]"
 
 
+def readings_of(name: str) -> list[tuple[str, str]]:
+    """Each (attribute, label) whose `column_name` this could be, the shortest attribute first.
+
+    Both may have brackets of their own, so there is a reading for every opening bracket.
+    """
+    if not name.endswith("]"):
+        return []
+    cuts = [k for k, character in enumerate(name) if character == "[" and k > 0]
+    return [(name[:cut], name[cut + 1 : -1]) for cut in cuts]
+
+
+def owners_among(
+    labels: Sequence[Any], old_labels: Sequence[Any], old_owners: Sequence[Any]
+) -> list[Any]:
+    """Which of the `labels` have an attribute that the `old_owners` among the `old_labels` had.
+
+    A label keeps what it had. A new one gets the attributes that several labels shared.
+    """
+    had_it = dict.fromkeys(map(str, old_labels), False) | dict.fromkeys(map(str, old_owners), True)
+    is_shared = len(old_owners) > 1
+    return [label for label in labels if had_it.get(str(label), is_shared)]
+
+
 def attribute_columns(names: Sequence[Hashable] | None, labels: Labels) -> dict[str, Array]:
     """For each attribute, the position (m,) of every label's column; -1 where there is none."""
     place_of_label = {str(label): j for j, label in enumerate(labels)}
     found: dict[str, Array] = {}
     strays = {}
     for position, name in enumerate(names or ()):
-        if not isinstance(name, str) or not name.endswith("]"):
+        if not isinstance(name, str):
             continue
-        # Both the attribute and the label may have brackets of their own, so every cut is tried.
-        cuts = [k for k, character in enumerate(name) if character == "[" and k > 0]
-        fitting = [k for k in cuts if name[k + 1 : -1] in place_of_label]
+        readings = readings_of(name)
+        fitting = [reading for reading in readings if reading[1] in place_of_label]
         if fitting:
-            cut = fitting[0]
-            columns = found.setdefault(name[:cut], np.full(len(labels), -1))
-            columns[place_of_label[name[cut + 1 : -1]]] = position
-        elif cuts:
-            strays[name] = name[: cuts[0]]
+            attribute, label = fitting[0]
+            columns = found.setdefault(attribute, np.full(len(labels), -1))
+            columns[place_of_label[label]] = position
+        elif readings:
+            strays[name] = readings[0][0]
 
     # A single "weight[kg]" is a plain column. Beside others of its name, it has a mistyped label.
     counts = Counter(strays.values())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.validation import LARGEST_FEATURE, some_names
-from rankabstain._features.attributes import attribute_columns, column_name, on_offer
+from rankabstain._features.attributes import attribute_columns, column_name, on_offer, owners_among
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._types import Array, Labels, Table
@@ -212,13 +212,10 @@ class DyadReader(NamedTuple):
         if self.columns is None or not self.attributes:
             return reader
 
-        # A label keeps the attributes that it had. A new one needs all that several labels shared.
         columns = [self.columns[j] for j in self._plain_columns()]
-        old_labels = [str(label) for label in self.labels]
         for name, positions in self._positions().items():
-            had_it = dict(zip(old_labels, positions >= 0, strict=True))
-            is_shared = sum(had_it.values()) > 1
-            owners = [label for label in labels if had_it.get(str(label), is_shared)]
+            old_owners = [self.labels[j] for j in np.flatnonzero(positions >= 0)]
+            owners = owners_among(labels, self.labels, old_owners)
             columns += [column_name(name, label) for label in owners]
         if set(columns) == set(self.columns):
             return reader
