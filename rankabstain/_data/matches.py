@@ -57,7 +57,7 @@ class Matches:
             if len(key) != 2 or not (key[1] is Ellipsis or np.all(key[1] == slice(None))):
                 raise IndexError("Matches take one index. For single ranks use np.asarray.")
             key = key[0]
-        return Matches(
+        return type(self)(
             np.atleast_1d(self.first[key]),
             np.atleast_1d(self.second[key]),
             np.atleast_1d(self.outcome[key]),
@@ -80,6 +80,10 @@ class Matches:
     def _as_targets(self) -> "MatchTargets":
         """What `check_targets` makes of these matches."""
         return MatchTargets(self)
+
+
+class Chances(Matches):
+    """Matches whose weights are chances of winning, and so do not say how many were played."""
 
 
 class _Results(NamedTuple):

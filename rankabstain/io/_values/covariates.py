@@ -4,12 +4,9 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._types import Array
-from rankabstain.io._table.cells import is_missing
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.answers import NO, YES, read_yes_or_no
 from rankabstain.io._values.numbers import read_numbers
-
-_YES = {"true", "t", "yes", "y", "1", "1.0", "1,0"}
-_NO = {"false", "f", "no", "n", "0", "0.0", "0,0"}
 
 
 def read_covariates(
@@ -32,21 +29,6 @@ def read_covariates(
                 raise sheet.fault(f"`control` names {name!r} twice.")
             covariates[name] = _read_control(sheet, columns, has_result)
     return pd.DataFrame(covariates)
-
-
-def read_yes_or_no(sheet: Sheet, column: str) -> Array:
-    """(n,): 1 for a cell such as TRUE, yes or 1, and 0 for its opposite. A missing one is NaN."""
-
-    def value_of(cell: str) -> float:
-        if cell.casefold() in _YES:
-            return 1.0
-        if cell.casefold() in _NO:
-            return 0.0
-        if is_missing(cell):
-            return np.nan
-        raise sheet.cell_fault(column, cell, "is none of true, false, yes, no, 1 and 0.")
-
-    return sheet.cells[column].map(value_of)
 
 
 def _columns_of(sheet: Sheet, control: str) -> list[list[str]]:
@@ -83,9 +65,7 @@ def _read_control(sheet: Sheet, columns: list[str], has_result: Array) -> Array:
 
 def _numbers(sheet: Sheet, column: str) -> Array:
     """(n,): a column of numbers, or one of yes and no as 1 and 0."""
-    if any(
-        cell.isalpha() and cell.casefold() in _YES | _NO for cell in sheet.cells[column].distinct
-    ):
+    if any(cell.isalpha() and cell.casefold() in YES | NO for cell in sheet.cells[column].distinct):
         return read_yes_or_no(sheet, column)
     return read_numbers(sheet, column)
 

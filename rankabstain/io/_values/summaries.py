@@ -52,7 +52,7 @@ def check_rows(sheet: Sheet) -> None:
         if len(sheet) * len(columns) <= _MOST_CELLS:
             compared_columns = columns[j + 1 :]
         names = sheet.cells[column]
-        sure, doubtful = _judge_rows(names, suspects, _rough_numbers(sheet, compared_columns))
+        sure, doubtful = _judge_rows(names, suspects, rough_numbers(sheet, compared_columns))
         if sure:
             raise sheet.fault(_cause(names, sure), sure[0])
         if doubtful:
@@ -78,7 +78,7 @@ def check_instances(sheet: Sheet, column: str, scores: Array) -> None:
 def summary_columns(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:
     """Those of the columns that are summaries of the others, and those that only may be."""
     suspects = _suspects(columns)
-    confirmed = _confirmed(columns, suspects, _rough_numbers(sheet, columns).T)
+    confirmed = _confirmed(columns, suspects, rough_numbers(sheet, columns).T)
     sure = []
     doubtful = []
     for j, suspicion in suspects.items():
@@ -105,7 +105,7 @@ def warn_of_summary_features(sheet: Sheet, X: pd.DataFrame, scores: pd.DataFrame
             warn(sheet.path, text + "Name it in the option `drop`.", name)
 
 
-def _rough_numbers(sheet: Sheet, columns: Sequence[str]) -> Array:
+def rough_numbers(sheet: Sheet, columns: Sequence[str]) -> Array:
     """(n, columns): the number that each cell starts with, or NaN. It never refuses a cell."""
     table = np.empty((len(sheet), len(columns)))
     for j, column in enumerate(columns):
