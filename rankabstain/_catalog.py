@@ -131,12 +131,15 @@ class Layout(NamedTuple):
         The least and the most columns that it takes, if that is limited.
     options : tuple of str
         The options that it allows, of those that suit only some layouts.
+    word : str, optional
+        What its option may say in the place of columns.
     """
 
     columns: str
     help: str
     width: tuple[int, int] | None
     options: tuple[str, ...]
+    word: str | None = None
 
 
 # The options of every layout that may hold scores.
@@ -155,23 +158,32 @@ LAYOUTS = {
         None,
         ("labels", "marks", "unranked"),
     ),
+    "best_worst": Layout(
+        "BEST,WORST",
+        "the best and the worst of the labels that were shown; or such a pair for each task; or "
+        "a column marked Most or Least for each of --shown",
+        None,
+        ("shown", "labels", "marks"),
+    ),
     "ranks": Layout(
         "COLS",
         "a rank column for each label; lower is better",
         None,
         ("marks", "last", "transpose", "unranked"),
     ),
-    "best_worst": Layout(
-        "BEST,WORST",
-        "the best and the worst of the labels that were shown",
-        (2, 2),
-        ("shown", "labels", "marks"),
-    ),
     "matches": Layout(
         "COLS",
         "one match on each line: WINNER,LOSER or A,B,OUTCOME or A,B,SCORE_A,SCORE_B",
         (2, 4),
-        ("labels", *_SCORE_OPTIONS),
+        ("labels", "outcomes", *_SCORE_OPTIONS),
+    ),
+    "wins": Layout(
+        "COLS",
+        "counts of games: A,B,WINS_A,WINS_B and perhaps DRAWS; or the word matrix, if each cell "
+        "says how often its row beat its column",
+        (4, 5),
+        ("labels",),
+        word="matrix",
     ),
     "long": Layout(
         "INSTANCE,LABEL,SCORE",
@@ -180,6 +192,7 @@ LAYOUTS = {
         (
             "features",
             "attributes",
+            "available",
             "repeats",
             "labels",
             "marks",

@@ -26,12 +26,13 @@ class _Data:
     #   headless, width     whether the file has no header, and its number of columns
     #   transposed          whether the labels were its rows
     #   day_first           how its dates were read, or None if nothing showed it
-    #   lines               for several lines an instance: "instance", "label" and "repeats"
+    #   lines               for several lines an instance: "instance", "label", "repeats",
+    #                       and "available" if a column says which labels were on offer
     #   features_file       for such a table, the file that held the features
     #   varying             for a long table, the unused columns that vary within an instance
     #   attributes          for each column of the option `attributes`, the labels that have it
     #   label_kinds         the kind of each label feature, by name
-    #   labels              all labels, if there are attributes or label features
+    #   labels              all labels, if there are attributes, label features or such a column
     #   by                  set by a command that reads this column or key as the only feature
     #   first_index, width  for a LIBSVM file, in the place of all others
     _layout: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -47,6 +48,7 @@ class RankingData(_Data):
         Numbers, dates and text as the file has them; d may be 0.
     Y : DataFrame of ranks (n, m), boolean preferences (n, m, m), or matches
     sample_weight : ndarray of shape (n,), or None
+        With `wins`, the numbers of games. Pass them to `evaluate` as its `counts`.
     ids, groups : Series of shape (n,), or None
         Two kinds of group are a DataFrame of shape (n, 2).
     scores : DataFrame of shape (n, m), or None
@@ -79,6 +81,8 @@ class RankingData(_Data):
     higher_is_better: bool = True
     folds: pd.Series | None = None
     label_features: pd.DataFrame | None = None
+    # If a row of the file gave several rows here, (n,): the position of each one's row in the file.
+    _file_rows: Array | None = field(default=None, repr=False)
     # What the command line reads for a leaderboard.
     _covariates: pd.DataFrame | None = field(default=None, repr=False)
     _segments: pd.Series | None = field(default=None, repr=False)

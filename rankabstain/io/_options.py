@@ -87,6 +87,8 @@ class Options:
     repeats: str | None = None
     features: FilePath | None = None
     attributes: Columns = None
+    available: str | None = None
+    outcomes: list[str] | None = None
     marks: list[str] | None = None
     last: list[str] | None = None
     separator: str | None = None
@@ -104,6 +106,7 @@ class Options:
         """Refuse an option that has no effect on this layout, since that is a misunderstanding."""
         for name in (*LAYOUT_OPTIONS, *COVARIATE_OPTIONS):
             default = getattr(Options, name)
-            is_allowed = name in allowed or (name in COVARIATE_OPTIONS and layout == "matches")
+            has_sides = layout in ("matches", "wins")
+            is_allowed = name in allowed or (name in COVARIATE_OPTIONS and has_sides)
             if not is_allowed and getattr(self, name) != default:
                 raise fault(path, f"the option `{name}` does not apply to a file read as {layout}.")

@@ -29,10 +29,13 @@ def read_rankings(
     long: Columns = None,
     pairs: Columns = None,
     matches: Columns = None,
+    wins: Columns = None,
     choices: Columns = None,
     best_worst: Columns = None,
     features: FilePath | None = None,
     attributes: Columns = None,
+    available: str | None = None,
+    outcomes: Columns = None,
     label_features: FilePath | None = None,
     id: str | None = None,
     group: Columns = None,
@@ -55,7 +58,8 @@ def read_rankings(
 
     With no options it recognises columns ``L1..Lm``, one order column, the columns
     ``model_a``, ``model_b`` and ``winner``, and the formats that describe themselves. Several
-    columns are a list, or text such as ``"a,b,c"`` or ``"a..e"``.
+    columns are a list, or text such as ``"a,b,c"`` or ``"a..e"``. ``"a+b"`` joins columns into
+    one id, instance, label, side or group, unless a column has that very name.
 
     Parameters
     ----------
@@ -69,18 +73,27 @@ def read_rankings(
         (instance, label, score), or (instance, winner, loser).
     matches : two, three or four columns, optional
         One match on each line: (winner, loser), (first, second, outcome), or (first, second, and
-        their two scores). An outcome names a side or its column, or starts with "tie" or "draw".
+        their two scores). An outcome names a side or its column, or is a word such as "tie" or H.
+    wins : four or five columns, or "matrix", optional
+        (first, second, the wins of each, and perhaps draws). In a matrix, each cell says how often
+        its row beat its column. Each count becomes one match, with that `sample_weight`.
     choices : columns, optional
         One for each place, best first. The cells are labels.
-    best_worst : two columns, optional
+    best_worst : columns, optional
         The best and the worst of the labels `shown`, by name or by a letter for the place (A is the
-        first). The others that were shown tie between them.
+        first). The others that were shown tie between them. For several tasks in a row, such a
+        pair for each, or a column marked Most or Least for each of `shown`. Each task becomes a
+        row, and each respondent a group.
     features : path, optional
         A table with one row for each instance of a long or pairwise table.
     attributes : columns, optional
         Those of a long table that vary within an instance. "price" becomes "price[bus]",
         "price[car]" and so on in X, and "income[bus]" is for that label alone. A label without a
         line is not on offer: its attributes and its rank are missing.
+    available : column, optional
+        Says yes or no on each line of a long table. A label that was not on offer is unobserved.
+    outcomes : two or three words, optional
+        The codes of `matches` for: the first side won, the second won, a draw.
     label_features : path, optional
         A table with one row for each label, and perhaps for further ones.
     id, group, weight : column, optional
@@ -151,6 +164,8 @@ def read_rankings(
         repeats=repeats,
         features=features,
         attributes=attributes,
+        available=available,
+        outcomes=option_items(outcomes),
         transpose=transpose,
         shown=shown,
         separator=separator,

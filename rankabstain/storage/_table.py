@@ -120,4 +120,6 @@ def _read_lines(record: Record) -> dict[str, Any]:
     lines = {"instance": record.text("instance"), "label": record.text("label"), "repeats": None}
     if record.has("repeats"):
         lines["repeats"] = record.choice("repeats", _REPEATS)
+    if record.has("available"):
+        lines["available"] = record.text("available")
     return lines

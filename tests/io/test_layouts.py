@@ -78,6 +78,12 @@ def as_matches(Y):
     return ["model_a", "model_b", "winner"], lines, {}, np.where(played, Y, np.nan)
 
 
+def as_wins(Y):
+    _, lines, _, expected = as_matches(Y)
+    lines = [[[a, b, 7 * (won == "model_a"), 9 * (won == "model_b")]] for ((a, b, won),) in lines]
+    return ["p", "q", "p won", "q won"], lines, {"wins": "p..q won"}, expected
+
+
 WRITERS = [
     as_order,
     as_semicolons,
@@ -88,6 +94,7 @@ WRITERS = [
     as_long,
     as_pairs,
     as_matches,
+    as_wins,
 ]
 
 
@@ -95,17 +102,23 @@ def test_every_layout_has_a_writer():
     assert {f"as_{name}" for name in LAYOUTS} <= {writer.__name__ for writer in WRITERS}
 
 
+def picker(rng):
+    return lambda *choices: choices[rng.integers(len(choices))]
+
+
 def saved(rng, names, rows):
-    """The table in a file, with a random choice of everything that must not matter."""
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
-
-    kind = pick("csv", "csv", "csv", "csv", "xlsx", "json", "parquet")
+    """As `stored`, for rows that begin with a name and a date."""
+    pick = picker(rng)
     day = pick("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y %H:%M", "%d %b %Y", "%B %d, %Y")
+    return stored(rng, names, [[who, when.strftime(day), *rest] for who, when, *rest in rows])
+
+
+def stored(rng, names, rows):
+    """The table in a file, with a random choice of everything that must not matter."""
+    pick = picker(rng)
+    kind = pick("csv", "csv", "csv", "csv", "xlsx", "json", "parquet")
     case = pick(str, str.upper, str.title)
     names = [name if name in LABELS or "[" in name else case(name) for name in names]
-    rows = [[who, when.strftime(day), *rest] for who, when, *rest in rows]
     if kind in ("json", "parquet"):
         table = pd.DataFrame(rows, columns=names).astype(str)
         return write(

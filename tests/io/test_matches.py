@@ -86,3 +86,53 @@ def test_pairs_point_to_matches_where_lines_repeat_or_contradict():
     Path("p.csv").write_text("judge,w,l\nj,Tea,Milk\nj,Milk,Tea\n")
     with pytest.raises(ValueError, match="has a cycle.*To count each line, use `matches="):
         read_rankings("p.csv", pairs="judge,w,l")
+
+
+@pytest.mark.parametrize(
+    ("header", "outcomes", "codes"),
+    [
+        ("HomeTeam,AwayTeam,FTR", ["H", "A", "D"], None),
+        ("Visitor,Host,result", ["a", "Home win", "d"], None),
+        ("team1,team2,result", ["H", "A", "D"], None),
+        ("model_a,model_b,winner", ["a", "model-b", "both_bad"], None),
+        ("p,q,y", ["0", "1.0", "2"], "0,1,2"),
+        ("p,q,y", ["1", "-1", "0"], [1, -1, 0]),
+        ("p,q,y", ["w", "L", "tie"], "W,l"),
+        ("p,q,y", ["1", "2", "-"], "1,2,-"),
+    ],
+)
+def test_words_and_codes_of_outcomes(header, outcomes, codes):
+    data = read_rankings(table(header, outcomes), matches=header, outcomes=codes)
+    assert to_orders(data.Y) == EXPECTED
+
+
+@pytest.mark.parametrize("header", ["Model A,Model B,Winner", "modelA,modelB,WINNER"])
+def test_battles_are_detected_however_the_names_are_spelled(header):
+    path = table(header, ["model_a", "Model B", "Both bad"])
+    assert to_orders(read_rankings(path).Y) == EXPECTED
+
+
+def test_teams_may_be_called_like_outcomes():
+    Path("m.csv").write_text("home,away,w\nA,D,A\nA,D,D\nD,H,H\n")
+    assert read_rankings("m.csv", matches="home..w").Y.outcome.tolist() == [1, 0, 0]
+    # The H shows that these are no names, and then an A at home is unclear.
+    Path("m.csv").write_text("home,away,w\nA,B,A\nB,C,H\n")
+    with pytest.raises(ValueError, match="line 2.*another outcome.*`outcomes`"):
+        read_rankings("m.csv", matches="home..w")
+    assert read_rankings("m.csv", matches="home..w", outcomes="H,A").Y.outcome.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "outcomes", "codes", "message"),
+    [
+        ("team_a,team_b,w", ["H", "A", "D"], None, "'H' does not say who won.*`outcomes`"),
+        ("p,q,w", ["A", "A", "D"], None, "'A' does not say who won"),
+        ("p,q,w", ["0", "1", "2"], None, "'0' does not say who won.*`outcomes`"),
+        ("p,q,w", ["0", "1", "2"], "0,1", "line 4.*'2' does not say who won"),
+        ("p,q,w", ["0", "1", "2"], "0,1,1.0", "two or three different codes"),
+        ("p,q,s,t", ["0,1"] * 3, "0,1", "two sides and one outcome"),
+    ],
+)
+def test_unclear_codes_are_refused(header, outcomes, codes, message):
+    with pytest.raises(ValueError, match=message):
+        read_rankings(table(header, outcomes), matches=header, outcomes=codes)

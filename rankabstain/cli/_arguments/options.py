@@ -78,7 +78,9 @@ def _add_switch(group: Any, name: str, on: tuple[str, str], off: tuple[str, str]
 
 def add_rankings(parser: ArgumentParser) -> None:
     """Add the options that say where a table has its rankings, and what they mean."""
-    group = parser.add_argument_group("where the rankings are (COLS is a,b,c or a range a..c)")
+    group = parser.add_argument_group(
+        "where the rankings are (COLS is a,b,c or a range a..c; a+b joins two names)"
+    )
     layouts = group.add_mutually_exclusive_group()
     for name, layout in LAYOUTS.items():
         layouts.add_argument(flag_of(name), metavar=layout.columns, help=layout.help)
@@ -97,6 +99,10 @@ def add_rankings(parser: ArgumentParser) -> None:
     add("--tolerance", type=float, default=0, metavar="T", help="scores this close are tied")
     add("--repeats", choices=("mean", "median", "min", "max"), help="combine repeated scores")
     add_for_some_layouts("features", "a table of features", type=Path, metavar="FILE")
+    add_for_some_layouts("available", "says whether the line's label was on offer", metavar="COL")
+    add_for_some_layouts(
+        "outcomes", "the codes for: A won, B won, a draw; as in --outcomes=1,-1,0", metavar="CODES"
+    )
     add_for_some_layouts("labels", "all labels", metavar="A,B,C")
     add(
         "--marks",
@@ -124,7 +130,7 @@ def add_rankings(parser: ArgumentParser) -> None:
 def add_columns(parser: ArgumentParser, learns_from_features: bool = True) -> None:
     """Add the options that give a role to the columns that are not the target."""
     add = parser.add_argument_group("other columns").add_argument
-    add("--id", metavar="COL", help="names the rows; not a feature")
+    add("--id", metavar="COL", help="names the rows, or a+b for two columns; not a feature")
     add("--group", metavar="COL", help="rows that depend on each other; not a feature")
     add("--weight", metavar="COL", help="how much each row counts; not a feature")
     add("--drop", metavar="COLS", help="not features")

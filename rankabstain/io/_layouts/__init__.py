@@ -5,12 +5,13 @@ Each file offers these functions, where `free` lists the columns that have no ot
 ``read(sheet, columns, options)``
     The `RankingData`, from the columns that the layout's option names.
 ``guess(sheet, free)``
-    Options that are worth a try, for the message that says what would work.
+    Options that the cells support, for the message that says what would work. A layout that is
+    never suggested has none.
 ``detect(sheet, free)``
     Only in a layout that cannot be mistaken: its columns, or an empty list.
 
-The layouts share the other files: `_guesses`, `_results`, `attributes`, `instances` and
-`transpose`.
+The layouts share the other files: `_guesses`, `_results`, `attributes`, `instances`,
+`offers`, `tasks` and `transpose`.
 """
 
 import warnings
@@ -24,7 +25,9 @@ import numpy as np
 
 from rankabstain._catalog import LAYOUTS
 from rankabstain.io._data import RankingData
+from rankabstain.io._layouts._guesses import side_pairs
 from rankabstain.io._layouts.transpose import transpose_for_layout
+from rankabstain.io._layouts.wins import matrix_key, warn_of_a_matrix
 from rankabstain.io._options import Options, option_items
 from rankabstain.io._source import NoRankings, as_options, counted, listing
 from rankabstain.io._table.sheet import Columns, Sheet
@@ -33,9 +36,10 @@ from rankabstain.io._values.features import column_kind
 # Each guess is tried by reading the table. These two limits keep an error quick.
 _SAMPLED_ROWS = 2000
 _MOST_GUESSES = 100
-# These two keep its message short.
-_MOST_SUGGESTIONS = 3
-_MOST_SUGGESTIONS_OF_A_LAYOUT = 2
+# This keeps its message short.
+_MOST_SUGGESTIONS = 2
+# Nearly any numbers can be read in these layouts, so that a reading succeeds says little.
+_LAYOUTS_OF_NUMBERS = ("ranks", "long", "scores")
 
 
 def _module(name: str) -> ModuleType:
@@ -48,13 +52,24 @@ def read(sheet: Sheet, name: str, wanted: Columns, options: Options) -> RankingD
     options.refuse_all_but(sheet.path, layout.options, name)
     if options.transpose:
         sheet, wanted, options = transpose_for_layout(sheet, wanted, name, options)
+    columns = _columns_for(sheet, name, wanted)
+    data: RankingData = _module(name).read(sheet, columns, options)
+    if name in ("ranks", "scores"):
+        warn_of_a_matrix(sheet, columns)
+    about_target = {"name": name, "columns": columns, "transposed": options.transpose}
+    return replace(data, notes=tuple(sheet.notes), _layout=data._layout | about_target)
+
+
+def _columns_for(sheet: Sheet, name: str, wanted: Columns) -> list[str]:
+    """The columns that the layout's option names. None, if it has the layout's word instead."""
+    layout = LAYOUTS[name]
+    if isinstance(wanted, str) and wanted.strip().casefold() == layout.word:
+        return []
     columns = sheet.select(wanted, name)
     if layout.width and not layout.width[0] <= len(columns) <= layout.width[1]:
         got = f"{counted(len(columns), 'column')}: {listing(columns)}"
         raise sheet.fault(f"`{name}` takes {layout.columns} ({layout.help}), but got {got}.")
-    data: RankingData = _module(name).read(sheet, columns, options)
-    about_target = {"name": name, "columns": columns, "transposed": options.transpose}
-    return replace(data, notes=tuple(sheet.notes), _layout=data._layout | about_target)
+    return columns
 
 
 def detect(sheet: Sheet, options: Options) -> tuple[str, list[str]]:
@@ -90,35 +105,47 @@ def _no_rankings(sheet: Sheet, free: list[str], options: Options) -> NoRankings:
         sentences.append(f"Other columns: {listing(other_columns)}.")
     cause = f"say where the rankings are, with one of the options `{'`, `'.join(LAYOUTS)}`. "
     cause += " ".join(sentences)
-    suggestions = [as_options(**guess) for guess in _working_guesses(sample, free, options)]
+    suggestions = [as_options(**guess) for guess in _suggestions(sheet, sample, free, options)]
     if suggestions:
         cause += f" If it says what you mean, this would work: {' or '.join(suggestions)}"
+    else:
+        if len(number_columns) > 1:
+            cause += " If the rows are the labels, there is also `transpose`."
+        cause += " The table of layouts in docs/formats.md shows the option for each kind of file."
     return NoRankings(*sheet.fault(cause).args)
 
 
-def _working_guesses(sample: Sheet, free: list[str], options: Options) -> list[dict[str, Any]]:
-    """The first few of the layouts' guesses that do read the sample."""
-    working: list[dict[str, Any]] = []
+def _suggestions(
+    sheet: Sheet, sample: Sheet, free: list[str], options: Options
+) -> list[dict[str, Any]]:
+    """The guesses of the first layout that has any which read the file."""
+    # The numbers beside a match's sides are its goals or cards, and those of a matrix its wins.
+    compares_pairs = bool(side_pairs(sample, free)) or matrix_key(sample, free) is not None
     for name in LAYOUTS:
-        # Any numbers can be read as scores, so those are the last resort.
-        if name == "scores" and working:
+        module = _module(name)
+        if not hasattr(module, "guess") or (compares_pairs and name in _LAYOUTS_OF_NUMBERS):
             continue
-        guesses = islice(_module(name).guess(sample, free), _MOST_GUESSES)
-        good_guesses = (guess for guess in guesses if _works(sample, name, guess, options))
-        working += islice(good_guesses, _MOST_SUGGESTIONS_OF_A_LAYOUT)
-    return working[:_MOST_SUGGESTIONS]
+        guesses = islice(module.guess(sample, free), _MOST_GUESSES)
+        promising = (guess for guess in guesses if _works(sample, name, guess, options))
+        found = list(islice(promising, _MOST_SUGGESTIONS))
+        if found and len(sample) < len(sheet):
+            return [guess for guess in found if _works(sheet, name, guess, options)]
+        if found:
+            return found
+    return []
 
 
-def _works(sample: Sheet, name: str, guess: dict[str, Any], options: Options) -> bool:
-    """Whether the layout of this name reads the sample, with the guessed options added."""
+def _works(sheet: Sheet, name: str, guess: dict[str, Any], options: Options) -> bool:
+    """Whether the layout of this name reads the sheet, with the guessed options added."""
     changes = dict(guess)
     wanted = changes.pop(name, None)
     if "last" in changes:
         changes["last"] = option_items(changes["last"])
-    changes["roles"] = replace(options.roles, skip_features=True)
+    id_column = changes.pop("id", options.roles.id)
+    changes["roles"] = replace(options.roles, id=id_column, skip_features=True)
     try:
         with warnings.catch_warnings(action="ignore"):
-            read(sample, name, wanted, replace(options, **changes))
-    except ValueError:
+            read(sheet, name, wanted, replace(options, **changes))
+    except (ValueError, MemoryError):
         return False
     return True

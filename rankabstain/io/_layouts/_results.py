@@ -69,6 +69,17 @@ def fields_beside(
     return fields
 
 
+def repeated(fields: Fields, rows: Array) -> Fields:
+    """The fields for a result that has several rows for a row of the file, which `rows` gives."""
+    taken = dict(fields)
+    for name, value in fields.items():
+        if isinstance(value, pd.DataFrame | pd.Series):
+            taken[name] = value.take(rows).reset_index(drop=True)
+        elif isinstance(value, np.ndarray):
+            taken[name] = value[rows]
+    return taken | {"_file_rows": rows}
+
+
 def _same_rankings(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     """Whether two tables order each row alike, or each in reverse, where both have a value."""
     second = second[list(first)]

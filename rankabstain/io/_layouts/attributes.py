@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rankabstain._features.attributes import column_name
+from rankabstain._features.attributes import column_name, owners_among, readings_of
 from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array
+from rankabstain.io._layouts.offers import offered_rows
 from rankabstain.io._options import Options, Roles
 from rankabstain.io._source import listing, shown
 from rankabstain.io._table.sheet import Sheet
@@ -76,14 +77,12 @@ def named_attributes(
 
 def _owners_in(sheet: Sheet, item: str, labels: list[str]) -> Owners:
     """For one item of the option: a column, a range, or a column and a label, as "fare[air]"."""
-    if item.endswith("]") and sheet.find(item) is None:
-        # Both the column and the label may have brackets of their own, so every cut is tried.
-        cuts = [k for k, character in enumerate(item) if character == "["]
-        for cut in cuts:
-            column = sheet.find(item[:cut])
+    if sheet.find(item) is None:
+        for attribute, name in readings_of(item):
+            column = sheet.find(attribute)
             if column is None:
                 continue
-            label = label_spelled_as_in(labels)(item[cut + 1 : -1].strip())
+            label = label_spelled_as_in(labels)(name.strip())
             if label not in labels:
                 cause = f"`attributes` names no label {shown(label)}."
                 raise sheet.fault(f"{cause} The labels are {listing(labels)}.")
@@ -116,7 +115,8 @@ def attributes_like(sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame | None
     """The attributes of new rows, if they are long and training knew more of labels than names.
 
     A label that training never saw gets the attributes that several labels shared, and is listed
-    in ``attrs["new_labels"]``.
+    in ``attrs["new_labels"]``. If a column says what is on offer, ``attrs["_on_offer"]`` has for
+    each label a text with a 1 or a 0 for each row.
     """
     if "labels" not in layout or "lines" not in layout:
         return None
@@ -132,16 +132,19 @@ def attributes_like(sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame | None
     labels = known + new_labels
     instances = sheet.filled(_column(sheet, layout["lines"]["instance"], "names the instances"))
     positions = pd.Index(labels, dtype=object).get_indexer(cells.distinct)[cells.codes]
-    lines = Lines(instances.codes, positions, labels, len(instances.distinct))
+    rows: Array | slice = slice(None)
+    available = _column_of_offers(sheet, layout)
+    if available is not None:
+        rows = offered_rows(sheet, available)
+        sheet = sheet.take(rows)
+    lines = Lines(instances.codes[rows], positions[rows], labels, len(instances.distinct))
 
     owners = {}
     kinds = {}
     for name, its_labels in layout.get("attributes", {}).items():
         sheet.cells[name] = sheet.cells[_column(sheet, name, "is an attribute")]
         kinds[name] = layout["kinds"][column_name(name, its_labels[0])]
-        owners[name] = its_labels
-        if len(its_labels) > 1:
-            owners[name] = its_labels + new_labels
+        owners[name] = its_labels + owners_among(new_labels, known, its_labels)
     sheet.habits["day_first"] = layout.get("day_first")
     texts = [name for name, kind in kinds.items() if kind == "text"]
     categorical = {name for name in texts if needs_category_dtype(sheet, name)}
@@ -151,7 +154,23 @@ def attributes_like(sheet: Sheet, layout: dict[str, Any]) -> pd.DataFrame | None
     if new_labels:
         sheet.note(f"training never saw {listing(new_labels, most=8)}")
     attributes.attrs["new_labels"] = tuple(new_labels)
+    if available is not None:
+        # Pandas copies and compares attrs at every step, which is quick and safe for text.
+        digits = (lines.rows() >= 0).astype(np.uint8) + ord("0")
+        on_offer = {label: digits[:, j].tobytes().decode() for j, label in enumerate(labels)}
+        attributes.attrs["_on_offer"] = on_offer
     return attributes
+
+
+def _column_of_offers(sheet: Sheet, layout: dict[str, Any]) -> str | None:
+    """The column of new rows that says what is on offer, if training had one and they have it."""
+    name = layout["lines"].get("available")
+    if name is None:
+        return None
+    column = sheet.find(name)
+    if column is None:
+        sheet.note(f"there is no column {shown(name)}, so every line's label is on offer")
+    return column
 
 
 def _column(sheet: Sheet, name: str, role: str) -> str:

@@ -1,6 +1,6 @@
 """The best and the worst of a few labels that were shown: MaxDiff surveys and tricot trials."""
 
-from itertools import product
+from itertools import chain
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -11,13 +11,15 @@ from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
 from rankabstain.io._layouts._guesses import Guesses, matching, sharing_cells
+from rankabstain.io._layouts._results import repeated
+from rankabstain.io._layouts.tasks import Task, holds_marks, marked_places, tasks_in
 from rankabstain.io._options import Options
 from rankabstain.io._source import counted, listing, warn
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import as_label, labels_among, positions_in_any_case
 from rankabstain.io._values.marks import mark_key, no_choice_marks
-from rankabstain.io._values.roles import read_other_columns
+from rankabstain.io._values.roles import Fields, read_other_columns
 
 # The position for a cell that names no label. As an index, it picks the last column.
 _NO_LABEL = -1
@@ -37,34 +39,76 @@ class _Offers(NamedTuple):
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    """Columns that are named like the best and the worst, with others that share their cells."""
-    best_columns = matching(free, "best|most|_pos$")[:3]
-    worst_columns = matching(free, "worst|least|_neg$")[:3]
-    for picks in product(best_columns, worst_columns):
-        others = [column for column in free[:_MOST_COMPARED] if column not in picks]
-        for kind in ("text", "number"):
-            of_this_kind = [column for column in others if column_kind(sheet, column) == kind]
-            shown = sharing_cells(sheet, of_this_kind, fewest_others=1)
-            if len(shown) > 1:
-                yield {"best_worst": ",".join(picks), "shown": sheet.selector(shown)}
+    """Columns of marks, or ones named like the best and the worst, with others that share names."""
+    free = free[:_MOST_COMPARED]
+    picks = [column for column in free if holds_marks(sheet, column)]
+    if len(picks) < 3:
+        best_columns = matching(free, "best|most|_pos$")
+        worst_columns = matching(free, "worst|least|_neg$")
+        if not best_columns or len(best_columns) != len(worst_columns):
+            return
+        picks = list(chain(*zip(best_columns, worst_columns, strict=True)))
+    others = [column for column in free if column not in picks]
+    for kind in ("text", "number"):
+        of_this_kind = [column for column in others if column_kind(sheet, column) == kind]
+        shown = sharing_cells(sheet, of_this_kind, fewest_others=1)
+        if len(shown) > 1:
+            yield {"best_worst": sheet.selector(picks), "shown": sheet.selector(shown)}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
-    """Ranks, in which the other labels that were shown tie between the best and the worst."""
-    offers = _read_offers(sheet, columns, options)
-    best, worst = _read_picks(sheet, columns, offers, no_choice_marks(options))
-    is_both = (best == worst) & (best != _NO_LABEL)
-    if is_both.any():
-        row = is_both.argmax()
-        label = offers.labels[best[row]]
-        cause = f"{label!r} is both the best and the worst. Empty one of the cells."
-        raise sheet.fault(cause, row, columns[1])
-    n_incomplete = int(((best == _NO_LABEL) | (worst == _NO_LABEL)).sum())
+    """Ranks, in which the other labels that were shown tie between the best and the worst.
+
+    Each task is a row of the result.
+    """
+    shown = sheet.select(options.shown, "shown")
+    if set(shown) & set(columns):
+        raise sheet.fault("`shown` and `best_worst` name the same column.")
+    tasks = tasks_in(sheet, columns, shown)
+    labels = _read_labels(sheet, columns, shown, options)
+    ranks = allocate((len(sheet), len(tasks), len(labels)), float, "Ranks")
+    n_incomplete = 0
+    for k, task in enumerate(tasks):
+        offers = _read_offers(sheet, task.shown, labels)
+        best, worst = _read_answers(sheet, task, offers, no_choice_marks(options))
+        n_incomplete += int(((best == _NO_LABEL) | (worst == _NO_LABEL)).sum())
+        ranks[:, k] = _ranks(offers, best, worst)
     if n_incomplete:
         sheet.note(f"the best or the worst is missing in {counted(n_incomplete, 'row')}")
-    Y = pd.DataFrame(_ranks(offers, best, worst), columns=offers.labels)
-    fields = read_other_columns(sheet, options.roles, taken=[*columns, *offers.columns])
-    return RankingData(Y=Y, **fields)
+    fields = read_other_columns(sheet, options.roles, taken=[*columns, *shown])
+    if len(tasks) > 1:
+        fields = _a_row_for_each_task(sheet, fields, len(tasks))
+    return RankingData(Y=pd.DataFrame(ranks.reshape(-1, len(labels)), columns=labels), **fields)
+
+
+def _a_row_for_each_task(sheet: Sheet, fields: Fields, n_tasks: int) -> Fields:
+    """The fields, repeated. One person's answers depend on each other, so they are a group."""
+    text = f"each line has {n_tasks} tasks, which are a row each"
+    groups = fields["groups"]
+    if groups is None:
+        text += ", grouped by respondent"
+        groups = fields["ids"]
+    if groups is None:
+        groups = pd.Series(np.arange(1, len(sheet) + 1), name="respondent")
+    sheet.note(text)
+    return repeated(fields | {"groups": groups}, np.repeat(np.arange(len(sheet)), n_tasks))
+
+
+def _read_answers(sheet: Sheet, task: Task, offers: _Offers, marks: set[str]) -> Array:
+    """(2, n): the best and the worst label of each row."""
+    if task.are_marks:
+        is_marked = marked_places(sheet, task.answers, marks)
+        for row, place in np.argwhere(is_marked.any(axis=0) & (offers.positions == _NO_LABEL))[:1]:
+            cause = f"it has a mark, but {task.shown[place]!r} shows no label."
+            raise sheet.fault(cause, row, task.answers[place])
+        return np.where(is_marked, offers.positions, _NO_LABEL).max(axis=2)
+    picks = _read_picks(sheet, task.answers, offers, marks)
+    best, worst = picks
+    for row in np.flatnonzero((best == worst) & (best != _NO_LABEL))[:1]:
+        label = offers.labels[best[row]]
+        cause = f"{label!r} is both the best and the worst. Empty one of the cells."
+        raise sheet.fault(cause, row, task.answers[1])
+    return picks
 
 
 def _ranks(offers: _Offers, best: Array, worst: Array) -> Array:
@@ -80,32 +124,30 @@ def _ranks(offers: _Offers, best: Array, worst: Array) -> Array:
     return ranks[:, :-1]
 
 
-def _read_offers(sheet: Sheet, pick_columns: list[str], options: Options) -> _Offers:
-    """What the rows showed, by the option `shown` or else by `labels`."""
-    shown = sheet.select(options.shown, "shown")
+def _read_labels(sheet: Sheet, columns: list[str], shown: list[str], options: Options) -> list[str]:
+    """The labels of all tasks: those in the columns `shown`, or else those of `labels`."""
     if shown:
-        if set(shown) & set(pick_columns):
-            raise sheet.fault("`shown` and `best_worst` name the same column.")
-        return _offers_in_columns(sheet, shown, options)
+        marks = no_choice_marks(options)
+        names = []
+        for column in shown:
+            cells = map(as_label, sheet.cells[column].distinct)
+            names += [cell for cell in cells if mark_key(cell) not in marks]
+        return labels_among(sheet, shown, names, options.labels)
     if options.labels:
-        labels = labels_among(sheet, pick_columns, [], options.labels)
-        positions = np.broadcast_to(np.arange(len(labels)), (len(sheet), len(labels)))
-        return _Offers(labels, positions, [])
-    others = [column for column in sheet.cells if column not in pick_columns]
+        return labels_among(sheet, columns, [], options.labels)
+    others = [column for column in sheet.cells if column not in columns]
     raise sheet.fault(
         "name the columns of the labels that each row offered in the option `shown`, among "
         f"{listing(others)}. If every row offered all, list them in `labels`."
     )
 
 
-def _offers_in_columns(sheet: Sheet, shown: list[str], options: Options) -> _Offers:
-    """The labels in these columns. A row that shows one twice is refused."""
-    marks = no_choice_marks(options)
+def _read_offers(sheet: Sheet, shown: list[str], labels: list[str]) -> _Offers:
+    """The labels in these columns, or all without any. A row that shows one twice is refused."""
+    if not shown:
+        positions = np.broadcast_to(np.arange(len(labels)), (len(sheet), len(labels)))
+        return _Offers(labels, positions, [])
     columns = [sheet.cells[column].rewritten(as_label) for column in shown]
-    names = []
-    for cells in columns:
-        names += [cell for cell in cells.distinct if mark_key(cell) not in marks]
-    labels = labels_among(sheet, shown, names, options.labels)
     position = {label: j for j, label in enumerate(labels)}
     by_column = [cells.map(lambda cell: position.get(cell, _NO_LABEL)) for cells in columns]
     positions = np.column_stack(by_column)

@@ -15,6 +15,7 @@ from rankabstain.io._layouts._guesses import (
     stretches,
 )
 from rankabstain.io._layouts._results import fields_beside, with_unlisted
+from rankabstain.io._layouts.tasks import holds_marks
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options, counted, warn
 from rankabstain.io._table.cells import Cells
@@ -22,7 +23,7 @@ from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import as_label, labels_among
 from rankabstain.io._values.lists import Lists, split_known_ties
-from rankabstain.io._values.marks import no_choice_marks
+from rankabstain.io._values.marks import mark_key, no_choice_marks
 from rankabstain.io._values.places import place, places_named
 
 # A guess compares every column with every other, so it looks at no more than this many.
@@ -32,9 +33,15 @@ _MOST_COMPARED = 50
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
     """Columns that are named like places, and then others that draw on the same few names."""
     for stretch in stretches(free, lambda column: bool(places_named([column]))):
-        yield {"choices": sheet.selector(stretch)}
+        cells = set().union(*(filled_cells(sheet, column) for column in stretch))
+        # Small numbers may as well be ranks, and "first" and "second" the sides of a match.
+        may_be_ranks = all((place(as_label(cell)) or np.inf) <= len(stretch) for cell in cells)
+        if not may_be_ranks and matching(stretch, "^(first|second)$") != stretch:
+            yield {"choices": sheet.selector(stretch)}
     # Beside such columns, the names are more likely what was shown, or the sides of a match.
-    if matching(free, "best|worst|winner"):
+    if matching(free, "best|worst|most|least|winner"):
+        return
+    if any(holds_marks(sheet, column) for column in free[:_MOST_COMPARED]):
         return
 
     def holds_names(column: str) -> bool:
@@ -44,8 +51,16 @@ def guess(sheet: Sheet, free: list[str]) -> Guesses:
 
     for stretch in stretches(free, holds_names):
         columns = sharing_cells(sheet, stretch[:_MOST_COMPARED], fewest_others=2)
-        if len(columns) > 2:
+        if len(columns) > 2 and _seldom_repeat(sheet, columns):
             yield {"choices": sheet.selector(columns)}
+
+
+def _seldom_repeat(sheet: Sheet, columns: list[str]) -> bool:
+    """Whether most rows name no label twice, as a match with its winner or several tasks would."""
+    rows = zip(*(sheet.cells[column] for column in columns), strict=True)
+    marks = no_choice_marks(Options())
+    chosen = ([cell for cell in row if mark_key(cell) not in marks] for row in rows)
+    return 4 * sum(len(set(names)) < len(names) for names in chosen) <= len(sheet)
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

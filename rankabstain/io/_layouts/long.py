@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,28 @@ from rankabstain._runtime.memory import require_memory
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
 from rankabstain.io._formats.aslib import Scenario, features_file, holds_runs
-from rankabstain.io._layouts._guesses import Guesses, failure_option, filled_cells, is_measured
+from rankabstain.io._layouts._guesses import (
+    LABELS,
+    Guesses,
+    direction_option,
+    failure_option,
+    filled_cells,
+    is_measured,
+    matching,
+)
 from rankabstain.io._layouts._results import fields_from_scores
 from rankabstain.io._layouts.attributes import Lines, add_attributes, named_attributes
 from rankabstain.io._layouts.instances import read_instances, varying_columns
+from rankabstain.io._layouts.offers import (
+    check_choices,
+    columns_like_offers,
+    offered_rows,
+    warn_of_offers,
+)
 from rankabstain.io._options import REPEATS, Options
-from rankabstain.io._source import as_options, shown
+from rankabstain.io._source import as_options, counted, shown
 from rankabstain.io._table.sheet import Sheet
+from rankabstain.io._values.answers import holds_yes_and_no, read_yes_or_no
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import read_label_columns
 from rankabstain.io._values.measures import read_ranks, read_scores
@@ -27,8 +43,9 @@ from rankabstain.io._values.summaries import check_instances, warn_of_summary_la
 _PLACES = re.compile(r"(final|finish(ing)?)?[ _]?(rank|place|placing|pos\.?|position)", re.I)
 # A guess looks for the instance and the label among this many of the first columns.
 _SEARCHED_COLUMNS = 8
-# In a wider table, another column probably tells the repeated lines apart.
-_MOST_COLUMNS_WITH_REPEATS = 4
+# Patterns for the names of a column that numbers repeated runs, and of one that holds the result.
+_RUN = r"^(seed|rep|repeat|repetition|replicate|run|fold)$"
+_SCORE = r"^(is.?)?(chosen|choice|score|result|rank|place|position|yield)$"
 # The memory for a cell of the wide table: three floats, and two more if scores are combined.
 _BYTES_PER_CELL = 24.0
 _BYTES_PER_COMBINED_CELL = 40.0
@@ -45,26 +62,48 @@ def detect(sheet: Sheet, free: list[str]) -> list[str]:
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    """The last column of numbers, with two columns whose cells repeat but differ between them."""
+    """Two columns that name each line between them, with the one score that varies."""
     if holds_runs(sheet):
         for measure in Scenario.of(sheet).measures():
             yield {"long": f"instance_id,algorithm,{measure}"}
         return
-    measured = [column for column in free if is_measured(sheet, column)]
-    if not measured:
-        return
-    score = measured[-1]
     cells = {column: filled_cells(sheet, column) for column in free[:_SEARCHED_COLUMNS]}
-    repeating = [column for column in cells if column != score and len(cells[column]) < len(sheet)]
+    repeating = [column for column in cells if len(cells[column]) < len(sheet)]
+    runs = matching(free, _RUN)
+    measured = [column for column in free if is_measured(sheet, column) and column not in runs]
+    by_label: dict[str, dict[str, Any]] = {}
     for instance, label in combinations(repeating, 2):
         if column_kind(sheet, label) != "text" or cells[instance] & cells[label]:
             continue
-        arguments = {"long": f"{instance},{label},{score}", **failure_option(sheet, [score])}
-        distinct_pairs = set(zip(sheet.cells[instance], sheet.cells[label], strict=True))
-        if len(distinct_pairs) == len(sheet):
-            yield arguments
-        elif len(free) <= _MOST_COLUMNS_WITH_REPEATS:
-            yield {**arguments, "repeats": "mean"}
+        others = [column for column in free if column not in (instance, label, *runs)]
+        varying = varying_columns(sheet, instance, others)
+        scores = [column for column in varying or others if column in measured]
+        if len(scores) > 1:
+            scores = matching(scores, _SCORE)
+        if len(scores) != 1 or instance in runs or label in runs:
+            continue
+        arguments = _arguments_for(sheet, [instance, label, *scores], varying)
+        if len(sheet.cells[f"{instance}+{label}"].distinct) == len(sheet):
+            by_label.setdefault(label, arguments)
+        elif others == scores:
+            # No further column could tell the repeated lines apart.
+            by_label.setdefault(label, arguments | {"repeats": "mean"})
+    # A status or a remark may happen to tell an instance's lines apart, as the labels do.
+    labels = matching(list(by_label), LABELS) or list(by_label)
+    if len(labels) == 1:
+        yield by_label[labels[0]]
+
+
+def _arguments_for(sheet: Sheet, columns: list[str], varying: list[str]) -> dict[str, Any]:
+    """The options for a guess: its columns, and what else their names and cells call for."""
+    score = columns[2:]
+    arguments: dict[str, Any] = {"long": ",".join(columns), **failure_option(sheet, score)}
+    arguments |= direction_option(score)
+    if holds_yes_and_no(sheet, columns[2]):
+        choices = read_yes_or_no(sheet, columns[2])
+        for column in columns_like_offers(sheet, columns, varying, choices)[:1]:
+            arguments["available"] = column
+    return arguments
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
@@ -75,30 +114,61 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
         scenario = Scenario.of(sheet)
         options = _with_defaults_of(scenario, score_column, options)
     labels, (positions,) = read_label_columns(sheet, [label_column], options.labels)
-    attributes = named_attributes(sheet, columns, labels, options)
-    instances, fields = read_instances(sheet, [*columns, *attributes], options)
-    fields["_layout"]["varying"] = varying_columns(sheet, instance_column, fields["ignored"])
-    lines = Lines(instances, positions, labels, len(fields["X"]))
+    available = sheet.select_one(options.available, "available")
+    taken = list(columns)
+    if available in sheet.parts(*columns):
+        raise sheet.fault("`available` and `long` name the same column.")
+    if available is not None:
+        taken.append(available)
+    attributes = named_attributes(sheet, taken, labels, options)
+    instances, fields = read_instances(sheet, [*taken, *attributes], options)
+    layout = fields["_layout"]
+    layout["varying"] = varying_columns(sheet, instance_column, fields["ignored"])
+    if _PLACES.fullmatch(score_column) and not options.higher_is_better and not scenario:
+        options = replace(options, higher_is_better=False)
+
+    # From here on, a label that was not on offer is like one without a line.
+    rows: Array | slice = slice(None)
+    offers = sheet
+    if available is not None:
+        rows = offered_rows(sheet, available)
+        check_choices(sheet, columns, available, options.high_scores_win)
+        offers = sheet.take(rows)
+        sheet.note(f"the label was not on offer in {counted(len(sheet) - len(offers), 'line')}")
+        layout["lines"]["available"] = available
+    lines = Lines(instances[rows], positions[rows], labels, len(fields["X"]))
 
     if scenario:
-        scores = scenario.scores(score_column, bool(options.higher_is_better))
+        scores = scenario.scores(score_column, bool(options.higher_is_better))[rows]
         fields["folds"] = scenario.folds(fields["ids"])
-    elif _PLACES.fullmatch(score_column) and not options.higher_is_better:
-        options = replace(options, higher_is_better=False)
-        scores = read_ranks(sheet, [score_column], options).as_scores(options)[:, 0]
     else:
-        scores = read_scores(sheet, [score_column], options).as_scores(options)[:, 0]
-    table = _wide_table(sheet, columns, lines, scores, options)
+        scores = _read_line_scores(offers, score_column, options)
+    table = _wide_table(offers, columns, lines, scores, options)
     check_instances(sheet, instance_column, table.to_numpy())
     warn_of_summary_labels(sheet, table)
+    if available is None:
+        candidates = varying_columns(sheet, instance_column, [*layout["varying"], *attributes])
+        gains = scores if options.high_scores_win else -scores
+        for column in columns_like_offers(sheet, columns, candidates, gains)[:1]:
+            warn_of_offers(sheet, column)
+
     fields |= fields_from_scores(table, options)
-    if options.attributes is not None:
+    if options.attributes is not None or available is not None:
         # A label that was not on offer did not come last, whatever `unranked` says.
         fields["Y"] = fields["Y"].where(lines.rows() >= 0)
     if attributes:
-        add_attributes(sheet, attributes, lines, fields, options)
-        fields["_layout"]["labels"] = labels
+        add_attributes(offers, attributes, lines, fields, options)
+    if attributes or available is not None:
+        layout["labels"] = labels
     return RankingData(**fields)
+
+
+def _read_line_scores(sheet: Sheet, column: str, options: Options) -> Array:
+    """(lines,): the scores, which may be spelled places if the column is named for those."""
+    read_measures = read_scores
+    if _PLACES.fullmatch(column) and not options.high_scores_win:
+        read_measures = read_ranks
+    return read_measures(sheet, [column], options).as_scores(options)[:, 0]
 
 
 def _with_defaults_of(scenario: Scenario, measure: str, options: Options) -> Options:

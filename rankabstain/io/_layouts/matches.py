@@ -1,149 +1,119 @@
-"""Tables with one match on each line.
-
-An outcome is the first side's result: 1 for a win, 0.5 for a draw, 0 for a loss, and NaN for none.
-"""
+"""Tables with one match on each line."""
 
 import re
-from itertools import combinations, product
 
 import numpy as np
 
 from rankabstain._data.matches import Matches
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import LOSER, WINNER, Guesses, filled_cells, matching
+from rankabstain.io._layouts._guesses import (
+    DRAWS,
+    WINS,
+    Guesses,
+    matching,
+    of_sides,
+    side_pairs,
+    winners_and_losers,
+)
 from rankabstain.io._options import Options
-from rankabstain.io._table.cells import is_missing
+from rankabstain.io._source import as_options
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.covariates import read_covariates
-from rankabstain.io._values.features import column_kind
-from rankabstain.io._values.labels import positions_in_any_case, read_label_columns
+from rankabstain.io._values.labels import read_label_columns
 from rankabstain.io._values.numbers import read_numbers
-from rankabstain.io._values.roles import read_other_columns
+from rankabstain.io._values.outcomes import read_coded_outcomes, read_outcomes, word_key
+from rankabstain.io._values.roles import Fields, read_other_columns
 from rankabstain.rankings import from_scores
 
-# The columns in which model arenas publish their battles.
-_BATTLES = ("model_a", "model_b", "winner")
-# Outcomes as chess writes them, and as the first side's points.
-_CHESS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5, "½-½": 0.5}
-_POINTS = {"1": 1.0, "1.0": 1.0, "0.5": 0.5, "0,5": 0.5, "0": 0.0, "0.0": 0.0}
-# A guess compares every column with every other, so it looks at no more than this many.
-_MOST_COMPARED = 50
-# The position for a cell that names no label.
-_NO_LABEL = -1
+# The columns in which model arenas publish their battles, as `word_key` spells them.
+_BATTLES = ("modela", "modelb", "winner")
+# Patterns for the names of an outcome's column, and of a score's. FTR is the full-time result.
+_OUTCOME = "win|won|result|outcome|verdict|prefer|cho[io]|vote|^ftr$|^res$"
+_SCORE = "score|goal|point|pts|^(ft)?[ha]g$"
+# These say how the match stood before its end.
+_INTERIM = "half|^ht[^a-z]"
 
 
 def detect(sheet: Sheet, free: list[str]) -> list[str]:
     """The columns of a model arena's battles."""
-    columns = {column.casefold(): column for column in sheet.cells}
+    columns = {word_key(column): column for column in sheet.cells}
     if not all(name in columns for name in _BATTLES):
         return []
     return [columns[name] for name in _BATTLES]
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    """Winners and losers, or two columns that share names, with their outcome or their scores."""
-    for columns in product(matching(free, WINNER)[:3], matching(free, LOSER)[:3]):
+    """Winners and losers, or two sides with their outcome or their scores."""
+    for columns in winners_and_losers(sheet, free):
         yield {"matches": ",".join(columns)}
-    texts = [column for column in free[:_MOST_COMPARED] if column_kind(sheet, column) == "text"]
-    names = {column: filled_cells(sheet, column) for column in texts}
-    for first, second in combinations(texts, 2):
-        if names[first].isdisjoint(names[second]):
-            continue
-        others = [column for column in free if column not in (first, second)]
-        for outcome in matching(others, "win|won|result|outcome|verdict|prefer|cho[io]"):
-            yield {"matches": f"{first},{second},{outcome}"}
-        scores = matching(others, "score|goal|point|pts")
-        if len(scores) == 2:
-            yield {"matches": ",".join([first, second, *scores])}
+        return
+    for sides in side_pairs(sheet, free):
+        others = [
+            name for name in free if name not in sides and not re.search(_INTERIM, name, re.I)
+        ]
+        for outcome in matching(others, _OUTCOME):
+            yield {"matches": ",".join([*sides, outcome])}
+        scores = of_sides(sides, matching(others, _SCORE))
+        if scores:
+            yield {"matches": ",".join([*sides, *scores])}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     """Matches, from (winner, loser), (first, second, outcome), or two sides and their scores."""
     if len(columns) < 4 and (options.higher_is_better is not None or options.tolerance):
         raise sheet.fault("`higher_is_better` and `tolerance` need `matches` with two scores.")
-    labels, (first, second) = read_label_columns(sheet, columns[:2], options.labels)
-    meets_itself = first == second
-    if meets_itself.any():
-        row = meets_itself.argmax()
-        raise sheet.fault(f"the match sets {labels[first[row]]!r} against itself.", row, columns[1])
+    if len(columns) != 3 and options.outcomes is not None:
+        raise sheet.fault("`outcomes` needs `matches` with two sides and one outcome.")
+    labels, first, second = read_sides(sheet, columns, options)
 
     if len(columns) == 2:
         outcomes = np.ones(len(sheet))
+    elif options.outcomes is not None:
+        outcomes = read_coded_outcomes(sheet, columns[2], options.outcomes)
     elif len(columns) == 3:
-        outcomes = _read_outcomes(sheet, columns, labels, first, second)
+        outcomes = read_outcomes(sheet, columns, labels, first, second)
     else:
-        scores = [read_numbers(sheet, column, finite=False) for column in columns[2:]]
-        ranks = from_scores(np.column_stack(scores), options.high_scores_win, options.tolerance)
-        # The ranks differ by 1, 0 or -1.
-        outcomes = (1 + ranks[:, 1] - ranks[:, 0]) / 2
-    Y = Matches(first, second, outcomes, tuple(labels))
+        outcomes = _outcomes_of_scores(sheet, columns[2:], options)
+        _note_counts_of_wins(sheet, columns, first, second)
     fields = read_other_columns(sheet, options.roles, taken=columns)
-    if options.control or options.neutral is not None:
-        controls = options.control or []
-        has_result = ~np.isnan(outcomes)
-        fields["_covariates"] = read_covariates(sheet, controls, options.neutral, has_result)
-    return RankingData(Y=Y, **fields)
+    fields |= covariate_fields(sheet, options, has_result=~np.isnan(outcomes))
+    return RankingData(Y=Matches(first, second, outcomes, tuple(labels)), **fields)
 
 
-def _read_outcomes(
-    sheet: Sheet, columns: list[str], labels: list[str], first: Array, second: Array
-) -> Array:
-    """(n,), from cells that name the winner or hold a word for the outcome.
-
-    `first` and `second` are the positions of each row's two labels.
-    """
-    first_column, second_column, column = columns
-    cells = sheet.cells[column]
-    positions = positions_in_any_case(labels)
-    outcome_of_word = _outcome_words(first_column, second_column, cells.distinct)
-
-    def label_in(cell: str) -> int:
-        return positions.get(cell, positions.get(cell.casefold(), _NO_LABEL))
-
-    def outcome_in(cell: str) -> float:
-        if cell.lower().startswith(("tie", "draw")) and label_in(cell) == _NO_LABEL:
-            return 0.5
-        return outcome_of_word.get(_key(cell), np.nan)
-
-    winners = cells.map(label_in)
-    by_word = cells.map(outcome_in)
-    outcomes = np.select([winners == first, winners == second], [1.0, 0.0], by_word)
-    is_ambiguous = ~np.isnan(by_word) & (outcomes != by_word)
-    if is_ambiguous.any():
-        row = is_ambiguous.argmax()
-        cause = "is the name of one side, but can also mean another outcome. Rename it."
-        raise sheet.fault(f"{cells[row]!r} {cause}", row, column)
-    is_unknown = np.isnan(outcomes) & ~cells.map(is_missing)
-    if is_unknown.any():
-        row = is_unknown.argmax()
-        cause = (
-            f"{cells[row]!r} does not say who won. Write the winner's name, "
-            f"{first_column!r} or {second_column!r}, or 'tie'."
-        )
-        raise sheet.fault(cause, row, column)
-    return outcomes
+def read_sides(
+    sheet: Sheet, columns: list[str], options: Options
+) -> tuple[list[str], Array, Array]:
+    """The labels of the first two columns, and for each of those (n,): its label's position."""
+    labels, (first, second) = read_label_columns(sheet, columns[:2], options.labels)
+    for row in np.flatnonzero(first == second)[:1]:
+        raise sheet.fault(f"the match sets {labels[first[row]]!r} against itself.", row, columns[1])
+    return labels, first, second
 
 
-def _outcome_words(first_column: str, second_column: str, cells: list[str]) -> dict[str, float]:
-    """The outcome that each word stands for, in a column with these distinct cells."""
-    # A word that only one side's column has names that side, as "a" in model_a does.
-    first_words = _words(first_column)
-    second_words = _words(second_column)
-    outcomes = dict.fromkeys(first_words - second_words, 1.0)
-    outcomes |= dict.fromkeys(second_words - first_words, 0.0)
-    outcomes |= _CHESS
-    # Without a 0.5 among them, 0 and 1 could as well number the sides.
-    if "0.5" in cells or "0,5" in cells:
-        outcomes |= _POINTS
-    return outcomes
+def covariate_fields(sheet: Sheet, options: Options, has_result: Array) -> Fields:
+    """The field for a leaderboard's covariates, if the options name any."""
+    if not options.control and options.neutral is None:
+        return {}
+    controls = options.control or []
+    return {"_covariates": read_covariates(sheet, controls, options.neutral, has_result)}
 
 
-def _words(column: str) -> set[str]:
-    """A column's whole name, and each word of it."""
-    return {_key(column), *re.split(r"[\W_]+", column.casefold())}
+def _outcomes_of_scores(sheet: Sheet, columns: list[str], options: Options) -> Array:
+    """(n,): 1, 0.5 or 0 as the first of the two scores is better, as good or worse."""
+    for column in columns:
+        if column not in sheet.cells:
+            raise sheet.fault(f"`matches` needs one column of scores in the place of {column!r}.")
+    scores = [read_numbers(sheet, column, finite=False) for column in columns]
+    ranks = from_scores(np.column_stack(scores), options.high_scores_win, options.tolerance)
+    # The ranks differ by 1, 0 or -1.
+    return (1 + ranks[:, 1] - ranks[:, 0]) / 2
 
 
-def _key(text: str) -> str:
-    """One spelling for model_a and Model A."""
-    return re.sub(r"[\s_]+", " ", text.casefold())
+def _note_counts_of_wins(sheet: Sheet, columns: list[str], first: Array, second: Array) -> None:
+    """Read as scores, 70 wins to 30 are one match, and no more evidence than 2 to 1."""
+    if len(matching(columns[2:], WINS)) < 2:
+        return
+    if len(set(zip(first.tolist(), second.tolist(), strict=True))) == len(sheet):
+        as_wins = as_options(wins=",".join([*columns, *matching(list(sheet.cells), DRAWS)[:1]]))
+        sheet.note(f"each line is one match; if its numbers count games, use {as_wins}")

@@ -6,19 +6,11 @@ from rankabstain._data.preferences import Preferences, check_acyclic
 from rankabstain._data.validation import RowError
 from rankabstain._runtime.memory import allocate
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import LOSER, WINNER, Guesses, matching
 from rankabstain.io._layouts.instances import read_instances
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options, warn
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.labels import read_label_columns
-
-
-def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    """The first column, with two others that are named like winners and losers."""
-    sides = matching(free, WINNER)[:1] + matching(free, LOSER)[:1]
-    if len(sides) == 2 and free[0] not in sides:
-        yield {"pairs": ",".join([free[0], *sides])}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import Guesses, failure_option, stretches
+from rankabstain.io._layouts._guesses import Guesses, could_be_labels, failure_option, stretches
 from rankabstain.io._layouts._results import fields_beside, with_unranked
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options, check_label_count, warn
@@ -52,19 +52,24 @@ def guess(sheet: Sheet, free: list[str]) -> Guesses:
         table = np.array([places_in(column) for column in stretch]).T
         for left, right in _TRIMS:
             kept = slice(left, len(stretch) - right)
-            if _look_like_ranks(table[:, kept]):
-                columns = stretch[kept]
+            columns = stretch[kept]
+            if _look_like_ranks(table[:, kept]) and could_be_labels(columns, free):
                 yield {"ranks": sheet.selector(columns), **failure_option(sheet, columns)}
                 break
 
 
 def _look_like_ranks(places: Array) -> bool:
-    """Whether these (n, m) places go no higher than m, and at most half the rows have a tie."""
+    """Whether these (n, m) places go from 1 to at most m, and at most half the rows have a tie."""
     m = places.shape[1]
     if m < 2 or np.nanmax(places) > m:
         return False
     has_tie = (np.diff(np.sort(places, axis=1), axis=1) == 0).any(axis=1)
-    return bool(has_tie.mean() <= 0.5)
+    # If a row's first place is missing, it probably stands in a column that was left out.
+    best = np.fmin.reduce(places, axis=1)
+    starts_alike = (best[np.isfinite(best)] == np.nanmin(best)).mean() >= 0.9
+    all_tie = (places == places[:, :1]).all(axis=1)
+    has_few_ties = has_tie.mean() <= 0.5 and all_tie.mean() <= 0.1
+    return bool(has_few_ties and starts_alike and np.nanmin(best) <= 1)
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:

@@ -3,13 +3,23 @@
 import pandas as pd
 
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import Guesses, failure_option, is_measured, stretches
+from rankabstain.io._layouts._guesses import (
+    Guesses,
+    could_be_labels,
+    direction_option,
+    failure_option,
+    have_one_scale,
+    is_measured,
+    key_of_labels,
+    matching,
+    rows_may_be_labels,
+    stretches,
+)
 from rankabstain.io._layouts._results import fields_beside, fields_from_scores
 from rankabstain.io._options import Options
 from rankabstain.io._source import check_label_count
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._table.surveys import label_names
-from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.measures import holds_truths, read_scores
 from rankabstain.io._values.summaries import (
     summary_columns,
@@ -17,26 +27,29 @@ from rankabstain.io._values.summaries import (
     warn_of_summary_labels,
 )
 
-# The rows of a longer table are hardly its labels.
-_MOST_ROWS_TO_TRANSPOSE = 200
-
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
-    """The longest stretch of numbers. If only the rows' names stand beside it, also its rows."""
+    """The longest stretch of numbers, if the table shows whether those or its rows are compared."""
     # Columns of True and False are usually features, unless there is nothing else but an id.
     truths = [column for column in free if holds_truths(sheet.cells[column])]
     if len(truths) > 1 and truths in (free, free[1:]):
         yield {"scores": sheet.selector(truths)}
     candidates = stretches(free, lambda column: is_measured(sheet, column))
-    if not candidates:
+    if not candidates or matching(free, "^(class|target)$"):
         return
     longest = candidates[0]
+    others = [column for column in free if column not in longest]
+    key = key_of_labels(sheet, others)
+    if key is not None:
+        yield {"transpose": True, "id": key, **direction_option(longest)}
+        return
     summaries, _ = summary_columns(sheet, longest)
     labels = [column for column in longest if column not in summaries] or longest
-    yield {"scores": sheet.selector(labels), **failure_option(sheet, labels)}
-    has_only_names_beside = longest == free[1:] and column_kind(sheet, free[0]) == "text"
-    if has_only_names_beside and len(sheet) <= _MOST_ROWS_TO_TRANSPOSE:
-        yield {"transpose": True}
+    if rows_may_be_labels(sheet, others):
+        return
+    if could_be_labels(labels, free) and have_one_scale(sheet, labels):
+        options = failure_option(sheet, labels) | direction_option(labels)
+        yield {"scores": sheet.selector(labels), **options}
 
 
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
