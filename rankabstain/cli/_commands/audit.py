@@ -39,6 +39,10 @@ def run(args: Namespace) -> int:
     layout = _layout_for_features(training, data)
     X = pd.DataFrame(read_new_rows(args, args.file, layout)).reset_index(drop=True)
     segments = _segments(args, layout, X)
+    if data._file_rows is not None:
+        # A line with several tasks or games has its features only once.
+        X = X.take(data._file_rows).reset_index(drop=True)
+        segments = take_rows(segments, data._file_rows)
 
     with parallel_config(n_jobs=args.jobs), blaming(args.file), as_flags(["max_error", "by"]):
         rows = _rows_to_audit(data, len(X))

@@ -32,6 +32,7 @@ from rankabstain.cli._output.report import (
 )
 from rankabstain.cli._output.results import check_destinations, csv_bytes
 from rankabstain.cli._output.verdict import Verdict, verdict
+from rankabstain.cli._reading import games
 from rankabstain.cli._reading.files import costs_for, read_rankings, ties_option
 from rankabstain.evaluation import Evaluation, _column_importance, cross_validate
 from rankabstain.io import RankingData
@@ -83,6 +84,8 @@ def _read(args: Namespace) -> RankingData:
     """The file. The readers know no --counts, so that column comes as the `sample_weight`."""
     if args.counts and args.weight:
         raise ValueError("give only one of --counts and --weight.")
+    if args.counts and args.wins:
+        raise ValueError("--counts does not apply to --wins, whose numbers are the counts.")
     # The report lists the settings as they were given, so only a copy is changed.
     for_the_reader = copy(args)
     for_the_reader.weight = args.counts or args.weight
@@ -133,6 +136,8 @@ def _cross_validate(rankers: dict[str, Any], data: RankingData, args: Namespace)
     weighting: dict[str, Any] = {"sample_weight": data.sample_weight}
     if args.counts:
         weighting = {"counts": data.sample_weight}
+    elif games.are_counted(data):
+        weighting = {"counts": games.whole_games(data)}
     scores = data.scores
     if scores is not None:
         # An infinite score settles a rank, but is no measurement from which to compute a regret.

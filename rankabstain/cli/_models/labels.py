@@ -88,13 +88,20 @@ def _check_can_rank(
 
 
 def labels_on_offer(saved: _Saved, new_rows: Table) -> Array:
-    """Boolean (n, m): the labels that each new row offers. Without attributes, it offers all."""
+    """Boolean (n, m): the labels that each new row offers. Attributes or --available say so."""
     table = CheckedTable(new_rows, Call(training=False, checked=True))
     labels = tuple(final_step(saved.model).labels_)
+    offered = np.ones((len(table), len(labels)), bool)
     # To other rankers, columns such as "Q1[a]" are plain features, unless --attributes made them.
-    if not reads_attributes(saved.model) and "attributes" not in (saved.table or {}):
-        return np.ones((len(table), len(labels)), bool)
-    offered = on_offer(table, labels)
+    if reads_attributes(saved.model) or "attributes" in (saved.table or {}):
+        offered = on_offer(table, labels)
+    digits_by_label = getattr(new_rows, "attrs", {}).get("_on_offer")
+    if digits_by_label is not None:
+        for j, label in enumerate(labels):
+            digits = digits_by_label.get(str(label), "0")
+            offered[:, j] &= np.array(list(digits)) == "1"
     for row in np.flatnonzero(~offered.any(axis=1))[:1]:
+        if digits_by_label is not None:
+            raise ValueError(f"row {row + 1} has no label that is on offer.")
         raise ValueError(f"row {row + 1} has no attribute of any label, so none is on offer.")
     return offered

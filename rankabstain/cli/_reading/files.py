@@ -1,6 +1,7 @@
 """Read a file as the options say, and tell the user how it was understood."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from rankabstain._data.ties import Ties
 from rankabstain._types import Table
 from rankabstain.cli._arguments.options import flag_of
 from rankabstain.cli._output.console import blaming, note
-from rankabstain.cli._reading import summary, words
-from rankabstain.cli._reading.flags import as_flags, flag
+from rankabstain.cli._reading import games, summary, words
+from rankabstain.cli._reading.flags import as_flags, flag, with_flags
 
 # The readers' options, which have the same names on the command line. They say how a file is
 # written, what its other columns are, and where its rankings are.
@@ -55,6 +56,7 @@ def read_rankings(
         options |= {f"_{name}": getattr(args, name) for name in _LEADERBOARD}
     with as_flags(_ALL_OPTIONS), words.blaming_words(args):
         data = io.read_rankings(path, **options, _skip_features=not need_features)
+    data = replace(data, notes=tuple(with_flags(text, _ALL_OPTIONS) for text in data.notes))
     _check_kinds_of_group(args, data)
 
     ties = ties_option(args)
@@ -65,6 +67,7 @@ def read_rankings(
         ties = Ties.EQUAL
 
     with blaming(path):
+        games.check_command(args, data)
         targets = check_targets(data.Y).reading(ties)
         _require_a_comparison(targets)
         if need_features and not data.X.shape[1] and data.label_features is None:
@@ -82,6 +85,9 @@ def read_rankings(
         advice = summary.of_many_ties(targets, data.sample_weight)
         if advice is not None:
             note(advice)
+    if games.are_counted(data) and getattr(args, "max_error", None) is not None:
+        with blaming(path):
+            return games.single_games(data, args.seed)
     return data
 
 
@@ -146,6 +152,10 @@ def read_truth(args: Namespace, path: Path, layout: dict[str, Any]) -> io.Rankin
         raise ValueError(f"{error} As in training, it was read with {flags}.") from error
     _check_kinds_of_group(args, data)
     note(summary.of_rankings(path, data, check_targets(data.Y), False, []))
+    if games.are_counted(data):
+        with blaming(path):
+            games.check_command(args, data)
+            return games.single_games(data, args.seed)
     return data
 
 
@@ -165,6 +175,10 @@ def _still_true_in(layout: str, columns: str, remembered: dict[str, Any]) -> dic
     if layout == "matches" and columns.count(",") < 3:
         # These matches name their winners, and have no scores.
         applicable -= {"higher_is_better", "tolerance"}
+    if layout == "matches" and columns.count(",") != 2 and ".." not in columns:
+        applicable -= {"outcomes"}
+    if layout == "wins":
+        return {name: remembered[name] for name in ("labels", "group") if name in remembered}
     kept = (applicable - {"transpose", "shown", "separator"}) | {"group", "weight"}
     return {name: value for name, value in remembered.items() if name in kept}
 

@@ -34,12 +34,12 @@ def as_flags(options: Collection[str]) -> Iterator[None]:
         with warnings.catch_warnings(record=True) as caught:
             yield
     except ValueError as error:
-        raise ValueError(_with_flags(str(error), options)) from error
+        raise ValueError(with_flags(str(error), options)) from error
     for warning in caught:
-        warnings.warn(_with_flags(str(warning.message), options), warning.category, stacklevel=3)
+        warnings.warn(with_flags(str(warning.message), options), warning.category, stacklevel=3)
 
 
-def _with_flags(message: str, options: Collection[str]) -> str:
+def with_flags(message: str, options: Collection[str]) -> str:
     """The message with flags for these options. Anything else in backticks stays."""
 
     def restate(mention: re.Match[str]) -> str:
