@@ -83,11 +83,24 @@ def test_the_papers_experiments_run_on_bundled_data(arguments, result, monkeypat
     assert Path("results", f"{result}.png").read_bytes().startswith(b"\x89PNG")
 
 
+# What differs in the second row of each file of the formats page.
+SECOND_ROWS = {
+    "ant,0.9": "bee,0.8",
+    "ant,0,12": "bee,5,0",
+    "quick,3": "slow,9",
+    "XPhos,63": "SPhos,41",
+    "bus,1": "car,0",
+    "u1": "u2",
+}
+
+
 def test_each_file_of_the_formats_page_is_read_by_its_command():
     page = (ROOT / "docs/formats.md").read_text("utf-8")
     rows = re.findall(r"^\| [^|]* \| `(.*?)`.*? \| `(.*?)` \| `rankabstain (.*)` \|$", page, re.M)
-    assert len(rows) == 14
+    assert len(rows) == 20
     for header, row, command in rows:
-        other = row.replace("ant,0.9", "bee,0.8").replace("quick,3", "slow,9").replace("u1", "u2")
+        other = row
+        for first, second in SECOND_ROWS.items():
+            other = other.replace(first, second)
         Path("FILE").write_text(f"{header}\n{row}\n{other}\n", "utf-8")
         assert main(shlex.split(command)) == 0, command
