@@ -11,9 +11,8 @@ import pandas as pd
 from rankabstain.io._options import Options
 from rankabstain.io._table.cells import is_missing, is_number
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.answers import NO, YES
 from rankabstain.io._values.features import column_kind
-from rankabstain.io._values.measures import stray_words
+from rankabstain.io._values.measures import holds_truths, stray_words
 from rankabstain.io._values.places import place, places_named
 from rankabstain.io._values.sentences import are_sentences
 from rankabstain.io._values.statistics import suspicion_of
@@ -92,7 +91,7 @@ def side_pairs(sheet: Sheet, free: list[str]) -> list[tuple[str, str]]:
     names = {column: filled_cells(sheet, column) for column in texts}
     # Places and answers are shared too, but name no sides.
     texts = [column for column in texts if not _are_places(names[column])]
-    texts = [column for column in texts if not set(map(str.casefold, names[column])) <= YES | NO]
+    texts = [column for column in texts if not holds_truths(sheet.cells[column])]
     pairs = []
     for first, second in combinations(texts, 2):
         if names[first].isdisjoint(names[second]):

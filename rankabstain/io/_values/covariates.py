@@ -5,7 +5,7 @@ import pandas as pd
 
 from rankabstain._types import Array
 from rankabstain.io._table.sheet import Sheet
-from rankabstain.io._values.answers import NO, YES, read_yes_or_no
+from rankabstain.io._values.answers import TRUTHS, read_yes_or_no
 from rankabstain.io._values.numbers import read_numbers
 
 
@@ -65,7 +65,7 @@ def _read_control(sheet: Sheet, columns: list[str], has_result: Array) -> Array:
 
 def _numbers(sheet: Sheet, column: str) -> Array:
     """(n,): a column of numbers, or one of yes and no as 1 and 0."""
-    if any(cell.isalpha() and cell.casefold() in YES | NO for cell in sheet.cells[column].distinct):
+    if any(cell.casefold() in TRUTHS for cell in sheet.cells[column].distinct):
         return read_yes_or_no(sheet, column)
     return read_numbers(sheet, column)
 

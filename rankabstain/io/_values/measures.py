@@ -14,6 +14,7 @@ from rankabstain.io._options import Options
 from rankabstain.io._source import as_options
 from rankabstain.io._table.cells import Cells, is_missing, is_number, typed_values
 from rankabstain.io._table.sheet import Advice, Sheet
+from rankabstain.io._values.answers import TRUTHS
 from rankabstain.io._values.marks import empty_marks, mark_key, mark_keys, note_marks
 from rankabstain.io._values.numbers import read_numbers
 from rankabstain.io._values.places import place
@@ -28,10 +29,6 @@ _FEWEST_TO_COMPARE = 10
 # A mark is a short word, and a message suggests only a few.
 _TOO_LONG_FOR_A_MARK = 30
 _MOST_STRAY_WORDS = 8
-# The words for 1 and for 0 that programs, people, and spreadsheets in several languages write.
-_TRUE = "true t yes y pass passed correct ✓ ✔ ✅ wahr vrai verdadero verdadeiro vero waar"
-_FALSE = "false f no n fail failed incorrect ✗ ✘ ❌ falsch faux falso onwaar"
-_TRUTHS = dict.fromkeys(_TRUE.split(), "1") | dict.fromkeys(_FALSE.split(), "0")
 
 
 class Measures(NamedTuple):
@@ -82,14 +79,14 @@ def holds_truths(cells: Cells) -> bool:
     if typed_values(cells, "number") is not None:
         return False
     filled = cells.shapes.keys() - MISSING
-    return bool(filled) and filled <= _TRUTHS.keys()
+    return bool(filled) and filled <= TRUTHS.keys()
 
 
 def _way_of(cell: str) -> int:
     """A bit for the way in which a score is written, or 0 if there is no score."""
     if is_missing(cell):
         return 0
-    if cell.lower() in _TRUTHS:
+    if cell.lower() in TRUTHS:
         return 1
     if "%" in cell:
         return 2
@@ -107,10 +104,10 @@ def _are_truths(sheet: Sheet, columns: list[str]) -> bool:
         return False
     keys = {mark_key(cell) for column in columns for cell in sheet.cells[column].distinct}
     words = keys - MISSING - {"0", "1"}
-    if not words <= _TRUTHS.keys():
+    if not words <= TRUTHS.keys():
         return False
     # Beside a 1 and no word for it, "fail" may as well stand beside a time of one second.
-    return "1" not in keys or any(_TRUTHS[word] == "1" for word in words)
+    return "1" not in keys or any(TRUTHS[word] == "1" for word in words)
 
 
 def _read_alike(sheet: Sheet, columns: list[str], options: Options) -> Array:
@@ -130,7 +127,7 @@ def _read_alike(sheet: Sheet, columns: list[str], options: Options) -> Array:
 
     def bare_number(cell: str) -> str:
         if are_truths:
-            return _TRUTHS.get(cell.lower(), mark_key(cell))
+            return TRUTHS.get(cell.lower(), mark_key(cell))
         text = cell
         if all_in_percent:
             text = text.replace("%", "")
