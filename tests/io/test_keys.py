@@ -91,6 +91,7 @@ def test_a_column_may_have_a_plus_sign_in_its_name():
         (SCREEN, {"scores": "heat+yield,heat"}, "adds no numbers"),
         (SCREEN.replace("KOH,80", ",", 1), {}, "line 4.*is empty"),
         (SCREEN.replace("NaOH", "#REF!"), {}, "line 6, column 'base'.*spreadsheet's error"),
+        (SCREEN.replace("KOH", "KOH.", 1), {}, "may be one instance"),
         (SCREEN, {"group": "base+ligand"}, "line 3.*differs from its instance"),
     ],
 )

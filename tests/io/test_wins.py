@@ -39,6 +39,7 @@ def test_a_line_passes_its_roles_to_each_of_its_rows():
     ("content", "options"),
     [
         (MATRIX, {}),
+        ("oak,elm,ash,club\n9,8,,ash\n0,,2,elm\n,3,1,oak\n", {}),
         ("won \\ lost,OAK,ash,Elm,Total\nash,9,X,8,17\nelm,,2,X,2\noak,X,1,3,4\n", {}),
         ("no,club,ash,elm,oak\n1,ash,0,8,9\n2,elm,2,0,0\n3,oak,1,3,0\n", {"drop": "no"}),
     ],

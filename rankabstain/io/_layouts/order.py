@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import Guesses
+from rankabstain.io._layouts._guesses import Guesses, filled_cells
 from rankabstain.io._layouts._results import fields_beside, with_unlisted
 from rankabstain.io._options import Options
 from rankabstain.io._table.sheet import Sheet
@@ -22,8 +22,9 @@ def detect(sheet: Sheet, free: list[str]) -> list[str]:
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
     """Each column of orders or of lists."""
     for column in free:
-        is_text = column_kind(sheet, column) == "text"
-        if holds_orders(sheet, column) or (is_text and holds_lists(sheet, column)):
+        # A single text with a comma in every row is a ticked box, and no list.
+        varies = column_kind(sheet, column) == "text" and len(filled_cells(sheet, column)) > 1
+        if holds_orders(sheet, column) or (varies and holds_lists(sheet, column)):
             yield {"order": column}
 
 

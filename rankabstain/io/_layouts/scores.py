@@ -32,9 +32,10 @@ def guess(sheet: Sheet, free: list[str]) -> Guesses:
     """The longest stretch of numbers, if the table shows whether those or its rows are compared."""
     # Columns of True and False are usually features, unless there is nothing else but an id.
     truths = [column for column in free if holds_truths(sheet.cells[column])]
-    if len(truths) > 1 and truths in (free, free[1:]):
-        yield {"scores": sheet.selector(truths)}
     candidates = stretches(free, lambda column: is_measured(sheet, column))
+    are_truths = len(truths) > 1 and truths in (free, free[1:])
+    if are_truths:
+        candidates = [truths]
     if not candidates or matching(free, "^(class|target)$"):
         return
     longest = candidates[0]
@@ -47,7 +48,7 @@ def guess(sheet: Sheet, free: list[str]) -> Guesses:
     labels = [column for column in longest if column not in summaries] or longest
     if rows_may_be_labels(sheet, others):
         return
-    if could_be_labels(labels, free) and have_one_scale(sheet, labels):
+    if could_be_labels(labels, free) and (are_truths or have_one_scale(sheet, labels)):
         options = failure_option(sheet, labels) | direction_option(labels)
         yield {"scores": sheet.selector(labels), **options}
 

@@ -14,6 +14,7 @@ from rankabstain.io._data import RankingData
 from rankabstain.io._layouts._guesses import DRAWS, WINS, Guesses, matching, of_sides, side_pairs
 from rankabstain.io._layouts._results import repeated
 from rankabstain.io._layouts.matches import covariate_fields, read_sides
+from rankabstain.io._layouts.transpose import name_column
 from rankabstain.io._options import Options
 from rankabstain.io._source import MOST_LABELS, as_options, counted, listing, shown, warn
 from rankabstain.io._table.cells import Cells, is_number
@@ -30,8 +31,6 @@ _AS_MATRIX = as_options(wins="matrix")
 _MOST_GAMES = 2**53
 # Two printed chances may miss their sum by this share, since each was rounded.
 _ROUNDING = 0.011
-# The names of a matrix's rows are looked for in this many of the first columns.
-_SEARCHED_COLUMNS = 3
 
 
 def guess(sheet: Sheet, free: list[str]) -> Guesses:
@@ -58,7 +57,9 @@ def matrix_key(sheet: Sheet, columns: list[str]) -> str | None:
     if not max(2, len(columns) / 2) <= len(sheet) <= min(len(columns), MOST_LABELS):
         return None
     across = {column.casefold() for column in columns}
-    for key in list(sheet.cells)[:_SEARCHED_COLUMNS]:
+    for key in sheet.cells:
+        if sheet.cells[key][0].casefold() not in across:
+            continue
         down = {name.casefold() for name in sheet.cells[key].distinct}
         is_square = len(down) == len(sheet) and down <= across - {key.casefold()}
         if is_square and all(map(sheet.find, down)):
@@ -162,8 +163,7 @@ def _read_matrix(sheet: Sheet, options: Options) -> RankingData:
     if unused or options.control or options.neutral is not None:
         name = [*unused, "control" if options.control else "neutral"][0]
         raise sheet.fault(f"the option `{name}` does not apply to {_AS_MATRIX}.")
-    key = sheet.select_one(roles.id, "id") or matrix_key(sheet, list(sheet.cells))
-    key = key or next(iter(sheet.cells))
+    key = name_column(sheet, roles.id or matrix_key(sheet, list(sheet.cells)))
     labels, (down,) = read_label_columns(sheet, [key], options.labels)
     for row in np.flatnonzero(pd.Series(down).duplicated())[:1]:
         raise sheet.fault(f"{shown(labels[down[row]])} has a second row.", row, key)

@@ -23,6 +23,8 @@ def two_spellings(names: Iterable[str]) -> tuple[str, str] | None:
     first_spellings: dict[str, str] = {}
     for name in names:
         key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        # Each part of a key may have a stray full stop too.
+        key = key.replace(".+", "+")
         earlier = first_spellings.setdefault(key, name)
         if earlier != name:
             return name, earlier
