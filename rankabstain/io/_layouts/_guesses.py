@@ -33,7 +33,7 @@ _COST = r"time|(?<![a-z])(sec(ond)?s?|ms|cost|loss|error|err|rmse|mse|mae)(?![a-
 LABELS = r"^(model|method|algorithm|solver|system|approach|team|player)s?([ _]?name)?$"
 _INSTANCES = r"data.?set|benchmark|task|instance|problem|prompt|question|job|sample|substrate"
 # Columns of these names describe a row, whatever their numbers are.
-_ROLES = r"^(id|w|weight|count|group|batch|fold|year|age|best|worst|wins.?.?)$"
+_ROLES = r"^(id|x|w|weight|count|group|batch|fold|year|age|best|worst|wins.?.?)$"
 # The rows of a longer table are hardly its labels.
 _MOST_ROWS_TO_TRANSPOSE = 200
 # A guess compares every column with every other, so it looks at no more than this many.
