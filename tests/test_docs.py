@@ -91,16 +91,20 @@ SECOND_ROWS = {
     "XPhos,63": "SPhos,41",
     "bus,1": "car,0",
     "u1": "u2",
+    # A BLT file ends with its candidates and its title.
+    "25 2 1 0": '0\n"Ann"\n"Bob"\n"Cy"\n"Vote"',
 }
 
 
 def test_each_file_of_the_formats_page_is_read_by_its_command():
     page = (ROOT / "docs/formats.md").read_text("utf-8")
+    page = page.replace("` above `", "\\n")
     rows = re.findall(r"^\| [^|]* \| `(.*?)`.*? \| `(.*?)` \| `rankabstain (.*)` \|$", page, re.M)
-    assert len(rows) == 20
+    assert len(rows) == 22
     for header, row, command in rows:
         other = row
         for first, second in SECOND_ROWS.items():
             other = other.replace(first, second)
+        header = header.replace("\\n", "\n")
         Path("FILE").write_text(f"{header}\n{row}\n{other}\n", "utf-8")
         assert main(shlex.split(command)) == 0, command
