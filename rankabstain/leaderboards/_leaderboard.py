@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._catalog import TIES, WEIGHTS
-from rankabstain._data.matches import MatchTargets
+from rankabstain._data.matches import Chances, MatchTargets
 from rankabstain._data.segments import check_segments
 from rankabstain._data.targets import Targets, check_targets
 from rankabstain._data.validation import (
@@ -202,6 +202,11 @@ def _fit_segments(
 
 
 def _check_targets(Y: Table, ties: str) -> Targets:
+    if isinstance(Y, Chances):
+        raise ValueError(
+            "The table of wins holds chances, which do not say how many games were played, and so "
+            "cannot show what is established. Give counts of wins, or fit `PlackettLuce` to it."
+        )
     targets = check_targets(Y)
     if targets.m > _MOST_LABELS:
         raise ValueError(

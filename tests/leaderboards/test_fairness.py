@@ -315,3 +315,11 @@ def test_the_critical_value_skips_no_pair_that_matters():
     greatest = (abs(z[:, :, None] - z[:, None]) / errors).max(axis=(1, 2))
     found = critical_value(root @ root.T, joined[:12, :12], 0.95)
     assert found == pytest.approx(np.quantile(greatest, 0.95), abs=0.04)
+
+
+def test_chances_are_no_evidence(tmp_path):
+    path = tmp_path / "wins.csv"
+    path.write_text("model,ash,elm\nash,0.5,1\nelm,0,0.5\n")
+    data = ra.io.read_rankings(path, wins="matrix")
+    with pytest.raises(ValueError, match="holds chances"):
+        ra.leaderboard(data.Y, data.sample_weight)

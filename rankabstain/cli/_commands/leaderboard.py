@@ -17,6 +17,7 @@ from rankabstain.cli._output.results import (
 )
 from rankabstain.cli._reading.files import read_rankings
 from rankabstain.cli._reading.flags import as_flags
+from rankabstain.cli._reading.games import are_counted
 from rankabstain.io import RankingData
 from rankabstain.leaderboards import Leaderboard, _first_sides_share, leaderboard
 
@@ -53,7 +54,7 @@ def run(args: Namespace) -> None:
         if args.out or args.format:
             note(board_text.effects_text(board))
         note(about_effects)
-    if data.sample_weight is not None and not board._sampled:
+    if data.sample_weight is not None and not board._sampled and not are_counted(data):
         claims.append("Weights count repeats; for a survey's weights, use --weights sampling.")
     if args.by is not None:
         claims.append(f"Segments: {len(board.segments)}. Reversed pairs: {len(board.reversals)}.")
