@@ -41,7 +41,7 @@ class PreferenceStructure:
     References
     ----------
     Hüllermeier and Brinker, "Learning valued preference structures for solving classification
-    problems", 2008.
+    problems", Fuzzy Sets and Systems, 2008.
 
     Examples
     --------

@@ -54,8 +54,14 @@ def threshold(
 
     References
     ----------
+    Cheng, Rademaker, De Baets and Hüllermeier, "Predicting partial orders: ranking with
+    abstention", ECML PKDD, 2010.
+
     Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
-    probability distributions".
+    probability distributions", arXiv:1112.0508, 2011.
+
+    Cheng, Hüllermeier, Waegeman and Welker, "Label ranking with partial abstention based on
+    thresholded probabilistic models", NIPS, 2012.
 
     Examples
     --------

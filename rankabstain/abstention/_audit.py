@@ -130,7 +130,7 @@ def audit(
     References
     ----------
     Gaffke, "Three test statistics for a nonparametric one-sided hypothesis on the mean of a
-    nonnegative variable", 2005.
+    nonnegative variable", Mathematical Methods of Statistics, 2005.
 
     Examples
     --------

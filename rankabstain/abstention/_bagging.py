@@ -67,9 +67,9 @@ class BaggingRanker(Wrapper):
     References
     ----------
     Hüllermeier and Brinker, "Learning valued preference structures for solving classification
-    problems", 2008.
+    problems", Fuzzy Sets and Systems, 2008.
 
-    Rubin, "The Bayesian bootstrap", 1981.
+    Rubin, "The Bayesian bootstrap", Annals of Statistics, 1981.
 
     Examples
     --------

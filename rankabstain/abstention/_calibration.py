@@ -55,7 +55,7 @@ class CalibratedRanker(Wrapper):
     References
     ----------
     Platt, "Probabilistic outputs for support vector machines and comparisons to regularized
-    likelihood methods", 1999.
+    likelihood methods", in Advances in Large Margin Classifiers, 1999.
 
     Examples
     --------

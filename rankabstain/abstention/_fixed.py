@@ -29,7 +29,10 @@ class AbstainingRanker(Abstainer):
     References
     ----------
     Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
-    probability distributions".
+    probability distributions", arXiv:1112.0508, 2011.
+
+    Cheng, Hüllermeier, Waegeman and Welker, "Label ranking with partial abstention based on
+    thresholded probabilistic models", NIPS, 2012.
 
     Examples
     --------

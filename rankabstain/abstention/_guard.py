@@ -60,9 +60,9 @@ class GuardedRanker(Wrapper):
     References
     ----------
     Hüllermeier and Brinker, "Learning valued preference structures for solving classification
-    problems", 2008.
+    problems", Fuzzy Sets and Systems, 2008.
 
-    Vovk, Gammerman and Shafer, "Algorithmic learning in a random world", 2005.
+    Vovk, Gammerman and Shafer, "Algorithmic learning in a random world", Springer, 2005.
 
     Examples
     --------

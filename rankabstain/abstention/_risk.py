@@ -70,9 +70,12 @@ class RiskControlledRanker(Abstainer):
     References
     ----------
     Angelopoulos, Bates, Candès, Jordan and Lei, "Learn then test: calibrating predictive algorithms
-    to achieve risk control", 2021.
+    to achieve risk control", Annals of Applied Statistics, 2025.
 
-    Vovk, Gammerman and Shafer, "Algorithmic learning in a random world", 2005.
+    Waudby-Smith and Ramdas, "Estimating means of bounded random variables by betting", Journal of
+    the Royal Statistical Society B, 2024.
+
+    Vovk, Gammerman and Shafer, "Algorithmic learning in a random world", Springer, 2005.
 
     Examples
     --------

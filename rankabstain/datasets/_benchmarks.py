@@ -89,7 +89,10 @@ def fetch_benchmark(
     References
     ----------
     Cheng, Hühn and Hüllermeier, "Decision tree and instance-based learning for label ranking",
-    2009.
+    ICML, 2009.
+
+    Alfaro, Aledo and Gámez, "Learning decision trees for the partial label ranking problem",
+    International Journal of Intelligent Systems, 2021.
 
     Examples
     --------

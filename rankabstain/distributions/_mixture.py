@@ -46,9 +46,11 @@ class Mixture(Distribution):
 
     References
     ----------
-    Murphy and Martin, "Mixtures of distance-based models for ranking data", 2003.
+    Murphy and Martin, "Mixtures of distance-based models for ranking data", Computational
+    Statistics & Data Analysis, 2003.
 
-    Gormley and Murphy, "Exploring voting blocs within the Irish electorate", 2008.
+    Gormley and Murphy, "Exploring voting blocs within the Irish electorate", Journal of the
+    American Statistical Association, 2008.
 
     Examples
     --------

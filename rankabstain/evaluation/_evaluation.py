@@ -109,7 +109,7 @@ class Evaluation:
 
         References
         ----------
-        Nadeau and Bengio, "Inference for the generalization error", 2003.
+        Nadeau and Bengio, "Inference for the generalization error", Machine Learning, 2003.
 
         Examples
         --------

@@ -95,13 +95,18 @@ def leaderboard(
     References
     ----------
     Davidson, "On extending the Bradley-Terry model to accommodate ties in paired comparison
-    experiments", 1970.
+    experiments", Journal of the American Statistical Association, 1970.
 
-    Firth, "Bias reduction of maximum likelihood estimates", 1993.
+    Firth, "Bias reduction of maximum likelihood estimates", Biometrika, 1993.
 
-    Cameron, Gelbach and Miller, "Robust inference with multiway clustering", 2011.
+    Cameron, Gelbach and Miller, "Robust inference with multiway clustering", Journal of Business &
+    Economic Statistics, 2011.
 
-    Robbins, "Statistical methods related to the law of the iterated logarithm", 1970.
+    Robbins, "Statistical methods related to the law of the iterated logarithm", Annals of
+    Mathematical Statistics, 1970.
+
+    Mogstad, Romano, Shaikh and Wilhelm, "Inference for ranks with applications to mobility across
+    neighbourhoods and academic achievement across countries", Review of Economic Studies, 2024.
 
     Examples
     --------

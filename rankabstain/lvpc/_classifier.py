@@ -76,7 +76,7 @@ class LVPCClassifier(ClassifierMixin, LVPC):
     References
     ----------
     Hüllermeier and Brinker, "Learning valued preference structures for solving classification
-    problems", 2008.
+    problems", Fuzzy Sets and Systems, 2008.
 
     Examples
     --------

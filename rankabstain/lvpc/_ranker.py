@@ -42,7 +42,7 @@ class LVPCRanker(LVPC, Ranker):
     References
     ----------
     Hüllermeier and Brinker, "Learning valued preference structures for solving classification
-    problems", 2008.
+    problems", Fuzzy Sets and Systems, 2008.
 
     Examples
     --------

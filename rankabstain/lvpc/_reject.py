@@ -75,7 +75,7 @@ class RejectingClassifier(ClassifierMixin, Estimator):
     References
     ----------
     Hüllermeier and Brinker, "Learning valued preference structures for solving classification
-    problems", 2008.
+    problems", Fuzzy Sets and Systems, 2008.
 
     Examples
     --------

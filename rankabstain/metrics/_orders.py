@@ -62,8 +62,8 @@ def gamma_score(
 
     References
     ----------
-    Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
-    probability distributions".
+    Cheng, Rademaker, De Baets and Hüllermeier, "Predicting partial orders: ranking with
+    abstention", ECML PKDD, 2010.
 
     Examples
     --------
@@ -92,8 +92,8 @@ def completeness_score(orders: Table, *, sample_weight: Column | None = None) ->
 
     References
     ----------
-    Cheng and Hüllermeier, "Label ranking with abstention: predicting partial orders by thresholding
-    probability distributions".
+    Cheng, Rademaker, De Baets and Hüllermeier, "Predicting partial orders: ranking with
+    abstention", ECML PKDD, 2010.
 
     Examples
     --------
@@ -152,7 +152,7 @@ def tau_x_score(Y: Table, ranks: Table, *, sample_weight: Column | None = None) 
     References
     ----------
     Emond and Mason, "A new rank correlation coefficient with application to the consensus ranking
-    problem", 2002.
+    problem", Journal of Multi-Criteria Decision Analysis, 2002.
 
     Examples
     --------

@@ -49,9 +49,10 @@ class Mallows(Distribution):
 
     References
     ----------
-    Mallows, "Non-null ranking models. I", 1957.
+    Mallows, "Non-null ranking models. I", Biometrika, 1957.
 
-    Fligner and Verducci, "Distance based ranking models", 1986.
+    Fligner and Verducci, "Distance based ranking models", Journal of the Royal Statistical Society
+    B, 1986.
 
     Examples
     --------

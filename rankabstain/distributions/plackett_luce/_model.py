@@ -39,7 +39,7 @@ class PlackettLuce(Distribution):
 
     References
     ----------
-    Plackett, "The analysis of permutations", 1975.
+    Plackett, "The analysis of permutations", Applied Statistics, 1975.
 
     Examples
     --------

@@ -115,7 +115,7 @@ class DyadRanker(AttributeRanker):
 
     References
     ----------
-    Geurts, Ernst and Wehenkel, "Extremely randomized trees", 2006.
+    Geurts, Ernst and Wehenkel, "Extremely randomized trees", Machine Learning, 2006.
 
     Examples
     --------

@@ -63,9 +63,11 @@ class LogitRanker(AttributeRanker):
 
     References
     ----------
-    McFadden, "Conditional logit analysis of qualitative choice behavior", 1974.
+    McFadden, "Conditional logit analysis of qualitative choice behavior", in Frontiers in
+    Econometrics, 1974.
 
-    Beggs, Cardell and Hausman, "Assessing the potential demand for electric cars", 1981.
+    Beggs, Cardell and Hausman, "Assessing the potential demand for electric cars", Journal of
+    Econometrics, 1981.
 
     Examples
     --------

@@ -72,7 +72,8 @@ class CostRanker(Ranker):
 
     References
     ----------
-    Bischl and others, "ASlib: a benchmark library for algorithm selection", 2016.
+    Bischl and others, "ASlib: a benchmark library for algorithm selection", Artificial
+    Intelligence, 2016.
 
     Examples
     --------

@@ -80,7 +80,7 @@ class ForestRanker(VotingRanker):
 
     References
     ----------
-    Geurts, Ernst and Wehenkel, "Extremely randomized trees", 2006.
+    Geurts, Ernst and Wehenkel, "Extremely randomized trees", Machine Learning, 2006.
 
     Examples
     --------

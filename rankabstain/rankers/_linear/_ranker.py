@@ -72,7 +72,7 @@ class LinearRanker(ModelRanker):
     References
     ----------
     Cheng, Dembczyński and Hüllermeier, "Label ranking methods based on the Plackett-Luce model",
-    2010.
+    ICML, 2010.
 
     Examples
     --------

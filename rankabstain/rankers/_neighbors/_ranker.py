@@ -85,10 +85,10 @@ class KNeighborsRanker(VotingRanker):
     References
     ----------
     Cheng, Hühn and Hüllermeier, "Decision tree and instance-based learning for label ranking",
-    2009.
+    ICML, 2009.
 
     Cheng, Dembczyński and Hüllermeier, "Label ranking methods based on the Plackett-Luce model",
-    2010.
+    ICML, 2010.
 
     Examples
     --------

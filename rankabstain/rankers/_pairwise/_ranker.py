@@ -50,7 +50,7 @@ class PairwiseRanker(Ranker):
     References
     ----------
     Hüllermeier, Fürnkranz, Cheng and Brinker, "Label ranking by learning pairwise preferences",
-    2008.
+    Artificial Intelligence, 2008.
 
     Examples
     --------

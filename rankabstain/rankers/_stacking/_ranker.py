@@ -58,7 +58,7 @@ class StackingRanker(Ranker):
 
     References
     ----------
-    Wolpert, "Stacked generalization", 1992.
+    Wolpert, "Stacked generalization", Neural Networks, 1992.
 
     Examples
     --------
