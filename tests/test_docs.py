@@ -65,6 +65,11 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
+def test_every_page_is_in_the_sites_navigation():
+    listed = re.findall(r"^docs/(.*)", (ROOT / ".ci/manual/navigation.md").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(page.stem for page in ROOT.glob("docs/*.md"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "result"),
