@@ -41,13 +41,14 @@ class RiskControlledRanker(Abstainer):
     max_error : float
         The error rate to stay below. `guarantee` says of what.
     guarantee : {"pairs", "order", "best", "cautious", "estimate"}
-        "pairs": with probability `confidence`, at most `max_error` of the asserted pairs are wrong
-        in the long run. "order": a new order has any wrong pair with probability at most
-        `max_error`. "best": with probability 1 - `max_error`, the labels that nothing precedes
-        include a truly best one; the other pairs of such an order may well be wrong.
-        "estimate": the cross-validated share of wrong pairs is `max_error`; no proof.
-        "cautious": that share is below `max_error` even with one more row that is all wrong. It has
-        no proof either, and is for tables that are too small for one.
+        - "pairs": with probability `confidence`, at most `max_error` of the asserted pairs are
+          wrong in the long run.
+        - "order": a new order has any wrong pair with probability at most `max_error`.
+        - "best": with probability 1 - `max_error`, the labels that nothing precedes include a truly
+          best one; the other pairs of such an order may well be wrong.
+        - "estimate": the cross-validated share of wrong pairs is `max_error`; no proof.
+        - "cautious": that share is below `max_error` even with one more row that is all wrong. It
+          has no proof either, and is for tables that are too small for one.
     confidence : float
         How sure "pairs" must be of its promise.
     calibration_size : float, optional
