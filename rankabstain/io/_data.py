@@ -106,7 +106,7 @@ class ClassData(_Data):
     ----------
     X : DataFrame, or a sparse matrix from a LIBSVM file, of shape (n, d)
     y : ndarray of shape (n,)
-    sample_weight, ids, groups, notes
+    sample_weight, ids, groups, ignored, notes
         As in `RankingData`.
 
     Examples
