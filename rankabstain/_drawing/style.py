@@ -9,6 +9,7 @@ except ImportError as error:
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
+POINTS_PER_INCH = 72
 # With these, curves also differ in greyscale.
 _DASHES = ("-", "--", "-.", ":")
 

@@ -1,6 +1,6 @@
 """Pictures. Each function draws on `ax`, or on a new figure, and returns the axes.
 
-Curves that are drawn on the same axes take the next colour and dashes. For Hasse diagrams, see
+Curves that are drawn on the same axes take the next colour and dashes. For an order's picture, see
 `PartialOrder.plot`.
 """
 

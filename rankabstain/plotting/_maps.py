@@ -1,5 +1,6 @@
 """Heat maps of relations and positions, and of LVPC's doubt over a plane."""
 
+import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.validation import as_floats, check_choice, check_labels
+from rankabstain._drawing import grid
+from rankabstain._drawing.order import FEW_LABELS
 from rankabstain._drawing.style import COLORS, Axes, add_legend, axes
 from rankabstain._estimators.unwrap import unwrap
 from rankabstain._relations.batches import check_relations
@@ -15,42 +18,37 @@ from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions import Distribution
 
-# Names are shown as they are written, even with dollar signs.
-_TICKS: dict[str, Any] = {"parse_math": False, "fontsize": 8}
+# isort: split
+# This comes after `style`, which gives advice if matplotlib is not installed.
+from matplotlib.colors import PowerNorm
+
 # Each class has a marker as well as a colour, so that classes also differ in greyscale.
 _MARKERS = "os^Dv"
 # The plane is shaded at this many points along each axis, which looks smooth at the usual size.
 _MESH_POINTS = 150
-
-
-def _on_one_line(names: Iterable[Hashable]) -> list[str]:
-    """The names as texts, with a single space for any line break or run of spaces."""
-    return [" ".join(str(name).split()) for name in names]
+# The inches of the map, and of each row of the legend below it.
+_MAP_SIZE = (5.6, 4.0)
+_LEGEND_ROW = 0.2
 
 
 def _figure_size(names: Labels, panels: int) -> tuple[float, float]:
-    """The inches for square heat maps side by side, with their names, titles and colour bar."""
-    side = max(2.6, 0.24 * len(names))
-    longest_name = max(len(str(name)) for name in names)
-    room_for_names = 0.065 * longest_name
-    return panels * side + room_for_names + 1.2, side + room_for_names + 0.7
+    """The inches for heat maps side by side, with their names, titles and colour bar."""
+    width, height = grid.grid_inches(len(names))
+    room_for_names = grid.name_inches(names)
+    return panels * width + room_for_names + 1.2, height + room_for_names + 0.7
 
 
 def _heat_map(values: Array, names: Labels, ax: Axes, title: str, row_names: bool = True) -> Any:
     """Draw (m, m) values from 0 to 1, and return the image, for a colour bar."""
-    m = len(names)
     # The diagonal means nothing. As NaN it is left out, and shows the grey background.
-    off_diagonal = np.where(np.eye(m), np.nan, values)
-    image = ax.imshow(off_diagonal, vmin=0, vmax=1, cmap="Blues")
-    texts = _on_one_line(names)
-    # Only very short names fit under a column without being turned.
-    rotation = 0
-    if max(map(len, texts)) > 2:
-        rotation = 90
-    ax.set_xticks(range(m), texts, rotation=rotation, **_TICKS)
-    if not row_names:
-        texts = [""] * m
-    ax.set_yticks(range(m), texts, **_TICKS)
+    off_diagonal = values.astype(float)
+    np.fill_diagonal(off_diagonal, np.nan)
+    image = grid.draw_cells(off_diagonal, ax, vmin=0, vmax=1, cmap="Blues")
+    grid.name_columns(ax, names)
+    if row_names:
+        grid.name_rows(ax, names)
+    else:
+        ax.set_yticks([])
     ax.set(title=title, facecolor="#DDDDDD")
     return image
 
@@ -82,7 +80,7 @@ def plot_relation(
         names = check_labels(labels, len(names))
     ax = axes(ax, _figure_size(names, panels=1))
     image = _heat_map(relations._dense()[0], names, ax, "Row precedes column")
-    ax.figure.colorbar(image, ax=ax)
+    grid.add_color_bar(image, ax)
     return ax
 
 
@@ -110,12 +108,17 @@ def plot_positions(model: Distribution, ax: Axes | None = None) -> Axes:
     expected_positions = chances @ np.arange(m)
     # Rounding errors must not decide between labels that are equally good.
     best_first = np.argsort(expected_positions.round(9), kind="stable")
-    ax = axes(ax, _figure_size(model.labels, panels=1))
-    image = ax.imshow(chances[best_first], vmin=0, cmap="Blues")
-    ax.set_yticks(range(m), _on_one_line(model.labels[j] for j in best_first), **_TICKS)
-    ax.set_xticks(range(m), [str(position) for position in range(1, m + 1)], **_TICKS)
+    width, height = grid.grid_inches(m)
+    ax = axes(ax, (width + grid.name_inches(model.labels) + 1.4, height + 0.7))
+    # Among many positions most chances are small, and on a linear scale they would all look white.
+    power = 1.0
+    if m > FEW_LABELS:
+        power = 0.5
+    image = grid.draw_cells(chances[best_first], ax, norm=PowerNorm(power, vmin=0), cmap="Blues")
+    grid.name_rows(ax, [model.labels[j] for j in best_first])
+    grid.name_columns(ax, range(1, m + 1))
     ax.set_xlabel("Position")
-    ax.figure.colorbar(image, ax=ax, label="Probability")
+    grid.add_color_bar(image, ax, label="Probability")
     return ax
 
 
@@ -140,14 +143,14 @@ def plot_structure(structure: PreferenceStructure, ax: Any = None) -> Any:
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(1, 3, figsize=_figure_size(names, panels=3), layout="compressed")
+        _, ax = pyplot.subplots(1, 3, figsize=_figure_size(names, panels=3), layout="constrained")
     if np.shape(ax) != (3,):
         raise ValueError("ax must be a sequence of three axes.")
     _heat_map(structure.strict, names, ax[0], "Strict preference")
     _heat_map(structure.conflict, names, ax[1], "Conflict", row_names=False)
     image = _heat_map(structure.ignorance, names, ax[2], "Ignorance", row_names=False)
     # All three have the same scale, so one colour bar serves them all.
-    ax[0].figure.colorbar(image, ax=list(ax), shrink=0.8)
+    grid.add_color_bar(image, list(ax))
     return ax
 
 
@@ -163,7 +166,7 @@ def plot_uncertainty_map(
     X : array of shape (n, 2)
         The points to mark. They also set the area that is shown.
     y : classes of shape (n,)
-        Their classes.
+        Their classes. Up to 40 get a legend.
     measure : {"ignorance", "conflict"}
         Which kind of doubt is shown.
     ax : matplotlib axes, optional
@@ -192,15 +195,33 @@ def plot_uncertainty_map(
         axis_names = [str(name) for name in X.columns]
     final_step, queries = unwrap(classifier, queries)
 
-    ax = axes(ax)
+    ax, legend_place = _map_axes(ax, np.unique(classes))
     doubt = getattr(final_step, measure)(queries).reshape(across.shape)
     shading = ax.pcolormesh(across, up, doubt, cmap="Greys", vmin=0, vmax=1, rasterized=True)
     ax.figure.colorbar(shading, ax=ax)
     _mark_classes(points, classes, ax)
+    if legend_place is not None:
+        add_legend(ax, **legend_place)
     ax.xaxis.set_label_text(axis_names[0], parse_math=False)
     ax.yaxis.set_label_text(axis_names[1], parse_math=False)
     ax.set_title(measure.capitalize())
     return ax
+
+
+def _map_axes(ax: Axes | None, names: Array) -> tuple[Axes, dict[str, Any] | None]:
+    """The axes for a map of these classes, and matplotlib's options for its legend, if any."""
+    # With more classes the looks repeat, so that a legend could not tell them apart.
+    if len(names) > len(COLORS) * len(_MARKERS):
+        return axes(ax, _MAP_SIZE), None
+    if ax is not None:
+        return ax, {}
+    # A new figure gets room for the legend below the map, where it hides nothing.
+    width, height = _MAP_SIZE
+    column_width = grid.name_inches(names) + 0.7
+    n_columns = max(1, int((width - 1) / column_width))
+    height += _LEGEND_ROW * math.ceil(len(names) / n_columns)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.5}
+    return axes(None, (max(width, column_width + 1), height)), place | {"ncols": n_columns}
 
 
 def _mesh_around(points: Array) -> tuple[Array, Array]:
@@ -216,8 +237,9 @@ def _mesh_around(points: Array) -> tuple[Array, Array]:
 
 
 def _mark_classes(points: Array, classes: Array, ax: Axes) -> None:
-    """Draw the (n, 2) points in the colour and marker of their (n,) classes, with a legend."""
-    for k, name in enumerate(np.unique(classes)):
+    """Draw the (n, 2) points in the colour and marker of their (n,) classes, under their names."""
+    names = np.unique(classes)
+    for k, (name, text) in enumerate(zip(names, grid.short_names(names), strict=True)):
         across, up = points[classes == name].T
         ax.scatter(
             across,
@@ -227,6 +249,5 @@ def _mark_classes(points: Array, classes: Array, ax: Axes) -> None:
             marker=_MARKERS[k % len(_MARKERS)],
             edgecolor="white",
             linewidth=0.5,
-            label=str(name),
+            label=text,
         )
-    add_legend(ax)

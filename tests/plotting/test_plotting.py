@@ -51,3 +51,9 @@ def test_thresholds_are_marked_where_the_curve_has_them():
     )
     ax = ra.plotting.plot_tradeoff(curve, thresholds=[0.5, 0.6, 0.8, 0.95])
     assert {text.get_text(): text.xy for text in ax.texts} == {"0.5": (1, 0.5), "0.8": (0.4, 0.9)}
+
+
+def test_heat_maps_of_many_labels_stay_small():
+    ax = ra.plotting.plot_relation(np.zeros((400, 400)))
+    assert ax.figure.get_size_inches().max() < 12
+    assert len(ax.get_yticks()) < 100
