@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from rankabstain._data.cells import quoted
 from rankabstain._data.tables import names_of, rows_like_columns
 from rankabstain._data.validation import check_count, check_labels, require
+from rankabstain._drawing import text
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.kernels import chunks
 from rankabstain._types import Array, Labels, Table
@@ -150,6 +150,9 @@ class _Orders:
 class PartialOrder(_Orders):
     """A strict partial order: the comparisons that are asserted for one instance.
 
+    It prints as chains. With more than 12 labels, chains that would be hard to read give way to a
+    table of each label's possible positions. `to_string` always gives the chains.
+
     Parameters
     ----------
     matrix : boolean array of shape (m, m)
@@ -176,6 +179,8 @@ class PartialOrder(_Orders):
     _ndim = 2
     _shape_in_words = "(m, m)"
     threshold: float
+    # A leaderboard's (m,) log-worths, by which texts and pictures then list the labels.
+    _estimates: Array | None = None
 
     def _named_pairs(self, marked: Array) -> list[tuple[Hashable, Hashable]]:
         """The names of the pairs that a boolean (m, m) array marks."""
@@ -253,6 +258,16 @@ class PartialOrder(_Orders):
             graph.add_edge(self.labels[i], self.labels[j], **attributes)
         return graph
 
+    def to_string(self) -> str:
+        """The whole order on one line: chains from which every asserted pair follows.
+
+        Examples
+        --------
+        >>> PartialOrder([[0, 1, 0], [0, 0, 0], [0, 0, 0]], labels="ABC").to_string()
+        'A > B; unordered: C'
+        """
+        return text.exact(self)
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the Hasse diagram, best labels on top, on `ax` or a new figure; return the axes.
 
@@ -275,42 +290,14 @@ class PartialOrder(_Orders):
         figure(self._covers(), self.labels).savefig(image, format="png", dpi=100)
         return image.getvalue()
 
-    def _paths(self) -> list[list[int]]:
-        """Paths down the Hasse diagram that together use each of its edges once."""
-        unused = self._covers()
-        n_above = self.matrix.sum(axis=0)
-        paths = []
-        while unused.any():
-            # Starting as high as possible gives few and long paths.
-            starts = np.flatnonzero(unused.any(axis=1))
-            label = starts[n_above[starts].argmin()]
-            path = [label]
-            while unused[label].any():
-                lower = unused[label].argmax()
-                unused[label, lower] = False
-                path.append(lower)
-                label = lower
-            paths.append(path)
-        return paths
-
-    def _joined(self, columns: Iterable[int], separator: str) -> str:
-        """The names of these labels as one text."""
-        return separator.join(quoted(self.labels[i]) for i in columns)
-
     def __str__(self) -> str:
-        sections = []
-        paths = [self._joined(path, " > ") for path in self._paths()]
-        if paths:
-            sections.append(", ".join(paths))
-        is_compared = (self.matrix | self.matrix.T).any(axis=0)
-        if not is_compared.all():
-            sections.append("unordered: " + self._joined(np.flatnonzero(~is_compared), ", "))
-        return "; ".join(sections)
+        return text.legible(self)
 
     def __repr__(self) -> str:
+        content = text.one_line(self)
         if np.isnan(self.threshold):
-            return f"PartialOrder({self})"
-        return f"PartialOrder({self}; threshold={self.threshold:.6g})"
+            return f"PartialOrder({content})"
+        return f"PartialOrder({content}; threshold={self.threshold:.6g})"
 
 
 class PartialOrders(_Orders):
@@ -421,7 +408,7 @@ class PartialOrders(_Orders):
     def __repr__(self) -> str:
         lines = [f"PartialOrders({len(self)} orders of {len(self.labels)} labels)"]
         for k in range(min(len(self), _MOST_PRINTED)):
-            lines.append(f"{k}: {self[k]}")
+            lines.append(f"{k}: {text.one_line(self[k])}")
         if len(self) > _MOST_PRINTED:
             lines.append("...")
         return "\n".join(lines)

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from rankabstain.cli._output.board_text import count_of_pairs, reversals_table
+from rankabstain._drawing.order import count_of_pairs
+from rankabstain.cli._output.board_text import reversals_table
 from rankabstain.leaderboards import Leaderboard
 
 # A page with more rows of reversals would be slow to open, and nobody would read them.
@@ -158,7 +159,7 @@ def _segments(board: Leaderboard) -> list[Element]:
         if len(segment.effects):
             tables.append(_effects_table(segment))
         is_open = len(board.segments) <= _FEW_SEGMENTS
-        parts.append(_folded(f"{name}: {count_of_pairs(segment)}", is_open, *tables))
+        parts.append(_folded(f"{name}: {count_of_pairs(segment.order)}", is_open, *tables))
     return parts
 
 

@@ -1,16 +1,14 @@
 """A leaderboard in words: for the console, as rows of a table, and what it claims."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
+from rankabstain._drawing.order import count_of_pairs
+from rankabstain._drawing.text import ABOUT_OVERLAP, has_legible_chains
 from rankabstain.cli._output.results import Row
 from rankabstain.io import RankingData
 from rankabstain.leaderboards import Leaderboard
 
-# An order that takes more characters than this is easier to read from the ranks.
-_LONGEST_ORDER = 600
 _MOST_PRINTED_REVERSALS = 30
 
 
@@ -18,7 +16,7 @@ def board_text(board: Leaderboard) -> str:
     """All that the console shows: the overall board, each segment's, and the reversals."""
     sections = _sections_of(board)
     for name, segment in board.segments.items():
-        sections.append(f"Segment {name}: {count_of_pairs(segment)}")
+        sections.append(f"Segment {name}: {count_of_pairs(segment.order)}")
         sections += _sections_of(segment)
     if len(board.reversals):
         table = reversals_table(board)
@@ -32,12 +30,14 @@ def board_text(board: Leaderboard) -> str:
 def _sections_of(board: Leaderboard) -> list[str]:
     """The table, the established order if that is short enough to read, and the effects."""
     sections = [board.table.rename_axis(None).to_string(float_format="{:.3f}".format)]
-    # The text of a large order is slow to make, and each of its edges takes several characters.
-    if board.order._covers().sum() < _LONGEST_ORDER and len(str(board.order)) <= _LONGEST_ORDER:
+    # Any other order would print as the ranks that the table already has.
+    if has_legible_chains(board.order):
         established = str(board.order)
         if not board.order.matrix.any():
             established = "nothing"
         sections.append(f"Established: {established}")
+    else:
+        sections.append(ABOUT_OVERLAP)
     if len(board.effects):
         sections.append(effects_text(board))
     return sections
@@ -74,11 +74,6 @@ def reversals_table(board: Leaderboard) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["pair", "holds in", "is reversed in"])
 
 
-def count_of_pairs(board: Leaderboard) -> str:
-    """Such as "3 of 6 pairs are ordered"."""
-    return f"{board.order.matrix.sum()} of {math.comb(len(board.table), 2)} pairs are ordered"
-
-
 def rows_of(board: Leaderboard, with_segments: bool) -> list[Row]:
     """A row for each label. Those of the segments follow, and the others have no ``segment``."""
     rows = _label_rows(board)
@@ -107,7 +102,7 @@ def claims_of(board: Leaderboard, data: RankingData, sequential: bool) -> list[s
     if sequential:
         condition = f"over any number of looks as rows are added, {condition}"
     sentences = [
-        f"{count_of_pairs(board)}.",
+        f"{count_of_pairs(board.order)}.",
         f"{subject} together with confidence {board.confidence}, {condition}.",
     ]
     if board.tie > 0:

@@ -39,7 +39,7 @@ def order_fields(order: PartialOrder, table_format: str) -> Row:
     # With a single label on offer, nothing is left open.
     completeness = len(order.pairs()) / n_pairs if n_pairs else 1.0
     fields = {
-        "order": str(order),
+        "order": order.to_string(),
         "may_be_best": order.maximal(),
         "completeness": completeness,
         "threshold": order.threshold,
