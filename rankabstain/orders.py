@@ -268,26 +268,35 @@ class PartialOrder(_Orders):
         """
         return text.exact(self)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the Hasse diagram, best labels on top, on `ax` or a new figure; return the axes.
+    def plot(self, ax: "Axes | None" = None, *, kind: str = "auto") -> "Axes":
+        """Draw the order, best labels on top, on `ax` or a new figure; return the axes.
 
         Parameters
         ----------
         ax : matplotlib axes, optional
             Where to draw. By default a new figure.
-        """
-        from rankabstain._drawing.hasse import draw
+        kind : {"auto", "hasse", "matrix"}
+            The Hasse diagram, of at most 300 labels and 3,000 edges, or a sorted matrix of the
+            pairs with each label's possible positions. "auto" is the diagram up to 12 labels,
+            or 6 for a leaderboard's order.
 
-        return draw(self._covers(), self.labels, ax)
+        Examples
+        --------
+        >>> PartialOrder([[0, 1], [0, 0]]).plot(kind="matrix").get_title()
+        '1 of 1 pairs are ordered'
+        """
+        from rankabstain._drawing.picture import draw
+
+        return draw(self, kind, ax)
 
     def _repr_png_(self) -> bytes | None:
         """The picture that a notebook shows. Without matplotlib it shows the text instead."""
         if find_spec("matplotlib") is None:
             return None
-        from rankabstain._drawing.hasse import figure
+        from rankabstain._drawing.picture import figure
 
         image = BytesIO()
-        figure(self._covers(), self.labels).savefig(image, format="png", dpi=100)
+        figure(self).savefig(image, format="png", dpi=100)
         return image.getvalue()
 
     def __str__(self) -> str:

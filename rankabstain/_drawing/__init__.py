@@ -1,4 +1,5 @@
-"""Hasse diagrams, a leaderboard's intervals, and the style of all pictures.
+"""Orders as texts and pictures, a leaderboard's intervals, and the style of all pictures.
 
-Matplotlib is optional, so import these modules only when a picture is asked for.
+Matplotlib is optional. Only `order` and `text` do without it, so import the other modules only when
+a picture is asked for.
 """

@@ -1,9 +1,11 @@
 """A layered drawing of a Hasse diagram. Importing this module loads matplotlib.
 
-The diagram is given as `covers`, a boolean (m, m) array with an edge from each label to those
-directly below it. `layout` puts the labels on layers, best on top, and then spreads each layer so
-that the edges are short. `_render` draws the result. Lengths are in points, at the nominal font
-size.
+The diagram's `covers` are a boolean (m, m) array with an edge from each label to those directly
+below it. `layout` puts the labels on layers, best on top, and then spreads each layer so that the
+edges are short. `draw` draws the result. Lengths are in points, at the nominal font size.
+
+On a leaderboard, labels that share a layer would be read as a tier. So there each label has a row
+of its own, as in the board's table.
 """
 
 import textwrap
@@ -14,12 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from rankabstain._drawing.style import COLORS, Axes, axes
-from rankabstain._types import Array, Labels
+from rankabstain._drawing.grid import short_names
+from rankabstain._drawing.order import Order, best_first
+from rankabstain._drawing.style import COLORS, POINTS_PER_INCH, Axes
+from rankabstain._types import Array
 
 # isort: split
 # These come after `style`, which gives advice if matplotlib is not installed.
-from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
@@ -32,7 +35,9 @@ _FONT_SIZE = 10.0
 _GAP = 12.0
 # The room around the whole diagram, so that no outline is cut off.
 _MARGIN = 10.0
-_POINTS_PER_INCH = 72
+# A larger diagram could not be read, and would take minutes to draw.
+_MOST_LABELS = 300
+_MOST_EDGES = 3000
 # The layers are spread this many times, going down and up in turn.
 _SWEEPS = 12
 # In the first sweeps a layer follows only the one before it, which untangles the edges. Later it
@@ -61,6 +66,8 @@ class Layout(NamedTuple):
     edges : list of ndarrays of shape (corners, 2)
     alone : boolean ndarray of shape (m,)
         The labels that have no edge.
+    row_distance : float or None
+        How far the rows lie apart, if each label has its own.
     """
 
     texts: list[str]
@@ -69,6 +76,7 @@ class Layout(NamedTuple):
     height: float
     edges: list[Array]
     alone: Array
+    row_distance: float | None
 
     def bounds(self) -> Array:
         """[[left, bottom], [right, top]], with a margin."""
@@ -80,31 +88,29 @@ class Layout(NamedTuple):
     def inches(self) -> tuple[float, float]:
         """The width and height of a figure for this layout: never tiny, nor too large to save."""
         lower_left, upper_right = self.bounds()
-        needed = (upper_right - lower_left) / _POINTS_PER_INCH + 0.3
-        width, height = np.clip(needed, (2.5, 1.2), 60)
+        needed = (upper_right - lower_left) / POINTS_PER_INCH + 0.3
+        smallest = (2.5, 1.2)
+        if self.row_distance is not None:
+            # Such a diagram has a title.
+            smallest = (3.4, 1.6)
+        width, height = np.clip(needed, smallest, 60)
         return width, height
 
 
-def draw(covers: Array, labels: Labels, ax: Axes | None) -> Axes:
-    """Draw on `ax`, or on a new pyplot figure of the right size."""
-    plan = layout(covers, labels)
-    return _render(plan, axes(ax, plan.inches()))
-
-
-def figure(covers: Array, labels: Labels) -> Figure:
-    """A figure of the right size that pyplot does not hold."""
-    plan = layout(covers, labels)
-    picture = Figure(plan.inches(), layout="constrained")
-    _render(plan, picture.subplots())
-    return picture
-
-
-def layout(covers: Array, labels: Labels) -> Layout:
+def layout(order: Order) -> Layout:
     """Place a diagram. Edges slant only between layers, and so never run through a box."""
+    covers = _covers_within_limits(order)
     linked = np.asarray((covers | covers.T).any(axis=0))
-    layer = _assign_layers(covers, linked)
+    has_rows = order._estimates is not None
+    if has_rows:
+        layer = best_first(order).argsort()
+        texts = short_names(order.labels)
+    else:
+        layer = _assign_layers(covers, linked)
+        texts = _wrapped_names(order, layer.max() + 1)
     n_layers = layer.max() + 1
-    texts, widths, height = _measure_boxes(labels, n_layers)
+    on_layers = np.flatnonzero(layer >= 0).tolist()
+    widths, height = _measure_boxes(texts)
 
     # An edge has a node on each layer that it passes, so that the boxes there make room for it.
     routes = []
@@ -113,7 +119,7 @@ def layout(covers: Array, labels: Labels) -> Layout:
         routes.append([*route, (lower, layer[lower])])
     links = {link for route in routes for link in pairwise(route)}
     node_widths = {node: 0.0 for route in routes for node in route}
-    for label in np.flatnonzero(linked).tolist():
+    for label in on_layers:
         node_widths[label, layer[label]] = widths[label]
     x = _spread_layers(links, node_widths)
 
@@ -122,14 +128,28 @@ def layout(covers: Array, labels: Labels) -> Layout:
     layer_distance = height + np.clip(widest_link / 6, 18, 60)
     edges = [_edge_corners(route, x, layer_distance, height) for route in routes]
 
-    centers = np.empty((len(labels), 2))
-    for label in np.flatnonzero(linked).tolist():
+    centers = np.empty((len(texts), 2))
+    for label in on_layers:
         centers[label, 0] = x[label, layer[label]]
         centers[label, 1] = -layer[label] * layer_distance
+    if has_rows:
+        return Layout(texts, centers, widths, height, edges, ~linked, layer_distance)
     if not linked.all():
         left = max((x[node] + node_widths[node] / 2 + 2 * _GAP for node in x), default=0)
         centers[~linked] = _place_aside(widths[~linked], height, left, n_layers, layer_distance)
-    return Layout(texts, centers, widths, height, edges, ~linked)
+    return Layout(texts, centers, widths, height, edges, ~linked, None)
+
+
+def _covers_within_limits(order: Order) -> Array:
+    """The diagram's edges, unless it is too large to draw."""
+    if len(order.labels) <= _MOST_LABELS:
+        covers = order._covers()
+        if covers.sum() <= _MOST_EDGES:
+            return covers
+    raise ValueError(
+        f"A Hasse diagram is drawn for at most {_MOST_LABELS} labels and {_MOST_EDGES} edges. "
+        "Draw this order as a matrix, or export its graph."
+    )
 
 
 def _assign_layers(covers: Array, linked: Array) -> Array:
@@ -157,26 +177,30 @@ def _assign_layers(covers: Array, linked: Array) -> Array:
     return layer
 
 
-def _measure_boxes(labels: Labels, n_layers: int) -> tuple[list[str], Array, float]:
-    """The names broken into lines, the width (m,) of each one's box, and the height of all."""
+def _wrapped_names(order: Order, n_layers: int) -> list[str]:
+    """The names, broken into lines."""
     # A diagram with many layers is tall already, so its names take longer and fewer lines.
     line_length = 18
     if n_layers > 7:
         line_length = 30
+    return [textwrap.fill(str(label), line_length) for label in order.labels]
+
+
+def _measure_boxes(texts: list[str]) -> tuple[Array, float]:
+    """The width (m,) of each text's box, and the height of all."""
     font = FontProperties(size=_FONT_SIZE)
-    texts = [textwrap.fill(str(label), line_length) or " " for label in labels]
     text_widths = np.zeros(len(texts))
     most_lines = 1
     for label, text in enumerate(texts):
         lines = text.split("\n")
         most_lines = max(most_lines, len(lines))
-        for line in lines:
+        for line in filter(None, lines):
             width, _, _ = text_to_path.get_text_width_height_descent(line, font, ismath=False)
             text_widths[label] = max(text_widths[label], width)
     # Text on the screen runs a little wider than measured, and a box has padding all around.
     widths = np.maximum(1.06 * text_widths + 12, 24)
     height = 1.25 * _FONT_SIZE * most_lines + 8
-    return texts, widths, height
+    return widths, height
 
 
 def _spread_layers(links: set[tuple[Node, Node]], widths: dict[Node, float]) -> dict[Node, float]:
@@ -259,13 +283,13 @@ class _ScaledText(Text):
 
     def draw(self, renderer: Any) -> None:
         """Set the font size from the present scale of the axes, and draw."""
-        origin, one_further = self.get_transform().transform([(0, 0), (1, 0)])
-        pixels_per_unit = one_further[0] - origin[0]
+        origin, one_further = self.get_transform().transform([(0, 0), (1, 1)])
+        pixels_per_unit = min(one_further - origin)
         self.set_fontsize(_FONT_SIZE * pixels_per_unit / renderer.points_to_pixels(1))
         super().draw(renderer)
 
 
-def _render(plan: Layout, ax: Axes) -> Axes:
+def draw(plan: Layout, ax: Axes) -> None:
     """Draw a layout on these axes."""
     for edge in plan.edges:
         arrow = FancyArrowPatch(
@@ -277,14 +301,23 @@ def _render(plan: Layout, ax: Axes) -> Axes:
 
     # A small diagram is enlarged by at most 30%, and not blown up to fill large axes.
     lower_left, upper_right = plan.bounds()
-    axes_size = np.array(ax.bbox.size) / ax.figure.dpi * _POINTS_PER_INCH
+    axes_size = np.array(ax.bbox.size) / ax.figure.dpi * POINTS_PER_INCH
     view_size = np.maximum(upper_right - lower_left, axes_size / 1.3)
     middle = (lower_left + upper_right) / 2
     left, bottom = middle - view_size / 2
     right, top = middle + view_size / 2
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_xlim(left, right)
     ax.set_axis_off()
-    return ax
+    if plan.row_distance is None:
+        ax.set(ylim=(bottom, top), aspect="equal")
+        if not plan.edges:
+            ax.set_title("No pair is ordered", fontsize=9)
+        return
+    # The rows fill the axes, so that they line up with those of a table beside them.
+    heights = plan.centers[:, 1]
+    ax.set_ylim(heights.min() - plan.row_distance / 2, heights.max() + plan.row_distance / 2)
+    ax.hlines(heights, left, right, color="#EEEEEE", linewidth=0.8, zorder=0)
+    ax.set_title("Only arrows order labels; rows follow the estimates", fontsize=9)
 
 
 def _render_box(plan: Layout, label: int, ax: Axes) -> None:

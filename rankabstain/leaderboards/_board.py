@@ -24,7 +24,9 @@ def effects_table(names: list[Hashable], estimates: Array, errors: Array) -> pd.
 def order_of(matrix: Array, log_worths: Array, labels: Labels) -> PartialOrder:
     """The order of a closed (m, m) matrix, whose edges carry the fitted chances."""
     chances = Stored(expit(log_worths[:, None] - log_worths)[None], labels)
-    return PartialOrder._trusted(matrix, labels, np.nan, chances, 0)
+    order = PartialOrder._trusted(matrix, labels, np.nan, chances, 0)
+    order._estimates = log_worths
+    return order
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,13 +151,16 @@ class Leaderboard:
             segments=segments,
         )
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw each log-worth's own interval, beside the Hasse diagram of `order`.
+    def plot(self, ax: Any = None, *, kind: str = "auto") -> Any:
+        """Draw each log-worth's own interval, and `order` beside them in the same rows.
 
         Parameters
         ----------
         ax : matplotlib axes, or a sequence of two, optional
             Where to draw. One is divided in two. By default a new figure.
+        kind : {"auto", "hasse", "matrix"}
+            How the order is drawn, as in `PartialOrder.plot`. Here "auto" is the Hasse diagram up
+            to 6 labels.
 
         Returns
         -------
@@ -163,15 +168,14 @@ class Leaderboard:
         """
         from rankabstain._drawing import intervals
 
-        return intervals.draw(*self._picture(), ax)
-
-    def _picture(self) -> tuple[pd.DataFrame, float, Array, Any]:
-        return self.table, self.confidence, self.order._covers(), self.order.labels
+        return intervals.draw(self.table, self.confidence, self.order, kind, ax)
 
     def __repr__(self) -> str:
         m = len(self.table)
         ordered = f"{self.order.matrix.sum()} of {m * (m - 1) // 2} pairs ordered"
-        lines = [f"Leaderboard({ordered} at confidence {self.confidence})", self.table.round(3)]
+        # Pandas' own choice would drop the columns of the ranks to make room for long names.
+        table = self.table.round(3).to_string(max_rows=60, min_rows=30)
+        lines = [f"Leaderboard({ordered} at confidence {self.confidence})", table]
         if len(self.effects):
             lines.append(self.effects.round(3))
         if self.segments:

@@ -29,7 +29,7 @@ def test_edges_point_down_and_miss_every_box(seed):
         if seed
         else example()
     )
-    plan = layout(order._covers(), order.labels)
+    plan = layout(order)
     half = np.column_stack([plan.widths, np.full(len(plan.widths), plan.height)]) / 2 - 1e-6
     assert len(plan.edges) == order.to_networkx().number_of_edges()
     for edge in plan.edges:

@@ -26,6 +26,7 @@ _FLAGS_FOR_A_MODEL = FORMAT_FLAGS | {
     "--format",
     "--graphs",
     "--graph-dir",
+    "--graph-kind",
     "--jobs",
     "--id",
     "--features",

@@ -206,7 +206,13 @@ def add_graphs(parser: ArgumentParser) -> None:
         choices=("graphml", "dot", "png", "svg", "pdf"),
         action="append",
         default=[],
-        help="also write each order's Hasse diagram; may be repeated",
+        help="also write each order as a graph or a picture; may be repeated",
+    )
+    parser.add_argument(
+        "--graph-kind",
+        choices=("auto", "hasse", "matrix"),
+        default="auto",
+        help="of pictures; auto is the Hasse diagram of a few labels, and a sorted matrix of more",
     )
     add_folder(parser, "--graph-dir", "rankabstain-graphs")
 

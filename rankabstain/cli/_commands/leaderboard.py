@@ -40,7 +40,8 @@ def run(args: Namespace) -> None:
     if args.plot:
         from rankabstain._drawing.intervals import figure
 
-        files[args.plot] = image_bytes(figure(*board._picture()), ending_of(args.plot))
+        picture = figure(board.table, board.confidence, board.order, args.graph_kind)
+        files[args.plot] = image_bytes(picture, ending_of(args.plot))
     if table_format == "html":
         page = page_bytes(board, args.file.stem, claims + side_bias, about_effects)
         deliver_bytes(args, page, files)

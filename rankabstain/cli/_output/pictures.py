@@ -50,17 +50,18 @@ def curves_bytes(curves: dict[str, Any], plot_function: str) -> bytes:
 
 def graph_files(args: Namespace, name: str, order: PartialOrder) -> dict[Path, bytes]:
     """The order's graph in each format of --graphs, as files of this name in --graph-dir."""
-    return {
-        args.graph_dir / f"{name}.{ending}": graph_bytes(order, ending) for ending in args.graphs
-    }
+    files = {}
+    for ending in args.graphs:
+        files[args.graph_dir / f"{name}.{ending}"] = graph_bytes(order, ending, args.graph_kind)
+    return files
 
 
-def graph_bytes(order: PartialOrder, ending: str) -> bytes:
-    """The order's Hasse diagram as a file with this ending: a picture, "dot" or "graphml"."""
+def graph_bytes(order: PartialOrder, ending: str, kind: str = "auto") -> bytes:
+    """The order as a picture of this kind, or its Hasse diagram as "dot" or "graphml"."""
     if ending in PICTURES:
-        from rankabstain._drawing.hasse import figure
+        from rankabstain._drawing.picture import figure
 
-        return image_bytes(figure(order._covers(), order.labels), ending)
+        return image_bytes(figure(order, kind), ending)
     if ending == "dot":
         return _dot_bytes(order)
     return _graphml_bytes(order)
