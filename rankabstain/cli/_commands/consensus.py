@@ -1,16 +1,19 @@
 """``rankabstain consensus``: one model and one order for all rankings, or one for each camp."""
 
 from argparse import Namespace
+from textwrap import indent
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from rankabstain._data.cells import quoted
+from rankabstain._drawing.order import count_of_pairs
+from rankabstain._drawing.text import ABOUT_OVERLAP, has_legible_chains
 from rankabstain._runtime.files import write_files
 from rankabstain.cli._models.rankers import require_ties
 from rankabstain.cli._output.assignments import assignments_file
 from rankabstain.cli._output.console import blaming, note
-from rankabstain.cli._output.orders import model_fields, order_fields, tie_fields
+from rankabstain.cli._output.orders import clipped, model_fields, order_fields, tie_fields
 from rankabstain.cli._output.pictures import graph_files
 from rankabstain.cli._output.results import Row, check_outputs, check_second_table, deliver
 from rankabstain.cli._reading.files import read_rankings, ties_option
@@ -58,11 +61,15 @@ def _run_with_one_model(args: Namespace) -> None:
         return
     write_files(graphs)
     _print_model(summary, order)
-    print(f"\nAt threshold {args.threshold}: {order}")
+    if has_legible_chains(order):
+        print(f"\nAt threshold {args.threshold}: {order}")
+    else:
+        # The order would print as the positions that the table already has.
+        print(f"\nAt threshold {args.threshold}: {count_of_pairs(order)}. {ABOUT_OVERLAP}")
     if ties.are_outcomes:
         open_pairs = tie_fields(order, "csv")
-        print(f"Probably equal: {open_pairs['probably_equal'] or 'none'}")
-        print(f"Unsure: {open_pairs['unsure'] or 'none'}")
+        print(f"Probably equal: {clipped(open_pairs['probably_equal']) or 'none'}")
+        print(f"Unsure: {clipped(open_pairs['unsure']) or 'none'}")
 
 
 def _print_model(summary: _Summary, order: PartialOrder) -> None:
@@ -123,7 +130,7 @@ def _run_with_camps(args: Namespace) -> None:
         best_first = [quoted(camp.order.labels[j]) for j in camp.model.mode().argsort()]
         print(f"Camp {camp.number}, {camp.share:.1%} ({camp.summary.title})")
         print(f"  Most likely: {' > '.join(best_first)}")
-        print(f"  At threshold {args.threshold}: {camp.order}\n")
+        print(indent(f"At threshold {args.threshold}: {camp.order}\n", "  "))
     print(f"All camps together: {threshold(mixture, args.threshold)}")
 
 

@@ -1,6 +1,7 @@
 """``rankabstain predict``: a partial order for each new row."""
 
 import re
+import sys
 from argparse import Namespace
 from collections.abc import Collection
 from pathlib import Path
@@ -11,10 +12,12 @@ from joblib import parallel_config
 from tqdm import tqdm
 
 from rankabstain._data.ties import Ties
+from rankabstain._drawing.text import has_legible_chains
 from rankabstain._estimators.unwrap import final_step, unwrap
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._relations.best_ranking import ranks_from
+from rankabstain._runtime.files import write_files
 from rankabstain._types import Array, Table
 from rankabstain.abstention import (
     _DEFAULT_THRESHOLD,
@@ -31,7 +34,13 @@ from rankabstain.cli._models.training import (
 )
 from rankabstain.cli._output.console import blaming, note, steps
 from rankabstain.cli._output.guard import Guarded
-from rankabstain.cli._output.orders import order_among, order_fields, reason_fields, tie_fields
+from rankabstain.cli._output.orders import (
+    order_among,
+    order_fields,
+    reason_fields,
+    row_text,
+    tie_fields,
+)
 from rankabstain.cli._output.pictures import graph_files
 from rankabstain.cli._output.results import Row, check_outputs, deliver, row_ids
 from rankabstain.cli._reading.files import read_rankings
@@ -89,13 +98,27 @@ def run(args: Namespace) -> None:
         # Files go by row number, since an id need be neither unique nor a safe file name.
         if args.graphs:
             graphs |= graph_files(args, str(k + 1), order_among(order, predictions.offered[k]))
-    deliver(args, table_format, rows, graphs)
+    if _is_hard_to_read(args, predictions):
+        write_files(graphs)
+        shown = map(order_among, predictions.orders, predictions.offered)
+        print("\n\n".join(map(row_text, rows, shown)))
+        note("For every pair, use --out or --format.")
+    else:
+        deliver(args, table_format, rows, graphs)
     if graphs:
         _note_older_graphs(args.graph_dir, graphs)
     if predictions.guarded is not None:
         note(predictions.guarded.remark)
     completeness = _share_asserted(predictions)
     note(f"{len(rows)} orders at threshold {threshold:.6g} assert {completeness:.0%} of all pairs.")
+
+
+def _is_hard_to_read(args: Namespace, predictions: _Predictions) -> bool:
+    """Whether the table would go to a person's terminal, with a tangle of chains in it."""
+    if args.out or args.format or not sys.stdout.isatty():
+        return False
+    shown = map(order_among, predictions.orders, predictions.offered)
+    return not all(map(has_legible_chains, shown))
 
 
 def _share_asserted(predictions: _Predictions) -> float:

@@ -4,6 +4,7 @@
 """
 
 import math
+import textwrap
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any
@@ -14,11 +15,13 @@ from scipy.sparse.csgraph import connected_components
 from rankabstain._data.cells import quoted
 from rankabstain._relations.batches import Given
 from rankabstain._types import Array
-from rankabstain.cli._output.results import Row
+from rankabstain.cli._output.results import Row, in_one_cell
 from rankabstain.orders import PartialOrder
 
 # Why a pair may be open, in the order in which `reason_fields` gets their shares.
 _REASONS = ("tie", "conflict", "ignorance")
+# Nobody reads a list of more characters on a console or in a caption.
+_LONGEST_LIST = 800
 
 
 def order_among(order: PartialOrder, offered: Array) -> PartialOrder:
@@ -51,6 +54,24 @@ def order_fields(order: PartialOrder, table_format: str) -> Row:
         ]
         fields["open"] = order.incomparable()
     return fields
+
+
+def row_text(row: Row, order: PartialOrder) -> str:
+    """A row of results for people: a line for each field, and last the order as it prints."""
+    lines = []
+    for name, value in row.items():
+        if isinstance(value, float):
+            lines.append(f"{name}: {value:.6g}")
+        elif name != "order":
+            lines.append(f"{name}: {clipped(str(in_one_cell(value)))}")
+    return "\n".join([*lines, f"order: {order}"])
+
+
+def clipped(listing: str) -> str:
+    """A list of labels or pairs, or only its start if it is too long to read."""
+    if len(listing) <= _LONGEST_LIST:
+        return listing
+    return textwrap.shorten(listing, _LONGEST_LIST, placeholder=" ... (and more)")
 
 
 def model_fields(summary: Any, labels: Sequence[Any], table_format: str) -> Row:

@@ -147,13 +147,13 @@ def _csv_cell(value: Any) -> Any:
         if math.isnan(value):
             return ""
         return f"{value:.10g}"
-    value = _in_one_cell(value)
+    value = in_one_cell(value)
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return f"'{value}"
     return value
 
 
-def _in_one_cell(value: Any) -> Any:
+def in_one_cell(value: Any) -> Any:
     """A list of labels as text. Any other value stays as it is."""
     if isinstance(value, list):
         return "; ".join(quoted(label) for label in value)
@@ -161,7 +161,7 @@ def _in_one_cell(value: Any) -> Any:
 
 
 def _xlsx_bytes(rows: Sequence[Row]) -> bytes:
-    cells = [list(map(_in_one_cell, row.values())) for row in rows]
+    cells = [list(map(in_one_cell, row.values())) for row in rows]
     return workbook_bytes(list(rows[0]), cells)
 
 
