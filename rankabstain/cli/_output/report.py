@@ -11,12 +11,13 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._data.targets import check_targets
+from rankabstain._drawing.order import FEW_LABELS
 from rankabstain._features.attributes import on_offer
 from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._runtime.versions import versions
 from rankabstain.cli._output.importance import IMPORTANCE_CSS, Reasons
-from rankabstain.cli._output.orders import order_among
+from rankabstain.cli._output.orders import clipped, order_among
 from rankabstain.cli._output.pictures import curves_bytes, graph_bytes, image_bytes, new_axes
 from rankabstain.cli._output.verdict import ERROR_RATES, gamma_at, number_format, verdict
 from rankabstain.evaluation import Evaluation
@@ -74,6 +75,7 @@ th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: left; }
 }
 .row { display: flex; flex-wrap: wrap; gap: 1.5em; }
 figure { margin: 0; flex: 1 1 20em; min-width: 0; overflow-wrap: anywhere; }
+.wide figure { flex: 0 1 48em; }
 img { max-width: 100%; } figcaption, .small { font-size: 13px; color: #555; }
 """
 
@@ -240,9 +242,14 @@ def _examples(evaluation: Evaluation, data: RankingData, ranker: str, threshold:
         title = "Example orders"
         subject = f"Held-out rows, by {ranker}"
         figures = _example_figures(evaluation, data, ranker)
+    reading = "An arrow points from better to worse. Nothing is asserted of a dashed label."
+    style = "row"
+    if len(evaluation.examples[ranker].labels) > FEW_LABELS:
+        reading = "A cell of a matrix compares its row's label with its column's."
+        # Three matrices side by side would be too small to read.
+        style = "row wide"
     return f"""<h2>{title}</h2>
-<p>{subject} at threshold {threshold}. An arrow points from better to worse.
-Nothing is asserted of a dashed label.</p><div class="row">{figures}</div>"""
+<p>{subject} at threshold {threshold}. {reading}</p><div class="{style}">{figures}</div>"""
 
 
 def _example_figures(evaluation: Evaluation, data: RankingData, ranker: str) -> str:
@@ -252,7 +259,7 @@ def _example_figures(evaluation: Evaluation, data: RankingData, ranker: str) -> 
         name = row + 1
         if data.ids is not None:
             name = data.ids[row]
-        caption = f"Row {name}. Truth: {_truth(data, row) or 'unknown'}"
+        caption = f"Row {name}. Truth: {clipped(_truth(data, row)) or 'unknown'}"
         if "attributes" in data._layout:
             table = CheckedTable(data.X.iloc[[row]], Call(training=False, checked=True))
             order = order_among(order, on_offer(table, order.labels)[0])
