@@ -57,7 +57,7 @@ def has_legible_chains(order: Order) -> bool:
 
 def _is_compared(order: Order) -> Array:
     """Boolean (m,): the labels of which something is asserted."""
-    return order.matrix.any(axis=0) | order.matrix.any(axis=1)
+    return np.logical_or(order.matrix.any(axis=0), order.matrix.any(axis=1))
 
 
 def _names(order: Order, columns: Iterable[int]) -> list[str]:

@@ -7,7 +7,8 @@ import pytest
 
 from rankabstain.cli import main
 
-PREDICT = "predict t.csv new.csv --scores L0..L19 --ranker constant --threshold 0.7".split()
+SCORES = ["--scores", "L0..L19"]
+PREDICT = ["predict", "t.csv", "new.csv", *SCORES, "--ranker", "constant", "--threshold", "0.7"]
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +34,7 @@ def test_only_a_terminal_gets_positions_in_the_place_of_chains(capsys, monkeypat
 
 @pytest.mark.parametrize("command", ["consensus", "leaderboard"])
 def test_a_table_of_positions_is_printed_once(command, capsys):
-    assert main([command, "t.csv", "--scores", "L0..L19"]) == 0
+    assert main([command, "t.csv", *SCORES]) == 0
     printed = capsys.readouterr().out
     assert printed.count("L19") == 1
     assert "even if their ranges overlap" in printed
