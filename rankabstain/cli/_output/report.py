@@ -210,7 +210,7 @@ def _tradeoff_figure(curves: pd.DataFrame, rankers: Iterable[str], chosen: str) 
         plot_tradeoff(curves[curves.ranker == ranker], ax, ranker, thresholds=marked)
     for rate in ERROR_RATES:
         gamma = gamma_at(rate)
-        ax.axhline(gamma, color="#777777", linewidth=0.6, zorder=1)
+        ax.axhline(gamma, color="#777777", linewidth=0.6, zorder=1.8)
         ax.text(1.02, gamma, f"{rate:.0%} error", va="center", fontsize=8, color="#555555")
     caption = (
         "A higher threshold asserts fewer pairs (left), and more of them are right (up). "
