@@ -161,9 +161,12 @@ class Masked(Relations):
     """The relations `inner`, with the value `even` wherever the boolean (m, m) `mask` is true.
 
     This is how a ranker gives even chances to pairs of labels about which it knows too little.
+    If those differ between rows, `mask` is a function from a slice of rows to (rows, m, m).
     """
 
-    def __init__(self, inner: Relations, mask: Array, even: float) -> None:
+    def __init__(
+        self, inner: Relations, mask: Array | Callable[[slice], Array], even: float
+    ) -> None:
         self.inner = inner
         self.mask = mask
         self.even = even
@@ -173,7 +176,8 @@ class Masked(Relations):
         self._immutable = inner._immutable
 
     def _block(self, rows: slice) -> Array:
-        return np.where(self.mask, self.even, self.inner._block(rows))
+        mask = self.mask(rows) if callable(self.mask) else self.mask
+        return np.where(mask, self.even, self.inner._block(rows))
 
     def _chunks(self) -> list[slice]:
         return self.inner._chunks()
