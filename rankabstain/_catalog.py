@@ -56,6 +56,7 @@ MODELS = [
     Entry(
         ".rankers._linear.LinearRanker", ("linear", "prepared_linear"), "linear", with_families=True
     ),
+    Entry(".rankers._tree.TreeRanker", ("tree",), "tree"),
     Entry(".rankers._attributes.LogitRanker", ("logit",), "logit"),
     Entry(".rankers._attributes.DyadRanker", ("dyad",), "dyad"),
     Entry(".rankers._pairwise.PairwiseRanker", ("pairwise",), "pairwise"),

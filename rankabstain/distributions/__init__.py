@@ -14,6 +14,8 @@ from rankabstain.distributions.plackett_luce import (
     _davidson_pairwise,
     _Estimate,
     _estimate_worths,
+    _fit_davidson,
+    _Fitter,
     _MatchLikelihood,
     _merge_close,
     _PooledLikelihood,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rankabstain.rankers._neighbors import KNeighborsRanker
     from rankabstain.rankers._pairwise import PairwiseRanker
     from rankabstain.rankers._stacking import StackingRanker
+    from rankabstain.rankers._tree import TreeRanker
 else:
     _RANKERS = {
         name: entry for name, entry in public_models().items() if entry.path.startswith(".rankers.")

@@ -48,6 +48,9 @@ class Linear(FromClasses, ra.LinearRanker): ...
 class Forest(FromClasses, ra.ForestRanker): ...
 
 
+class Tree(FromClasses, ra.TreeRanker): ...
+
+
 class Logit(FromClasses, ra.LogitRanker): ...
 
 
@@ -110,6 +113,7 @@ def expected_failures(estimator):
         Linear(alpha=1.0),
         Linear("mallows", alpha=1.0),
         Forest(5),
+        Tree(),
         Logit(alpha=1.0),
         Dyad(),
         Pairwise(),

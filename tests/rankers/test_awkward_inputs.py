@@ -24,6 +24,7 @@ RANKERS = MODEL_RANKERS | {
     "forest": ra.ForestRanker(10, random_state=0),
     "forest-pl": ra.ForestRanker(10, "plackett_luce", random_state=0),
     "forest-mallows": ra.ForestRanker(10, "mallows", random_state=0),
+    "tree": ra.TreeRanker(),
     "logit": ra.LogitRanker(),
     "dyad": ra.DyadRanker(random_state=0),
     "pairwise": ra.PairwiseRanker(),

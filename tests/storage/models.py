@@ -75,6 +75,10 @@ TARGETS = {
     "mixed": RANKS.rank(axis=1)
     .clip(upper=np.c_[3 + ROWS[:40] % 2])
     .mask(np.c_[ROWS[:40] % 9] == range(4)),
+    # These follow the category and the date of the raw table.
+    "camps": RANKS.add(np.c_[ROWS[:40] % 4 == 2] * [9, 0, 0, 0]).add(
+        np.c_[ROWS[:40] * 17 % 40 > 19] * [0, 9, 0, 0]
+    ),
     "unconnected": RANKS.assign(d=np.nan),
     "wild": RANKS.assign(d=1e9 + ROWS[:40]),
     "one way": RANKS.assign(d=99),
@@ -177,6 +181,8 @@ ESTIMATORS = {
         "gaps",
         "named",
     ),
+    "tree": (ra.TreeRanker(0.999, 4), "raw", "camps"),
+    "tree-ties": (ra.TreeRanker(0.9, 4, ties="equal"), "array", "matches"),
 }
 DISPUTE = ra.rankings.from_orders(["a > b > c", "d > e"])
 DISTRIBUTIONS = {
@@ -189,7 +195,7 @@ DISTRIBUTIONS = {
 }
 NAMES = [*ESTIMATORS, *DISTRIBUTIONS]
 METHODS = ["predict", "predict_pairwise", "predict_order", "predict_costs", "predict_best"]
-METHODS += ["conflict", "ignorance", "familiarity"]
+METHODS += ["conflict", "ignorance", "familiarity", "apply"]
 ATTRIBUTES = ["labels_", "classes_", "threshold_", "certified_", "level_", "coef_", "prior_"]
 ATTRIBUTES += ["feature_importances_", "oob_pairwise_", "feature_names_in_", "labels", "bic"]
 ATTRIBUTES += ["coefficients_", "log_likelihood_"]
