@@ -265,6 +265,45 @@ def _leaderboard(parser: ArgumentParser) -> None:
 
 
 @_command(
+    "segments",
+    summary="find who prefers what, as a small tree of rules",
+    files={"file": None},
+    examples=[
+        "segments survey.csv --ranks tea..wine --id person --plot tree.png --out segments.csv",
+        "segments duels.csv --matches winner,loser --group judge --min-leaf 5",
+    ],
+)
+def _segments(parser: ArgumentParser) -> None:
+    # The rules use neither free text nor attributes, so the options for those are left out.
+    options.add_table_of_rankings(parser, learns_from_features=False)
+    add = parser.add_argument
+    add(
+        "--significance",
+        type=options.RATE,
+        default=0.05,
+        metavar="A",
+        help="the chance of a split where no feature matters (default: 0.05)",
+    )
+    add(
+        "--min-leaf",
+        type=options.COUNT,
+        metavar="N",
+        help="the fewest rows, or groups, in a segment (default: 5%%, and at least 10)",
+    )
+    add("--max-depth", type=options.COUNT, metavar="D", help="the most cuts above a segment")
+    add(
+        "--weights",
+        choices=WEIGHTS,
+        default="auto",
+        help="what --weight is: repeats of a row, or a survey's sampling weight "
+        "(default: counts, if all are whole numbers or halves)",
+    )
+    add("--folds", type=options.FOLDS, default=10, help="of the held-out check (default: 10)")
+    add("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf of the tree")
+    options.add_result_table(parser)
+
+
+@_command(
     "classify",
     summary="give LVPC's class, conflict and ignorance",
     files=_TRAIN_AND_NEW,
