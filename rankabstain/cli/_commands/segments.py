@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     if args.plot:
         if ending_of(args.plot) not in PICTURES:
             raise ValueError(f"{args.plot}: --plot must end in .png, .svg or .pdf.")
-        check_destinations([args.plot], args)
+        check_destinations([args.plot], args, "--plot")
         require_pictures()
     data = read_rankings(args, args.file)
     tree = TreeRanker(
