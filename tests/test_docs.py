@@ -50,6 +50,17 @@ def test_a_pages_commands_run_on_the_file_that_it_makes(name):
 
 
 @pytest.mark.slow
+def test_the_segments_page_shows_what_its_command_prints(capsys):
+    page = (ROOT / "docs/segments.md").read_text("utf-8")
+    namespace = {}
+    for example in doctest.DocTestParser().get_examples(page.split("## Make")[0]):
+        exec(example.source, namespace)
+    command = re.search(r"^rankabstain (.*)", page, re.M)[1]
+    assert main([*shlex.split(command), "--jobs", "1"]) == 0
+    assert f"```text\n{capsys.readouterr().out}```" in page
+
+
+@pytest.mark.slow
 def test_the_commands_of_the_honest_page_end_with_a_broken_promise():
     page = (ROOT / "docs/honest.md").read_text("utf-8")
     namespace = {}
