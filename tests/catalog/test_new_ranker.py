@@ -45,7 +45,7 @@ def test_without_its_entry_it_is_unknown():
 
 def test_the_command_line_lists_the_rankers_in_the_catalogues_order():
     assert " ".join(ranker_choices()) == (
-        "stacking forest cost knn knn-mallows linear linear-mallows logit dyad pairwise lvpc "
+        "stacking forest cost knn knn-mallows linear linear-mallows tree logit dyad pairwise lvpc "
         "constant"
     )
 
