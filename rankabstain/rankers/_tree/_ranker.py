@@ -280,7 +280,7 @@ class TreeRanker(ModelRanker):
         tree = self._fitted_tree()
         tests = np.array([node.tests for node in tree.nodes])
         nodes, columns = np.nonzero(~np.isnan(tests[..., 0]))
-        features = pd.Index([tree.names[j] for j in columns], object, tupleize_cols=False)
+        features = pd.Index(tree.names, object, tupleize_cols=False)[columns]
         index = pd.MultiIndex.from_arrays([nodes, features], names=["node", "feature"])
         headings = ["statistic", "p_value", "robust_p_value"]
         return pd.DataFrame(tests[nodes, columns], index, headings)
