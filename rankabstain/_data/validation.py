@@ -226,6 +226,13 @@ def check_weights(sample_weight: Column | None, n_rows: int) -> Array:
     return weights
 
 
+def uncountable(weights: Array) -> Array:
+    """Those of the weights that cannot be counts of repeats."""
+    # Halves are counts too, since a draw is often written as half a win for each side.
+    doubled = 2 * weights
+    return weights[abs(doubled - doubled.round()) > 1e-9 * doubled]
+
+
 def check_same_rows(**counts: int) -> None:
     """Check that some arguments are equally long, given each one's number of rows by its name."""
     if len(set(counts.values())) > 1:

@@ -16,6 +16,7 @@ from rankabstain._data.validation import (
     check_number,
     check_weights,
     some_names,
+    uncountable,
     warn_if_reordered,
 )
 from rankabstain._runtime.memory import require_memory
@@ -225,14 +226,12 @@ def _check_targets(Y: Table, ties: str) -> Targets:
 def _are_sampling_weights(row_weights: Array, kind: str) -> bool:
     if check_choice(kind, "weights", WEIGHTS) != "auto":
         return kind == "sampling"
-    # Halves are counts too, since a draw is often written as half a win for each side.
-    doubled = 2 * row_weights
-    uneven = abs(doubled - doubled.round()) > 1e-9 * doubled
-    if uneven.any():
+    uneven = uncountable(row_weights)
+    if len(uneven):
         warnings.warn(
-            f"Weights such as {row_weights[uneven][0]:g} are no counts of repeats, so they are "
+            f"Weights such as {uneven[0]:g} are no counts of repeats, so they are "
             "taken for sampling weights: each row is one observation. To say which they are, use "
             "`weights='sampling'` or `weights='counts'`.",
             stacklevel=3,
         )
-    return bool(uneven.any())
+    return len(uneven) > 0

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain._catalog import WEIGHTS
 from rankabstain._data.cells import quoted
 from rankabstain._data.targets import Targets
-from rankabstain._data.validation import check_choice, check_count, check_number
+from rankabstain._data.validation import check_choice, check_count, check_number, uncountable
 from rankabstain._estimators.evidence import unknown_pairs
 from rankabstain._estimators.folds import unit_codes
 from rankabstain._estimators.sample import Sample
@@ -85,7 +85,11 @@ class TreeRanker(ModelRanker):
 
     References
     ----------
-    Zeileis, Hothorn and Hornik, "Model-based recursive partitioning", 2008.
+    Zeileis, Hothorn and Hornik, "Model-based recursive partitioning", Journal of Computational and
+    Graphical Statistics, 2008.
+
+    Strobl, Wickelmaier and Zeileis, "Accounting for individual differences in Bradley-Terry models
+    by means of recursive partitioning", Journal of Educational and Behavioral Statistics, 2011.
 
     Examples
     --------
@@ -170,8 +174,7 @@ class TreeRanker(ModelRanker):
     def _are_counts(self, sample: Sample) -> bool:
         if check_choice(self.weights, "weights", WEIGHTS) != "auto":
             return self.weights == "counts"
-        halves = 2 * sample.weights
-        are_counts = np.allclose(halves, halves.round(), rtol=1e-9, atol=0)
+        are_counts = len(uncountable(sample.weights)) == 0
         if not are_counts and sample.groups is None:
             sample.table.call.warn(
                 "kind of weights",
