@@ -7,9 +7,8 @@ from rankabstain._runtime.files import write_files
 from rankabstain.cli._output import board_text
 from rankabstain.cli._output.board_page import page_bytes
 from rankabstain.cli._output.console import blaming, note
-from rankabstain.cli._output.pictures import PICTURES, graph_files, image_bytes, require_pictures
+from rankabstain.cli._output.pictures import graph_files, image_bytes
 from rankabstain.cli._output.results import (
-    check_destinations,
     check_outputs,
     deliver,
     deliver_bytes,
@@ -25,8 +24,6 @@ from rankabstain.leaderboards import Leaderboard, _first_sides_share, leaderboar
 def run(args: Namespace) -> None:
     """Print the leaderboard, or write it as a table or a page, and say what it claims."""
     table_format = check_outputs(args)
-    if args.plot:
-        _check_plot(args)
     data = read_rankings(args, args.file, need_features=False, draws_count=True)
     with blaming(args.file), as_flags(["weights", "advantage", "by"]):
         whole = _fit(args, data)
@@ -62,14 +59,6 @@ def run(args: Namespace) -> None:
     note(" ".join(claims))
     if side_bias:
         note(f"{side_bias[0]} To take that out, use --advantage.")
-
-
-def _check_plot(args: Namespace) -> None:
-    """Fail before the work if the picture of --plot could not be written."""
-    if ending_of(args.plot) not in PICTURES:
-        raise ValueError(f"{args.plot}: --plot must end in .png, .svg or .pdf.")
-    check_destinations([args.plot], args)
-    require_pictures()
 
 
 def _fit(args: Namespace, data: RankingData) -> Leaderboard:

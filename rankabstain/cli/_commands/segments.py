@@ -8,10 +8,9 @@ from sklearn.base import clone
 
 from rankabstain._runtime.files import write_files
 from rankabstain.cli._output.console import blaming, note
-from rankabstain.cli._output.pictures import PICTURES, image_bytes, require_pictures
+from rankabstain.cli._output.pictures import image_bytes
 from rankabstain.cli._output.results import (
     Row,
-    check_destinations,
     check_outputs,
     deliver,
     ending_of,
@@ -27,11 +26,6 @@ from rankabstain.rankers import TreeRanker
 def run(args: Namespace) -> None:
     """Print the rules and how well they predict, and write the picture and the rows' segments."""
     table_format = check_outputs(args)
-    if args.plot:
-        if ending_of(args.plot) not in PICTURES:
-            raise ValueError(f"{args.plot}: --plot must end in .png, .svg or .pdf.")
-        check_destinations([args.plot], args, "--plot")
-        require_pictures()
     data = read_rankings(args, args.file)
     tree = TreeRanker(
         args.significance,

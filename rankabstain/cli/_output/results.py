@@ -48,7 +48,7 @@ def _input_files(args: Namespace) -> list[Path]:
 
 
 def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
-    """Check --out, --format and --graphs, and return the table's format, by its usual ending.
+    """Check --out, --format, --graphs and --plot. Return the table's format, by its usual ending.
 
     A single graph is named after the command. A command that writes several gives
     `numbered_after`, the text that stands before the number in their names.
@@ -67,6 +67,8 @@ def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
     check_destinations(outputs, args)
     if set(graph_formats) & set(PICTURES):
         require_pictures()
+    if getattr(args, "plot", None):
+        _check_plot(args)
 
     table_format = _table_format(args)
     if table_format == "xlsx":
@@ -74,6 +76,13 @@ def check_outputs(args: Namespace, numbered_after: str | None = None) -> str:
             raise ValueError("a workbook cannot be printed, so --format xlsx needs --out.")
         require_workbooks()
     return table_format
+
+
+def _check_plot(args: Namespace) -> None:
+    if ending_of(args.plot) not in PICTURES:
+        raise ValueError(f"{args.plot}: --plot must end in .png, .svg or .pdf.")
+    check_destinations([args.plot], args, "--plot")
+    require_pictures()
 
 
 def check_second_table(path: Path, flag: str, args: Namespace) -> None:

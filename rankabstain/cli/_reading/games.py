@@ -24,7 +24,7 @@ def check_command(args: Namespace, data: RankingData) -> None:
     """Refuse what a table of wins cannot answer."""
     if not are_counted(data):
         return
-    weighs_evidence = args.command in ("leaderboard", "evaluate", "audit")
+    weighs_evidence = args.command in ("leaderboard", "segments", "evaluate", "audit")
     if isinstance(data.Y, Chances) and (weighs_evidence or getattr(args, "max_error", None)):
         raise ValueError(
             "its numbers are chances, which do not say how many games were played, and so cannot "
