@@ -1,1 +1,1 @@
-"""How work runs on the machine: kernels, threads, memory and files."""
+"""How work runs on the machine: kernels, threads, progress, memory and files."""
