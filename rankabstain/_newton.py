@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from rankabstain._runtime import progress
 from rankabstain._types import Array
 
 # Takes the numbers (k,) of some of the problems, and their parameters (k, size). Gives their losses
@@ -14,6 +15,8 @@ Derivatives = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 # Newton's method needs far fewer steps, unless a problem has no finite optimum.
 _MOST_STEPS = 200
+# It seldom needs fewer than these, which a forecast of its time counts on.
+_FEW_STEPS = 4
 # Far from the optimum a likelihood is nearly linear, and Newton's step would be enormous.
 _LONGEST_STEP = 8.0
 # Where rounding hides what is left to gain, steps are halved again and again. This ends that.
@@ -30,7 +33,7 @@ def minimise(derivatives: Derivatives, start: Array, gain: float) -> Array:
     # The step that each problem tries next. The first is zero, which evaluates the start.
     steps = np.zeros(start.shape)
     active = np.arange(len(start))
-    for _ in range(_MOST_STEPS):
+    for _ in progress.steps(range(_MOST_STEPS), "rounds", alike=_FEW_STEPS, ends_early=True):
         trial = fitted[active] - steps[active]
         loss, gradient, hessian = derivatives(active, trial)
 

@@ -17,17 +17,19 @@ from rankabstain._features.ranges import Ranges
 from rankabstain._features.records import with_columns
 from rankabstain._features.table import CheckedTable
 from rankabstain._runtime.kernels import F
+from rankabstain._runtime.progress import Task
 from rankabstain._types import Array, Table
 
 
 def all_or_nothing(fit: F) -> F:
-    """Run a fit as one `Call`. If it fails or is interrupted, the estimator stays as it was."""
+    """Run a fit as one `Call` and `Task`. If it fails or is interrupted, nothing has changed."""
 
     @wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = dict(vars(self))
         try:
-            with Call.running_or_new(training=True).running():
+            task = Task(f"fitting {type(self).__name__}", watched=True)
+            with Call.running_or_new(training=True).running(), task:
                 return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before

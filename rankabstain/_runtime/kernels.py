@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.cpu import CPUTargetOptions
+from numba.core.event import Listener, register
+
+from rankabstain._runtime.progress import Task
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,6 +40,31 @@ _OPTIONS: dict[str, Any] = {
 _UNCOUNTED: dict[str, Any] = {}
 if hasattr(CPUTargetOptions, "_nrt"):
     _UNCOUNTED["_nrt"] = False
+
+
+class _Compilation(Listener):
+    """Shows that a kernel is being compiled, and keeps that time out of any forecast."""
+
+    def __init__(self) -> None:
+        # One kernel's compilation can contain another's. numba lets only one thread compile.
+        self._tasks: list[Task] = []
+
+    def on_start(self, event: Any) -> None:
+        if self._is_of_a_kernel(event):
+            task = Task("compiling (first run only)", once=True, watched=True)
+            self._tasks.append(task.__enter__())
+
+    def on_end(self, event: Any) -> None:
+        if self._is_of_a_kernel(event) and self._tasks:
+            self._tasks.pop().__exit__()
+
+    @staticmethod
+    def _is_of_a_kernel(event: Any) -> bool:
+        """Numba also tells of the functions of its other users."""
+        return str(event.data["dispatcher"].py_func.__module__).startswith("rankabstain.")
+
+
+register("numba:compile", _Compilation())
 
 
 def kernel(function: F, **more: Any) -> F:

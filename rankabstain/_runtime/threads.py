@@ -15,6 +15,8 @@ import joblib
 import sklearn
 from threadpoolctl import ThreadpoolController
 
+from rankabstain._runtime.progress import Task, counted
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -22,15 +24,27 @@ R = TypeVar("R")
 _worker = threading.local()
 
 
-def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> list[R]:
+def thread_map(
+    function: Callable[[T], R], items: Sequence[T], n_jobs: int | None, name: str = "parts"
+) -> list[R]:
     """Apply a function that releases the GIL to each item, and keep their order.
 
     The threads live for this one call, because lasting pools, such as those of OpenMP and numba,
     break under forks or nested threads. If several items fail, the earliest one's error is raised.
+    The line of progress counts the items under the `name`.
     """
     n_threads = _thread_count(n_jobs, len(items))
-    if n_threads == 1:
+    if len(items) < 2:
         return [function(item) for item in items]
+    with Task(name, len(items), lanes=n_threads) as task:
+        function = counted(function, task)
+        if n_threads == 1:
+            return [function(item) for item in items]
+        return _map_in_threads(function, items, n_threads)
+
+
+def _map_in_threads(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
+    """`thread_map` on two or more threads."""
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}
     errors: dict[int, BaseException] = {}

@@ -21,6 +21,7 @@ from rankabstain._features.call import Call
 from rankabstain._features.records import with_columns
 from rankabstain._features.table import CheckedTable
 from rankabstain._relations.scoring import share_asserted
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Array, Column, Table
 from rankabstain.abstention._guarantees import RULES
 from rankabstain.abstention._guard import GuardedRanker
@@ -90,6 +91,7 @@ class Audit:
         return " ".join(sentences)
 
 
+@reported("auditing")
 def audit(
     model: Any,
     X: Table,

@@ -20,6 +20,7 @@ from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed
 from rankabstain._relations.best_ranking import buckets_from
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import reported, steps
 from rankabstain._runtime.threads import thread_map
 from rankabstain._structure import PreferenceStructure
 from rankabstain._types import Array, Column, Seed, Table
@@ -130,7 +131,7 @@ class BaggingRanker(Wrapper):
             resample = self._resample(data, rng)
             return fit_clone(seeded(self.ranker, draw_seed(rng)), *resample)
 
-        self.rankers_ = thread_map(fit_member, data.rng.spawn(n_members), self.n_jobs)
+        self.rankers_ = thread_map(fit_member, data.rng.spawn(n_members), self.n_jobs, "members")
         self._describe(self.rankers_[0], data)
         return self
 
@@ -192,7 +193,8 @@ class BaggingRanker(Wrapper):
 
         def compute(rows: slice) -> Array:
             chunk = table.take(rows)
-            values = [relations_of(member, chunk)._dense() for member in self.rankers_]
+            members = steps(self.rankers_, "members")
+            values = [relations_of(member, chunk)._dense() for member in members]
             return summary(np.array(values))
 
         cells_per_row = len(self.rankers_) * len(self._labels) ** 2
@@ -206,6 +208,7 @@ class BaggingRanker(Wrapper):
         """The mean of the members' values."""
         return self._summarised(X, lambda values: values.mean(axis=0))
 
+    @reported("predicting", watched=False)
     def predict(self, X: Table) -> Array:
         """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order.
 
@@ -221,6 +224,7 @@ class BaggingRanker(Wrapper):
             return buckets_from(self._mean(X), self.n_jobs)
         return super().predict(X)
 
+    @reported("predicting", watched=False)
     def predict_structure(self, X: Table) -> PreferenceStructure:
         """Weak and strict preference, conflict and ignorance, each of shape (n, m, m).
 

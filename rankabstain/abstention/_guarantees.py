@@ -18,6 +18,7 @@ import numpy as np
 from rankabstain._data.targets import Targets
 from rankabstain._relations.scoring import pair_counts
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array
 from rankabstain.abstention import _bounds
 from rankabstain.abstention._errors import Totals, counts_by_row, shares_by_unit, with_strengths
@@ -95,7 +96,7 @@ class Rule:
 
     def _held_out_shares(self, rows: Array) -> Iterator[Array]:
         """`shares_by_unit` for these rows, each from a fit to other folds of them."""
-        for train, test in self.data.folds(self.cv, rows):
+        for train, test in steps(self.data.folds(self.cv, rows), "folds"):
             test = self.data.usable_by_unit(test)
             if len(test):
                 yield from self._shares(self.data.fit(train), test)

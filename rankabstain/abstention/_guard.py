@@ -20,6 +20,7 @@ from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Computed, Relations
 from rankabstain._relations.best_ranking import ranks_from
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.abstention._familiarity import Familiarity
 from rankabstain.abstention._labels import with_last_places
@@ -191,6 +192,7 @@ class GuardedRanker(Wrapper):
         """That of the ranker inside, if it is one that abstains."""
         return final_step(self.ranker_).threshold_
 
+    @reported("predicting", watched=False)
     def predict_order(
         self, X: Table, threshold: float | None = None, keep_values: bool = True
     ) -> PartialOrders:
@@ -210,6 +212,7 @@ class GuardedRanker(Wrapper):
             threshold = getattr(self, "threshold_", DEFAULT_THRESHOLD)
         return self._orders(X, threshold, keep_values)
 
+    @reported("predicting", watched=False)
     def predict(self, X: Table) -> Any:
         """The ranker's own complete rankings, of shape (n, m), which the guard does not change.
 

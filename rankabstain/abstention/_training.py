@@ -17,6 +17,7 @@ from rankabstain._estimators.sample import Sample
 from rankabstain._estimators.unwrap import relations_of, ties_of
 from rankabstain._features.table import CheckedTable
 from rankabstain._relations.batches import Relations
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array, Column, Table
 from rankabstain.abstention._seen import SeenRows
 
@@ -131,7 +132,7 @@ class Training:
 
     def held_out(self, cv: int, stride: int = 1) -> Iterator[tuple[Array, Relations, Targets]]:
         """For each fold, every `stride`-th test row, with its prediction and its truth."""
-        for train, test in self.folds(cv, np.arange(len(self.targets))):
+        for train, test in steps(self.folds(cv, np.arange(len(self.targets))), "folds"):
             rows = test[::stride]
             relations, truth = self.predict(self.fit(train), rows)
             yield rows, relations, truth

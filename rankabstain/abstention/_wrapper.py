@@ -28,6 +28,7 @@ from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import Relations
 from rankabstain._relations.scoring import pair_counts, ratio
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Column, Table
 from rankabstain.abstention._labels import offered_first, relabelled
 from rankabstain.abstention._seen import SeenRows
@@ -102,6 +103,7 @@ class Wrapper(Ranker):
         return hasattr(final_step(ranker), "predict_distribution")
 
     @if_distribution
+    @reported("predicting", watched=False)
     def predict_distribution(self, X: Table) -> Distribution:
         """The ranker's models, after any calibration.
 
@@ -214,6 +216,7 @@ class Abstainer(Wrapper):
 
     threshold_: float
 
+    @reported("predicting", watched=False)
     def predict(self, X: Table) -> Any:
         """A partial order for each row, as `PartialOrders`.
 
@@ -224,6 +227,7 @@ class Abstainer(Wrapper):
         """
         return self.predict_order(X)
 
+    @reported("predicting", watched=False)
     def predict_order(
         self, X: Table, threshold: float | None = None, keep_values: bool = True
     ) -> PartialOrders:

@@ -21,6 +21,7 @@ from rankabstain._data.validation import (
 from rankabstain._record import Record
 from rankabstain._relations.batches import Relations
 from rankabstain._runtime.memory import require_memory
+from rankabstain._runtime.progress import reported, steps
 from rankabstain._types import Array, Column, Labels, Seed, Table
 
 
@@ -130,6 +131,7 @@ class Distribution(Relations):
         """The probability that label i precedes label j: shape (m, m) or (n, m, m), diagonal 0."""
         return self._shown(self._dense())
 
+    @reported("position probabilities", watched=False)
     def position_probabilities(self) -> Array:
         """The probability that label j is at position k: shape (m, m) or (n, m, m).
 
@@ -144,7 +146,7 @@ class Distribution(Relations):
         array([0.5  , 0.339, 0.161])
         """
         out = self._empty()
-        for rows in self._chunks():
+        for rows in steps(self._chunks(), "parts"):
             out[rows] = self._positions(rows).clip(0, 1)
         return self._shown(out)
 

@@ -5,7 +5,6 @@ The rounds of EM themselves differ by family, and are the work of its `Mixer`.
 
 import math
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from rankabstain._data.targets import Ranks, Targets
 from rankabstain._data.validation import draw_seed
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array
 from rankabstain.distributions._family import Mixed, Mixer
 
@@ -65,7 +65,7 @@ def _profiles(targets: Targets) -> Array:
 class Search:
     """Fits of any number of components to distinct rows.
 
-    Each fit tries `n_starts` starts, and calls `count_start` for each.
+    Each fit tries `n_starts` starts.
 
     Attributes
     ----------
@@ -80,12 +80,10 @@ class Search:
         weights: Array,
         n_starts: int,
         rng: np.random.Generator,
-        count_start: Callable[[], object],
     ) -> None:
         self.mixer = mixer
         self.weights = weights
         self.n_starts = n_starts
-        self.count_start = count_start
         self.profiles = _profiles(targets)
         self.seed = draw_seed(rng)
         self.bic: dict[int, float] = {}
@@ -94,7 +92,8 @@ class Search:
         """The fit of the lowest BIC, among those of up to `most` components."""
         fits = {}
         best = 1
-        for k in range(1, min(most, len(self.weights)) + 1):
+        numbers = range(1, min(most, len(self.weights)) + 1)
+        for k in steps(numbers, "numbers of components", alike=2 + _PATIENCE, ends_early=True):
             fits[k] = self.fit(k)
             best = min(self.bic, key=lambda tried: self.bic[tried])
             if k - best >= _PATIENCE:
@@ -132,14 +131,13 @@ class Search:
         if k == 1:
             n_starts = 1
         trials = []
-        for _ in range(n_starts):
+        for _ in steps(range(n_starts), "starts"):
             trials.append(self.mixer.finish(self._start(k, rng), _TRIAL_ROUNDS, gain))
         _, best = max(trials, key=lambda trial: trial[0])
         return best
 
     def _start(self, k: int, rng: np.random.Generator) -> Mixed:
         """Components around k rows that lie far apart."""
-        self.count_start()
         seeds, _ = kmeans_plusplus(
             self.profiles, k, sample_weight=self.weights, random_state=draw_seed(rng)
         )

@@ -12,6 +12,7 @@ from rankabstain._data.design import Design
 from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_choice
 from rankabstain._permutations import DistanceFunction
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array, Features
 from rankabstain.distances import _by_name
 from rankabstain.distributions._base import Distribution
@@ -21,6 +22,8 @@ Link = Callable[[Features, Array], Distribution]
 
 # EM stops after this many rounds, even if it is still gaining.
 _MOST_ROUNDS = 500
+# EM seldom needs fewer, which a forecast of its time counts on.
+_FEW_ROUNDS = 10
 
 
 class LocalModel(ABC):
@@ -104,7 +107,7 @@ class Mixer(ABC):
         """
         best_value = -math.inf
         best_state = state
-        for _ in range(rounds):
+        for _ in steps(range(rounds), "rounds", alike=min(rounds, _FEW_ROUNDS), ends_early=True):
             value, next_state = self.step(state)
             stalled = value < best_value + gain
             if value > best_value:

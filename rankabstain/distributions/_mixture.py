@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
-from tqdm import tqdm
 
 from rankabstain._data.targets import Ranks, Targets, check_targets, positions_of
 from rankabstain._data.validation import as_floats, check_count, generator, require
 from rankabstain._permutations import DistanceFunction, all_permutations
 from rankabstain._record import Fields, Record, whole
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import Task
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.distributions._base import Distribution, check_sample, restored_as_single
@@ -110,7 +110,7 @@ class Mixture(Distribution):
         max_components : int
             The most that "auto" tries. It warns if that many are best.
         progress : bool
-            Count the starts on standard error, if that is a terminal.
+            Show the line of progress from the start. Otherwise a terminal gets it after 2 seconds.
         """
         family = get_family(model, distance)
         if isinstance(n_components, str) and n_components != "auto":
@@ -124,8 +124,8 @@ class Mixture(Distribution):
         mixer = family.mixer(targets, weights)
         rng = generator(random_state)
 
-        with serial_blas(), _counter_of_starts(progress) as counter:
-            search = Search(mixer, targets, weights, n_init, rng, counter.update)
+        with serial_blas(), Task("fitting Mixture", watched=True, at_once=progress):
+            search = Search(mixer, targets, weights, n_init, rng)
             if isinstance(n_components, str):
                 fitted = search.choose(max_components)
             else:
@@ -267,13 +267,6 @@ class Mixture(Distribution):
             mixture.bic = pd.Series(bic, pd.Index(tried, name="n_components"), name="bic")
         # The constructor divided the shares by their sum, which may have changed a last digit.
         return mixture._with(shares, single=restored_as_single(record, len(shares)))
-
-
-def _counter_of_starts(progress: bool) -> tqdm:
-    """A progress bar. It shows only if `progress` is set and standard error is a terminal."""
-    if progress:
-        return tqdm(unit=" starts", disable=None, leave=False)
-    return tqdm(disable=True)
 
 
 def _as_batch(components: Any) -> Distribution:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rankabstain._data.cells import ERROR
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Array
 from rankabstain.io._data import ClassData
 from rankabstain.io._formats.file import File
@@ -17,6 +18,7 @@ from rankabstain.io._values.summaries import check_rows
 _USUAL_TARGETS = ("class", "label", "target")
 
 
+@reported("reading")
 def read_classes(
     path: FilePath,
     target: str | None = None,

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rankabstain._features.attributes import column_name
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Sparse
 from rankabstain.io._data import ClassData, RankingData
 from rankabstain.io._formats.aslib import features_file, runs_file
@@ -22,6 +23,7 @@ from rankabstain.io._values.features import feature_table, needs_category_dtype
 from rankabstain.io._values.summaries import check_rows
 
 
+@reported("reading")
 def read_features(
     path: FilePath,
     like: RankingData | ClassData,
@@ -70,6 +72,7 @@ def read_features(
     return X
 
 
+@reported("reading")
 def read_like(
     path: FilePath, layout: dict[str, Any], features: FilePath | None = None, **format: Any
 ) -> pd.DataFrame | Sparse:

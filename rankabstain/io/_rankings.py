@@ -6,6 +6,7 @@ from typing import Any
 
 from rankabstain._catalog import LAYOUTS
 from rankabstain._data.validation import check_choice
+from rankabstain._runtime.progress import reported
 from rankabstain.io import _layouts
 from rankabstain.io._data import RankingData
 from rankabstain.io._formats.aslib import runs_file
@@ -20,6 +21,7 @@ from rankabstain.io._table.sheet import Columns
 from rankabstain.io._values.summaries import check_rows
 
 
+@reported("reading")
 def read_rankings(
     path: FilePath,
     ranks: Columns = None,

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from rankabstain._runtime.kernels import bare_kernel, chunks
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array
 
 # The simulation looks at about this many differences, in a number of draws between these two.
@@ -75,7 +76,7 @@ def critical_value(covariance: Array, joined: Array, confidence: float) -> float
     # The seed is fixed, since the draws only compute an integral.
     rng = np.random.default_rng(0)
     greatest = np.full(draws, low, np.float32)
-    for part in chunks(draws, 1, _DRAWS_AT_ONCE):
+    for part in steps(chunks(draws, 1, _DRAWS_AT_ONCE), "simulations"):
         noise = rng.standard_normal((part.stop - part.start, len(root)), np.float32)
         _greatest_differences(noise @ root.T, scales, reach, greatest[part])
     return min(float(np.quantile(greatest, confidence)), float(high))

@@ -12,6 +12,7 @@ from scipy import sparse
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.validation import fill_mask, some_names
 from rankabstain._estimators.folds import unit_codes
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array, Labels, Table
 from rankabstain.distributions import _Estimate, _PooledLikelihood
 from rankabstain.leaderboards._critical import errors_of_differences
@@ -53,7 +54,7 @@ def effective_groups(likelihood: _PooledLikelihood, fit: _Estimate, groups: Arra
 
     sums = np.zeros((m, m))
     sums_of_squares = np.zeros((m, m))
-    for rows, spread in zip(bundles, spreads, strict=False):
+    for rows, spread in zip(steps(bundles, "bundles of groups"), spreads, strict=False):
         hessian = likelihood.hessian_of_rows(rows, fit.parameters)
         # How the fitted log-worths move if the true ones are shifted in this bundle alone.
         moves = fit.response[:m] @ (hessian[:, :m] @ (spread[:, None] * shifts))

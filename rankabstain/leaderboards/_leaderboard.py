@@ -20,6 +20,7 @@ from rankabstain._data.validation import (
     warn_if_reordered,
 )
 from rankabstain._runtime.memory import require_memory
+from rankabstain._runtime.progress import Task, steps
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array, Column, Table
 from rankabstain.leaderboards._board import Leaderboard
@@ -149,7 +150,7 @@ def leaderboard(
     # Every board gets an equal share of the risk, so that all of them hold together.
     promise = Promise(confidence, (1 - confidence) / (1 + len(segments)), bool(sequential))
 
-    with serial_blas():
+    with serial_blas(), Task("leaderboard", watched=True):
         likelihood = rows.likelihood()
         for name, reason in unmeasurable(likelihood, rows.covariates.names).items():
             raise ValueError(f"The effect of {name!r} cannot be measured: {reason}. Leave it out.")
@@ -183,7 +184,7 @@ def _fit_segments(
     """A board for each segment, and at most one caution about them all."""
     boards = {}
     cautions = {}
-    for name, rows in segments.items():
+    for name, rows in steps(segments.items(), "segments"):
         likelihood = rows.likelihood()
         try:
             boards[name], own_cautions = fit_board(rows, likelihood, prior, promise)

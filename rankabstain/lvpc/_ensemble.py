@@ -16,6 +16,7 @@ from rankabstain._record import Fields, Record
 from rankabstain._relations.batches import from_pairs
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.memory import require_memory
+from rankabstain._runtime.progress import steps
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._structure import DECOMPOSITIONS, PreferenceStructure
 from rankabstain._types import Array, Features, Labels
@@ -66,9 +67,11 @@ class PairEnsembles:
 
         ensembles: list[Ensemble] = []
         passes = 0
-        streams = generator(settings.random_state).spawn(len(pairs))
+        source = generator(settings.random_state)
         with serial_blas():
-            for (i, j), rng in zip(pairs, streams, strict=True):
+            for i, j in steps(pairs, "pairs"):
+                # To spawn all the streams first would take seconds with hundreds of labels.
+                (rng,) = source.spawn(1)
                 pair = PairRows.of(signs(i, j), weights)
                 if pair.first_wins.all() or not pair.first_wins.any():
                     ensembles.append(OneWay.fit(pair))

@@ -37,6 +37,7 @@ from rankabstain._estimators.unwrap import final_step, unwrap
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
 from rankabstain._relations.scoring import ratio
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array, Column, Seed, Table
 from rankabstain.lvpc._classifier import LVPCClassifier
 
@@ -177,7 +178,7 @@ class RejectingClassifier(ClassifierMixin, Estimator):
             raise ValueError("groups has only one group, so no rows can be held out.")
         predicted = y.copy()
         doubt = np.zeros(len(y))
-        for train, test in split(units, self.cv, rng):
+        for train, test in steps(split(units, self.cv, rng), "folds"):
             if len(np.unique(y[train])) == 1:
                 # No classifier can be fitted to one class, which is then predicted without doubt.
                 predicted[test] = y[train[0]]

@@ -29,6 +29,7 @@ from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.batches import Computed, Masked, Relations
 from rankabstain._relations.best_ranking import buckets_from, ranks_from
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import reported
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array, Column, Features, Labels, Table
 from rankabstain.distributions import Distribution
@@ -298,6 +299,7 @@ class Ranker(Estimator):
             return relations
         return Masked(relations, self._unconnected, self._ties.even_chance)
 
+    @reported("predicting", watched=False)
     def predict_pairwise(self, X: Table) -> Array:
         """How strongly label i precedes label j, of shape (n, m, m).
 
@@ -312,6 +314,7 @@ class Ranker(Estimator):
         """
         return self._relations(X)._dense(self._threads)
 
+    @reported("predicting", watched=False)
     def predict_order(
         self, X: Table, threshold: float = 0.8, keep_values: bool = True
     ) -> PartialOrders:
@@ -331,6 +334,7 @@ class Ranker(Estimator):
         relations = self._relations(X)
         return thresholding.threshold(relations, threshold, None, keep_values, n_jobs=self._threads)
 
+    @reported("predicting", watched=False)
     def predict(self, X: Table) -> Array:
         """Complete rankings: ranks 1..m of shape (n, m), which agree with every predicted order.
 
@@ -389,6 +393,7 @@ class ModelRanker(Ranker):
         return self.model != "vote" and not self._predicts_ties()
 
     @if_distribution
+    @reported("predicting", watched=False)
     def predict_distribution(self, X: Table) -> Distribution:
         """A batch of n models, one for each row.
 

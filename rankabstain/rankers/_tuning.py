@@ -9,6 +9,7 @@ from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import Task, counted, steps
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array
 from rankabstain.distributions import _LocalModel
@@ -28,6 +29,8 @@ _ROWS_PER_CHUNK = 256
 _STEPS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, 0), (2, 0))
 # The search for a penalty goes on until it is at least this many times weaker than the best one.
 _WEAKER = 5
+# It seldom tries fewer penalties than this, which a forecast of its time counts on.
+_FEW_PENALTIES = 8
 
 
 def rows_to_score(targets: Targets) -> int:
@@ -82,7 +85,16 @@ def descend(
 
     A size says how many rows vote: it is a number of neighbours, or the size of a leaf.
     """
+    with Task("settings", alike=len(_STEPS)) as task:
+        return _descend(counted(loss, task), sizes, priors, start)
 
+
+def _descend(
+    loss: Callable[[int, float], float],
+    sizes: Sequence[int],
+    priors: Sequence[float],
+    start: tuple[int, float],
+) -> tuple[int, float]:
     @cache
     def loss_at(places: tuple[int, int]) -> float:
         size_place, prior_place = places
@@ -113,7 +125,7 @@ def weaken_penalty(
     """
     best = float(penalties[0])
     least_loss = np.inf
-    for penalty in penalties.tolist():
+    for penalty in steps(penalties.tolist(), "penalties", alike=_FEW_PENALTIES, ends_early=True):
         new_loss = loss(penalty)
         if new_loss < least_loss:
             best = penalty

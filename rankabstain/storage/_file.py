@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 from rankabstain._record import Fields, Record
 from rankabstain._runtime.archive import pack, unpack
 from rankabstain._runtime.files import write_files
+from rankabstain._runtime.progress import reported
 from rankabstain._runtime.versions import versions
 from rankabstain.rankers import Ranker
 from rankabstain.storage import _table
@@ -59,6 +60,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     save_all(Saved(model), path)
 
 
+@reported("saving")
 def save_all(saved: Saved, path: str | os.PathLike[str]) -> None:
     """`save` for a model together with what the command line keeps beside it."""
     try:
@@ -97,6 +99,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     return load_all(path).model
 
 
+@reported("loading")
 def load_all(path: str | os.PathLike[str]) -> Saved:
     """`load` for a model together with what the command line keeps beside it."""
     with open(path, "rb") as file:

@@ -13,6 +13,7 @@ from rankabstain._data.targets import Targets, positions_of
 from rankabstain._data.validation import as_floats, check_number, require
 from rankabstain._permutations import DistanceFunction
 from rankabstain._record import Fields, Record, saved_labels, whole
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distances import _saved_name
 from rankabstain.distributions._base import (
@@ -94,6 +95,7 @@ class Mallows(Distribution):
         return batch._set(parameters, labels)
 
     @classmethod
+    @reported("fitting Mallows")
     def fit(
         cls,
         Y: Table,

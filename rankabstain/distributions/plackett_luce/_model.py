@@ -10,6 +10,7 @@ from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets, positions_of
 from rankabstain._data.validation import check_number, require
 from rankabstain._record import Fields, Record, saved_labels
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.distributions._base import (
     Distribution,
@@ -92,6 +93,7 @@ class PlackettLuce(Distribution):
         return cls._of(values, names)
 
     @classmethod
+    @reported("fitting PlackettLuce")
     def fit(cls, Y: Table, sample_weight: Column | None = None, prior: float = 0.1) -> Self:
         """Fit one model by penalised maximum likelihood.
 

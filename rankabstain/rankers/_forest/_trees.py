@@ -242,7 +242,7 @@ class Forest(NamedTuple):
             importances = tree.tree_.compute_feature_importances()
             return _Trees.of_fitted(tree, by_row, drawn, draws), importances
 
-        grown = thread_map(grow_tree, range(len(streams)), n_jobs)
+        grown = thread_map(grow_tree, range(len(streams)), n_jobs, "trees")
         trees, importances_by_tree = zip(*grown, strict=True)
         importances = np.sum(importances_by_tree, axis=0)
         if importances.sum():

@@ -12,6 +12,7 @@ from rankabstain._data.targets import Targets
 from rankabstain._estimators.folds import split, unit_codes
 from rankabstain._relations.scoring import squared_error
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import Task, counted, steps
 from rankabstain._runtime.threads import thread_map
 from rankabstain._types import Array
 from rankabstain.distributions import (
@@ -34,6 +35,8 @@ _INTERCEPT_PENALTY = 0.1
 _PRECISE = 1e-12
 # A fit that only serves to choose settings may end sooner.
 _ROUGH = 1e-7
+# L-BFGS seldom needs fewer rounds, which a forecast of its time counts on.
+_FEW_ROUNDS = 10
 # Each fit of the cross-validation then sees 80% of the rows.
 _FOLDS = 5
 # A few thousand held-out rows settle the choice, so a table of more rows than this uses one fold.
@@ -127,7 +130,9 @@ class Regression(NamedTuple):
             start = np.zeros(shape)
         flat_start = (start / unit).ravel()
         options = {"ftol": tolerance, "gtol": 1e-9, "maxiter": 3000, "maxcor": 20}
-        result = minimize(objective, flat_start, jac=True, method="L-BFGS-B", options=options)
+        with Task("rounds", alike=_FEW_ROUNDS) as task:
+            each_round = counted(objective, task)
+            result = minimize(each_round, flat_start, jac=True, method="L-BFGS-B", options=options)
         if result.status == 1:  # It ran out of iterations.
             message = "LinearRanker did not converge; a larger alpha would help."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -162,7 +167,8 @@ def choose_settings(
         likelihoods = likelihoods[:1]
 
     candidates = [regression._replace(likelihood=name) for name in likelihoods]
-    results = [_best_penalty(candidate, folds, n_jobs) for candidate in candidates]
+    counted_candidates = steps(candidates, "likelihoods")
+    results = [_best_penalty(candidate, folds, n_jobs) for candidate in counted_candidates]
     penalties, losses = zip(*results, strict=True)
     best = np.argmin(losses)
     return candidates[best], penalties[best]
@@ -189,6 +195,6 @@ def _best_penalty(
     folds = [_Fold(regression, train, test) for train, test in splits]
 
     def loss(alpha: float) -> float:
-        return sum(thread_map(lambda fold: fold.held_out_loss(alpha), folds, n_jobs))
+        return sum(thread_map(lambda fold: fold.held_out_loss(alpha), folds, n_jobs, "folds"))
 
     return weaken_penalty(loss, _PENALTIES, _CLEARLY_WORSE)

@@ -82,7 +82,8 @@ class Classifiers(NamedTuple):
                 classifiers = [fit_clone(with_seed, X[rows], outcomes, weights)]
             return _Pair(frequencies, seen, classifiers)
 
-        return cls(thread_map(fit_pair, range(training.n_pairs), n_jobs), voters, X.shape[1])
+        pairs = thread_map(fit_pair, range(training.n_pairs), n_jobs, "pairs")
+        return cls(pairs, voters, X.shape[1])
 
     def chances(self, X: Features) -> Array:
         """(rows, pairs, outcomes)."""

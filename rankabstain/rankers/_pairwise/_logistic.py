@@ -60,7 +60,7 @@ class Regressions(NamedTuple):
             scores[:, -1] -= scores[:, :-1] @ mean
             return frequencies, seen, scores
 
-        results = thread_map(fit_chunk, chunks(training.n_pairs, X.size), n_jobs)
+        results = thread_map(fit_chunk, chunks(training.n_pairs, X.size), n_jobs, "sets of pairs")
         frequencies, seen, scores = zip(*results, strict=True)
         return cls(np.concatenate(frequencies), np.concatenate(seen), np.concatenate(scores))
 

@@ -18,6 +18,7 @@ from rankabstain._estimators.unwrap import final_step, relations_of, ties_of
 from rankabstain._features.ranges import tamed
 from rankabstain._features.table import CheckedTable
 from rankabstain._record import Fields, Record
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array, Seed
 from rankabstain.preprocessing import Preparer, _prepared
 from rankabstain.rankers._base import Ranker
@@ -139,7 +140,7 @@ class StackingRanker(Ranker):
             X = CheckedTable(tamed(X.matrix()), X.call, is_prepared=True)
         sample = Sample(X, targets, weights, more.get("groups"))
         folds = split(unit_codes(sample.groups, n), check_count(self.cv, "cv", 2), rng)
-        self._fitted = [fit_clone(member, *sample) for member in members]
+        self._fitted = [fit_clone(member, *sample) for member in steps(members, "rankers")]
 
         self._blend = new_blend(len(members), targets.m, self._ties)
         if not folds:
@@ -163,7 +164,7 @@ class StackingRanker(Ranker):
         """(rows, m, m) for some rows of the sample, each from a fit to the other folds."""
         m = sample.targets.m
         values = np.empty((len(rows), m, m))
-        for train, test in folds:
+        for train, test in steps(folds, "folds"):
             in_fold = np.isin(rows, test)
             if in_fold.any():
                 fitted = fit_clone(member, *sample.take(train))

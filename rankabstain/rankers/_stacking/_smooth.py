@@ -125,7 +125,7 @@ class SmoothRanker(Ranker):
                 regression.fit(self._penalty)
                 return regression.coefficients
 
-            columns = thread_map(coefficients_of, range(n_pairs), n_jobs)
+            columns = thread_map(coefficients_of, range(n_pairs), n_jobs, "pairs")
         self._coefficients = np.column_stack(columns)
 
     def _held_out(self, X: Features, targets: Targets, weights: Array, rows: Array) -> Array:
@@ -140,7 +140,7 @@ class SmoothRanker(Ranker):
                 return regression.left_out_log_odds(rows)
 
             n_pairs = self._coefficients.shape[1]
-            log_odds = thread_map(log_odds_of, range(n_pairs), self._threads_for(terms))
+            log_odds = thread_map(log_odds_of, range(n_pairs), self._threads_for(terms), "pairs")
         return self._relation(np.transpose(log_odds))
 
     def _predict_block(self, X: Features) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._runtime.progress import Task
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._distances.base import Distance, combine
 
@@ -57,11 +58,13 @@ class Tabulated(Distance):
         a, b = np.triu_indices(self.m, 1)
         # The first node is θ = 0, where every pair is even.
         by_node = [np.full(len(a), 0.5)]
-        for theta in self.theta_at(self.nodes[1:]).tolist():
-            if self.exact:
-                by_node.append(self.exact_marginals(theta)[a, b])
-            else:
-                by_node.append(self._estimated_marginals(theta, rng)[a, b])
+        with Task("tables of the distance", len(self.nodes) - 1, once=True) as task:
+            for theta in self.theta_at(self.nodes[1:]).tolist():
+                if self.exact:
+                    by_node.append(self.exact_marginals(theta)[a, b])
+                else:
+                    by_node.append(self._estimated_marginals(theta, rng)[a, b])
+                task.step()
         return np.array(by_node)
 
     def _estimated_marginals(self, theta: float, rng: np.random.Generator) -> Array:
