@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+from rankabstain._runtime.progress import Task
 from rankabstain.cli._arguments.parser import build_parser, parse_arguments
 
 __all__ = ["main"]
@@ -41,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _warnings_as_lines():
             command = import_module(f"rankabstain.cli._commands.{args.command}")
-            status = command.run(args) or 0
+            with Task(args.command, watched=True, command=args.command):
+                status = command.run(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         # The program that reads our output, such as `head`, has seen enough. Python flushes once

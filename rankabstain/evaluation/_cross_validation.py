@@ -33,7 +33,7 @@ from rankabstain._types import Array, Column, Labels, Table
 from rankabstain.evaluation import _pooling
 from rankabstain.evaluation._evaluation import Evaluation
 from rankabstain.evaluation._fold import EXAMPLES, Study, run_fold
-from rankabstain.evaluation._grid import run_grid
+from rankabstain.evaluation._grid import run_folds
 from rankabstain.evaluation._splits import (
     Fold,
     Population,
@@ -161,9 +161,10 @@ def cross_validate(
     Y = targets.public()
     study = Study(X, Y, sample.weights, sample.groups, costs, ties, threshold, missing, offered)
     cells = _cells(rankers, study, folds, seed)
-    outcomes = run_grid(
+    outcomes = run_folds(
         run_fold,
         list(cells.values()),
+        alike=len(folds),
         n_jobs=n_jobs,
         scheduler=scheduler,
         cache=cache,

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import joblib
-from tqdm import tqdm
 
 from rankabstain._runtime.files import check_writable
+from rankabstain._runtime.progress import Forecast, Task, run_or_foresee
 from rankabstain.evaluation._cache import paths_of, restore, store
 
 # A backend that returns only whole batches gets this many cells for each process at a time.
@@ -43,45 +44,107 @@ def run_grid(
         tables, and lists and dicts of those are kept, so reading them runs no code. The folder can
         be deleted at any time.
     progress : bool
-        Show a bar if standard error is a terminal.
+        Show the line of progress from the start. Otherwise a terminal gets it after 2 seconds.
 
     Examples
     --------
     >>> run_grid(pow, [(2, 3), (3, 2)])
     [8, 9]
     """
-    paths = []
-    if cache is not None:
-        paths = paths_of(Path(cache), function, cells)
-    for path in paths:
-        check_writable(path)
-    results = restore(paths)
+    return _Grid(function, cells, cache).run(n_jobs, scheduler, progress)
 
-    calls = []
-    for index, cell in enumerate(cells):
-        if index not in results:
-            # A cell travels as one tuple. Dask would send a bare array ahead to one worker, and
-            # lose it if that worker died.
-            calls.append(joblib.delayed(_run_cell)(function, index, tuple(cell)))
-    if scheduler:
-        n_jobs = -1
 
-    # To tqdm, None means that the bar is hidden unless there is a terminal.
-    hidden = None if progress else True
-    with tqdm(total=len(cells), initial=len(results), disable=hidden, leave=False) as bar:
-        if calls:
+def run_folds(
+    function: Callable[..., Any],
+    cells: Sequence[tuple[Any, ...]],
+    *,
+    alike: int | None = None,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> list[Any]:
+    """`run_grid` for folds, of which `alike` in a row have the same ranker; by default, all.
+
+    A fold has no side effects, so it may be started twice. That lets a worker tell in its first
+    seconds that the whole will take hours.
+    """
+    grid = _Grid(function, cells, cache, name="folds", alike=alike, may_restart=True)
+    return grid.run(n_jobs, scheduler, progress)
+
+
+class _Grid:
+    """The cells, and the results of those that are finished."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        cells: Sequence[tuple[Any, ...]],
+        cache: str | os.PathLike[str] | None,
+        name: str = "cells",
+        alike: int | None = None,
+        may_restart: bool = False,
+    ) -> None:
+        self._function = function
+        self._cells = cells
+        self._name = name
+        self._alike = alike
+        self._may_restart = may_restart
+        self._paths = []
+        if cache is not None:
+            self._paths = paths_of(Path(cache), function, cells)
+        for path in self._paths:
+            check_writable(path)
+        self._results = restore(self._paths)
+
+    def run(self, n_jobs: int | None, scheduler: str | None, at_once: bool) -> list[Any]:
+        """The results of all cells."""
+        if scheduler:
+            n_jobs = -1
+        n_open = len(self._open())
+        if n_open:
             with _on_cluster(scheduler):
-                for index, result in _as_finished(calls, n_jobs):
-                    results[index] = result
-                    if paths:
-                        store(paths[index], result)
-                    bar.update()
-    return [results[index] for index in range(len(cells))]
+                lanes = max(1, joblib.effective_n_jobs(n_jobs))
+                alike = min(self._alike or n_open, n_open)
+                task = Task(
+                    self._name, n_open, alike=alike, lanes=lanes, watched=True, at_once=at_once
+                )
+                with task:
+                    # A second pass is for the cells that gave up to bring a forecast.
+                    while self._open():
+                        self._run_open_cells(task, n_jobs)
+        return [self._results[index] for index in range(len(self._cells))]
+
+    def _open(self) -> list[int]:
+        return [index for index in range(len(self._cells)) if index not in self._results]
+
+    def _run_open_cells(self, task: Task, n_jobs: int | None) -> None:
+        # joblib draws the calls as workers become free, so those after a warning know of it.
+        calls = (self._call(index, task) for index in self._open())
+        for index, result in _as_finished(calls, n_jobs):
+            if isinstance(result, Forecast):
+                task.foresee(result._replace(names=task.names() + result.names))
+                continue
+            self._results[index] = result
+            if self._paths:
+                store(self._paths[index], result)
+            task.step()
+
+    def _call(self, index: int, task: Task) -> Any:
+        rounds = None
+        if self._may_restart and not task.outermost.warned:
+            rounds = task.rounds_ahead()
+        # A cell travels as one tuple. Dask would send a bare array ahead to one worker, and
+        # lose it if that worker died.
+        cell = tuple(self._cells[index])
+        return joblib.delayed(_run_cell)(self._function, index, cell, rounds)
 
 
-def _run_cell(function: Callable[..., Any], index: int, cell: tuple[Any, ...]) -> tuple[int, Any]:
-    """A cell's result with its position, since the cells finish in any order."""
-    return index, function(*cell)
+def _run_cell(
+    function: Callable[..., Any], index: int, cell: tuple[Any, ...], rounds: int | None
+) -> tuple[int, Any]:
+    """A cell's result or `Forecast`, with its position, since the cells finish in any order."""
+    return index, run_or_foresee(lambda: function(*cell), rounds)
 
 
 @contextmanager
@@ -100,7 +163,7 @@ def _on_cluster(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def _as_finished(calls: list[Any], n_jobs: int | None) -> Iterator[Any]:
+def _as_finished(calls: Iterator[Any], n_jobs: int | None) -> Iterator[Any]:
     """The results of the calls, each as early as joblib's backend can give it."""
     backend, _ = joblib.parallel.get_active_backend()
     if backend.supports_return_generator:
@@ -109,5 +172,7 @@ def _as_finished(calls: list[Any], n_jobs: int | None) -> Iterator[Any]:
     # The "multiprocessing" backend only returns whole lists, so it gets a few calls at a time.
     with joblib.Parallel(n_jobs, batch_size=1) as parallel:
         size = _CELLS_PER_PROCESS * joblib.effective_n_jobs(parallel.n_jobs)
-        for start in range(0, len(calls), size):
-            yield from parallel(calls[start : start + size])
+        batch = list(islice(calls, size))
+        while batch:
+            yield from parallel(batch)
+            batch = list(islice(calls, size))

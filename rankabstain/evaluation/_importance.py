@@ -9,9 +9,10 @@ from scipy import stats
 from rankabstain._data.targets import check_targets
 from rankabstain._estimators.routing import seeded
 from rankabstain._features.attributes import attribute_columns
+from rankabstain._runtime.progress import reported
 from rankabstain._types import Array, Labels
 from rankabstain.evaluation._evaluation import Evaluation
-from rankabstain.evaluation._grid import run_grid
+from rankabstain.evaluation._grid import run_folds
 from rankabstain.evaluation._shuffling import (
     MOST_COLUMNS,
     Column,
@@ -67,6 +68,7 @@ class Importance(NamedTuple):
     confidence: float
 
 
+@reported("importance")
 def column_importance(
     evaluation: Evaluation,
     ranker: Any,
@@ -80,7 +82,7 @@ def column_importance(
     """Fit the ranker to new folds of the evaluation's data, and shuffle their held-out rows.
 
     X must have been a data frame. Rows, groups, weights and counts are used as in the evaluation.
-    `measure` is its "tau" or "tau_x", or "regret". `grid_options` go to `run_grid`.
+    `measure` is its "tau" or "tau_x", or "regret". `grid_options` go to `run_folds`.
     """
     study = evaluation._study
     voters = evaluation._voters
@@ -113,9 +115,9 @@ def column_importance(
     columns = _own_columns(study.X, targets.labels)
     n_columns = len(columns)
     if n_columns > MOST_COLUMNS:
-        (places,) = run_grid(shortlist, [(trials[0], columns)], **grid_options)
+        (places,) = run_folds(shortlist, [(trials[0], columns)], **grid_options)
         columns = [columns[j] for j in places]
-    results = run_grid(measure_columns, [(trial, columns) for trial in trials], **grid_options)
+    results = run_folds(measure_columns, [(trial, columns) for trial in trials], **grid_options)
 
     # Every column is another chance of a false alarm, also one that did not make the shortlist.
     confidence = 1 - 2 * _FALSE_ALARM / max(2, n_columns)

@@ -12,6 +12,7 @@ from rankabstain._data.tables import take_rows
 from rankabstain._data.targets import Targets, as_signs, check_targets
 from rankabstain._features.call import Call
 from rankabstain._runtime.kernels import chunks
+from rankabstain._runtime.progress import Task
 from rankabstain._types import Array
 from rankabstain.evaluation._fold import Study, fit_to_fold
 from rankabstain.evaluation._splits import Fold
@@ -132,13 +133,15 @@ class _HeldOut:
                 scores, _ = self._scores(shuffled(self.X, blocks[k], sources[:, k]))
                 # A row says nothing of the change if either of its choices was not measured.
                 gains = np.nan_to_num(scores - self.unshuffled)
+                task.step()
             # Each unit is a score of its own, since the error comes from how the units differ.
             return {str(unit): gain for unit, gain in enumerate(self._by_unit(gains))}
 
         seed = int(np.random.default_rng(self.trial.seed).integers(2**32))
-        by_unit = permutation_importance(
-            self.fitted, row_numbers, None, scoring=gain_by_unit, n_repeats=1, random_state=seed
-        )
+        with Task("columns", len(blocks)) as task:
+            by_unit = permutation_importance(
+                self.fitted, row_numbers, None, scoring=gain_by_unit, n_repeats=1, random_state=seed
+            )
         return np.array([result.importances_mean for result in by_unit.values()])
 
     def _scores(self, X: pd.DataFrame) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from rankabstain._estimators.unwrap import unwrap
 from rankabstain._types import Table
 from rankabstain.cli._models.saved import model_and_new_rows
 from rankabstain.cli._models.training import train_classifier
-from rankabstain.cli._output.console import blaming, steps
+from rankabstain.cli._output.console import blaming
 from rankabstain.cli._output.results import check_outputs, deliver, row_ids
 from rankabstain.cli._reading.files import read_classes
 from rankabstain.lvpc import RejectingClassifier
@@ -19,9 +19,8 @@ from rankabstain.lvpc import RejectingClassifier
 def run(args: Namespace) -> None:
     """Train or open a classifier, and write its decisions."""
     table_format = check_outputs(args)
-    with steps(2) as bar, parallel_config(n_jobs=args.jobs):
+    with parallel_config(n_jobs=args.jobs):
         saved, new_rows, _ = model_and_new_rows(args, read_classes, train_classifier)
-        bar.update()
         with blaming(args.new):
             decisions = _decisions(saved.model, new_rows)
     decisions.insert(0, "id", row_ids(new_rows))

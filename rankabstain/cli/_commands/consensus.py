@@ -111,7 +111,6 @@ def _run_with_camps(args: Namespace) -> None:
             args.model,
             args.seed,
             distance=args.distance,
-            progress=True,
         )
         files = assignments_file(args, mixture, data)
     if args.components == "auto" and mixture.bic is not None:

@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from rankabstain._runtime.files import write_files
-from rankabstain.cli._output.console import steps
 from rankabstain.cli._output.pictures import curves_bytes, graph_bytes
 from rankabstain.cli._output.results import check_destinations
 from rankabstain.datasets import load_digits_ranking
@@ -33,13 +32,11 @@ def run(args: Namespace) -> None:
     rankers = {}
     curves = {}
     tables = {}
-    with steps(len(_FAMILIES)) as bar:
-        for title, family in _FAMILIES.items():
-            rankers[title] = KNeighborsRanker(model=family, n_jobs=args.jobs).fit(X, Y)
-            distributions = rankers[title].predict_distribution(X_test)
-            curves[title] = tradeoff_curve(Y_test, distributions)
-            tables[title] = tradeoff_curve(Y_test, distributions, _THRESHOLDS)
-            bar.update()
+    for title, family in _FAMILIES.items():
+        rankers[title] = KNeighborsRanker(model=family, n_jobs=args.jobs).fit(X, Y)
+        distributions = rankers[title].predict_distribution(X_test)
+        curves[title] = tradeoff_curve(Y_test, distributions)
+        tables[title] = tradeoff_curve(Y_test, distributions, _THRESHOLDS)
     _print_side_by_side(tables)
 
     order = rankers["Plackett-Luce"].predict_order(X_test[:1], 0.9)[0]

@@ -166,7 +166,7 @@ def _grid_options(args: Namespace) -> dict[str, Any]:
     cache = None
     if not args.no_cache:
         cache = args.cache or args.out / ".cache"
-    return {"n_jobs": args.jobs, "scheduler": args.scheduler, "cache": cache, "progress": True}
+    return {"n_jobs": args.jobs, "scheduler": args.scheduler, "cache": cache}
 
 
 def _reasons(

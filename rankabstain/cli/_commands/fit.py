@@ -12,7 +12,7 @@ from rankabstain.cli._models.training import (
     train_classifier,
     train_ranker,
 )
-from rankabstain.cli._output.console import blaming, note, steps
+from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.results import check_destinations
 from rankabstain.cli._reading.files import read_classes, read_rankings
 from rankabstain.cli._reading.words import WrongColumn
@@ -41,14 +41,12 @@ def run(args: Namespace) -> None:
     if args.out is not None:
         check_destinations([args.out], args)
     data = _read(args)
-    with steps(2) as bar:
-        if isinstance(data, ClassData):
-            saved = train_classifier(args, data)
-        else:
-            saved = train_ranker(args, data)
-        bar.update()
-        if args.out is not None:
-            _save_all(saved, args.out)
+    if isinstance(data, ClassData):
+        saved = train_classifier(args, data)
+    else:
+        saved = train_ranker(args, data)
+    if args.out is not None:
+        _save_all(saved, args.out)
     if args.out is not None:
         note(f"Wrote {describe(args.out, saved.model)}")
     if isinstance(data, RankingData):

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import parallel_config
-from tqdm import tqdm
 
 from rankabstain._data.ties import Ties
 from rankabstain._drawing.text import has_legible_chains
@@ -18,6 +17,7 @@ from rankabstain._features.call import Call
 from rankabstain._features.table import CheckedTable
 from rankabstain._relations.best_ranking import ranks_from
 from rankabstain._runtime.files import write_files
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array, Table
 from rankabstain.abstention import (
     _DEFAULT_THRESHOLD,
@@ -32,7 +32,7 @@ from rankabstain.cli._models.training import (
     check_top,
     train_ranker,
 )
-from rankabstain.cli._output.console import blaming, note, steps
+from rankabstain.cli._output.console import blaming, note
 from rankabstain.cli._output.guard import Guarded
 from rankabstain.cli._output.orders import (
     order_among,
@@ -79,9 +79,8 @@ def run(args: Namespace) -> None:
     """Train or open a ranker, and write a line and any graphs for each new row."""
     check_guarantee(args)
     table_format = check_outputs(args, numbered_after="")
-    with steps(2) as bar, parallel_config(n_jobs=args.jobs):
+    with parallel_config(n_jobs=args.jobs):
         saved, new_rows, data = model_and_new_rows(args, read_rankings, train_ranker)
-        bar.update()
         saved = with_new_labels(saved, new_rows, getattr(data, "label_features", None), args)
         ranker = final_step(saved.model)
         threshold = _threshold_for(ranker, args)
@@ -93,7 +92,8 @@ def run(args: Namespace) -> None:
     ids = row_ids(new_rows)
     rows = []
     graphs: dict[Path, bytes] = {}
-    for k, order in enumerate(tqdm(predictions.orders, disable=None, leave=False)):
+    stage = "graphs" if args.graphs else "rows"
+    for k, order in enumerate(steps(predictions.orders, stage)):
         rows.append({"id": ids[k]} | _fields_of(order, k, predictions, table_format))
         # Files go by row number, since an id need be neither unique nor a safe file name.
         if args.graphs:

@@ -1,22 +1,14 @@
-"""What a command says beside its result: notes, progress, and which file an error is about."""
+"""What a command says beside its result: notes, and which file an error is about."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-from tqdm import tqdm
 
 
 def note(text: str) -> None:
     """Say something on standard error, so that standard output holds the result alone."""
-    tqdm.write(text, sys.stderr)
-
-
-def steps(count: int) -> Any:
-    """A progress bar, on a terminal only."""
-    return tqdm(total=count, disable=None, leave=False, unit="step")
+    print(text, file=sys.stderr)
 
 
 @contextmanager
