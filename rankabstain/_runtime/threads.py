@@ -40,10 +40,12 @@ def thread_map(
         function = counted(function, task)
         if n_threads == 1:
             return [function(item) for item in items]
-        return _map_in_threads(function, items, n_threads)
+        return _map_in_threads(function, items, n_threads, task)
 
 
-def _map_in_threads(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
+def _map_in_threads(
+    function: Callable[[T], R], items: Sequence[T], n_threads: int, task: Task
+) -> list[R]:
     """`thread_map` on two or more threads."""
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}
@@ -61,13 +63,20 @@ def _map_in_threads(function: Callable[[T], R], items: Sequence[T], n_threads: i
                     return
                 results[index] = function(item)
         except BaseException as error:
-            # This catches Ctrl-C too, which then has to wait only for the items that are running.
             waiting.clear()
+            if isinstance(error, KeyboardInterrupt):
+                # An item may be a whole fit, so the running ones end at their next step.
+                task.interrupt()
             errors[index] = error
         finally:
             _worker.busy = False
 
-    _run_in_threads(work, n_threads, stop=waiting.clear)
+    try:
+        _run_in_threads(work, n_threads, stop=waiting.clear)
+    except KeyboardInterrupt:
+        # It came while this thread waited for the others.
+        task.interrupt()
+        raise
     if errors:
         raise errors[min(errors)]
     return [results[index] for index in range(len(items))]

@@ -171,6 +171,23 @@ def test_an_error_leaves_nothing(open_terminal, error, n_jobs):
     assert not tasks.is_inside_a_task()
 
 
+def test_ctrl_c_ends_the_other_threads_item_at_its_next_step():
+    both_run = threading.Barrier(2, timeout=60)
+    finished = []
+
+    def member(number):
+        both_run.wait()
+        if number == 0:
+            raise KeyboardInterrupt
+        for _ in steps(range(6000), "trees"):
+            time.sleep(0.001)
+        finished.append(number)
+
+    with pytest.raises(KeyboardInterrupt):
+        thread_map(member, range(2), 2)
+    assert finished == []
+
+
 def test_short_work_writes_nothing_and_a_short_loop_starts_no_thread(open_terminal):
     terminal = open_terminal()
     threads = threading.active_count()
@@ -228,19 +245,19 @@ def test_a_bar_that_tqdm_disables_writes_nothing(open_terminal, monkeypatch):
 
 
 def test_hours_get_one_warning_after_two_steps():
-    with pytest.warns(UserWarning, match="about 3 hours.*use ForestRanker") as caught:
-        with Task("fitting PairwiseRanker"):
-            loop("pairs", [1, 1], total=10_800)
-            assert len(caught) == 1
-            loop("pairs", [1] * 9, total=99_999)
+    expected = pytest.warns(UserWarning, match="about 3 hours.*use ForestRanker")
+    with expected as caught, Task("fitting PairwiseRanker"):
+        loop("pairs", [1, 1], total=10_800)
+        assert len(caught) == 1
+        loop("pairs", [1] * 9, total=99_999)
     assert len(caught) == 1
 
 
 @pytest.mark.parametrize(("lanes", "hours"), [(1, 6), (2, 3)])
 def test_the_loops_around_multiply_a_forecast(lanes, hours):
-    with pytest.warns(UserWarning, match=f"about {hours} hours.*n_estimators=5.*cv=2"):
-        with Task("folds", 6), Task("members", 36, lanes=lanes):
-            loop("trees", [1, 1], total=100)
+    expected = pytest.warns(UserWarning, match=f"about {hours} hours.*n_estimators=5.*cv=2")
+    with expected, Task("folds", 6), Task("members", 36, lanes=lanes):
+        loop("trees", [1, 1], total=100)
 
 
 @pytest.mark.parametrize("seconds", [[600] + [0.01] * 300, [0.01] * 150 + [600] + [0.01] * 150])

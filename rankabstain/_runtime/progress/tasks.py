@@ -134,7 +134,8 @@ class Task:
         self._watched = watched
         self._at_once = at_once
         self._command = command
-        self._inner: Task | None = None
+        self._inner: list[Task] = []
+        self._is_interrupted = False
         self._longest_step = 0.0
         # Only the outermost task uses these.
         self.warned = False
@@ -150,9 +151,8 @@ class Task:
         self._opened = clock.now()
         self._started = clock.worked()
         self._last_step = self._started
-        # Of the tasks that several threads run inside one loop, the line follows the oldest.
-        if self._outer is not None and self._outer._inner is None:
-            self._outer._inner = self
+        if self._outer is not None:
+            self._outer._inner.append(self)
         _CURRENT.set(self)
         try:
             if self._once:
@@ -173,8 +173,8 @@ class Task:
         current = _CURRENT.get()
         if current is self or (current is not None and self in current._outwards()):
             _CURRENT.set(self._outer)
-        if self._outer is not None and self._outer._inner is self:
-            self._outer._inner = None
+        if self._outer is not None:
+            self._outer._inner.remove(self)
         if self._once:
             clock.resume(self)
         self._ticket.clear()
@@ -188,11 +188,19 @@ class Task:
         self._longest_step = max(self._longest_step, moment - self._last_step)
         self._last_step = moment
         self.done += 1
-        outermost = self.outermost
+        outermost = self
+        while outermost._outer is not None:
+            outermost = outermost._outer
+            if outermost._is_interrupted:
+                raise KeyboardInterrupt
         outermost._watch_if_slow()
         pace = self._pace()
         if pace is not None and not outermost.warned:
             self.foresee(self._forecast(pace))
+
+    def interrupt(self) -> None:
+        """Pass Ctrl-C on to the loops inside this task, which Python does only in one thread."""
+        self._is_interrupted = True
 
     def _outwards(self) -> Iterator["Task"]:
         """The task itself, and then those around it."""
@@ -280,11 +288,13 @@ class Task:
         """What the line says now. Its bar is that of the outermost loop whose pace is known."""
         now = clock.now()
         tasks = [self]
-        inner = self._inner
-        while inner is not None:
+        # Of the tasks that several threads run inside one loop, the line follows the oldest.
+        oldest = self._inner[:1]
+        while oldest:
+            inner = oldest[0]
             if now - inner._opened >= _WORTH_A_MENTION and not inner._once:
                 tasks.append(inner)
-            inner = inner._inner
+            oldest = inner._inner[:1]
         # Whichever thread compiles, the others wait for it. And many kernels take only a moment.
         tasks += [task for task in clock.paused_for[:1] if task is not self]
         stages = [task._stage() for task in tasks]
