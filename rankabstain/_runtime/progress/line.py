@@ -153,7 +153,7 @@ def _bar_class() -> Any:
     """tqdm, without the lasting thread and the lock between processes that it would make."""
     from tqdm import tqdm
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):
         monitor_interval = 0
 
     Bar.set_lock(threading.RLock())

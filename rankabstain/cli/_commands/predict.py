@@ -93,7 +93,8 @@ def run(args: Namespace) -> None:
     rows = []
     graphs: dict[Path, bytes] = {}
     stage = "graphs" if args.graphs else "rows"
-    for k, order in enumerate(steps(predictions.orders, stage)):
+    for k in steps(range(len(ids)), stage):
+        order = predictions.orders[k]
         rows.append({"id": ids[k]} | _fields_of(order, k, predictions, table_format))
         # Files go by row number, since an id need be neither unique nor a safe file name.
         if args.graphs:
