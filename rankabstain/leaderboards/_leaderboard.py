@@ -150,7 +150,7 @@ def leaderboard(
     # Every board gets an equal share of the risk, so that all of them hold together.
     promise = Promise(confidence, (1 - confidence) / (1 + len(segments)), bool(sequential))
 
-    with serial_blas(), Task("leaderboard", watched=True):
+    with serial_blas(), Task("fitting the board", watched=True):
         likelihood = rows.likelihood()
         for name, reason in unmeasurable(likelihood, rows.covariates.names).items():
             raise ValueError(f"The effect of {name!r} cannot be measured: {reason}. Leave it out.")
