@@ -184,7 +184,7 @@ def _fit_segments(
     """A board for each segment, and at most one caution about them all."""
     boards = {}
     cautions = {}
-    for name, rows in steps(segments.items(), "segments"):
+    for name, rows in steps(segments.items(), "boards"):
         likelihood = rows.likelihood()
         try:
             boards[name], own_cautions = fit_board(rows, likelihood, prior, promise)

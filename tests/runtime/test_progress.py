@@ -19,6 +19,7 @@ from rankabstain._runtime import kernels
 from rankabstain._runtime.progress import Task, advice, line, steps, tasks
 from rankabstain._runtime.threads import thread_map
 from rankabstain.cli import main
+from rankabstain.cli._reading.flags import as_flags
 from rankabstain.evaluation._grid import run_folds
 from rankabstain.rankers import Ranker
 
@@ -323,6 +324,14 @@ def test_a_command_names_flags(tmp_path, monkeypatch, capsys):
         "longer. To make it quicker, use --ranker forest, or fewer rows or labels.\n"
     )
     assert expected in capsys.readouterr().err
+
+
+def test_a_command_that_holds_warnings_back_lets_this_one_through():
+    with pytest.warns(UserWarning) as caught, as_flags(["by"]):
+        warnings.warn("Try `by`.", stacklevel=1)
+        loop("boards", [1, 1], total=7200)
+        assert ["2 hours" in str(warning.message) for warning in caught] == [True]
+    assert str(caught[1].message) == "Try --by."
 
 
 def test_advice_suits_the_command_and_leaves_out_the_stacks_own_members():

@@ -3,6 +3,10 @@
 from typing import NamedTuple
 
 
+class LongWorkWarning(UserWarning):
+    """The work will take very long. Whoever holds warnings back must let this one through."""
+
+
 class _Advice(NamedTuple):
     """A cheaper setting, for Python and for the command line. None if one has no such setting."""
 
@@ -17,7 +21,8 @@ _ADVICE = {
     "evaluate": _Advice(None, "--folds 2"),
     "importance": _Advice(None, "--no-importance"),
     "graphs": _Advice(None, "no --graphs"),
-    "segments": _Advice("fewer segments in `by`", "no --by"),
+    "segments": _Advice(None, "--max-depth 2 with --folds 2"),
+    "boards": _Advice("fewer segments in `by`", "no --by"),
     "numbers of components": _Advice("n_components=3 with n_init=1", "--components 3"),
     "starts": _Advice("n_init=1", None),
     "members": _Advice("a bag of n_estimators=5", "no --explain"),
@@ -29,6 +34,7 @@ _ADVICE = {
     "fitting LinearRanker": _Advice("alpha=1 with likelihood='full'", _FOREST),
     "fitting ForestRanker": _Advice("n_estimators=20 with min_samples_leaf=5", "--ranker linear"),
     "fitting CostRanker": _Advice("n_estimators=20", "--ranker linear"),
+    "fitting TreeRanker": _Advice("max_depth=2", None),
     "fitting DyadRanker": _Advice("LogitRanker()", "--ranker logit"),
     "fitting LogitRanker": _Advice("alpha=1", "--alpha 1"),
     "position probabilities": _Advice("the positions in a few draws of sample()", None),

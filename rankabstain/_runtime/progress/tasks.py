@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
-from rankabstain._runtime.progress.advice import warning_text
+from rankabstain._runtime.progress.advice import LongWorkWarning, warning_text
 from rankabstain._runtime.progress.line import Line, Status, may_show
 
 T = TypeVar("T")
@@ -262,7 +262,7 @@ class Task:
             outermost._warn(forecast)
 
     def _warn(self, forecast: Forecast) -> None:
-        warnings.warn(warning_text(*forecast, self._command), stacklevel=2)
+        warnings.warn(warning_text(*forecast, self._command), LongWorkWarning, stacklevel=2)
 
     # Showing.
 

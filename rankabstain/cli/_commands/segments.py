@@ -97,7 +97,6 @@ def _held_out_check(tree: TreeRanker, data: RankingData, args: Namespace) -> str
         baseline=False,
         random_state=args.seed,
         n_jobs=args.jobs,
-        progress=True,
         **weights,  # type: ignore[arg-type]
     )
     units = "rows" if data.groups is None else "groups"

@@ -11,7 +11,9 @@ import sys
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from rankabstain._runtime.progress import LongWorkWarning
 from rankabstain.cli._arguments.options import flag_of
 
 # The options that have one flag for True and another for False.
@@ -30,13 +32,23 @@ _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`!]|\\(\\|\Z)')
 @contextmanager
 def as_flags(options: Collection[str]) -> Iterator[None]:
     """Restate the errors and warnings that name these options."""
+    show = warnings.showwarning
+    held: list[tuple[str, type[Warning]]] = []
+
+    def hold(message: Any, category: type[Warning], *more: Any, **named: Any) -> None:
+        if category is LongWorkWarning:
+            show(message, category, *more, **named)
+        else:
+            held.append((str(message), category))
+
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings():
+            warnings.showwarning = hold
             yield
     except ValueError as error:
         raise ValueError(with_flags(str(error), options)) from error
-    for warning in caught:
-        warnings.warn(with_flags(str(warning.message), options), warning.category, stacklevel=3)
+    for text, category in held:
+        warnings.warn(with_flags(text, options), category, stacklevel=3)
 
 
 def with_flags(message: str, options: Collection[str]) -> str:

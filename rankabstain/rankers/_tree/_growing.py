@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankabstain._runtime.progress import steps
 from rankabstain._types import Array
 from rankabstain.rankers._tree._answers import Answers
 from rankabstain.rankers._tree._features import CategoryFeature, Feature, NumberFeature, Test
@@ -110,7 +111,7 @@ class Grower(NamedTuple):
     def _tests(self, scores: Scores, rows: Array) -> dict[int, Test]:
         """The test of each column that has one, adjusted for their number."""
         tests = {}
-        for column in self.columns:
+        for column in steps(self.columns, "columns"):
             test = self._feature(column, scores, rows).test()
             if test is not None:
                 tests[column] = test
