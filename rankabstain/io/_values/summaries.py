@@ -5,6 +5,7 @@ rows of the transposed table.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -132,6 +133,10 @@ def _suspects(names: Names) -> Suspects:
     near_an_end = sorted({*positions[:_EXAMINED_ROWS], *positions[-_EXAMINED_ROWS:]})
     suspicions = {k: suspicion_of(names[k]) for k in near_an_end}
     suspect_positions = [k for k in near_an_end if suspicions[k]]
+    # The columns rank_1 to rank_150 are a series of data, and each test of one would be slow.
+    shapes = {k: re.sub(r"\d+", "0", names[k]) for k in suspect_positions}
+    members = Counter(shapes[k] for k in shapes if "0" in shapes[k])
+    suspect_positions = [k for k in shapes if members[shapes[k]] <= _MOST_SUSPECTS]
     return {k: suspicions[k] for k in suspect_positions[-_MOST_SUSPECTS:]}
 
 
