@@ -25,6 +25,8 @@ _SAMPLED_VALUES = 10_000
 _WILD = 1000
 # A covariate is explained if less than this share of its variation is its own.
 _LEAST_OWN_SHARE = 1e-9
+# Up to this, the prior on an effect stays weak, and a new unit is not worth its time.
+_HARMLESS_INFLATION = 3.0
 # Without a side's advantage, so many standard errors arise in one file of 370.
 _SURPRISING = 3.0
 # A smaller surplus of wins would hardly move a rank.
@@ -144,21 +146,8 @@ def unmeasurable(likelihood: _PooledLikelihood, names: list[Hashable]) -> dict[H
     """The covariates whose effects these matches cannot tell, each with the reason."""
     if not names:
         return {}
-    m = likelihood.targets.m
-    effects = slice(m, m + len(names))
-    hessian = likelihood.at_origin[2]
-    whole = hessian.diagonal()[effects]
+    own_shares, whole = _own_shares(likelihood)
     reasons = {names[k]: "it is 0 in every match" for k in np.flatnonzero(whole == 0)}
-
-    # Take from each covariate what a difference between two labels can express. Holding one label
-    # of each part fixed makes that a regular system.
-    is_free = np.ones(m, bool)
-    is_free[np.unique(likelihood.parts, return_index=True)[1]] = False
-    with_labels = hessian[:m, effects][is_free]
-    explained = with_labels.T @ np.linalg.solve(hessian[:m, :m][is_free][:, is_free], with_labels)
-    scales = np.sqrt(np.where(whole > 0, whole, 1))
-    own_shares = (hessian[effects, effects] - explained) / np.outer(scales, scales)
-
     for k in np.flatnonzero(own_shares.diagonal() < _LEAST_OWN_SHARE):
         reasons.setdefault(names[k], "the two labels of a match explain it completely")
     shares, directions = np.linalg.eigh(own_shares)
@@ -168,6 +157,37 @@ def unmeasurable(likelihood: _PooledLikelihood, names: list[Hashable]) -> dict[H
         others = some_names(other for other in tangled if other != name)
         reasons[name] = f"the labels and {others or 'the other covariates'} explain it completely"
     return reasons
+
+
+def inflations(likelihood: _PooledLikelihood) -> Array:
+    """(k,): by what factor each covariate is larger than the part of it that is its own.
+
+    Beside the advantage, a year is 2,000 in size but varies by 10. Only that variation shows its
+    effect, so a prior that is weak for the size would outweigh the data. A small factor is given
+    as 1.
+    """
+    if not likelihood.n_effects:
+        return np.ones(0)
+    shares, directions = np.linalg.eigh(_own_shares(likelihood)[0])
+    measurable = shares >= _LEAST_OWN_SHARE
+    factors = np.sqrt(directions[:, measurable] ** 2 @ (1 / shares[measurable]))
+    return np.where(factors > _HARMLESS_INFLATION, factors, 1)
+
+
+def _own_shares(likelihood: _PooledLikelihood) -> tuple[Array, Array]:
+    """The information (k, k) that the labels leave the effects, in shares of the whole (k,)."""
+    m = likelihood.targets.m
+    effects = slice(m, m + likelihood.n_effects)
+    hessian = likelihood.at_origin[2]
+    whole = hessian.diagonal()[effects]
+    # Take from each covariate what a difference between two labels can express. Holding one label
+    # of each part fixed makes that a regular system.
+    is_free = np.ones(m, bool)
+    is_free[np.unique(likelihood.parts, return_index=True)[1]] = False
+    with_labels = hessian[:m, effects][is_free]
+    explained = with_labels.T @ np.linalg.solve(hessian[:m, :m][is_free][:, is_free], with_labels)
+    scales = np.sqrt(np.where(whole > 0, whole, 1))
+    return (hessian[effects, effects] - explained) / np.outer(scales, scales), whole
 
 
 def first_sides_share(

@@ -14,7 +14,7 @@ from rankabstain._data.validation import some_names
 from rankabstain._types import Array, Labels
 from rankabstain.distributions import _estimate_worths, _MatchLikelihood, _PooledLikelihood
 from rankabstain.leaderboards._board import Leaderboard, effects_table, order_of
-from rankabstain.leaderboards._covariates import Covariates
+from rankabstain.leaderboards._covariates import Covariates, inflations
 from rankabstain.leaderboards._errors import Promise, of_groups, of_independent_rows
 from rankabstain.leaderboards._groups import cautions_about_groups
 from rankabstain.orders import PartialOrder
@@ -58,8 +58,17 @@ class Rows(NamedTuple):
             covariates=self.covariates._replace(values=self.covariates.values[rows]),
         )
 
-    def likelihood(self) -> _PooledLikelihood:
-        """The likelihood of these rows."""
+    def with_likelihood(self) -> tuple["Rows", _PooledLikelihood]:
+        """These rows, with each covariate in the unit that suits a fit, and their likelihood."""
+        likelihood = self._likelihood()
+        factors = inflations(likelihood)
+        if (factors == 1).all():
+            return self, likelihood
+        names, values, sizes = self.covariates
+        rows = self._replace(covariates=Covariates(names, values * factors, sizes / factors))
+        return rows, rows._likelihood()
+
+    def _likelihood(self) -> _PooledLikelihood:
         weights = self.weights
         if self.sampled:
             # Their scale says nothing, so they are made to add up to the number of observations.

@@ -151,7 +151,7 @@ def leaderboard(
     promise = Promise(confidence, (1 - confidence) / (1 + len(segments)), bool(sequential))
 
     with serial_blas(), Task("fitting the board", watched=True):
-        likelihood = rows.likelihood()
+        rows, likelihood = rows.with_likelihood()
         for name, reason in unmeasurable(likelihood, rows.covariates.names).items():
             raise ValueError(f"The effect of {name!r} cannot be measured: {reason}. Leave it out.")
         board, cautions = fit_board(rows, likelihood, prior, promise)
@@ -184,8 +184,8 @@ def _fit_segments(
     """A board for each segment, and at most one caution about them all."""
     boards = {}
     cautions = {}
-    for name, rows in steps(segments.items(), "boards"):
-        likelihood = rows.likelihood()
+    for name, segment in steps(segments.items(), "boards"):
+        rows, likelihood = segment.with_likelihood()
         try:
             boards[name], own_cautions = fit_board(rows, likelihood, prior, promise)
         except ValueError as error:

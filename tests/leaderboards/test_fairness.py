@@ -323,3 +323,15 @@ def test_chances_are_no_evidence(tmp_path):
     data = ra.io.read_rankings(path, wins="matrix")
     with pytest.raises(ValueError, match="holds chances"):
         ra.leaderboard(data.Y, data.sample_weight)
+
+
+@pytest.mark.parametrize("offset", [10, 2000])
+def test_a_covariate_far_from_zero_keeps_its_effect(offset):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=600)
+    Y = games(np.arange(3) / 2, 600, rng, 0.3 + x, draws=0.3)
+    centred = ra.leaderboard(Y, advantage=True, covariates=x)
+    shifted = ra.leaderboard(Y, advantage=True, covariates=x + offset, by=np.zeros(600))
+    for board in (shifted, shifted.segments[0]):
+        assert_allclose(board.effects.loc["x0"], centred.effects.loc["x0"], rtol=0.01)
+        assert_allclose(board.table.log_worth, centred.table.log_worth, atol=0.01)
