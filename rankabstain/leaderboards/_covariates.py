@@ -85,9 +85,18 @@ def _named_columns(covariates: Table | None, n_rows: int) -> dict[Hashable, Arra
         return {}
     table = as_pandas(covariates)
     if isinstance(table, Mapping):
+        for name, column in table.items():
+            if np.shape(column) != (n_rows,):
+                raise ValueError(
+                    f"The covariate {name!r} must have shape ({n_rows},), got {np.shape(column)}."
+                )
         table = pd.DataFrame({name: np.asarray(column) for name, column in table.items()})
     if isinstance(table, pd.Series) and table.name is not None:
         table = table.to_frame()
+    # Another library's series has become an array, which has no name.
+    own_name = getattr(covariates, "name", None)
+    if isinstance(table, np.ndarray) and own_name:
+        table = pd.DataFrame({own_name: table})
     if not isinstance(table, pd.DataFrame):
         numbers = as_floats(table, "covariates")
         if numbers.ndim not in (1, 2):

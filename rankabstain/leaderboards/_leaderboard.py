@@ -1,7 +1,7 @@
 """Check a leaderboard's input, and share its risk among the whole and the segments."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -132,7 +132,10 @@ def leaderboard(
     if prior is not None:
         prior = check_number(prior, "prior")
     targets = _check_targets(Y, ties)
-    warn_if_reordered(Y=Y, sample_weight=sample_weight, groups=groups, covariates=covariates, by=by)
+    tables = {"covariates": covariates, "by": by}
+    if isinstance(covariates, Mapping):
+        tables |= {f"covariates[{name!r}]": column for name, column in covariates.items()}
+    warn_if_reordered(Y=Y, sample_weight=sample_weight, groups=groups, **tables)
     row_weights = check_weights(sample_weight, len(targets)) * targets.informative
     if not row_weights.any():
         raise ValueError(

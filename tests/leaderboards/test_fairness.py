@@ -335,3 +335,15 @@ def test_a_covariate_far_from_zero_keeps_its_effect(offset):
     for board in (shifted, shifted.segments[0]):
         assert_allclose(board.effects.loc["x0"], centred.effects.loc["x0"], rtol=0.01)
         assert_allclose(board.table.log_worth, centred.table.log_worth, atol=0.01)
+
+
+def test_single_covariates_are_named_and_checked_as_a_table_is():
+    rng = np.random.default_rng(0)
+    x = pd.Series(rng.normal(size=60))
+    Y = games(np.zeros(3), 60, rng)
+    with pytest.raises(ValueError, match=r"'rest' must have shape \(60,\), got \(5,\)"):
+        ra.leaderboard(Y, covariates={"x": x, "rest": x[:5]})
+    with pytest.warns(UserWarning, match="same index in a different order"):
+        ra.leaderboard(Y, covariates={"x": x, "rest": x[::-1] ** 2})
+    series = pytest.importorskip("polars").Series("rest", x.to_numpy())
+    assert list(ra.leaderboard(Y, covariates=series).effects.index) == ["rest"]
