@@ -65,3 +65,9 @@ def test_new_rows_of_one_name_must_agree_if_they_are_long():
     separate = read_features(write("set,size\ne,1\ne,2\n"), old)
     assert separate["size"].tolist() == [1, 2]
     assert separate.attrs["notes"] == ("the rows have only 1 different id",)
+
+
+@pytest.mark.parametrize("role", [{"_by": "ligand"}, {"group": "ligand"}, {"weight": "yield"}])
+def test_the_label_and_the_score_are_no_role_of_an_instance(role):
+    with pytest.raises(ValueError, match="line 3, .* differs from its instance's first line"):
+        read("run,ligand,yield\n1,a,5\n1,b,7\n", long="run,ligand,yield", **role)

@@ -158,7 +158,7 @@ def _fields_from_lines(sheet: Sheet, columns: list[str], roles: Roles) -> Fields
         sheet.select_one(roles.by, "by"),
         sheet.select_one(roles.weight, "weight"),
     ):
-        if column is None or column in columns:
+        if column is None:
             continue
         rows = _differing_rows(sheet, key, column)
         if len(rows):
