@@ -85,3 +85,18 @@ def test_without_support_in_the_cells_there_is_no_hint(content):
     with pytest.raises(ValueError, match="columns: '.*table of layouts") as caught:
         read(content)
     assert "would work" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("home,away,away_goals,home_goals\nx,y,3,1\n", {"matches": "home..home_goals"}),
+        ("p1,p2,wins2,wins1\nx,y,3,1\n", {"wins": "p1..wins1"}),
+        ("Rejected,Chosen\nx,y\n", {"matches": "rejected,chosen"}),
+        ("user,rejected,chosen\nu,x,y\n", {"pairs": "user..chosen"}),
+        ("least,most,a,b,c\ny,x,x,y,z\n", {"best_worst": "least,most", "shown": "a..c"}),
+    ],
+)
+def test_columns_named_the_wrong_way_round_get_a_warning(content, options):
+    with pytest.warns(UserWarning, match="name the two the other way round"):
+        read(content, **options)

@@ -1,4 +1,4 @@
-"""What the layouts share in guessing their columns. A guess is only ever suggested to the user."""
+"""What the layouts share in guessing their columns. A guess is only ever told to the user."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from rankabstain.io._options import Options
+from rankabstain.io._source import shown, warn
 from rankabstain.io._table.cells import is_missing, is_number
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import column_kind
@@ -27,6 +28,9 @@ DRAWS = r"(?<![a-z])(draws?|drawn|ties?|tied)(?![a-z])"
 # How the names of the columns of winners and of losers begin.
 _WINNER = re.compile("^(winner|winning|win|won)", re.I)
 _LOSER = re.compile("^(loser|losing|lose|loss|lost)", re.I)
+# Patterns for the name of a column that holds the better of two labels, and the worse.
+_BETTER = "best|most|^win|^won|chosen"
+_WORSE = "worst|least|^los[eist]|rejected"
 # In a column of one of these names, less is better.
 _COST = r"time|(?<![a-z])(sec(ond)?s?|ms|cost|loss|error|err|rmse|mse|mae)(?![a-z])|latency"
 # Patterns for the name of a column that lists the things compared, or what they are tried on.
@@ -125,6 +129,24 @@ def of_sides(sides: tuple[str, str], columns: list[str]) -> list[str]:
     if _words(columns[0]) & (_words(sides[1]) - _words(sides[0])):
         return columns[::-1]
     return columns
+
+
+def warn_if_swapped(sheet: Sheet, columns: list[str]) -> None:
+    """Warn if the names say that two columns were given the wrong way round.
+
+    `columns` are the better and the worse label, or two sides and then a number for each.
+    """
+    pair = columns[-2:]
+    if len(columns) == 2:
+        is_swapped = matching(pair, _WORSE) == pair[:1] and matching(pair, _BETTER) == pair[1:]
+        meaning = "the better label"
+    else:
+        first, second, of_first, of_second = map(_words, columns)
+        is_swapped = bool(of_first & (second - first) and of_second & (first - second))
+        meaning = f"that of {shown(columns[0])}"
+    if is_swapped:
+        text = f"it is read as {meaning}, since it is named before {shown(pair[1])}. "
+        warn(sheet.path, text + "If that is wrong, name the two the other way round.", pair[0])
 
 
 def _words(name: str) -> set[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from rankabstain._runtime.memory import allocate
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import Guesses, matching, sharing_cells
+from rankabstain.io._layouts._guesses import Guesses, matching, sharing_cells, warn_if_swapped
 from rankabstain.io._layouts._results import repeated
 from rankabstain.io._layouts.tasks import Task, holds_marks, marked_places, tasks_in
 from rankabstain.io._options import Options
@@ -102,6 +102,7 @@ def _read_answers(sheet: Sheet, task: Task, offers: _Offers, marks: set[str]) ->
             cause = f"it has a mark, but {task.shown[place]!r} shows no label."
             raise sheet.fault(cause, row, task.answers[place])
         return np.where(is_marked, offers.positions, _NO_LABEL).max(axis=2)
+    warn_if_swapped(sheet, task.answers)
     picks = _read_picks(sheet, task.answers, offers, marks)
     best, worst = picks
     for row in np.flatnonzero((best == worst) & (best != _NO_LABEL))[:1]:

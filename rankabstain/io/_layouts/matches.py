@@ -14,6 +14,7 @@ from rankabstain.io._layouts._guesses import (
     matching,
     of_sides,
     side_pairs,
+    warn_if_swapped,
     winners_and_losers,
 )
 from rankabstain.io._options import Options
@@ -66,6 +67,8 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     if len(columns) != 3 and options.outcomes is not None:
         raise sheet.fault("`outcomes` needs `matches` with two sides and one outcome.")
     labels, first, second = read_sides(sheet, columns, options)
+    if len(columns) != 3:
+        warn_if_swapped(sheet, columns)
 
     if len(columns) == 2:
         outcomes = np.ones(len(sheet))

@@ -6,6 +6,7 @@ from rankabstain._data.preferences import Preferences, check_acyclic
 from rankabstain._data.validation import RowError
 from rankabstain._runtime.memory import allocate
 from rankabstain.io._data import RankingData
+from rankabstain.io._layouts._guesses import warn_if_swapped
 from rankabstain.io._layouts.instances import read_instances
 from rankabstain.io._options import Options
 from rankabstain.io._source import as_options, warn
@@ -16,6 +17,7 @@ from rankabstain.io._values.labels import read_label_columns
 def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     """Preferences (n, m, m), from the columns (instance, winner, loser)."""
     instance_column, *side_columns = columns
+    warn_if_swapped(sheet, side_columns)
     instances, fields = read_instances(sheet, columns, options)
     labels, (winners, losers) = read_label_columns(sheet, side_columns, options.labels)
     preferences = allocate((len(fields["X"]), len(labels), len(labels)), bool, "Preferences")

@@ -11,7 +11,15 @@ import pandas as pd
 from rankabstain._data.matches import Chances, Matches
 from rankabstain._types import Array
 from rankabstain.io._data import RankingData
-from rankabstain.io._layouts._guesses import DRAWS, WINS, Guesses, matching, of_sides, side_pairs
+from rankabstain.io._layouts._guesses import (
+    DRAWS,
+    WINS,
+    Guesses,
+    matching,
+    of_sides,
+    side_pairs,
+    warn_if_swapped,
+)
 from rankabstain.io._layouts._results import repeated
 from rankabstain.io._layouts.matches import covariate_fields, read_sides
 from rankabstain.io._layouts.transpose import name_column
@@ -85,6 +93,7 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
         return _read_matrix(sheet, options)
 
     labels, first, second = read_sides(sheet, columns, options)
+    warn_if_swapped(sheet, columns[:4])
     counts, has_percent_signs = _read_counts(sheet, columns[2:])
     _refuse_half_a_result(sheet, columns[2:4], counts[:, :2])
     counts = np.nan_to_num(counts)
