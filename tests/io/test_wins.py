@@ -122,3 +122,9 @@ def test_faults(content, options, message):
     wins = "matrix" if content.startswith(",") else "p1..wins2"
     with pytest.raises(ValueError, match=message):
         read(content, **{"wins": wins} | options)
+
+
+@pytest.mark.parametrize("names", ["wins,draws,losses", "won,Games played,x", "w1,w2,total"])
+def test_draws_and_totals_are_not_taken_for_wins(names):
+    with pytest.raises(ValueError, match="By its name this column holds something else"):
+        read(f"p,q,{names}\nash,elm,3,4,7\n", wins=f"p,q,{names}")

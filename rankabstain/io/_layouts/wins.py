@@ -35,6 +35,8 @@ from rankabstain.io._values.roles import Fields, read_other_columns
 from rankabstain.io._values.statistics import suspicion_of
 
 _AS_MATRIX = as_options(wins="matrix")
+# A pattern for the name of a column that counts a pair's games, whoever won.
+_ALL_GAMES = r"^(n|total|((n|num|total)[ _]?)?(games|matches|battles|played)([ _]?played)?)$"
 # Beyond this, floats no longer hold every whole number.
 _MOST_GAMES = 2**53
 # Two printed chances may miss their sum by this share, since each was rounded.
@@ -92,6 +94,7 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     if not columns:
         return _read_matrix(sheet, options)
 
+    _refuse_other_counts(sheet, columns[2:])
     labels, first, second = read_sides(sheet, columns, options)
     warn_if_swapped(sheet, columns[:4])
     counts, has_percent_signs = _read_counts(sheet, columns[2:])
@@ -107,6 +110,15 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     fields |= covariate_fields(sheet, options, has_result=counts.sum(axis=1) > 0)
     fields = repeated(fields, rows) | {"sample_weight": counts[rows, results]}
     return RankingData(Y=kind(first[rows], second[rows], outcomes, tuple(labels)), **fields)
+
+
+def _refuse_other_counts(sheet: Sheet, columns: list[str]) -> None:
+    """Tables often give wins, draws and losses in that order, or wins and all games."""
+    for column in matching(columns[:2], DRAWS) + matching(columns, _ALL_GAMES):
+        if not matching([column], WINS):
+            cause = "`wins` takes the first side's wins, then the second's, and last the draws."
+            cure = "By its name this column holds something else. If not, rename it."
+            raise sheet.fault(f"{cause} {cure}", None, column)
 
 
 def _read_counts(sheet: Sheet, columns: list[str]) -> tuple[Array, bool]:
