@@ -136,3 +136,14 @@ def test_teams_may_be_called_like_outcomes():
 def test_unclear_codes_are_refused(header, outcomes, codes, message):
     with pytest.raises(ValueError, match=message):
         read_rankings(table(header, outcomes), matches=header, outcomes=codes)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["player_0,player_1,player_0_won\nx,y,1\ny,x,0", "white,black,black_score\nx,y,1\ny,x,0.5"],
+)
+def test_numbers_about_one_side_are_not_read_backward(content):
+    Path("t.csv").write_text(content)
+    columns = content.split("\n")[0]
+    with pytest.raises(ValueError, match="'1' does not say who won.*`outcomes`"):
+        read_rankings("t.csv", matches=columns)

@@ -56,7 +56,7 @@ def read_outcomes(
         return positions.get(cell, positions.get(cell.casefold(), _NO_LABEL))
 
     words = {word_key(cell) for cell in cells.distinct if label_in(cell) == _NO_LABEL}
-    outcome_of_word = _outcome_words(sheet, first_column, second_column, words)
+    outcome_of_word = _outcome_words(sheet, columns, words)
     winners = cells.map(label_in)
     by_word = cells.map(lambda cell: outcome_of_word.get(word_key(cell), np.nan))
     outcomes = np.select([winners == first, winners == second], [WON, LOST], by_word)
@@ -103,15 +103,18 @@ def _draws(words: set[str]) -> dict[str, float]:
     return {word: DRAWN for word in words if word.startswith(("tie", "draw"))}
 
 
-def _outcome_words(
-    sheet: Sheet, first_column: str, second_column: str, words: set[str]
-) -> dict[str, float]:
+def _outcome_words(sheet: Sheet, columns: list[str], words: set[str]) -> dict[str, float]:
     """The outcome that each word stands for. `words` are those of the cells that are no labels."""
+    first_column, second_column, column = columns
     # A word that only one side's column has names that side, as "a" in model_a does.
     first_words = _words_in(sheet, first_column)
     second_words = _words_in(sheet, second_column)
     by_column = dict.fromkeys(first_words - second_words, WON)
     by_column |= dict.fromkeys(second_words - first_words, LOST)
+    # In a column such as player_0_won, a 1 says yes about that side, and does not number a side.
+    sides_named = {by_column[word] for word in _words_in(sheet, column) & by_column.keys()}
+    if len(sides_named) == 1 and {"0", "1"} <= by_column.keys():
+        del by_column["0"], by_column["1"]
     unexplained = words - by_column.keys()
 
     meanings = {"first": WON, "second": LOST, "draw": DRAWN}
@@ -129,8 +132,9 @@ def _outcome_words(
     letters = {"h", "d", "a"}
     if not unexplained & letters & usual.keys():
         usual = {word: outcome for word, outcome in usual.items() if word in unexplained}
-    # Without a 0.5 among them, 0 and 1 could as well number the sides.
-    if "0.5" in words:
+    # Without a 0.5 among them, 0 and 1 could as well number the sides. And the points in a
+    # column that is named after the second side are not the first side's.
+    if "0.5" in words and sides_named != {LOST}:
         by_column |= _POINTS
     return usual | by_column | _draws(words)
 
