@@ -100,3 +100,10 @@ def test_faults(content, options, message):
         options = {"long": "base+heat,ligand,yield"} | options
     with pytest.raises(ValueError, match=message):
         read(content, **options)
+
+
+def test_an_underscore_may_stand_for_a_space():
+    assert orders("Model A,Model B,Winner\nx,y,Model B\n", matches="model_a,model_b,winner") == [
+        "y>x"
+    ]
+    assert list(read("a b,A_b,c\n1,2,3\n", ranks="a_b,c").Y) == ["A_b", "c"]

@@ -89,16 +89,23 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The column of this name in any letter case, or else the one that a survey has for it."""
-        name = tidy(name).strip()
-        if name in self.cells:
-            return name
-        name = name.casefold()
-        candidates = [column for column in self.cells if column.casefold() == name]
-        if not candidates:
-            candidates = [column for column in self.cells if self._asks_about(column, name)]
+        candidates = self._candidates(name)
         if len(candidates) == 1:
             return candidates[0]
         return None
+
+    def _candidates(self, name: str) -> list[str]:
+        """The columns that fit the name best. An underscore may stand for a space."""
+        name = tidy(name).strip()
+        if name in self.cells:
+            return [name]
+        name = name.casefold()
+        spaced = name.replace("_", " ")
+        return (
+            [column for column in self.cells if column.casefold() == name]
+            or [column for column in self.cells if self._asks_about(column, name)]
+            or [column for column in self.cells if column.casefold().replace("_", " ") == spaced]
+        )
 
     def find_key(self, name: str) -> str | None:
         """As `find`, or else the key "a+b" as the file spells its parts. `cells` has that too."""
