@@ -103,7 +103,18 @@ def test_faults(content, options, message):
 
 
 def test_an_underscore_may_stand_for_a_space():
-    assert orders("Model A,Model B,Winner\nx,y,Model B\n", matches="model_a,model_b,winner") == [
-        "y>x"
-    ]
-    assert list(read("a b,A_b,c\n1,2,3\n", ranks="a_b,c").Y) == ["A_b", "c"]
+    battles = "Model A,Model B,Winner\nx,y,Model B\n"
+    assert orders(battles, matches="model_a,model_b,winner") == ["y>x"]
+    assert list(read("a b,A_b\n1,2\n", ranks="a_b,A B").Y) == ["A_b", "a b"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ranks": "Tea..Milk"}, r"'Tea' could be any of 'Q \[Tea\]', 'R \[Tea\]'"),
+        ({"ranks": "Q [Tea],Milk", "id": "u,v"}, r"To join several, write 'u\+v'"),
+    ],
+)
+def test_a_name_that_is_not_found_gets_its_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        read("u,v,Q [Tea],Q [Milk],R [Tea]\na,b,1,2,1\n", **options)

@@ -161,10 +161,7 @@ class Sheet:
         for item in map(str, wanted):
             span = self._span(item)
             if not span:
-                raise self.fault(
-                    f"`{option}` names no column {item.strip()!r}. "
-                    f"The columns are {listing(self.cells)}."
-                )
+                raise self._not_found(item.strip(), option)
             columns += span
         if len(set(columns)) < len(columns):
             raise self.fault(f"`{option}` names a column twice.")
@@ -174,6 +171,19 @@ class Sheet:
                     cause = f"`{option}` needs one column in the place of {column!r}."
                     raise self.fault(f"{cause} A plus sign joins names, and adds no numbers.")
         return columns
+
+    def _not_found(self, item: str, option: str) -> ValueError:
+        """The error for an item of an option that is no column, no range and no key."""
+        for name in [item, *re.split(r"\.\.|\+", item)]:
+            candidates = self._candidates(name)
+            if len(candidates) > 1:
+                cause = f"in `{option}`, {name!r} could be any of {listing(candidates)}."
+                return self.fault(f"{cause} Give the column's exact name.")
+        key = item.replace(",", "+")
+        if option in _KEYS_IN and self.find_key(key):
+            return self.fault(f"`{option}` takes one column here. To join several, write {key!r}.")
+        cause = f"`{option}` names no column {item!r}."
+        return self.fault(f"{cause} The columns are {listing(self.cells)}.")
 
     def select_one(self, wanted: str | None, option: str) -> str | None:
         """The column that an option names, if it is set."""
