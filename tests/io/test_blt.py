@@ -111,3 +111,16 @@ def test_damaged_copies(content, name):
 def test_a_command_counts_the_voters(capsys):
     assert main(["leaderboard", write(PLAIN, "t.blt"), "--unranked", "last"]) == 0
     assert "read as BLT; labels: Ash, Elm, Oak; the rows count 75 voters" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("how", WAYS_TO_SAVE)
+def test_titles_may_stand_above_the_ballots(how):
+    rows = [line.replace('"', "").rstrip(",").split(",") for line in AS_CSV.split("\n")]
+    data = read_rankings(save_rows([["2024 election"], [], ["Ward 5"], *rows], how))
+    assert data.sample_weight.tolist() == [40, 25, 10]
+    assert "skipped 2 title rows" in data.notes
+
+
+def test_a_header_is_no_title_of_ballots():
+    assert orders("Ward 5\n" + PLAIN) == orders(PLAIN)
+    assert orders("a,b\n3,1\n2,5\n0,\n", scores="a,b") == ["a>b", "b>a", "a"]

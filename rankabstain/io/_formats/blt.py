@@ -48,6 +48,8 @@ _NUMBERED = re.compile(r"candidate \d+", re.I | re.A)
 # After the title, some programs write a source and a remark.
 _MOST_LINES_AFTER_NAMES = 3
 _SEARCHED_CHARACTERS = 10_000
+# So many lines of words may stand above the first line of numbers.
+MOST_TITLES = 10
 
 # Each line's number and text.
 _Lines: TypeAlias = list[tuple[int, str]]
@@ -58,10 +60,15 @@ def is_blt(path: FilePath, text: str) -> bool:
     if Path(path).suffix.lower() == ".blt":
         return True
     head = [bare for bare in map(_bare, text[:_SEARCHED_CHARACTERS].split("\n")) if bare]
+    n_titles = _count_titles(head)
+    head = head[n_titles:]
     if len(head) < 3 or not _FIRST_LINE.fullmatch(head[0]) or not _is_numeric(head[1]):
         return False
     tail = [bare for bare in map(_bare, text[-_SEARCHED_CHARACTERS:].split("\n")) if bare]
     ends_with_names = sum(not _is_numeric(line) for line in tail[-3:]) >= 2
+    if n_titles:
+        # The title may be a table's header, so it takes a sure sign of BLT.
+        return ends_with_names and ("0" in tail or any(map(_NUMBERED.match, tail)))
     return ends_with_names or "0" in tail or head[2].endswith(" 0")
 
 
@@ -69,6 +76,8 @@ def read_blt(path: FilePath, text: str, unranked: str) -> RankingData:
     """A row for each line of ballots, whose weight is its count."""
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if not _is_blank(line)]
+    n_titles = _count_titles([_bare(line) for _, line in lines[: MOST_TITLES + 1]])
+    lines = lines[n_titles:]
     n_candidates, delimiter = _read_first_line(path, lines)
     ballot_lines, name_lines, has_zeros = _sections(lines[1:])
     candidates = range(1, n_candidates + 1)
@@ -91,11 +100,23 @@ def read_blt(path: FilePath, text: str, unranked: str) -> RankingData:
     check_label_count(path, len(standing))
     data = ballot_data(path, "BLT", ballots, standing, unranked)
     notes = list(data.notes)
+    if n_titles:
+        notes.append(f"skipped {counted(n_titles, 'title row')}")
     if withdrawn:
         notes.append(f"withdrawn and left out: {listing(names[k - 1] for k in sorted(withdrawn))}")
     if n_repeats:
         notes.append(f"skipped {counted(n_repeats, 'repeated choice')}")
     return replace(data, notes=tuple(notes))
+
+
+def _count_titles(bare_lines: list[str]) -> int:
+    """How many lines of words stand above the numbers of candidates and of seats."""
+    for k, line in enumerate(bare_lines[: MOST_TITLES + 1]):
+        if _FIRST_LINE.fullmatch(line):
+            return k
+        if not any(map(str.isalpha, line)):
+            break
+    return 0
 
 
 def _bare(line: str) -> str:

@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
+from rankabstain.io._formats.blt import MOST_TITLES
 from rankabstain.io._formats.workbook_xml import Patched, with_errors_as_text
 from rankabstain.io._source import FilePath, as_text, fault, listing, warn
 from rankabstain.io._table.cells import is_number
@@ -50,12 +51,18 @@ class Book(NamedTuple):
 
     def text_below_two_numbers(self) -> str:
         """The only sheet as lines of text, if it begins as BLT does. Otherwise nothing."""
-        first_cells = list(filter(None, self.worksheets[0].head.row(0)))
-        if len(self.worksheets) > 1 or not re.fullmatch(r"\d+ \d+", " ".join(first_cells)):
+        if len(self.worksheets) > 1:
             return ""
-        # A spreadsheet may hold each line in a single cell.
-        delimiter = "\t" if len(first_cells) == 2 else " "
-        return "\n".join(delimiter.join(row) for row in self.worksheets[0].rows())
+        for row in self.worksheets[0].head.head(MOST_TITLES + 1):
+            cells = list(filter(None, row))
+            if re.fullmatch(r"\d+ \d+", " ".join(cells)):
+                # A spreadsheet may hold each line in a single cell.
+                delimiter = "\t" if len(cells) == 2 else " "
+                return "\n".join(delimiter.join(row) for row in self.worksheets[0].rows())
+            # A title has only one cell.
+            if len(cells) > 1:
+                break
+        return ""
 
 
 def is_workbook(content: bytes) -> bool:
