@@ -34,7 +34,7 @@ def test_every_spelling_gives_the_same_ballots(content):
     assert orders(content) == ["Ash", "Elm>Ash", "Oak>Elm>Ash"]
     data = read(content)
     assert data.sample_weight.tolist() == [40, 25, 10]
-    assert data.notes == ("the rows count 75 voters",)
+    assert data.notes[0] == "the rows count 75 voters"
 
 
 def test_withdrawals_ties_repeats_and_blank_ballots():
@@ -124,3 +124,8 @@ def test_titles_may_stand_above_the_ballots(how):
 def test_a_header_is_no_title_of_ballots():
     assert orders("Ward 5\n" + PLAIN) == orders(PLAIN)
     assert orders("a,b\n3,1\n2,5\n0,\n", scores="a,b") == ["a>b", "b>a", "a"]
+
+
+def test_a_note_says_how_short_ballots_are_read():
+    assert "unless `unranked='last'` is set" in read(PLAIN).notes[-1]
+    assert read(PLAIN, unranked="last").notes == ("the rows count 75 voters",)

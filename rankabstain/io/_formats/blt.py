@@ -17,10 +17,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from rankabstain.io._data import RankingData
 from rankabstain.io._formats.ballots import Ballot, ballot_data, read_count
 from rankabstain.io._source import (
     FilePath,
+    as_options,
     check_label_count,
     counted,
     fault,
@@ -104,6 +107,9 @@ def read_blt(path: FilePath, text: str, unranked: str) -> RankingData:
         notes.append(f"skipped {counted(n_titles, 'title row')}")
     if withdrawn:
         notes.append(f"withdrawn and left out: {listing(names[k - 1] for k in sorted(withdrawn))}")
+    if np.isnan(np.asarray(data.Y)).any():
+        last = as_options(unranked="last")
+        notes.append(f"a ballot says nothing of the candidates that it omits, unless {last} is set")
     if n_repeats:
         notes.append(f"skipped {counted(n_repeats, 'repeated choice')}")
     return replace(data, notes=tuple(notes))
