@@ -59,7 +59,7 @@ def read_classes(
         if target or roles.options_set():
             raise fault(path, "a LIBSVM file has no named columns for the options to choose.")
         return _from_libsvm(file)
-    sheet = file.table()
+    sheet = file.table(columns=target or _USUAL_TARGETS)
     check_rows(sheet)
     column = sheet.select_one(target, "target") or _usual_target(sheet)
     classes = _read_class_column(sheet, column)

@@ -86,7 +86,9 @@ def read_like(
     if "first_index" in layout:
         return _sparse_like(file, layout)
 
-    sheet = file.table()
+    # A sheet of training rows may have more of these columns than that of the new rows has.
+    known_columns = [*layout.get("kinds", {}), *layout.get("columns", [])]
+    sheet = file.table(columns=known_columns, any_column=True)
     if layout.get("transposed"):
         key = name_column(sheet, sheet.find_key(layout["id"]))
         instances = [column for column in sheet.cells if column not in sheet.parts(key)]

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
 
-from rankabstain.io import read_classes, read_rankings
+from rankabstain.io import read_classes, read_features, read_rankings
 from tests.io.files import check_damaged_copies
 
 
@@ -236,3 +236,23 @@ def test_the_named_columns_choose_the_sheet():
 def test_damaged_copies():
     book(HEAD, [1, 1, 2]).save("t.xlsx")
     check_damaged_copies(Path("t.xlsx").read_bytes(), "t.xlsx", 60)
+
+
+def test_classes_and_new_rows_find_their_sheet_by_its_columns():
+    book = openpyxl.Workbook()
+    book.active.append(["Version", "Year"])
+    book.active.append([2, 2024])
+    rows = book.create_sheet("Rows")
+    for row in [["x", "z", "class"], [1, 2, "a"], [3, 4, "b"]]:
+        rows.append(row)
+    book.save("t.xlsx")
+    data = read_classes("t.xlsx")
+    assert read_features("t.xlsx", data)["x"].tolist() == [1, 3]
+
+    new = book.create_sheet("New")
+    new.append(["x", "z"])
+    new.append([5, 6])
+    book.save("t.xlsx")
+    assert read_classes("t.xlsx", "class").y.tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="`sheet` must name .* 'Rows', 'New'"):
+        read_features("t.xlsx", data)

@@ -78,14 +78,19 @@ class File:
         return (f"decoded as {encoding}",)
 
     def table(
-        self, order: str | None = None, choices: Columns = None, columns: Columns = None
+        self,
+        order: str | None = None,
+        choices: Columns = None,
+        columns: Columns = None,
+        any_column: bool = False,
     ) -> Sheet:
         """The file's table.
 
         The options `order` and `choices` help to find it among other rows, and the `columns` that
-        it should have help to find it among other sheets.
+        it should have help to find it among other sheets. With `any_column`, no other sheet may
+        have even one of them.
         """
-        sheet = self._parse(Hints(self._header, order, choices, columns))
+        sheet = self._parse(Hints(self._header, order, choices, columns, any_column))
         sheet.day_first = self._day_first
         sheet.notes = [*self.notes, *sheet.notes]
         for column, cells in sheet.cells.items():

@@ -137,6 +137,8 @@ def _the_one_meant(path: FilePath, worksheets: list[_Worksheet], hints: Hints) -
     if len(worksheets) == 1:
         return worksheets[0]
     counts = [count_named(worksheet.head, hints) for worksheet in worksheets]
+    if hints.any_column:
+        counts = [min(count, 1) for count in counts]
     best = [sheet for sheet, count in zip(worksheets, counts, strict=True) if count == max(counts)]
     candidates = [sheet for sheet in best if not _only_explains(sheet)] or best
     if len(candidates) > 1:

@@ -28,6 +28,8 @@ class Hints(NamedTuple):
     choices: Columns = None
     # What the option of the layout names, whichever that is.
     columns: Columns = None
+    # Whether a sheet with any of those may be the one meant, and not just that with the most.
+    any_column: bool = False
 
 
 def find_header(path: FilePath, grid: Grid, hints: Hints) -> tuple[int, bool]:
