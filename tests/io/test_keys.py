@@ -118,3 +118,9 @@ def test_an_underscore_may_stand_for_a_space():
 def test_a_name_that_is_not_found_gets_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         read("u,v,Q [Tea],Q [Milk],R [Tea]\na,b,1,2,1\n", **options)
+
+
+def test_a_number_in_two_spellings_does_not_split_an_instance_in_silence():
+    content = "base,heat,ligand,y\nKOH,25,a,1\nKOH,25.0,b,3\nKOH,60,a,5\nKOH,60,b,2\n"
+    with pytest.warns(UserWarning, match="'heat': '25' and '25.0' make different instances"):
+        read(content, long="base+heat,ligand,y")

@@ -16,11 +16,12 @@ from rankabstain.io._formats.aslib import holds_runs
 from rankabstain.io._formats.file import File
 from rankabstain.io._options import Options, Roles
 from rankabstain.io._source import FilePath, as_options, counted, shown, warn
-from rankabstain.io._table.cells import Cells
+from rankabstain.io._table.cells import Cells, is_number
 from rankabstain.io._table.sheet import Sheet
 from rankabstain.io._values.features import column_kind
 from rankabstain.io._values.labels import two_spellings
 from rankabstain.io._values.numbers import read_numbers
+from rankabstain.io._values.outcomes import word_key
 from rankabstain.io._values.roles import Fields, read_other_columns
 from rankabstain.io._values.summaries import check_rows
 
@@ -36,6 +37,7 @@ def read_instances(sheet: Sheet, columns: list[str], options: Options) -> tuple[
     sheet.check_no_error(instance_column)
     if options.features is None:
         _check_spellings(sheet, instance_column, label_column, options.roles)
+        _warn_of_numbers_in_two_spellings(sheet, instance_column)
         fields = _fields_from_lines(sheet, columns, options.roles)
     else:
         features = open_features(options.features, options.format)
@@ -144,6 +146,22 @@ def _check_spellings(sheet: Sheet, key: str, label_column: str, roles: Roles) ->
     if not is_complete:
         raise sheet.cell_fault(key, alike[0], cause)
     warn(sheet.path, f"{shown(alike[0])} {cause}", key)
+
+
+def _warn_of_numbers_in_two_spellings(sheet: Sheet, key: str) -> None:
+    """In a key such as base+temperature, 25 and 25.0 would split one instance in two."""
+    if key in sheet.cells:
+        return
+    for part in sheet.parts(key):
+        first_spellings: dict[str, str] = {}
+        # A longer number is an id, whose digits a float would lose.
+        short_cells = (cell for cell in sheet.cells[part].distinct if len(cell) < 15)
+        for cell in filter(is_number, short_cells):
+            earlier = first_spellings.setdefault(word_key(cell), cell)
+            if earlier != cell:
+                text = f"{shown(earlier)} and {shown(cell)} make different instances"
+                warn(sheet.path, f"{text}; if they are one number, spell them alike.", part)
+                break
 
 
 def _fields_from_lines(sheet: Sheet, columns: list[str], roles: Roles) -> Fields:
