@@ -104,3 +104,11 @@ def test_an_audit_reads_codes_and_tasks_as_training_did(header, row, options):
     table = pd.read_csv("o.csv")
     assert table["error"].tolist() == [0, 0, 0]
     assert table["completeness"].tolist() == [1, 1, 1]
+
+
+def test_an_audit_does_not_take_new_games_of_old_pairs_for_training_rows(capsys):
+    write_wins("t.csv", 97, 3)
+    write_wins("n.csv", 19, 1)
+    assert main([*FIT, *WINS]) == 0
+    assert main([*AUDIT, "--max-error", "0.2"]) == 0
+    assert "Make sure that these are others" in capsys.readouterr().err

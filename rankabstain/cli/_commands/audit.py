@@ -35,6 +35,8 @@ def run(args: Namespace) -> int:
     saved = open_model(args.model, "predict", args.id)
     training = saved.table or {}
     data = read_truth(args, args.file, training)
+    if "wins" in training.get("options", {}):
+        _forget_training_rows(saved.model)
     _warn_of_what_the_model_lacks(args.model, saved.model, data)
     layout = _layout_for_features(training, data)
     X = pd.DataFrame(read_new_rows(args, args.file, layout)).reset_index(drop=True)
@@ -60,6 +62,14 @@ def run(args: Namespace) -> int:
     with suppress(BrokenPipeError):
         _show(report, args, table_format)
     return _BROKEN if report.verdict == "broken" else 0
+
+
+def _forget_training_rows(model: Any) -> None:
+    """A row of a table of wins stands for many games, and a new game may equal it in everything."""
+    while model is not None:
+        wrapper = final_step(model)
+        wrapper._seen = None
+        model = getattr(wrapper, "ranker_", None)
 
 
 def _warn_of_what_the_model_lacks(path: Path, model: Any, data: RankingData) -> None:
