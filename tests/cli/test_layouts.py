@@ -22,7 +22,9 @@ def write_wins(name, won, lost, start=0):
 def test_a_leaderboard_counts_wins_and_refuses_chances(capsys):
     Path("t.csv").write_text(",a,b,c\na,,80.5,900\nb,20.5,,70\nc,100,31,\n")
     assert main(["leaderboard", "t.csv", "--wins", "matrix"]) == 0
-    assert "Established: a > b > c" in capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert "Established: a > b > c" in out
+    assert "if the games are independent" in err
     assert main(["leaderboard", "t.csv", "--wins", "matrix", "--weights", "sampling"]) == 2
     Path("t.csv").write_text(",a,b,c\na,0.5,0.8,0.9\nb,0.2,0.5,0.7\nc,0.1,0.3,0.5\n")
     assert main(["leaderboard", "t.csv", "--wins", "matrix"]) == 2

@@ -114,6 +114,8 @@ def claims_of(board: Leaderboard, data: RankingData, sequential: bool) -> list[s
 
 def _units_of(data: RankingData) -> str:
     """What has to be independent."""
+    if data.groups is None and data._layout.get("name") == "wins":
+        return "the games"
     if data.groups is None:
         return "the rows"
     if isinstance(data.groups, pd.Series):

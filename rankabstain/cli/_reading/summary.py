@@ -37,7 +37,9 @@ def of_rankings(
         direction = "higher" if data.higher_is_better else "lower"
         facts.append(f"{direction} scores are better")
     silent_rows = np.count_nonzero(~targets.informative)
-    if silent_rows:
+    if silent_rows == 1:
+        facts.append("1 row compares nothing")
+    elif silent_rows:
         facts.append(f"{silent_rows} rows compare nothing")
 
     lists: dict[str, Iterable[object]] = {
