@@ -19,6 +19,7 @@ AS_CSV = (
     [
         PLAIN,
         AS_CSV,
+        AS_CSV.replace("25,", '"","",""\n25,'),
         "sep=;\n" + AS_CSV.replace(",", ";"),
         AS_CSV.replace("40,1,", "40.0,1.0,,"),
         PLAIN.replace(" ", "\t").replace("\n", "\r\n\r\n"),

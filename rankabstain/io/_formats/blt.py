@@ -34,6 +34,8 @@ from rankabstain.io._source import (
 
 # What a spreadsheet leaves at the end of a line, to give all lines the same number of cells.
 _PADDING = ",;|\t "
+# An empty row, if every cell is quoted. One pair of quotation marks alone is an empty name.
+_QUOTED_PADDING = re.compile(r'""([,;|\t]"")+')
 # The numbers of candidates and of seats. The second group stands between them.
 _FIRST_LINE = re.compile(r"(\d{1,9})(?:\.0+)?([,;|\t ]+)\d{1,9}(?:\.0+)?", re.A)
 _ID = re.compile(r"\([^)]*\)")
@@ -132,6 +134,8 @@ def _bare(line: str) -> str:
 
 def _is_blank(line: str) -> bool:
     """Whether the line holds nothing but padding or a comment."""
+    if _QUOTED_PADDING.fullmatch(line):
+        return True
     return not line.strip(_PADDING) or (line.startswith(("#", '"# ', "sep=")) and not _bare(line))
 
 
