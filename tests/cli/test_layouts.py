@@ -114,3 +114,13 @@ def test_an_audit_does_not_take_new_games_of_old_pairs_for_training_rows(capsys)
     assert main([*FIT, *WINS]) == 0
     assert main([*AUDIT, "--max-error", "0.2"]) == 0
     assert "Make sure that these are others" in capsys.readouterr().err
+
+
+def test_an_audit_does_not_pair_the_rows_of_two_sheets(capsys):
+    Path("t.csv").write_text("x,a,b\n1,1,2\n2,1,2\n")
+    assert main([*FIT, "--ranks", "a,b"]) == 0
+    with pd.ExcelWriter("n.xlsx") as book:
+        pd.DataFrame({"a": [1, 2], "b": [2, 1]}).to_excel(book, sheet_name="Ranks", index=False)
+        pd.DataFrame({"x": [8, 9]}).to_excel(book, sheet_name="Others", index=False)
+    assert main(["audit", "m", "n.xlsx", "--max-error", "0.2"]) == 2
+    assert "--sheet must name" in capsys.readouterr().err

@@ -25,8 +25,9 @@ from rankabstain.io import RankingData
 
 # The exit status if the promise is broken. A mistake in the command has 2.
 _BROKEN = 1
-# The keys of a layout that say which lines of a file make a row.
-_ABOUT_ROWS = ("id", "lines", "features_file", "transposed")
+# The keys of a layout that say which lines of a file make a row, and by which columns a workbook's
+# sheet is known.
+_ABOUT_ROWS = ("id", "lines", "features_file", "transposed", "columns")
 
 
 def run(args: Namespace) -> int:
