@@ -128,3 +128,11 @@ def test_faults(content, options, message):
 def test_draws_and_totals_are_not_taken_for_wins(names):
     with pytest.raises(ValueError, match="By its name this column holds something else"):
         read(f"p,q,{names}\nash,elm,3,4,7\n", wins=f"p,q,{names}")
+
+
+def test_games_that_are_listed_from_both_sides_get_a_warning():
+    content = "team,opponent,won,lost\nx,y,3,1\nx,z,2,5\ny,x,1,3\nz,x,5,2\n"
+    with pytest.warns(UserWarning, match="the evidence is doubled"):
+        read(content, wins="team..lost")
+    with warnings.catch_warnings(action="error"):
+        read(content.replace("5,2", "5,3"), wins="team..lost")

@@ -100,6 +100,7 @@ def read(sheet: Sheet, columns: list[str], options: Options) -> RankingData:
     counts, has_percent_signs = _read_counts(sheet, columns[2:])
     _refuse_half_a_result(sheet, columns[2:4], counts[:, :2])
     counts = np.nan_to_num(counts)
+    _warn_of_mirrored_lines(sheet, first, second, counts)
     if sheet.weights is not None:
         counts *= sheet.weights[:, None]
     counts, kind = _as_weights(sheet, counts, counts.sum(axis=1), has_percent_signs)
@@ -153,6 +154,17 @@ def _refuse_half_a_result(sheet: Sheet, columns: list[str], wins: Array) -> None
     for row, j in np.argwhere(is_gap & ~is_gap[:, ::-1])[:1]:
         cause = "only the other side's wins are given. If this side has none, write 0."
         raise sheet.fault(cause, row, columns[j])
+
+
+def _warn_of_mirrored_lines(sheet: Sheet, first: Array, second: Array, counts: Array) -> None:
+    """A table of each team's record against each opponent lists every game twice."""
+    lines = np.column_stack([first, second, counts[:, :2]])
+    mirrored = lines[:, [1, 0, 3, 2]]
+    are_same = np.array_equal(lines[np.lexsort(lines.T)], mirrored[np.lexsort(mirrored.T)])
+    # One pair that mirrors itself may be chance.
+    if len(lines) > 2 and are_same:
+        text = "every line has a twin with the sides and their wins swapped. If both count the "
+        warn(sheet.path, f"{text}same games, keep one of each, or the evidence is doubled.")
 
 
 def _as_weights(
