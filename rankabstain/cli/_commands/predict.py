@@ -107,11 +107,15 @@ def run(args: Namespace) -> None:
     else:
         deliver(args, table_format, rows, graphs)
     if graphs:
+        note(f"The graphs are in {args.graph_dir}, named by the rows' numbers.")
         _note_older_graphs(args.graph_dir, graphs)
     if predictions.guarded is not None:
         note(predictions.guarded.remark)
     completeness = _share_asserted(predictions)
-    note(f"{len(rows)} orders at threshold {threshold:.6g} assert {completeness:.0%} of all pairs.")
+    orders = f"{len(rows)} orders at threshold {threshold:.6g} assert"
+    if len(rows) == 1:
+        orders = f"1 order at threshold {threshold:.6g} asserts"
+    note(f"{orders} {completeness:.0%} of all pairs.")
 
 
 def _is_hard_to_read(args: Namespace, predictions: _Predictions) -> bool:

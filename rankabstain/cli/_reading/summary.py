@@ -11,7 +11,7 @@ from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
 from rankabstain._data.ties import Ties
 from rankabstain._types import Array, Sparse
-from rankabstain.io import ClassData, RankingData
+from rankabstain.io import ClassData, RankingData, _counted
 
 # A longer list loses its middle, so that the line stays readable.
 _MOST_NAMES = 8
@@ -27,9 +27,9 @@ def of_rankings(
     path: Path, data: RankingData, targets: Targets, with_features: bool, free_text: list[str]
 ) -> str:
     """The line for a file of rankings. `free_text` names the features that are taken as such."""
-    sizes = [f"{len(targets)} rows"]
+    sizes = [_counted(len(targets), "row")]
     if with_features:
-        sizes.append(f"{data.X.shape[1]} features")
+        sizes.append(_counted(data.X.shape[1], "feature"))
     sizes.append(f"{targets.m} labels")
 
     facts = [", ".join(sizes), _layout_of(data)]
@@ -68,7 +68,7 @@ def of_varying_columns(data: RankingData) -> str:
 def of_classes(path: Path, data: ClassData, free_text: list[str]) -> str:
     """The line for a file of classes. `free_text` names the features that are taken as such."""
     classes, counts = np.unique(data.y, return_counts=True)
-    sizes = f"{len(data.y)} rows, {data.X.shape[1]} features, {len(classes)} classes"
+    sizes = f"{_size_of(data.X)}, {len(classes)} classes"
     lists = {
         "classes": classes.tolist(),
         "classes with almost no data": _scarce(classes.tolist(), counts, np.median(counts)),
@@ -81,9 +81,13 @@ def of_classes(path: Path, data: ClassData, free_text: list[str]) -> str:
 
 def of_new_rows(path: Path, X: pd.DataFrame | Sparse) -> str:
     """The line for a file of rows to predict."""
-    facts = [f"{X.shape[0]} rows, {X.shape[1]} features", "new rows"]
+    facts = [_size_of(X), "new rows"]
     notes = getattr(X, "attrs", {}).get("notes", ())
     return line(path, facts, {"features with almost no data": _scarce_features(X)}, notes)
+
+
+def _size_of(X: pd.DataFrame | Sparse) -> str:
+    return f"{_counted(X.shape[0], 'row')}, {_counted(X.shape[1], 'feature')}"
 
 
 def of_many_ties(targets: Targets, weights: Array | None) -> str | None:
