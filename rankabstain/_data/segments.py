@@ -15,6 +15,8 @@ _NO_SEGMENT = "(missing)"
 def check_segments(by: Column, n_rows: int) -> pd.Categorical:
     """Each row's segment. The rows without one form a segment of their own."""
     by = as_pandas(by)
+    if isinstance(by, pd.DataFrame) and by.shape[1] == 1:
+        by = by.iloc[:, 0]
     if not isinstance(by, pd.Series | pd.Categorical | np.ndarray):
         by = np.asarray(by, dtype=object)
     if by.shape != (n_rows,):
