@@ -37,6 +37,7 @@ def test_shell_examples_run():
         "saving.md",
         "attributes.md",
         "reasons.md",
+        "lvpc.md",
     ],
 )
 def test_a_pages_commands_run_on_the_file_that_it_makes(name):
