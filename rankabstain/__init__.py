@@ -59,7 +59,11 @@ __all__ = sorted(["__version__", *_MODULES, *_HOMES, *public_models()])
 
 def __getattr__(name: str) -> Any:
     if name in public_models():
-        return public_models()[name].load()
+        model = public_models()[name].load()
+        # From now on Python finds the name by itself, which spares a small fit some of its time.
+        if name in __all__:
+            globals()[name] = model
+        return model
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     if name in _MODULES or name in _FURTHER_MODULES:

@@ -11,7 +11,7 @@ from scipy import sparse
 from rankabstain._data.chains import Chains
 from rankabstain._data.tables import as_pandas
 from rankabstain._data.validation import fill_mask
-from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel, kernel_floats
 from rankabstain._types import Array, Indexable, Table
 
 # 2^64 over the golden ratio. Multiplying by this odd number spreads close values far apart.
@@ -61,7 +61,7 @@ def of_features(table: Indexable) -> Array:
         return _of_sparse(table)
     if isinstance(table, pd.DataFrame) and table.shape[1]:
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
-    numbers = np.require(table, float, ["C", "W"])
+    numbers = kernel_floats(table)
     hashes = np.empty(len(numbers), np.uint64)
     _of_numbers(numbers.view(np.uint64), hashes)
     return hashes

@@ -15,11 +15,13 @@ from rankabstain._types import Array, Column, Indexable, Table
 
 # This many cells are enough to tell whether a column repeats the very same objects.
 _CELLS_EXAMINED = 4096
+# The kinds of table that are read without narwhals.
+_NATIVE = (np.ndarray, list, tuple, pd.DataFrame, pd.Series)
 
 
 def _foreign(table: Any) -> Any:
     """A frame or series of another library as narwhals sees it; None for anything else."""
-    if isinstance(table, np.ndarray | list | tuple | pd.DataFrame | pd.Series):
+    if isinstance(table, _NATIVE):
         return None
     wrapped = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.DataFrame | nw.Series):

@@ -192,8 +192,8 @@ class Targets(ABC):
     @cached_property
     def informative(self) -> Array:
         """Boolean (n,): the row compares at least two labels."""
-        items_per_row = np.diff(self.chains.start[self.chains.first])
-        return items_per_row > 0
+        first_items = self.chains.start[self.chains.first]
+        return first_items[1:] > first_items[:-1]
 
     @cached_property
     def strict(self) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._data.tables import as_pandas
+from rankabstain._runtime.kernels import kernel_floats
 from rankabstain._types import Array, Column, Labels, Seed, Table
 
 # Sums of squares of greater features would overflow.
@@ -141,7 +142,7 @@ def as_floats(values: Table, name: str) -> Array:
         array = gaps_as_nan(np.asarray(values))
         if array.dtype.kind == "c":
             raise TypeError("complex numbers have no order")
-        return np.require(array, np.float64, ["C", "W"])
+        return kernel_floats(array)
     except (TypeError, ValueError) as error:
         cause = error
     return _convert_cell_by_cell(values, name, cause)

@@ -103,6 +103,17 @@ def sum_kernel(function: F) -> F:
     return inner_kernel(function, fastmath={"contract", "reassoc"})
 
 
+def kernel_floats(values: Any) -> Any:
+    """Writable, C-ordered floats, which kernels are compiled for. They are copied only if need be.
+
+    `np.require` does the same, but takes as long as a small kernel.
+    """
+    array = np.asarray(values, float, "C")
+    if not array.flags.writeable:
+        return array.copy()
+    return array
+
+
 def chunks(n_rows: int, cells_per_row: int, most: int = _CELLS_PER_CHUNK) -> list[slice]:
     """Cut rows into slices of a few megabytes, and of at most `most` rows.
 

@@ -231,11 +231,11 @@ class Ranker(Estimator):
         weights = copies.merged(sample.weights)
         self._original = copies.original
         self._used = sample.targets.informative & (weights > 0)
-        if not self._used.any():
+        if not np.count_nonzero(self._used):
             self._used = weights > 0
 
         sample = sample._replace(weights=weights)
-        if self._used.all():
+        if np.count_nonzero(self._used) == len(weights):
             return sample
         return sample.take(np.flatnonzero(self._used))
 
@@ -246,7 +246,9 @@ class Ranker(Estimator):
 
     def _new_rows(self, X: Table | CheckedTable) -> CheckedTable:
         """The X of a prediction, checked against that of training."""
-        check_is_fitted(self)
+        # scikit-learn's check is slow, so it is only asked for its error.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         table = new_rows(self, X)
         check_columns(self, table, reset=False)
         if self._preparer is None:
