@@ -5,6 +5,7 @@ median as any other. Heavy tails make that hard to tell from one value, so a bat
 the size of most of its values.
 """
 
+import inspect
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -15,8 +16,9 @@ from scipy.special import bdtrc
 
 from rankabstain._data.tables import densified
 from rankabstain._data.validation import some_names
-from rankabstain._features.summaries import SortedColumns, extremes, tally
+from rankabstain._features.summaries import Quantiles, Tally, extremes, quantiles, tally
 from rankabstain._record import Fields, Record
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel
 from rankabstain._types import Array, Features
 
 # Medians and shares are taken from about this many rows. The extremes are those of all rows.
@@ -91,11 +93,9 @@ class Ranges(NamedTuple):
         columns = _watched(numbers)
         watched = _select(numbers, columns)
         sample = _sample(watched)
-        in_order = SortedColumns(sample)
+        in_order = quantiles(sample, _MOST_WILD_VALUES, _TAIL)
         bounds = extremes(watched)
         center, limit = _limits(watched, in_order, bounds)
-        sizes, _ = in_order.distances(np.zeros(len(columns)), [_TAIL, 0.5, 1 - _TAIL])
-        low, usual, high = sizes
         return cls(
             width=numbers.shape[1],
             had_empty_row=_has_empty_row(numbers),
@@ -103,8 +103,8 @@ class Ranges(NamedTuple):
             center=center,
             limit=limit,
             floor=_floor(bounds, center, len(sample)),
-            large=np.maximum(high, usual * _OTHER_SIZE),
-            small=np.minimum(low, usual / _OTHER_SIZE),
+            large=np.maximum(in_order.high_size, in_order.usual_size * _OTHER_SIZE),
+            small=np.minimum(in_order.low_size, in_order.usual_size / _OTHER_SIZE),
             # One gap is imagined, since a share of 0 would make a single new one a proof.
             missing=(in_order.gaps + 1) / (len(sample) + 2),
         )
@@ -112,8 +112,10 @@ class Ranges(NamedTuple):
     def far_values(self, numbers: Features) -> dict[int, float]:
         """The farthest value of each column that has one beyond its limit."""
         low, high = extremes(_select(numbers, self.columns))
+        far = _reach((low, high), self.center) > self.limit
+        if not np.count_nonzero(far):
+            return {}
         farthest = np.where(high - self.center > self.center - low, high, low)
-        far = abs(farthest - self.center) > self.limit
         return dict(zip(self.columns[far].tolist(), farthest[far].tolist(), strict=True))
 
     def wild_cells(self, numbers: Features, names: Sequence[Hashable] | None) -> list[str]:
@@ -125,9 +127,20 @@ class Ranges(NamedTuple):
         """For each column of new rows that is unlike training, what is odd about it."""
         sample = _sample(_select(numbers, self.columns))
         counts = tally(sample, self.large, self.small, self.floor)
-        only_gaps = counts.gaps == len(sample)
         # Of several findings on one column, the last is kept.
-        findings = {}
+        findings = self._odd_counts(counts, len(sample))
+        for j, value in self.far_values(numbers).items():
+            findings[j] = f"holds {value:g}, far outside its range in training"
+        return findings
+
+    def _odd_counts(self, counts: Tally, n_rows: int) -> dict[int, str]:
+        """Those of the `findings` that the counts of so many rows show."""
+        findings: dict[int, str] = {}
+        # Most batches are far from any of these findings, which is quicker to see.
+        mostly_in_tails = 2 * (counts.above_large + counts.below_small) > counts.sizes
+        if not np.count_nonzero(mostly_in_tails + counts.below_floor + counts.gaps):
+            return findings
+        only_gaps = counts.gaps == n_rows
         for text, is_odd in [
             ("is far larger than in training", _mostly(counts.above_large, counts.sizes)),
             ("is far smaller than in training", _mostly(counts.below_small, counts.sizes)),
@@ -136,8 +149,6 @@ class Ranges(NamedTuple):
         ]:
             for j in self.columns[is_odd].tolist():
                 findings[j] = text
-        for j, value in self.far_values(numbers).items():
-            findings[j] = f"holds {value:g}, far outside its range in training"
         return findings
 
     def problems(self, numbers: Features, names: Sequence[Hashable] | None) -> list[str]:
@@ -173,7 +184,8 @@ def tamed(X: Features) -> Features:
     columns = _watched(X)
     watched = _select(X, columns)
     bounds = extremes(watched)
-    center, limit = _limits(watched, SortedColumns(_sample(watched)), bounds)
+    in_order = quantiles(_sample(watched), _MOST_WILD_VALUES, _TAIL)
+    center, limit = _limits(watched, in_order, bounds)
     with_wild_cells = np.flatnonzero(_reach(bounds, center) > limit)
     if not len(with_wild_cells):
         return X
@@ -190,33 +202,55 @@ def tamed(X: Features) -> Features:
 
 
 def _limits(
-    watched: Features, sample: SortedColumns, bounds: tuple[Array, Array]
+    watched: Features, sample: Quantiles, bounds: tuple[Array, Array]
 ) -> tuple[Array, Array]:
     """Each column's median, and how far from it a value may lie. `bounds` are its extremes."""
-    center = sample.medians()
-    (usual,), count = sample.distances(center, [0.5])
-    reach = _reach(bounds, center)
-    # A column that is nearly constant says nothing of how far its rare values go.
-    has_range = count >= _FEWEST_VALUES
-    limit = np.full(len(center), np.inf)
-    limit[has_range] = _limit(reach[has_range], usual[has_range], count[has_range])
-    # Wild cells have few distinct values, so the next value inward is tame. Only a column that
-    # reaches far beyond that, and beyond its usual distance, is sorted in search of them.
-    surely_tame = np.maximum(_reach(sample.inner_ends(_MOST_WILD_VALUES), center), usual)
-    for k in np.flatnonzero(has_range & (reach > _LEAST_MARGIN * surely_tame)).tolist():
+    center = sample.median
+    limit = np.empty(len(center))
+    may_be_wild = np.empty(len(center), bool)
+    spread = sample.n_off_median, sample.usual_distance, sample.inner_low, sample.inner_high
+    _find_limits(center, *spread, *bounds, limit, may_be_wild)
+    for k in may_be_wild.nonzero()[0].tolist():
         limit[k] = min(limit[k], _limit_of_tame(_column(watched, k), center[k]))
     return center, limit
 
 
+@bare_kernel
+def _find_limits(
+    center: Array,
+    count: Array,
+    usual: Array,
+    inner_low: Array,
+    inner_high: Array,
+    low: Array,
+    high: Array,
+    limit: Array,
+    may_be_wild: Array,
+) -> None:
+    """Fill in each column's limit if it has no wild cells, and whether it may have some."""
+    for j in range(len(center)):
+        limit[j] = np.inf
+        may_be_wild[j] = False
+        # A column that is nearly constant says nothing of how far its rare values go.
+        if count[j] < _FEWEST_VALUES:
+            continue
+        reach = np.fmax(high[j] - center[j], center[j] - low[j])
+        limit[j] = _limit(reach, usual[j], count[j])
+        # Wild cells have few distinct values, so the next value inward is tame. Only a column that
+        # reaches far beyond that, and beyond its usual distance, is sorted in search of them.
+        inner_reach = np.fmax(inner_high[j] - center[j], center[j] - inner_low[j])
+        may_be_wild[j] = reach > _LEAST_MARGIN * np.fmax(inner_reach, usual[j])
+
+
+@inner_kernel
 def _limit(reach: Array, usual: Array, count: Array) -> Array:
     """How far the next value may lie, after `count` of which the farthest lay at `reach`.
 
     `usual` is their median distance. The margin grows where the tail is heavy already, and where
     the values are few.
     """
-    with np.errstate(over="ignore"):
-        margin = np.maximum(_LEAST_MARGIN, 2 * reach / usual)
-        return reach * margin * (1 + _FEW / count)
+    margin = np.fmax(_LEAST_MARGIN, 2 * reach / usual)
+    return reach * margin * (1 + _FEW / count)
 
 
 def _limit_of_tame(values: Array, center: float) -> float:
@@ -235,7 +269,10 @@ def _limit_of_tame(values: Array, center: float) -> float:
     last_tame = distances[:-1]
     first_wild = distances[1:]
     median_tame = distances[(n_tame - 1) // 2]
-    limits = _limit(last_tame, median_tame, np.minimum(n_tame, _MOST_REPEATS * distinct_tame))
+    n_counted = np.minimum(n_tame, _MOST_REPEATS * distinct_tame)
+    with np.errstate(over="ignore"):
+        # As a plain Python function, the kernel takes whole arrays.
+        limits = inspect.unwrap(_limit)(last_tame, median_tame, n_counted)
 
     most_wild_share = _MOST_WILD
     if n_distinct <= _FEW_LEVELS:
@@ -254,9 +291,11 @@ def _limit_of_tame(values: Array, center: float) -> float:
 def _floor(bounds: tuple[Array, Array], center: Array, count: int) -> Array:
     """The least size that a value may have in a column that keeps away from 0; else 0."""
     low, high = bounds
-    away = np.flatnonzero((low > 0) | (high < 0))
-    nearest = np.minimum(abs(low), abs(high))[away]
     floor = np.zeros(len(center))
+    away = (low > 0) | (high < 0)
+    if not np.count_nonzero(away):
+        return floor
+    nearest = np.minimum(abs(low), abs(high))[away]
     # The nearer the column has come to 0, the nearer its next value may.
     floor[away] = nearest * (nearest / center[away]) ** 2 / _OTHER_SIZE / (1 + _FEW / count)
     return floor
@@ -316,8 +355,10 @@ def _has_empty_row(numbers: Features) -> bool:
     """Whether some row has nothing but gaps. A sparse table has none."""
     if not isinstance(numbers, np.ndarray):
         return False
-    candidates = numbers[np.isnan(numbers[:, 0])]
-    return bool(np.isnan(candidates).all(axis=1).any())
+    starts_with_gap = np.isnan(numbers[:, 0])
+    if not np.count_nonzero(starts_with_gap):
+        return False
+    return bool(np.isnan(numbers[starts_with_gap]).all(axis=1).any())
 
 
 def _named(columns: Sequence[int], names: Sequence[Hashable] | None) -> str:

@@ -8,21 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._runtime.kernels import bare_kernel, inner_kernel
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel_floats
 from rankabstain._types import Array, Features
-
-
-def _for_kernels(matrix: Array) -> Array:
-    return np.require(matrix, float, ["C", "W"])
 
 
 def extremes(matrix: Features) -> tuple[Array, Array]:
     """Each column's least and greatest value. Both are NaN if it has nothing but gaps."""
     if not isinstance(matrix, np.ndarray):
         return matrix.min(axis=0).toarray().ravel(), matrix.max(axis=0).toarray().ravel()
-    low = np.full(matrix.shape[1], np.nan)
-    high = low.copy()
-    _find_extremes(_for_kernels(matrix), low, high)
+    matrix = kernel_floats(matrix)
+    low = matrix[0].copy()
+    high = matrix[0].copy()
+    _find_extremes(matrix, low, high)
     return low, high
 
 
@@ -47,7 +44,7 @@ class Tally(NamedTuple):
 def tally(matrix: Array, large: Array, small: Array, floor: Array) -> Tally:
     """Count the gaps, the sizes, and the sizes beyond each column's three bounds."""
     counts = np.zeros((len(Tally._fields), matrix.shape[1]), np.int64)
-    _count(_for_kernels(matrix), large, small, floor, counts)
+    _count(kernel_floats(matrix), large, small, floor, counts)
     return Tally(*counts)
 
 
@@ -63,83 +60,109 @@ def _count(matrix: Array, large: Array, small: Array, floor: Array, counts: Arra
             counts[4, j] += (size > 0) & (size < floor[j])
 
 
-class SortedColumns:
-    """A matrix's columns, each sorted once, from which any of their quantiles can be read."""
+class Quantiles(NamedTuple):
+    """What the sorted values of each column show. What a column has no values for is NaN.
 
-    def __init__(self, matrix: Array) -> None:
-        self._values = np.array(matrix.T, float, order="C")
-        # This puts the gaps last.
-        self._values.sort(axis=1)
-        self.gaps = np.isnan(self._values).sum(axis=1)
-        self._filled = len(matrix) - self.gaps
+    Attributes
+    ----------
+    gaps : ndarray
+        The number of gaps.
+    median : ndarray
+        The middle value. Of two, it is one of them and not their mean.
+    n_off_median, usual_distance : ndarray
+        How many values differ from the median, and their median distance from it.
+    inner_low, inner_high : ndarray
+        The least and the greatest value after some distinct ones at that end. Where a column has
+        too few distinct values, they are those at the other end.
+    low_size, usual_size, high_size : ndarray
+        The quantiles of the sizes where the lower tail ends, in the middle, and at the upper tail.
+    """
 
-    def medians(self) -> Array:
-        """(columns,): the middle value. Of two, it is one of them and not their mean."""
-        places = ((self._filled - 1) / 2).round().astype(int)
-        return self._values[np.arange(len(places)), places]
-
-    def distances(self, origins: Array, levels: list[float]) -> tuple[Array, Array]:
-        """Of the values that differ from their column's origin: how far they lie, and how many.
-
-        The first array has the shape (levels, columns), and holds those quantiles of the distances.
-        """
-        quantiles = np.full((len(levels), len(origins)), np.nan)
-        counts = np.zeros(len(origins), np.int64)
-        _find_distances(self._values, self._filled, origins, np.array(levels), quantiles, counts)
-        return quantiles, counts
-
-    def inner_ends(self, skipped: int) -> tuple[Array, Array]:
-        """Each column's least and greatest value after that many distinct ones at that end.
-
-        Where a column has too few distinct values, they are those at the other end.
-        """
-        low = np.full(len(self._values), np.nan)
-        high = low.copy()
-        _find_inner_ends(self._values, self._filled, skipped, low, high)
-        return low, high
+    gaps: Array
+    median: Array
+    n_off_median: Array
+    usual_distance: Array
+    inner_low: Array
+    inner_high: Array
+    low_size: Array
+    usual_size: Array
+    high_size: Array
 
 
-@bare_kernel
-def _find_inner_ends(values: Array, filled: Array, skipped: int, low: Array, high: Array) -> None:
-    for j in range(len(values)):
-        passed_low = 0
-        passed_high = 0
-        for t in range(filled[j]):
-            if passed_low <= skipped:
-                passed_low += values[j, t] != low[j]
-                low[j] = values[j, t]
-            if passed_high <= skipped:
-                passed_high += values[j, filled[j] - 1 - t] != high[j]
-                high[j] = values[j, filled[j] - 1 - t]
-            if passed_low > skipped and passed_high > skipped:
-                break
+def quantiles(matrix: Array, skipped: int, tail: float) -> Quantiles:
+    """The inner ends lie `skipped` distinct values inward, and a tail holds the share `tail`."""
+    columns = np.array(matrix.T, float, order="C")
+    # This puts the gaps last.
+    columns.sort(axis=1)
+    fields = np.full((len(Quantiles._fields), len(columns)), np.nan)
+    _read_quantiles(columns, skipped, tail, fields)
+    return Quantiles(*fields)
 
 
 @bare_kernel
-def _find_distances(
-    values: Array, filled: Array, origins: Array, levels: Array, quantiles: Array, counts: Array
-) -> None:
-    for j in range(len(values)):
-        below = 0
-        above = 0
-        for t in range(filled[j]):
-            below += values[j, t] < origins[j]
-            above += values[j, t] > origins[j]
-        counts[j] = below + above
-        for k in range(len(levels)):
-            if counts[j]:
-                wanted = int(np.rint(levels[k] * (counts[j] - 1))) + 1
-                column = values[j, : filled[j]]
-                quantiles[k, j] = _nth_distance(column, origins[j], below, above, wanted)
+def _read_quantiles(columns: Array, skipped: int, tail: float, fields: Array) -> None:
+    """Fill the rows of `fields`, in the order of `Quantiles`, from the sorted `columns`."""
+    for j in range(len(columns)):
+        filled = columns.shape[1]
+        while filled and np.isnan(columns[j, filled - 1]):
+            filled -= 1
+        fields[0, j] = columns.shape[1] - filled
+        fields[2, j] = 0
+        if not filled:
+            continue
+        column = columns[j, :filled]
+
+        median = column[int(np.rint((filled - 1) / 2))]
+        below, above = _sides(column, median)
+        fields[1, j] = median
+        fields[2, j] = below + above
+        fields[3, j] = _distance_at(column, median, below, above, 0.5)
+
+        # A plain 0 would have a type of its own, for which the walk would be compiled again.
+        first = np.int64(0)
+        last = filled - 1
+        fields[4, j] = _inner_end(column, first, last, skipped)
+        fields[5, j] = _inner_end(column, last, first, skipped)
+
+        below, above = _sides(column, 0.0)
+        fields[6, j] = _distance_at(column, 0.0, below, above, tail)
+        fields[7, j] = _distance_at(column, 0.0, below, above, 0.5)
+        fields[8, j] = _distance_at(column, 0.0, below, above, 1 - tail)
 
 
 @inner_kernel
-def _nth_distance(column: Array, origin: float, below: int, above: int, n: int) -> float:
-    """The n-th least distance from the origin, of the values `below` and `above` it.
+def _sides(column: Array, origin: float) -> tuple[int, int]:
+    """How many values lie below the origin, and how many above it."""
+    below = 0
+    above = 0
+    for t in range(len(column)):
+        below += column[t] < origin
+        above += column[t] > origin
+    return below, above
 
-    The n nearest values are some from below and the rest from above, each counted outward from the
-    origin. A binary search finds how many are from below.
+
+@inner_kernel
+def _inner_end(column: Array, place: int, last_place: int, skipped: int) -> float:
+    """The value that a walk from `place` to `last_place` meets after `skipped` distinct ones."""
+    step = 1
+    if last_place < place:
+        step = -1
+    while skipped and place != last_place:
+        skipped -= column[place + step] != column[place]
+        place += step
+    return column[place]
+
+
+@inner_kernel
+def _distance_at(column: Array, origin: float, below: int, above: int, level: float) -> float:
+    """A quantile of the distances from the origin, of the values `below` and `above` it.
+
+    That is the n-th least distance. The n nearest values are some from below and the rest from
+    above, each counted outward from the origin. A binary search finds how many are from below.
     """
+    if not below + above:
+        return np.nan
+    n = int(np.rint(level * (below + above - 1))) + 1
     first_above = len(column) - above
     fewest = max(0, n - above)
     most = min(n, below)

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rankabstain._features.summaries import SortedColumns, extremes, tally
+from rankabstain._features.summaries import extremes, quantiles, tally
+
+
+def nearest_quantiles(values, levels):
+    if not len(values):
+        return np.nan
+    return np.quantile(values, levels, method="nearest")
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 60])
@@ -12,13 +18,18 @@ def test_summaries_match_numpy(n):
     rng = np.random.default_rng(n)
     matrix = (rng.normal(size=(n, 30)) + rng.normal(size=30)).round(1)
     matrix[rng.random((n, 30)) < rng.random(30) ** 3] = np.nan
-    levels, origins = [0.02, 0.5, 0.98], rng.normal(size=30).round(1)
-    quantiles, counts = SortedColumns(matrix).distances(origins, levels)
-    for column, origin, found, count in zip(matrix.T, origins, quantiles.T, counts, strict=True):
-        distances = abs(column - origin)[abs(column - origin) > 0]
-        assert count == len(distances)
-        expected = np.quantile(distances, levels, method="nearest") if count else [np.nan] * 3
-        assert_array_equal(found, expected)
+    found = quantiles(matrix, 2, 0.02)
+    for j, column in enumerate(matrix.T):
+        median = nearest_quantiles(column[~np.isnan(column)], 0.5)
+        distances = abs(column - median)[abs(column - median) > 0]
+        assert found.gaps[j] == np.isnan(column).sum()
+        assert found.n_off_median[j] == len(distances)
+        assert_array_equal(found.median[j], median)
+        assert_array_equal(found.usual_distance[j], nearest_quantiles(distances, 0.5))
+        assert_array_equal(
+            [found.low_size[j], found.usual_size[j], found.high_size[j]],
+            nearest_quantiles(abs(column)[abs(column) > 0], [0.02, 0.5, 0.98]),
+        )
     assert_array_equal(extremes(matrix), [np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
 
     sizes = np.where(matrix == 0, np.nan, abs(matrix))
@@ -28,4 +39,5 @@ def test_summaries_match_numpy(n):
 
 def test_inner_ends_pass_over_distinct_values():
     matrix = np.c_[[1, 1, 2, 3, 3, 4, 9, 9, np.nan], [5] * 8 + [6], [np.nan] * 9]
-    assert_array_equal(SortedColumns(matrix).inner_ends(2), [[3, 6, np.nan], [3, 5, np.nan]])
+    found = quantiles(matrix, 2, 0.02)
+    assert_array_equal([found.inner_low, found.inner_high], [[3, 6, np.nan], [3, 5, np.nan]])
