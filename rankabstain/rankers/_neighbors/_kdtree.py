@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rankabstain._runtime.kernels import kernel, unsigned
+from rankabstain._runtime.kernels import kernel, kernel_floats, unsigned
 from rankabstain._runtime.memory import aligned_zeros
 from rankabstain._types import Array
 
@@ -39,7 +39,7 @@ class KDTree:
         self._width = math.ceil(self._n_features / _FEATURES_PER_PASS) * _FEATURES_PER_PASS
         # Within a leaf, the values of one feature lie side by side.
         self._leaves = aligned_zeros(n_leaves, self._width, _LEAF_SIZE)
-        _build(np.require(X, float, ["C", "W"]), self._order, self._axis, self._cut, self._leaves)
+        _build(kernel_floats(X), self._order, self._axis, self._cut, self._leaves)
 
     def points(self) -> Array:
         """The (n, d) points, in the order in which they were given."""

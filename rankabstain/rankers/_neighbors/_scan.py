@@ -10,7 +10,7 @@ large is skipped as a whole.
 
 import numpy as np
 
-from rankabstain._runtime.kernels import bare_kernel, chunks, sum_kernel, unsigned
+from rankabstain._runtime.kernels import bare_kernel, chunks, kernel_floats, sum_kernel, unsigned
 from rankabstain._runtime.threads import serial_blas
 from rankabstain._types import Array
 
@@ -62,7 +62,7 @@ class Scan:
 
     def query(self, X: Array, k: int) -> tuple[Array, Array]:
         """The distances and the numbers of the k nearest points, (queries, k) each."""
-        X = np.require(X, float, ["C", "W"])
+        X = kernel_floats(X)
         factors, offsets = self._query_factors(X)
         squares = np.full((len(X), k), np.inf)
         nearest = np.zeros((len(X), k), np.int64)
@@ -70,10 +70,14 @@ class Scan:
         n_bins = _count_bins(n, k)
         open_bins = np.empty(n_bins + 1, np.uint64)
         candidates = np.empty(n + 1, np.uint64)
+        # A bound in single precision takes the room of half a cell.
+        query_chunks = chunks(len(X), n // 2)
+        # All chunks share this, since fresh memory takes longer to get than to fill.
+        room = np.empty((query_chunks[0].stop, n), np.float32)
         with serial_blas():
-            # A bound in single precision takes the room of half a cell.
-            for chunk in chunks(len(X), n // 2):
-                bounds = factors[chunk] @ self._point_factors.T
+            for chunk in query_chunks:
+                bounds = room[: chunk.stop - chunk.start]
+                np.matmul(factors[chunk], self._point_factors.T, out=bounds)
                 bin_minima = np.full((len(bounds), n_bins), np.inf, np.float32)
                 _find_bin_minima(bounds, bin_minima)
                 # At least k points, one in each of k bins, have a bound up to this.

@@ -87,7 +87,7 @@ class Index:
         if sparse.issparse(X) and not self._is_sparse:
             X = densified(X)
         distances, points = self._search.query(X, count)
-        if not np.isfinite(distances).all():
+        if np.count_nonzero(np.isfinite(distances)) < distances.size:
             raise ValueError(
                 "X gives distances that are not finite. Scale it, or change the metric."
             )
@@ -137,6 +137,9 @@ class Index:
                     if units is not None:
                         allowed = units.of_rows[rows] != units.of_queries[queries, None]
                     found, complete = _cut_and_pack(distances, rows, k, allowed, is_exhaustive)
+                # Usually the first search settles every query, and there is nothing to join.
+                if np.count_nonzero(complete) == n:
+                    return found
                 # For an incomplete neighbourhood, a later round overwrites these two.
                 begin[queries] = n_stored + found.begin
                 end[queries] = n_stored + found.end
@@ -272,10 +275,14 @@ def _cut_in_place(distances: Array, rows: Array, k: int) -> tuple[Neighborhoods,
     This is the usual case, with few rows to spare. Those stay where they are, which saves a copy.
     """
     width = rows.shape[1]
-    radius = distances[:, k - 1 : k] * (1 + SAME_DISTANCE)
-    sizes = k + (distances[:, k:] <= radius).sum(axis=1)
+    radius = distances[:, k - 1] * (1 + SAME_DISTANCE)
     begin = np.arange(0, rows.size, width)
-    return Neighborhoods(begin, begin + sizes, rows.ravel(), distances.ravel()), sizes < width
+    end = begin + k
+    for spare in range(k, width):
+        is_tied = distances[:, spare] <= radius
+        end += is_tied
+    # A tie that includes the last row may go on beyond it.
+    return Neighborhoods(begin, end, rows.ravel(), distances.ravel()), ~is_tied
 
 
 def _cut_and_pack(
