@@ -4,7 +4,7 @@ A *tournament* is an (m, m) array of wins, and the *margin* of i over j is the w
 less those of j over i. An order *costs* the sum of the margins that it goes against. Finding the
 cheapest order is NP-hard, so the problem is first made small:
 
-1. `_improve` moves single labels of a first guess for as long as that helps.
+1. `_begin` makes a first guess, and `_improve` moves single labels for as long as that helps.
 2. `_split` looks at the *majority graph*, which has an edge for each positive margin. Its strongly
    connected components can be lined up with no edge pointing back, so only the order inside each
    component is still open. Most tournaments have no cycle, and are solved at this point.
@@ -16,15 +16,18 @@ The kernels take a batch: `margins` (n, m, m), `orders` (n, m) with the labels b
 for the labels ``orders[k, low:high]``. Kernels change `orders` in place, and allocate nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._runtime.kernels import bare_kernel, inner_kernel
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, unsigned
 from rankabstain._types import Array
 
 # The exact search keeps room for every subset of a component, which is 65,536 for this many labels.
 EXACT_SIZE = 16
+# A set of labels is kept as bits, in words of this size.
+_WORD = 64
 
 # The columns of `links`, in which `_search` keeps the integers of each of its states.
 _PLACED = 0  # The set of labels in the first positions, as bits.
@@ -64,38 +67,36 @@ def kemeny(wins: Array) -> Kemeny:
     """
     n, m, _ = wins.shape
     margins = wins - wins.swapaxes(1, 2)
-    # The same weights, added up in another order, differ by rounding. That is no margin.
-    pair_tolerances = 1e-12 * wins.max(axis=(1, 2))
+    pair_tolerances = np.empty(n)
+    # The kernels index by labels all the time, which is quicker if those are unsigned.
+    orders = np.empty((n, m), unsigned)
+    whole_orders = np.empty((n, 3), np.int64)
+    _begin(wins.reshape(n, m * m), margins.sum(axis=2), pair_tolerances, orders, whole_orders)
     # A cost adds up many margins, and their rounding errors with them.
     cost_tolerances = m * pair_tolerances
-
-    orders = np.argsort(-margins.sum(axis=2), axis=1, kind="stable")
-    whole_orders = np.zeros((n, 3), np.int64)
-    whole_orders[:, 0] = np.arange(n)
-    whole_orders[:, 2] = m
     _improve(margins, cost_tolerances, orders, whole_orders)
 
     firm = np.empty(wins.shape, bool)
-    scratch = np.empty(m, np.int64)
+    scratch = np.empty(m, unsigned)
     # A cycle takes at least three labels, which bounds the number of components with one.
     components = np.empty((n * (m // 3), 3), np.int64)
-    reaches = np.empty((m, m), bool)
-    count = _split(margins, pair_tolerances, orders, firm, components, reaches, scratch)
+    reached_from = np.empty((math.ceil(m / _WORD), m), unsigned)
+    count = _split(margins, pair_tolerances, orders, firm, components, reached_from, scratch)
     components = components[:count]
-    sizes = components[:, 2] - components[:, 1]
+    is_small = components[:, 2] - components[:, 1] <= EXACT_SIZE
+    n_small = np.count_nonzero(is_small)
 
-    small = components[sizes <= EXACT_SIZE]
-    if len(small):
+    if n_small:
         tables = _search_tables(min(m, EXACT_SIZE))
-        _search(margins, cost_tolerances, orders, small, firm, *tables, scratch)
-    large = components[sizes > EXACT_SIZE]
-    if len(large):
+        _search(margins, cost_tolerances, orders, components[is_small], firm, *tables, scratch)
+    if n_small < count:
+        large = components[~is_small]
         _improve(margins, cost_tolerances, orders, large)
         _mark_firm(margins, cost_tolerances, orders, large, firm, scratch)
 
     ranks = np.empty(orders.shape)
     _rank(margins, pair_tolerances, orders, ranks)
-    return Kemeny(orders, ranks, firm)
+    return Kemeny(orders.view(np.int64), ranks, firm)
 
 
 def _search_tables(size: int) -> tuple[Array, Array, Array, Array]:
@@ -121,6 +122,33 @@ def _move(order: Array, source: int, target: int) -> None:
 
 
 @bare_kernel
+def _begin(wins: Array, scores: Array, tolerances: Array, orders: Array, stretches: Array) -> None:
+    """Fill in the tolerance of the (n, m²) `wins`, a first order, and a stretch that is all of it.
+
+    The order follows the (n, m) `scores`, highest first.
+    """
+    n, m = orders.shape
+    for k in range(n):
+        # The same weights, added up in another order, differ by rounding. That is no margin.
+        most_wins = 0.0
+        for pair in range(m * m):
+            if wins[k, pair] > most_wins:
+                most_wins = wins[k, pair]
+        tolerances[k] = 1e-12 * most_wins
+
+        # An insertion sort.
+        for label in range(m):
+            place = label
+            while place and scores[k, orders[k, place - 1]] < scores[k, label]:
+                orders[k, place] = orders[k, place - 1]
+                place -= 1
+            orders[k, place] = label
+        stretches[k, 0] = k
+        stretches[k, 1] = 0
+        stretches[k, 2] = m
+
+
+@bare_kernel
 def _improve(margins: Array, tolerances: Array, orders: Array, stretches: Array) -> None:
     """Move single labels to their best place in each stretch, until no move lowers the cost."""
     for s in range(len(stretches)):
@@ -139,20 +167,27 @@ def _improve(margins: Array, tolerances: Array, orders: Array, stretches: Array)
                 # Moving forward, the label gains its margin over each label that it passes.
                 gain = 0.0
                 for place in range(source - 1, -1, -1):
-                    gain += margin[label, order[place]]
+                    gain += margin[label, order[unsigned(place)]]
                     if gain > best_gain:
                         target = place
                         best_gain = gain
                 # Moving back, it loses that margin.
                 gain = 0.0
                 for place in range(source + 1, size):
-                    gain -= margin[label, order[place]]
+                    gain -= margin[label, order[unsigned(place)]]
                     if gain > best_gain:
                         target = place
                         best_gain = gain
                 if target != source:
                     _move(order, source, target)
                     moved = True
+
+
+@inner_kernel
+def _reaches(reached_from: Array, i: int, j: int) -> int:
+    """1 if label i is in the set ``reached_from[:, j]``, and else 0."""
+    word = reached_from[unsigned(i) // unsigned(_WORD), j]
+    return (word >> unsigned(i) % unsigned(_WORD)) & unsigned(1)
 
 
 @bare_kernel
@@ -162,13 +197,13 @@ def _split(
     orders: Array,
     firm: Array,
     components: Array,
-    reaches: Array,
+    reached_from: Array,
     sort_key: Array,
 ) -> int:
     """Sort each order by the components of its majority graph, and put that graph into `firm`.
 
     The components that hold a cycle go into `components` as stretches, and their number is
-    returned. `reaches` (m, m) and `sort_key` (m,) are scratch.
+    returned. `reached_from` (words, m) and `sort_key` (m,) are scratch.
     """
     n, m = orders.shape
     count = 0
@@ -180,19 +215,28 @@ def _split(
         for a in range(m):
             for b in range(m):
                 firm[k, a, b] = margin[a, b] > tolerance
-                reaches[a, b] = firm[k, a, b] | (a == b)
             for b in range(a):
                 goes_against_a_margin |= margin[order[a], order[b]] > tolerance
         # An order that costs nothing is the best, and shows that there is no cycle.
         if not goes_against_a_margin:
             continue
 
-        # Find all that each label reaches, by Warshall's algorithm.
+        # Each label is reached from itself, and from those that have a margin over it.
+        for word in range(len(reached_from)):
+            for j in range(m):
+                reached_from[word, j] = 0
+        for i in range(m):
+            bit = unsigned(1) << unsigned(i % _WORD)
+            reached_from[i // _WORD, i] |= bit
+            for j in range(m):
+                reached_from[i // _WORD, j] |= bit * firm[k, i, j]
+
+        # Find all that it is reached from, by Warshall's algorithm.
         for via in range(m):
-            for i in range(m):
-                if reaches[i, via] and i != via:
-                    for j in range(m):
-                        reaches[i, j] |= reaches[via, j]
+            for word in range(len(reached_from)):
+                inherited = reached_from[word, via]
+                for j in range(m):
+                    reached_from[word, j] |= inherited * _reaches(reached_from, via, j)
 
         # Labels that reach each other form a component, which is named by its last member. One
         # that comes after another has more ancestors, so this key lines the components up.
@@ -200,8 +244,10 @@ def _split(
             ancestors = 0
             last_member = 0
             for i in range(m):
-                ancestors += reaches[i, j] & ~reaches[j, i]
-                if reaches[i, j] & reaches[j, i]:
+                there = _reaches(reached_from, i, j)
+                back = _reaches(reached_from, j, i)
+                ancestors += there > back
+                if there & back:
                     last_member = i
             sort_key[j] = ancestors * m + last_member
 
@@ -266,8 +312,8 @@ def _search(
         links[0, _PLACED] = 0
         sums[0, _COST] = 0.0
         for a in range(size):
-            sums[0, margin_of + a] = 0.0
-            sums[0, loss_of + a] = 0.0
+            total_lead = 0.0
+            total_loss = 0.0
             for b in range(size):
                 lead = margin[order[a], order[b]]
                 loss = 0.0
@@ -276,10 +322,12 @@ def _search(
                 # With b first, all that is lost when b is placed lies side by side in memory.
                 pair_terms[_MARGIN, b, a] = lead
                 pair_terms[_LOSS, b, a] = loss
-                sums[0, margin_of + a] += lead
-                sums[0, loss_of + a] += loss
+                total_lead += lead
+                total_loss += loss
                 bound += loss * (a < b)
                 firm[k, order[a], order[b]] = a != b
+            sums[0, margin_of + a] = total_lead
+            sums[0, loss_of + a] = total_loss
 
         # Step 2: extend each state by every label that may come next. The states form a queue, so
         # that smaller sets come first, and a state's cost is final when its turn comes.
