@@ -11,13 +11,14 @@ from rankabstain._data.chains import Votes
 from rankabstain._data.targets import Targets
 from rankabstain._permutations import DistanceFunction
 from rankabstain._relations.kemeny import kemeny
-from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel, unsigned
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._distances import get_distance
 from rankabstain.distributions.mallows._distances.base import Distance
 from rankabstain.distributions.mallows._distances.centers import Rankings, count_places
 from rankabstain.distributions.mallows._lists import list_depths, mean_skips
 from rankabstain.distributions.mallows._ties import Parameters, open_disputes, tied_ranks
+from rankabstain.distributions.mallows._wins import WinCounter
 
 # Beside many rows, the imaginary ranking lies this many times as far out as the mean real one.
 _FARTHER = 1.4
@@ -66,28 +67,32 @@ class Fitter:
         self.name = name
         self.targets = targets
         self._consensus = consensus
+        self._counter = WinCounter(targets)
 
         # Which rows are measured by their distance. The others are measured by their pairs. Where
         # the distance counts pairs the two are the same, and the pairs serve for all rows.
         self._complete = np.zeros(len(targets), bool)
+        self._any_complete = False
+        self._any_pairs = True
         if not distance.counts_pairs:
             self._complete = targets.strict
-        complete_among_used = self._complete[targets.informative & (weights > 0)]
-        self._any_complete = bool(complete_among_used.any())
-        self._any_pairs = not (self._any_complete and complete_among_used.all())
+            complete_among_used = self._complete[targets.informative & (weights > 0)]
+            self._any_complete = bool(complete_among_used.any())
+            self._any_pairs = not (self._any_complete and complete_among_used.all())
         self._pair_weight = 1.0
         if self._any_complete:
             self._pair_weight = distance.per_reversed_pair
         self._depths = list_depths(targets, distance)
-        self._any_lists = bool(self._depths.any())
+        self._any_lists = np.count_nonzero(self._depths) > 0
 
         # An imaginary row is a random ranking. For a consensus, it is the mean of that one ranking
         # and all the real rows.
-        pooled = Votes.pooled(np.zeros(len(targets)))
-        if consensus:
-            pooled = Votes.pooled(weights)
-        wins = targets.wins(pooled)[0]
-        self._prior_wins = (wins + 0.5) / (wins + wins.T + 1) * (1 - np.eye(m))
+        if not consensus:
+            weights = np.zeros(len(targets))
+        pooled = Votes.pooled(weights)
+        wins = self._counter.wins(pooled)[0]
+        self._prior_wins = (wins + 0.5) / (wins + wins.T + 1)
+        np.fill_diagonal(self._prior_wins, 0)
         if self._any_complete:
             pooled = pooled.restricted(self._complete)
             places = count_places(targets.positions, *pooled)[0]
@@ -113,8 +118,7 @@ class Fitter:
         if prior == 0:
             theta[fit.disagreement <= 0] = np.inf
 
-        centers, marks = open_disputes(fit.ranks, fit.firm)
-        all_tied = centers.max(axis=1) == 1
+        centers, marks, all_tied = open_disputes(fit.ranks, fit.firm)
         theta[all_tied] = 0
         return Parameters(centers, theta, marks, fit.ranks.astype(np.min_scalar_type(distance.m)))
 
@@ -122,12 +126,12 @@ class Fitter:
         """The Kemeny centres, where every row is measured by its pairs."""
         wins = self._wins(votes, prior)
         order, ranks, firm = kemeny(wins)
-        counts, disagreement = _tally(wins, order, distance.cells)
+        counts, disagreement = _tally(wins, order, distance)
         if self._any_lists:
             # Which pairs a list shows depends on the ranking, so they are no fair sample of the
             # cells. Lists are counted by their stages instead.
             other_wins = self._wins(votes.restricted(self._depths == 0), prior)
-            cell_counts, _ = _tally(other_wins, order, distance.cells)
+            cell_counts, _ = _tally(other_wins, order, distance)
             stage_counts = _count_stages(self._depths, *votes, distance.m)
             counts = np.column_stack([cell_counts, stage_counts])
         return _CenterFit(ranks, firm, counts, disagreement)
@@ -149,7 +153,7 @@ class Fitter:
 
         def measured_on_all_rows(ranks: Array, firm: Array, positions: Array) -> _CenterFit:
             order = np.argsort(positions, axis=1)
-            cell_counts, reversed_pairs = _tally(other_wins, order, distance.cells)
+            cell_counts, reversed_pairs = _tally(other_wins, order, distance)
             counts = np.column_stack([complete_weights, self._pair_weight * cell_counts])
             disagreement = distance.total(rankings, positions) + self._pair_weight * reversed_pairs
             return _CenterFit(ranks, firm, counts, disagreement)
@@ -167,7 +171,7 @@ class Fitter:
 
     def _wins(self, votes: Votes, prior: float | Array) -> Array:
         """(sets, m, m): the weight of the real and imaginary rows in which i precedes j."""
-        wins = self.targets.wins(votes)
+        wins = self._counter.wins(votes)
         wins += prior * self._prior_wins
         return wins
 
@@ -258,11 +262,11 @@ def imaginary_distance(
     return np.minimum(1, _FARTHER * observed + swap + for_few_rows)
 
 
-def _tally(wins: Array, order: Array, cells: Array) -> tuple[Array, Array]:
+def _tally(wins: Array, order: Array, distance: Distance) -> tuple[Array, Array]:
     """The (sets, cells) comparisons in each cell of the centre, and the (sets,) reversed ones."""
-    counts = np.zeros((len(order), int(cells.max()) + 1))
+    counts = np.zeros((len(order), distance.n_cells))
     reversed_pairs = np.zeros(len(order))
-    _add_pairs(wins, order, cells, counts, reversed_pairs)
+    _add_pairs(wins, order, distance.cells, counts, reversed_pairs)
     return counts, reversed_pairs
 
 
@@ -273,12 +277,15 @@ def _add_pairs(
     """Add up the results of `_tally`."""
     n, m = order.shape
     for q in range(n):
+        total = 0.0
         for a in range(m):
-            for b in range(a + 1, m):
-                i = order[q, a]
-                j = order[q, b]
-                counts[q, cells[a, b]] += wins[q, i, j] + wins[q, j, i]
-                reversed_pairs[q] += wins[q, j, i]
+            i = unsigned(order[q, a])
+            for b in range(unsigned(a + 1), unsigned(m)):
+                j = unsigned(order[q, b])
+                against = wins[q, j, i]
+                counts[q, cells[a, b]] += wins[q, i, j] + against
+                total += against
+        reversed_pairs[q] = total
 
 
 @kernel

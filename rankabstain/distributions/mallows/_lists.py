@@ -23,8 +23,12 @@ def list_depths(targets: Targets, distance: Distance) -> Array:
     if not distance.counts_pairs:
         return np.zeros(n, np.int64)
     chains = targets.chains
+    # Most data has no tie for last at all, which is quick to see.
+    is_last = chains.group_end == m
+    if not np.count_nonzero(is_last[1:] & is_last[:-1]):
+        return np.zeros(n, np.int64)
     row_of_item = chains.item_rows()
-    tied_for_last = np.bincount(row_of_item[chains.group_end == m], minlength=n)
+    tied_for_last = np.bincount(row_of_item[is_last], minlength=n)
     depths = m - tied_for_last
     # In a list, the tie groups end at 1, 2, ..., k and then at m. Any other tie raises their sum.
     sum_in_a_list = depths * (depths + 1) // 2 + tied_for_last * m

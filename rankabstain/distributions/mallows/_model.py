@@ -167,7 +167,7 @@ class Mallows(Distribution):
         centers = self._arrays.centers[rows]
         P = pairwise_by_label(marginals, metric.cells, centers, theta, metric.guaranteed)
         marks = self._arrays.marks[rows]
-        if marks.any():
+        if np.count_nonzero(marks):
             P[marked_pairs(marks, metric.m)] = 0.5
         return P
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankabstain._runtime.kernels import bare_kernel, kernel
+from rankabstain._runtime.kernels import bare_kernel, kernel, unsigned
 from rankabstain._types import Array
 from rankabstain.distributions.mallows._distances.centers import ROUNDING, Centers
 
@@ -91,7 +91,7 @@ def _tie_runs(order: Array, free: Array, even: Array) -> Array:
     return ranks
 
 
-def open_disputes(ranks: Array, firm: Array) -> tuple[Array, Array]:
+def open_disputes(ranks: Array, firm: Array) -> tuple[Array, Array, Array]:
     """Tie the labels in dispute where a tie can express that, and mark the other disputed pairs.
 
     Parameters
@@ -105,32 +105,46 @@ def open_disputes(ranks: Array, firm: Array) -> tuple[Array, Array]:
     -------
     centers, marks
         As in `Parameters`.
+    all_tied : boolean (n,)
+        The centres that order no pair.
     """
+    n, m = ranks.shape
     centers = ranks.copy()
-    _mark_disputes(np.argsort(ranks, axis=1), centers, firm, np.empty(firm.shape[1:], bool))
-    return centers, as_marks(firm)
+    all_tied = np.empty(n, bool)
+    _mark_disputes(centers, firm, all_tied, np.empty(m, unsigned), np.empty((m, m), bool))
+    return centers, as_marks(firm), all_tied
 
 
 @bare_kernel
-def _mark_disputes(order: Array, ranks: Array, pairs: Array, firm: Array) -> None:
+def _mark_disputes(ranks: Array, pairs: Array, all_tied: Array, order: Array, firm: Array) -> None:
     """Add ties to `ranks`. `pairs` comes in as the firm pairs, and goes out as the disputed ones.
 
     The order is cut wherever all labels above are firmly ahead of all labels below. A run between
     two cuts becomes a tie if it holds no firm pair. Otherwise its pairs that are not firm are
-    marked. `firm` is room for one fit's (m, m) firm pairs, by their places in the order.
+    marked. `order` (m,) is room for one fit's labels, best first, and `firm` (m, m) for its firm
+    pairs, by their places in that order.
     """
-    n, m = order.shape
+    n, m = ranks.shape
     for q in range(n):
+        # Each label takes the first free place from its rank on. The number m marks a free place.
+        for s in range(m):
+            order[s] = m
+        for label in range(m):
+            place = int(ranks[q, label]) - 1
+            while order[place] < m:
+                place += 1
+            order[place] = label
+
         # Usually all neighbours are firm, and then there is no other centre.
         unique = True
         for s in range(1, m):
-            unique &= pairs[q, order[q, s - 1], order[q, s]]
+            unique &= pairs[q, order[s - 1], order[s]]
         if not unique:
             # Copy the firm pairs, from the bottom up, and add those that follow from them.
             for s in range(m - 1, -1, -1):
-                i = order[q, s]
+                i = order[s]
                 for t in range(m):
-                    j = order[q, t]
+                    j = order[t]
                     firm[s, t] = pairs[q, i, j] and ranks[q, i] < ranks[q, j]
                 for via in range(s + 1, m):
                     if firm[s, via]:
@@ -139,6 +153,7 @@ def _mark_disputes(order: Array, ranks: Array, pairs: Array, firm: Array) -> Non
         for i in range(m):
             for j in range(m):
                 pairs[q, i, j] = False
+        all_tied[q] = ranks[q, order[m - 1]] == 1
         if unique:
             continue
 
@@ -155,11 +170,12 @@ def _mark_disputes(order: Array, ranks: Array, pairs: Array, firm: Array) -> Non
                 for b in range(a, last + 1):
                     any_firm |= firm[a, b]
             for a in range(first, last + 1):
-                i = order[q, a]
+                i = order[a]
                 if not any_firm:
                     ranks[q, i] = first + 1
                 for b in range(first, a):
-                    j = order[q, b]
+                    j = order[b]
                     disputed = not firm[b, a] and ranks[q, i] != ranks[q, j]
                     pairs[q, i, j] = pairs[q, j, i] = disputed
             first = s + 1
+        all_tied[q] = ranks[q, order[m - 1]] == 1

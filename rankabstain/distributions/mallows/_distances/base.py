@@ -162,6 +162,11 @@ class Distance(ABC):
             cells[a, b] = np.arange(len(a))
         return cells
 
+    @cached_property
+    def n_cells(self) -> int:
+        """The number of columns of the marginals."""
+        return int(self.cells.max()) + 1
+
     @property
     def log_span(self) -> float:
         """How far log(θ + `theta_unit`) rises as θ goes from 0 to `theta_max`."""
