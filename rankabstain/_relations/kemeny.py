@@ -16,27 +16,22 @@ The kernels take a batch: `margins` (n, m, m), `orders` (n, m) with the labels b
 for the labels ``orders[k, low:high]``. Kernels change `orders` in place, and allocate nothing.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from rankabstain._runtime.kernels import bare_kernel, inner_kernel, unsigned
+from rankabstain._runtime.kernels import bare_kernel, inner_kernel, kernel_floats, unsigned
 from rankabstain._types import Array
 
 # The exact search keeps room for every subset of a component, which is 65,536 for this many labels.
 EXACT_SIZE = 16
-# A set of labels is kept as bits, in words of this size.
-_WORD = 64
 
 # The columns of `links`, in which `_search` keeps the integers of each of its states.
 _PLACED = 0  # The set of labels in the first positions, as bits.
 _PREVIOUS = 1  # The state from which this one is reached most cheaply.
 _LAST = 2  # The label that is added on that way.
 _OPTIMAL = 3  # 1 if some cheapest complete order passes through this state.
-# The first column of `sums`, which holds the floats of each state.
-_COST = 0
-# The two layers of `pair_terms`: a label's margin over another, and the cost of putting it first.
+# The two layers of `pair_terms` and `sums`: a label's margin, and the cost of putting it first.
 _MARGIN = 0
 _LOSS = 1
 
@@ -66,22 +61,24 @@ def kemeny(wins: Array) -> Kemeny:
     single labels reach count as its rivals.
     """
     n, m, _ = wins.shape
-    margins = wins - wins.swapaxes(1, 2)
+    margins = np.empty(wins.shape)
     pair_tolerances = np.empty(n)
+    _find_margins(kernel_floats(wins), margins, pair_tolerances)
+    # A cost adds up many margins, and their rounding errors with them.
+    cost_tolerances = m * pair_tolerances
+
     # The kernels index by labels all the time, which is quicker if those are unsigned.
     orders = np.empty((n, m), unsigned)
     whole_orders = np.empty((n, 3), np.int64)
-    _begin(wins.reshape(n, m * m), margins.sum(axis=2), pair_tolerances, orders, whole_orders)
-    # A cost adds up many margins, and their rounding errors with them.
-    cost_tolerances = m * pair_tolerances
+    _begin(margins.sum(axis=2), orders, whole_orders)
     _improve(margins, cost_tolerances, orders, whole_orders)
 
     firm = np.empty(wins.shape, bool)
     scratch = np.empty(m, unsigned)
     # A cycle takes at least three labels, which bounds the number of components with one.
     components = np.empty((n * (m // 3), 3), np.int64)
-    reached_from = np.empty((math.ceil(m / _WORD), m), unsigned)
-    count = _split(margins, pair_tolerances, orders, firm, components, reached_from, scratch)
+    reaches = np.empty((m, m), bool)
+    count = _split(margins, pair_tolerances, orders, firm, components, reaches, scratch)
     components = components[:count]
     is_small = components[:, 2] - components[:, 1] <= EXACT_SIZE
     n_small = np.count_nonzero(is_small)
@@ -99,14 +96,15 @@ def kemeny(wins: Array) -> Kemeny:
     return Kemeny(orders.view(np.int64), ranks, firm)
 
 
-def _search_tables(size: int) -> tuple[Array, Array, Array, Array]:
+def _search_tables(size: int) -> tuple[Array, ...]:
     """The scratch arrays of `_search`, for components of up to `size` labels."""
     n_sets = 2**size
-    state_of_set = np.empty(n_sets, np.int32)
-    links = np.empty((n_sets, 4), np.int32)
-    sums = np.empty((n_sets, 1 + 2 * size))
+    state_of_set = np.empty(n_sets, np.uint32)
+    links = np.empty((n_sets, 4), np.uint32)
+    costs = np.empty(n_sets)
+    sums = np.empty((n_sets, 2, size))
     pair_terms = np.empty((2, size, size))
-    return state_of_set, links, sums, pair_terms
+    return state_of_set, links, costs, sums, pair_terms
 
 
 @inner_kernel
@@ -122,20 +120,31 @@ def _move(order: Array, source: int, target: int) -> None:
 
 
 @bare_kernel
-def _begin(wins: Array, scores: Array, tolerances: Array, orders: Array, stretches: Array) -> None:
-    """Fill in the tolerance of the (n, m²) `wins`, a first order, and a stretch that is all of it.
-
-    The order follows the (n, m) `scores`, highest first.
-    """
-    n, m = orders.shape
+def _find_margins(wins: Array, margins: Array, tolerances: Array) -> None:
+    """Fill in the `margins` of the (n, m, m) `wins`, and the `tolerances` of a single margin."""
+    n, m, _ = wins.shape
     for k in range(n):
-        # The same weights, added up in another order, differ by rounding. That is no margin.
         most_wins = 0.0
-        for pair in range(m * m):
-            if wins[k, pair] > most_wins:
-                most_wins = wins[k, pair]
+        for i in range(m):
+            for j in range(i + 1):
+                ahead = wins[k, i, j]
+                behind = wins[k, j, i]
+                margins[k, i, j] = ahead - behind
+                margins[k, j, i] = behind - ahead
+                larger = ahead
+                if behind > ahead:
+                    larger = behind
+                if larger > most_wins:
+                    most_wins = larger
+        # The same weights, added up in another order, differ by rounding. That is no margin.
         tolerances[k] = 1e-12 * most_wins
 
+
+@bare_kernel
+def _begin(scores: Array, orders: Array, stretches: Array) -> None:
+    """Order the labels by their (n, m) `scores`, highest first, and make each order a stretch."""
+    n, m = orders.shape
+    for k in range(n):
         # An insertion sort.
         for label in range(m):
             place = label
@@ -183,13 +192,6 @@ def _improve(margins: Array, tolerances: Array, orders: Array, stretches: Array)
                     moved = True
 
 
-@inner_kernel
-def _reaches(reached_from: Array, i: int, j: int) -> int:
-    """1 if label i is in the set ``reached_from[:, j]``, and else 0."""
-    word = reached_from[unsigned(i) // unsigned(_WORD), j]
-    return (word >> unsigned(i) % unsigned(_WORD)) & unsigned(1)
-
-
 @bare_kernel
 def _split(
     margins: Array,
@@ -197,13 +199,13 @@ def _split(
     orders: Array,
     firm: Array,
     components: Array,
-    reached_from: Array,
+    reaches: Array,
     sort_key: Array,
 ) -> int:
     """Sort each order by the components of its majority graph, and put that graph into `firm`.
 
     The components that hold a cycle go into `components` as stretches, and their number is
-    returned. `reached_from` (words, m) and `sort_key` (m,) are scratch.
+    returned. `reaches` (m, m) and `sort_key` (m,) are scratch.
     """
     n, m = orders.shape
     count = 0
@@ -211,52 +213,62 @@ def _split(
         margin = margins[k]
         tolerance = tolerances[k]
         order = orders[k]
+        for i in range(m):
+            for j in range(m):
+                firm[k, i, j] = margin[i, j] > tolerance
+
+        # Find the runs of the order that are covered by edges which point back. A label's key is
+        # the place at which its run begins.
         goes_against_a_margin = False
+        run_begin = 0
+        run_end = 0
         for a in range(m):
-            for b in range(m):
-                firm[k, a, b] = margin[a, b] > tolerance
-            for b in range(a):
-                goes_against_a_margin |= margin[order[a], order[b]] > tolerance
+            if a > run_end:
+                run_begin = a
+                run_end = a
+            sort_key[order[a]] = run_begin
+            for b in range(m - 1, run_end, -1):
+                if firm[k, order[unsigned(b)], order[a]]:
+                    goes_against_a_margin = True
+                    run_end = b
+                    break
         # An order that costs nothing is the best, and shows that there is no cycle.
         if not goes_against_a_margin:
             continue
 
-        # Each label is reached from itself, and from those that have a margin over it.
-        for word in range(len(reached_from)):
-            for j in range(m):
-                reached_from[word, j] = 0
-        for i in range(m):
-            bit = unsigned(1) << unsigned(i % _WORD)
-            reached_from[i // _WORD, i] |= bit
-            for j in range(m):
-                reached_from[i // _WORD, j] |= bit * firm[k, i, j]
-
-        # Find all that it is reached from, by Warshall's algorithm.
-        for via in range(m):
-            for word in range(len(reached_from)):
-                inherited = reached_from[word, via]
-                for j in range(m):
-                    reached_from[word, j] |= inherited * _reaches(reached_from, via, j)
-
-        # Labels that reach each other form a component, which is named by its last member. One
-        # that comes after another has more ancestors, so this key lines the components up.
-        for j in range(m):
-            ancestors = 0
-            last_member = 0
+        # Usually each label beats the next. Every edge that points back then closes a cycle, and
+        # the runs are the components already.
+        each_beats_the_next = True
+        for a in range(m - 1):
+            each_beats_the_next &= firm[k, order[a], order[a + 1]]
+        if not each_beats_the_next:
+            # Find all that each label reaches, by Warshall's algorithm.
             for i in range(m):
-                there = _reaches(reached_from, i, j)
-                back = _reaches(reached_from, j, i)
-                ancestors += there > back
-                if there & back:
-                    last_member = i
-            sort_key[j] = ancestors * m + last_member
+                for j in range(m):
+                    reaches[i, j] = firm[k, i, j] | (i == j)
+            for via in range(m):
+                for i in range(m):
+                    if reaches[i, via] and i != via:
+                        for j in range(m):
+                            reaches[i, j] |= reaches[via, j]
 
-        # An insertion sort keeps the order that was found within each component.
-        for source in range(1, m):
-            target = source
-            while target and sort_key[order[target - 1]] > sort_key[order[source]]:
-                target -= 1
-            _move(order, source, target)
+            # Labels that reach each other form a component, which is named by its last member. One
+            # that comes after another has more ancestors, so this key lines the components up.
+            for j in range(m):
+                ancestors = 0
+                last_member = 0
+                for i in range(m):
+                    ancestors += reaches[i, j] & ~reaches[j, i]
+                    if reaches[i, j] & reaches[j, i]:
+                        last_member = i
+                sort_key[j] = ancestors * m + last_member
+
+            # An insertion sort keeps the order that was found within each component.
+            for source in range(1, m):
+                target = source
+                while target and sort_key[order[target - 1]] > sort_key[order[source]]:
+                    target -= 1
+                _move(order, source, target)
 
         low = 0
         for high in range(1, m + 1):
@@ -279,20 +291,21 @@ def _search(
     firm: Array,
     state_of_set: Array,
     links: Array,
+    costs: Array,
     sums: Array,
     pair_terms: Array,
-    old_order: Array,
+    listed: Array,
 ) -> None:
     """Give each stretch its cheapest order, if that is cheaper than its own, and fill `firm`.
 
     This is dynamic programming over the sets of labels that can fill the first positions. What the
     next label costs depends on that set, but not on its order, so each set needs only its cheapest
-    order. A set that has been reached is a *state*, with a row in `links` and in `sums`. Hopeless
-    steps are never taken, so that few of the 2^size sets become states.
+    order. A set that has been reached is a *state*, with a row in `links`, `costs` and `sums`.
+    Hopeless steps are never taken, so that few of the 2^size sets become states.
 
-    Here a label is named by its place a or b in the stretch. After its cost, a row of `sums` holds
-    two numbers for each label a, summed over the labels that are not yet placed: the margin of a
-    over them, and the cost of putting a before them. The last five arguments are scratch.
+    Here a label is named by its place a or b in the stretch. A row of `sums` holds two numbers for
+    each label a, summed over the labels that are not yet placed: the margin of a over them, and
+    the cost of putting a before them. The last six arguments are scratch.
 
     The four steps stand in one function, because a kernel that another calls is compiled twice.
     """
@@ -302,15 +315,13 @@ def _search(
         margin = margins[k]
         order = orders[k, stretches[s, 1] : stretches[s, 2]]
         size = len(order)
-        # Where the two runs of columns begin in `sums`.
-        margin_of = 1
-        loss_of = 1 + size
 
         # Step 1: make state 0, in which nothing is placed. No useful state costs more than
         # `bound`, the cost of the present order. All pairs are firm until step 3 finds otherwise.
         bound = tolerance
         links[0, _PLACED] = 0
-        sums[0, _COST] = 0.0
+        links[0, _LAST] = 0
+        costs[0] = 0.0
         for a in range(size):
             total_lead = 0.0
             total_loss = 0.0
@@ -326,8 +337,8 @@ def _search(
                 total_loss += loss
                 bound += loss * (a < b)
                 firm[k, order[a], order[b]] = a != b
-            sums[0, margin_of + a] = total_lead
-            sums[0, loss_of + a] = total_loss
+            sums[0, _MARGIN, a] = total_lead
+            sums[0, _LOSS, a] = total_loss
 
         # Step 2: extend each state by every label that may come next. The states form a queue, so
         # that smaller sets come first, and a state's cost is final when its turn comes.
@@ -335,21 +346,29 @@ def _search(
         state = 0
         while state < n_states:
             placed = links[state, _PLACED]
+            last = links[state, _LAST]
+            # Every label is written, but the list grows only by those that may come next. That
+            # spares a branch which the processor could not predict.
+            n_listed = unsigned(0)
             for a in range(size):
-                is_placed = (placed >> a) & 1
-                cost = sums[state, _COST] + sums[state, loss_of + a]
+                is_placed = ((placed >> a) & 1) == 1
+                cost = costs[state] + sums[state, _LOSS, a]
                 # If its margin over the labels left is negative, a would do better at the end.
                 # If it is less than its margin over all, a would do better at the front.
-                over_rest = sums[state, margin_of + a]
-                over_all = sums[0, margin_of + a]
+                over_rest = sums[state, _MARGIN, a]
+                over_all = sums[0, _MARGIN, a]
                 needed = over_all * (over_all > 0)
-                if is_placed | (cost > bound) | (over_rest < needed - tolerance):
-                    continue
                 # And if it beats the label that was placed last, it would do better before that.
-                if state and pair_terms[_MARGIN, links[state, _LAST], a] > tolerance:
-                    continue
+                beats_last = (state > 0) & (pair_terms[_MARGIN, last, a] > tolerance)
+                is_hopeless = (cost > bound) | (over_rest < needed - tolerance) | beats_last
+                listed[n_listed] = a
+                n_listed += unsigned(not is_placed | is_hopeless)
+
+            for entry in range(n_listed):
+                a = np.uint32(listed[entry])
+                cost = costs[state] + sums[state, _LOSS, a]
                 grown = placed | (1 << a)
-                new = state_of_set[grown]
+                new = state_of_set[unsigned(grown)]
                 # `state_of_set` is never cleared: an entry counts only if its state has that set.
                 if not (0 < new < n_states and links[new, _PLACED] == grown):
                     new = n_states
@@ -358,13 +377,11 @@ def _search(
                     links[new, _PLACED] = grown
                     links[new, _OPTIMAL] = 0
                     for b in range(size):
-                        sums[new, margin_of + b] = (
-                            sums[state, margin_of + b] - pair_terms[_MARGIN, a, b]
-                        )
-                        sums[new, loss_of + b] = sums[state, loss_of + b] - pair_terms[_LOSS, a, b]
-                elif cost >= sums[new, _COST]:
+                        sums[new, _MARGIN, b] = sums[state, _MARGIN, b] - pair_terms[_MARGIN, a, b]
+                        sums[new, _LOSS, b] = sums[state, _LOSS, b] - pair_terms[_LOSS, a, b]
+                elif cost >= costs[new]:
                     continue
-                sums[new, _COST] = cost
+                costs[new] = cost
                 links[new, _PREVIOUS] = state
                 links[new, _LAST] = a
             state += 1
@@ -377,15 +394,16 @@ def _search(
                 continue
             placed = links[state, _PLACED]
             for a in range(size):
-                # If a is not in the set, this adds it, which gives no earlier state.
+                if not (placed >> a) & 1:
+                    continue
                 without_a = placed ^ (1 << a)
                 earlier = 0
                 if without_a:
                     earlier = state_of_set[without_a]
                 if not (0 <= earlier < state and links[earlier, _PLACED] == without_a):
                     continue
-                cost = sums[earlier, _COST] + sums[earlier, loss_of + a]
-                if cost <= sums[state, _COST] + tolerance:
+                cost = costs[earlier] + sums[earlier, _LOSS, a]
+                if cost <= costs[state] + tolerance:
                     links[earlier, _OPTIMAL] = 1
                     for b in range(size):
                         b_is_placed = ((placed >> b) & 1) == 1
@@ -394,11 +412,11 @@ def _search(
         # Step 4: if the cheapest order is really cheaper, read it off from its end.
         state = n_states - 1
         is_complete = links[state, _PLACED] == (1 << size) - 1
-        if is_complete and sums[state, _COST] < bound - 2 * tolerance:
+        if is_complete and costs[state] < bound - 2 * tolerance:
             for a in range(size):
-                old_order[a] = order[a]
+                listed[a] = order[a]
             for place in range(size - 1, -1, -1):
-                order[place] = old_order[links[state, _LAST]]
+                order[place] = listed[links[state, _LAST]]
                 state = links[state, _PREVIOUS]
 
 
