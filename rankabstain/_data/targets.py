@@ -461,7 +461,7 @@ def _from_preferences(pairs: Array, labels: Labels) -> Targets:
 def _warn_of_padding(ranks: Array, name: str) -> None:
     """Warn if -1 seems to stand for "not observed", as it does in some other libraries."""
     negative = ranks < 0
-    if not negative.any() or (ranks[negative] != -1).any():
+    if not np.count_nonzero(negative) or (ranks[negative] != -1).any():
         return
     # With exactly one -1 in every row, it is more likely the best rank.
     if (negative.sum(axis=1) == 1).all() or _are_negated_successes(ranks):

@@ -42,7 +42,7 @@ class RowError(ValueError):
 
 def require(good: Array, values: Array, name: str, rule: str) -> None:
     """Raise "`name` must be `rule`" for the first entry of `values` that is not `good`."""
-    if good.all():
+    if np.count_nonzero(good) == good.size:
         return
     place = tuple(np.argwhere(~good)[0].tolist())
     where = name

@@ -61,7 +61,7 @@ class Copies(NamedTuple):
 def find_copies(table: CheckedTable, targets: Targets, weights: Array) -> Copies:
     """Find the copies among the rows that have weight and evidence, and warn if there are any."""
     copies = Copies.none(len(targets))
-    rows = np.flatnonzero(targets.informative & (weights > 0))
+    (rows,) = (targets.informative & (weights > 0)).nonzero()
     if len(rows) < 2:
         return copies
     features = fingerprints.as_hashable_table(table.as_converted())

@@ -92,7 +92,7 @@ def training_ranges(table: CheckedTable, weights: Array | None = None) -> Ranges
     """
     if not table.call.first_time("ranges"):
         return None
-    if weights is not None and not weights.all():
+    if weights is not None and np.count_nonzero(weights) < len(weights):
         table = table.take(np.flatnonzero(weights))
     numbers = table.plain_numbers()
     if numbers is None:

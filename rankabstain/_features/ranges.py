@@ -16,7 +16,7 @@ from scipy.special import bdtrc
 
 from rankabstain._data.tables import densified
 from rankabstain._data.validation import some_names
-from rankabstain._features.summaries import Quantiles, Tally, extremes, quantiles, tally
+from rankabstain._features.summaries import Quantiles, extremes, is_ordinary, quantiles, tally
 from rankabstain._record import Fields, Record
 from rankabstain._runtime.kernels import bare_kernel, inner_kernel
 from rankabstain._types import Array, Features
@@ -109,17 +109,23 @@ class Ranges(NamedTuple):
             missing=(in_order.gaps + 1) / (len(sample) + 2),
         )
 
+    def _is_ordinary(self, numbers: Features) -> bool:
+        """Whether one quick pass shows that the rows, taken together, have nothing odd."""
+        if not isinstance(numbers, np.ndarray):
+            return False
+        return is_ordinary(numbers, self.center, self.limit, self.floor, self.large, self.small)
+
     def far_values(self, numbers: Features) -> dict[int, float]:
         """The farthest value of each column that has one beyond its limit."""
         low, high = extremes(_select(numbers, self.columns))
-        far = _reach((low, high), self.center) > self.limit
-        if not np.count_nonzero(far):
-            return {}
         farthest = np.where(high - self.center > self.center - low, high, low)
+        far = abs(farthest - self.center) > self.limit
         return dict(zip(self.columns[far].tolist(), farthest[far].tolist(), strict=True))
 
     def wild_cells(self, numbers: Features, names: Sequence[Hashable] | None) -> list[str]:
         """The wild cells of the training table itself, in words."""
+        if self._is_ordinary(numbers):
+            return []
         wild = {j: f"holds {value:g}" for j, value in self.far_values(numbers).items()}
         return _listed(wild, names)
 
@@ -127,20 +133,9 @@ class Ranges(NamedTuple):
         """For each column of new rows that is unlike training, what is odd about it."""
         sample = _sample(_select(numbers, self.columns))
         counts = tally(sample, self.large, self.small, self.floor)
+        only_gaps = counts.gaps == len(sample)
         # Of several findings on one column, the last is kept.
-        findings = self._odd_counts(counts, len(sample))
-        for j, value in self.far_values(numbers).items():
-            findings[j] = f"holds {value:g}, far outside its range in training"
-        return findings
-
-    def _odd_counts(self, counts: Tally, n_rows: int) -> dict[int, str]:
-        """Those of the `findings` that the counts of so many rows show."""
-        findings: dict[int, str] = {}
-        # Most batches are far from any of these findings, which is quicker to see.
-        mostly_in_tails = 2 * (counts.above_large + counts.below_small) > counts.sizes
-        if not np.count_nonzero(mostly_in_tails + counts.below_floor + counts.gaps):
-            return findings
-        only_gaps = counts.gaps == n_rows
+        findings = {}
         for text, is_odd in [
             ("is far larger than in training", _mostly(counts.above_large, counts.sizes)),
             ("is far smaller than in training", _mostly(counts.below_small, counts.sizes)),
@@ -149,10 +144,15 @@ class Ranges(NamedTuple):
         ]:
             for j in self.columns[is_odd].tolist():
                 findings[j] = text
+        for j, value in self.far_values(numbers).items():
+            findings[j] = f"holds {value:g}, far outside its range in training"
         return findings
 
     def problems(self, numbers: Features, names: Sequence[Hashable] | None) -> list[str]:
         """All that is odd about new rows, in words."""
+        # A larger batch is judged by a sample, which may differ from the whole.
+        if numbers.shape[0] <= _SAMPLE and self._is_ordinary(numbers):
+            return []
         problems = []
         if not self.had_empty_row and _has_empty_row(numbers):
             every = _named(range(self.width), names)

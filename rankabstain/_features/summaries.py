@@ -31,6 +31,43 @@ def _find_extremes(matrix: Array, low: Array, high: Array) -> None:
             high[j] = np.fmax(high[j], matrix[row, j])
 
 
+def is_ordinary(
+    matrix: Array, center: Array, limit: Array, floor: Array, large: Array, small: Array
+) -> bool:
+    """Whether the matrix has no gap, and keeps to the bounds that are given for each column.
+
+    No value is then farther than `limit` from `center`, no size is below `floor`, and at most half
+    of a column's sizes are above `large` or below `small`.
+    """
+    balance = np.zeros(len(center), np.int64)
+    return _keeps_bounds(kernel_floats(matrix), center, limit, floor, large, small, balance)
+
+
+@bare_kernel
+def _keeps_bounds(
+    matrix: Array,
+    center: Array,
+    limit: Array,
+    floor: Array,
+    large: Array,
+    small: Array,
+    balance: Array,
+) -> bool:
+    """`balance` gets each column's number of large or small sizes, less that of the others."""
+    keeps = True
+    for row in range(len(matrix)):
+        for j in range(len(center)):
+            # A gap fails this comparison too.
+            keeps &= abs(matrix[row, j] - center[j]) <= limit[j]
+            size = abs(matrix[row, j])
+            keeps &= (size == 0) | (size >= floor[j])
+            is_in_tail = (size > large[j]) | (size < small[j])
+            balance[j] += (size > 0) * (2 * is_in_tail - 1)
+    for j in range(len(center)):
+        keeps &= balance[j] <= 0
+    return keeps
+
+
 class Tally(NamedTuple):
     """For each column, how many of its cells are of each sort. A *size* is a non-zero |value|."""
 
