@@ -17,6 +17,8 @@ _FEATURES_PER_PASS = 3
 _POINTS_SAMPLED = 64
 # The tree is balanced, so no number of points makes it deeper than this.
 _MOST_LEVELS = 64
+# A loop over a multiple of this many numbers leaves none over for scalar instructions.
+_VECTOR = 8
 
 
 class KDTree:
@@ -50,8 +52,8 @@ class KDTree:
         """The distances and the numbers of the k nearest points, (queries, k) each."""
         padded = np.zeros((len(X), self._width))
         padded[:, : X.shape[1]] = X
-        squares = np.full((len(X), k), np.inf)
-        places = np.zeros((len(X), k), np.int64)
+        squares = np.empty((len(X), k))
+        places = np.empty((len(X), k), np.int64)
         _search(self._axis, self._cut, self._leaves, padded, squares, places)
         return np.sqrt(squares), self._order[places]
 
@@ -140,7 +142,7 @@ def _search(
 ) -> None:
     """Fill in the squared distances of each query's nearest points, and their places by leaf.
 
-    Both are (queries, k), nearest first. `squares` must be infinite at the start.
+    Both are (queries, k), nearest first.
     """
     n, d = X.shape
     k = squares.shape[1]
@@ -153,13 +155,20 @@ def _search(
     shares = np.empty((_MOST_LEVELS, d))
     leaf_squares = np.empty(leaf_size)
     candidates = np.empty(leaf_size, np.uint64)
+    # The nearest points so far, the farthest of them first. No point passes the entry at the end.
+    n_slots = (k + _VECTOR - 1) // _VECTOR * _VECTOR
+    best_squares = np.empty(n_slots + 1)
+    best_places = np.empty(n_slots + 1, np.uint64)
+    best_squares[n_slots] = 0.0
     for q in range(n):
         top = 0
         nodes[0] = 1
         bounds[0] = 0.0
         for f in range(d):
             shares[0, f] = 0.0
-        n_found = 0
+        for slot in range(n_slots):
+            best_squares[slot] = np.inf
+            best_places[slot] = 0
         kth_square = np.inf
         while top >= 0:
             node = nodes[top]
@@ -207,17 +216,28 @@ def _search(
                     for p in range(leaf_size):
                         candidates[n_listed] = p
                         n_listed += unsigned(leaf_squares[p] < kth_square)
-                    # Insert them into the sorted list of the nearest.
                     for c in range(n_candidates):
                         square = leaf_squares[candidates[c]]
-                        if square < kth_square:
-                            slot = unsigned(min(n_found, k - 1))
-                            n_found += 1
-                            while slot and squares[q, slot - one] > square:
-                                squares[q, slot] = squares[q, slot - one]
-                                places[q, slot] = places[q, slot - one]
-                                slot -= one
-                            squares[q, slot] = square
-                            places[q, slot] = leaf * _LEAF_SIZE + candidates[c]
-                            kth_square = squares[q, k - 1]
+                        if not square < kth_square:
+                            continue
+                        # Insert the point, and move all farther ones up by a slot. Going through
+                        # the whole list with vectors is quicker than looking for the right place.
+                        place = leaf * unsigned(_LEAF_SIZE) + candidates[c]
+                        for slot in range(n_slots):
+                            new_square = best_squares[slot]
+                            new_place = best_places[slot]
+                            next_square = best_squares[slot + 1]
+                            next_place = best_places[slot + 1]
+                            if new_square > square:
+                                new_square = square
+                                new_place = place
+                            if next_square > square:
+                                new_square = next_square
+                                new_place = next_place
+                            best_squares[slot] = new_square
+                            best_places[slot] = new_place
+                        kth_square = best_squares[n_slots - k]
             top -= 1
+        for rank in range(k):
+            squares[q, rank] = best_squares[n_slots - 1 - rank]
+            places[q, rank] = best_places[n_slots - 1 - rank]

@@ -223,12 +223,16 @@ class Index:
 def distinct_rows(X: Features) -> tuple[Array, Array] | None:
     """One row for each distinct point, and each row's place among those; None if few repeat."""
     hashes = of_features(as_hashable_table(X))
-    # Sorting alone is much quicker than `np.unique`, and most tables need no more.
-    in_order = np.sort(hashes)
-    n_distinct = 1 + np.count_nonzero(in_order[1:] != in_order[:-1])
-    if 2 * n_distinct > len(hashes):
+    # Equal rows fall into the same bin, so there are at least as many points as filled bins. That
+    # is much quicker to count than the points themselves, and most tables need no more.
+    bits = len(hashes).bit_length() + 1
+    is_filled = np.zeros(2**bits, bool)
+    is_filled[(hashes >> np.uint64(64 - bits)).view(np.int64)] = True
+    if 2 * np.count_nonzero(is_filled) > len(hashes):
         return None
     _, first_rows, place_of_row = np.unique(hashes, return_index=True, return_inverse=True)
+    if 2 * len(first_rows) > len(hashes):
+        return None
     return first_rows, place_of_row
 
 
