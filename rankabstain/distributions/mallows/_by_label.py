@@ -7,7 +7,7 @@ mean. In every centre, tied labels share their lowest rank.
 
 import numpy as np
 
-from rankabstain._runtime.kernels import bare_kernel, kernel
+from rankabstain._runtime.kernels import bare_kernel, kernel, unsigned
 from rankabstain._types import Array
 
 
@@ -60,36 +60,43 @@ def _fill_pairwise(
         block_start[n_blocks] = m
 
         # The chance that block s precedes block t. In this order, narrower gaps are done first.
-        for s in range(n_blocks - 1, -1, -1):
+        own_theta = theta[row]
+        for step in range(n_blocks):
+            s = unsigned(n_blocks - 1 - step)
+            next_block = s + unsigned(1)
             between_blocks[s, s] = 0.5
-            for t in range(s + 1, n_blocks):
+            previous = 0.5
+            for t in range(next_block, unsigned(n_blocks)):
                 if n_blocks == m:
                     chance = marginals[row, cells[s, t]]
                 else:
+                    end_of_t = block_start[t + unsigned(1)]
                     chance = 0.0
-                    for a in range(block_start[s], block_start[s + 1]):
-                        for b in range(block_start[t], block_start[t + 1]):
+                    for a in range(block_start[s], block_start[next_block]):
+                        for b in range(block_start[t], end_of_t):
                             chance += marginals[row, cells[a, b]]
-                    size_of_s = block_start[s + 1] - block_start[s]
-                    size_of_t = block_start[t + 1] - block_start[t]
+                    size_of_s = block_start[next_block] - block_start[s]
+                    size_of_t = end_of_t - block_start[t]
                     chance /= size_of_s * size_of_t
                 # Where the true value is exactly 1/2 or 1, rounding must not move it.
-                if theta[row] == 0:
+                if own_theta == 0:
                     chance = 0.5
-                elif theta[row] == np.inf:
+                elif own_theta == np.inf:
                     chance = 1.0
                 if monotone:
-                    chance = max(chance, between_blocks[s, t - 1], between_blocks[s + 1, t])
+                    chance = max(chance, between_blocks[next_block, t], previous)
                 elif abs(chance - 0.5) < 1e-13:
                     chance = 0.5
-                between_blocks[s, t] = min(1.0, chance)
-                between_blocks[t, s] = 1.0 - between_blocks[s, t]
+                previous = min(1.0, chance)
+                between_blocks[s, t] = previous
+                between_blocks[t, s] = 1.0 - previous
 
         for j in range(m):
             block_of_label[j] = block_at[int(centers[row, j]) - 1]
         for i in range(m):
+            own_block = block_of_label[i]
             for j in range(m):
-                out[row, i, j] = between_blocks[block_of_label[i], block_of_label[j]]
+                out[row, i, j] = between_blocks[own_block, block_of_label[j]]
             out[row, i, i] = 0.0
 
 

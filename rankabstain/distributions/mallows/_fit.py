@@ -91,8 +91,8 @@ class Fitter:
             weights = np.zeros(len(targets))
         pooled = Votes.pooled(weights)
         wins = self._counter.wins(pooled)[0]
+        # Nothing reads the diagonal, on which a label would meet itself.
         self._prior_wins = (wins + 0.5) / (wins + wins.T + 1)
-        np.fill_diagonal(self._prior_wins, 0)
         if self._any_complete:
             pooled = pooled.restricted(self._complete)
             places = count_places(targets.positions, *pooled)[0]

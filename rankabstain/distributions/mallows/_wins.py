@@ -68,7 +68,7 @@ def _set_bits(
 def _add_bits(
     bits: Array, start: Array, rows: Array, weights: Array, sums: Array, wins: Array
 ) -> None:
-    """Fill `wins` (sets, m²) from the arrays of `Votes`. `sums` (words · 64,) is room to work in."""
+    """Fill `wins` (sets, m²) from the arrays of `Votes`. `sums` has room for a row's bits."""
     n_words = bits.shape[1]
     for q in range(len(wins)):
         for pair in range(len(sums)):
