@@ -31,6 +31,7 @@ _PLACED = 0  # The set of labels in the first positions, as bits.
 _PREVIOUS = 1  # The state from which this one is reached most cheaply.
 _LAST = 2  # The label that is added on that way.
 _OPTIMAL = 3  # 1 if some cheapest complete order passes through this state.
+_AGAIN = 4  # 1 if this state is reached in more than one way.
 # The two layers of `pair_terms` and `sums`: a label's margin, and the cost of putting it first.
 _MARGIN = 0
 _LOSS = 1
@@ -100,7 +101,7 @@ def _search_tables(size: int) -> tuple[Array, ...]:
     """The scratch arrays of `_search`, for components of up to `size` labels."""
     n_sets = 2**size
     state_of_set = np.empty(n_sets, np.uint32)
-    links = np.empty((n_sets, 4), np.uint32)
+    links = np.empty((n_sets, 5), np.uint32)
     costs = np.empty(n_sets)
     sums = np.empty((n_sets, 2, size))
     pair_terms = np.empty((2, size, size))
@@ -145,12 +146,17 @@ def _begin(scores: Array, orders: Array, stretches: Array) -> None:
     """Order the labels by their (n, m) `scores`, highest first, and make each order a stretch."""
     n, m = orders.shape
     for k in range(n):
-        # An insertion sort.
+        # Counting the labels that are ahead of each one needs no branch, as a sort would. Every
+        # score must then have its place among the others, even if huge wins have overflowed.
         for label in range(m):
-            place = label
-            while place and scores[k, orders[k, place - 1]] < scores[k, label]:
-                orders[k, place] = orders[k, place - 1]
-                place -= 1
+            if np.isnan(scores[k, label]):
+                scores[k, label] = 0.0
+        for label in range(m):
+            score = scores[k, label]
+            place = 0
+            for other in range(m):
+                wins_a_tie = (scores[k, other] == score) & (other < label)
+                place += (scores[k, other] > score) | wins_a_tie
             orders[k, place] = label
         stretches[k, 0] = k
         stretches[k, 1] = 0
@@ -376,11 +382,14 @@ def _search(
                     n_states += 1
                     links[new, _PLACED] = grown
                     links[new, _OPTIMAL] = 0
+                    links[new, _AGAIN] = 0
                     for b in range(size):
                         sums[new, _MARGIN, b] = sums[state, _MARGIN, b] - pair_terms[_MARGIN, a, b]
                         sums[new, _LOSS, b] = sums[state, _LOSS, b] - pair_terms[_LOSS, a, b]
-                elif cost >= costs[new]:
-                    continue
+                else:
+                    links[new, _AGAIN] = 1
+                    if cost >= costs[new]:
+                        continue
                 costs[new] = cost
                 links[new, _PREVIOUS] = state
                 links[new, _LAST] = a
@@ -393,7 +402,13 @@ def _search(
             if not links[state, _OPTIMAL]:
                 continue
             placed = links[state, _PLACED]
-            for a in range(size):
+            # Most states are reached in only one way, and then no other label can have come last.
+            first_label = links[state, _LAST]
+            end_label = first_label + 1
+            if links[state, _AGAIN]:
+                first_label = 0
+                end_label = size
+            for a in range(first_label, end_label):
                 if not (placed >> a) & 1:
                     continue
                 without_a = placed ^ (1 << a)
