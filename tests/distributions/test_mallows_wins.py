@@ -18,4 +18,5 @@ def test_wins_are_the_same_to_the_last_bit(m):
     ranks[-1] = np.nan
     targets = check_targets(ranks)
     votes = Votes(np.array([0, 1, 1, 20, 80]), rng.integers(30, size=80), rng.random(80))
-    assert_array_equal(WinCounter(targets).wins(votes), targets.wins(votes))
+    added = rng.random((m, m))
+    assert_array_equal(WinCounter(targets).wins(votes, added), targets.wins(votes) + added)

@@ -12,9 +12,11 @@ from rankabstain._types import Array
 
 
 def pairwise_by_label(
-    marginals: Array, cells: Array, centers: Array, theta: Array, monotone: bool
+    marginals: Array, cells: Array, centers: Array, theta: Array, marks: Array, monotone: bool
 ) -> Array:
     """The (n, m, m) relation, from `marginals` (n, cells), `centers` (n, m) and θ (n,).
+
+    The disputed pairs, which `marks` (n, bytes) holds as bits, get 1/2.
 
     If the true marginals are `monotone`, these are made to grow with the gap, whatever rounding or
     sampling did to them. That makes every threshold transitive.
@@ -26,7 +28,7 @@ def pairwise_by_label(
     block_start = np.empty(m + 1, np.uint64)
     block_of_label = np.empty(m, np.uint64)
     room = between_blocks, block_at, block_start, block_of_label
-    _fill_pairwise(marginals, cells, centers, theta, monotone, out, *room)
+    _fill_pairwise(marginals, cells, centers, theta, marks, monotone, out, *room)
     return out
 
 
@@ -36,6 +38,7 @@ def _fill_pairwise(
     cells: Array,
     centers: Array,
     theta: Array,
+    marks: Array,
     monotone: bool,
     out: Array,
     between_blocks: Array,
@@ -98,6 +101,13 @@ def _fill_pairwise(
             for j in range(m):
                 out[row, i, j] = between_blocks[own_block, block_of_label[j]]
             out[row, i, i] = 0.0
+
+        for byte in range(marks.shape[1]):
+            if marks[row, byte]:
+                for bit in range(8):
+                    if marks[row, byte] & (128 >> bit):
+                        pair = 8 * byte + bit
+                        out[row, pair // m, pair % m] = 0.5
 
 
 @kernel

@@ -90,7 +90,7 @@ class Fitter:
         if not consensus:
             weights = np.zeros(len(targets))
         pooled = Votes.pooled(weights)
-        wins = self._counter.wins(pooled)[0]
+        wins = self._counter.wins(pooled, np.zeros((m, m)))[0]
         # Nothing reads the diagonal, on which a label would meet itself.
         self._prior_wins = (wins + 0.5) / (wins + wins.T + 1)
         if self._any_complete:
@@ -149,7 +149,8 @@ class Fitter:
             return _CenterFit(ranks, best.firm(), complete_weights[:, None], best.totals)
 
         other_priors = (prior * (1 - share))[:, None, None]
-        other_wins = self._wins(votes.restricted(~self._complete), other_priors)
+        other_wins = self._wins(votes.restricted(~self._complete), 0.0)
+        other_wins += other_priors * self._prior_wins
 
         def measured_on_all_rows(ranks: Array, firm: Array, positions: Array) -> _CenterFit:
             order = np.argsort(positions, axis=1)
@@ -169,11 +170,9 @@ class Fitter:
             field[takes_rival] = rival_field[takes_rival]
         return fit
 
-    def _wins(self, votes: Votes, prior: float | Array) -> Array:
+    def _wins(self, votes: Votes, prior: float) -> Array:
         """(sets, m, m): the weight of the real and imaginary rows in which i precedes j."""
-        wins = self._counter.wins(votes)
-        wins += prior * self._prior_wins
-        return wins
+        return self._counter.wins(votes, prior * self._prior_wins)
 
     def _complete_share(self, votes: Votes) -> Array:
         """(sets,): the share of complete rows. The imaginary rows are divided in the same way."""

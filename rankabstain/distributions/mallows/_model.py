@@ -165,11 +165,8 @@ class Mallows(Distribution):
         else:
             marginals = metric.marginals(metric.capped(theta))
         centers = self._arrays.centers[rows]
-        P = pairwise_by_label(marginals, metric.cells, centers, theta, metric.guaranteed)
         marks = self._arrays.marks[rows]
-        if np.count_nonzero(marks):
-            P[marked_pairs(marks, metric.m)] = 0.5
-        return P
+        return pairwise_by_label(marginals, metric.cells, centers, theta, marks, metric.guaranteed)
 
     def _positions(self, rows: slice) -> Array:
         metric = self._metric

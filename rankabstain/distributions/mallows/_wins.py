@@ -28,13 +28,19 @@ class WinCounter:
             self._bits = np.zeros((len(targets), math.ceil(targets.m**2 / _WORD)), np.uint64)
             _set_bits(*targets.chains, targets.m, self._bits)
 
-    def wins(self, votes: Votes) -> Array:
-        """(sets, m, m): the weight of the rows of each set in which i precedes j."""
+    def wins(self, votes: Votes, added: Array) -> Array:
+        """(sets, m, m): the weight of the rows of each set in which i precedes j.
+
+        Every set gets the (m, m) wins `added` too.
+        """
         if self._bits is None:
-            return self._targets.wins(votes)
+            wins = self._targets.wins(votes)
+            wins += added
+            return wins
         m = self._targets.m
         wins = np.empty((votes.n_sets, m * m))
-        _add_bits(self._bits, *votes, np.empty(self._bits.shape[1] * _WORD), wins)
+        sums = np.empty(self._bits.shape[1] * _WORD)
+        _add_bits(self._bits, *votes, added.ravel(), sums, wins)
         return wins.reshape(-1, m, m)
 
 
@@ -66,9 +72,12 @@ def _set_bits(
 
 @bare_kernel
 def _add_bits(
-    bits: Array, start: Array, rows: Array, weights: Array, sums: Array, wins: Array
+    bits: Array, start: Array, rows: Array, weights: Array, added: Array, sums: Array, wins: Array
 ) -> None:
-    """Fill `wins` (sets, m²) from the arrays of `Votes`. `sums` has room for a row's bits."""
+    """Fill `wins` (sets, m²) from the arrays of `Votes`, and from `added` (m²,).
+
+    `sums` is room to work in, with a number for each of a row's bits.
+    """
     n_words = bits.shape[1]
     for q in range(len(wins)):
         for pair in range(len(sums)):
@@ -81,9 +90,9 @@ def _add_bits(
                 if not pairs:
                     continue
                 for bit in range(_WORD):
-                    added = 0.0
+                    gain = 0.0
                     if pairs & (unsigned(1) << unsigned(bit)):
-                        added = weight
-                    sums[unsigned(word * _WORD + bit)] += added
+                        gain = weight
+                    sums[unsigned(word * _WORD + bit)] += gain
         for pair in range(wins.shape[1]):
-            wins[q, pair] = sums[pair]
+            wins[q, pair] = sums[pair] + added[pair]
