@@ -168,7 +168,7 @@ class Votes(NamedTuple):
     @classmethod
     def pooled(cls, weights: Array) -> Self:
         """One set of every row that has weight, for the (n,) weights of the rows."""
-        rows = np.flatnonzero(weights)
+        (rows,) = weights.nonzero()
         return cls(np.array([0, len(rows)]), rows, weights[rows])
 
     @property

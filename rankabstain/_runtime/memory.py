@@ -1,5 +1,6 @@
 """Allocate arrays, and refuse those that the machine cannot hold."""
 
+import ctypes
 import math
 import os
 from functools import cache
@@ -54,6 +55,8 @@ def aligned_zeros(*shape: int) -> Array:
     float_size = np.dtype(float).itemsize
     most_skipped = _CACHE_LINE // float_size - 1
     room = np.zeros(size + most_skipped)
-    bytes_to_next_line = -room.ctypes.data % _CACHE_LINE
+    # `room.ctypes.data` is the same number, but takes several times as long.
+    address = ctypes.addressof(ctypes.c_char.from_buffer(room))
+    bytes_to_next_line = -address % _CACHE_LINE
     skipped = bytes_to_next_line // float_size
     return room[skipped : skipped + size].reshape(shape)

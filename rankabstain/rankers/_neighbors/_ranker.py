@@ -167,10 +167,11 @@ class KNeighborsRanker(VotingRanker):
             partial(local_model, self.model, self.distance, self._ties, targets, weights),
             partial(Index, X, self.metric, self.metric_params),
         ]
-        n_jobs = self.n_jobs
         if len(targets) <= _ROWS_FOR_THREADS:
-            n_jobs = 1
-        self._local, self._index = thread_map(lambda build: build(), builders, n_jobs)
+            built = [build() for build in builders]
+        else:
+            built = thread_map(lambda build: build(), builders, self.n_jobs)
+        self._local, self._index = built
 
     def _tune(self, X: Features, targets: Targets, units: Array) -> tuple[int, float]:
         """The number of neighbours and the prior that best predict rows from the other units."""
