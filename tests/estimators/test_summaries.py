@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rankabstain._features.summaries import extremes, quantiles, tally
+from rankabstain._features.summaries import extremes, is_ordinary, quantiles, tally
 
 
 def nearest_quantiles(values, levels):
@@ -41,3 +41,20 @@ def test_inner_ends_pass_over_distinct_values():
     matrix = np.c_[[1, 1, 2, 3, 3, 4, 9, 9, np.nan], [5] * 8 + [6], [np.nan] * 9]
     found = quantiles(matrix, 2, 0.02)
     assert_array_equal([found.inner_low, found.inner_high], [[3, 6, np.nan], [3, 5, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        ([1, -2, 0, 0, 0], True),
+        ([1, 2, 6, 0.2], True),  # Half of the sizes are in the tails.
+        ([1, 6, 0.2, 0, 0], False),  # Most are, since a 0 has no size.
+        ([1, 2, -9.5], False),
+        ([1, 2, 0.05], False),
+        ([1, 2, np.nan], False),
+    ],
+)
+def test_a_matrix_is_ordinary_only_within_every_bound(column, expected):
+    matrix = np.c_[np.ones(len(column)), column]
+    center, limit, floor, large, small = np.outer([1, 10, 0.1, 5, 0.5], np.ones(2))
+    assert is_ordinary(matrix, center, limit, floor, large, small) == expected

@@ -8,6 +8,7 @@ from sklearn.base import clone
 import rankabstain as ra
 from rankabstain.rankers._neighbors._kdtree import KDTree
 from rankabstain.rankers._neighbors._scan import Scan
+from rankabstain.rankers._neighbors._search import distinct_rows
 from rankabstain.rankers._neighbors._search import Index
 
 X, Y, _ = ra.datasets.make_rankings(300, 3, 4, random_state=0)
@@ -127,3 +128,13 @@ def test_merging_equal_answers_changes_no_prediction(worst, monkeypatch):
     plain = clone(quick).fit(X, Y, weights)
     assert quick._local._repeats and not plain._local._repeats
     assert_allclose(quick.predict_pairwise(X[:300]), plain.predict_pairwise(X[:300]), atol=1e-9)
+
+
+@pytest.mark.parametrize("n_distinct", [1, 499, 500, 501, 600, 1000])
+def test_rows_are_merged_just_if_at_most_half_are_distinct(n_distinct):
+    X = np.c_[np.arange(1000) % n_distinct, np.ones(1000)]
+    distinct = distinct_rows(X)
+    assert (distinct is not None) == (n_distinct <= 500)
+    if distinct is not None:
+        first_rows, place_of_row = distinct
+        assert np.array_equal(X[first_rows][place_of_row], X)

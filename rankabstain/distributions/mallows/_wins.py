@@ -18,7 +18,7 @@ _WORD = 64
 
 
 class WinCounter:
-    """Gives the very numbers of `Targets.wins`, and for rankings of few labels does so faster."""
+    """Counts as `Targets.wins` does, to the last bit, but faster for rankings of few labels."""
 
     def __init__(self, targets: Targets) -> None:
         self._targets = targets
