@@ -4,7 +4,7 @@ Every fit and every prediction asks for these. With array operations they would 
 small fit itself, so each is one pass of a kernel.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -156,7 +156,7 @@ def _read_quantiles(columns: Array, skipped: int, tail: float, fields: Array) ->
         fields[3, j] = _distance_at(column, median, below, above, 0.5)
 
         # A plain 0 would have a type of its own, for which the walk would be compiled again.
-        first = np.int64(0)
+        first: Any = np.int64(0)
         last = filled - 1
         fields[4, j] = _inner_end(column, first, last, skipped)
         fields[5, j] = _inner_end(column, last, first, skipped)

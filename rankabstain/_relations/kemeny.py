@@ -97,7 +97,7 @@ def kemeny(wins: Array) -> Kemeny:
     return Kemeny(orders.view(np.int64), ranks, firm)
 
 
-def _search_tables(size: int) -> tuple[Array, ...]:
+def _search_tables(size: int) -> tuple[Array, Array, Array, Array, Array]:
     """The scratch arrays of `_search`, for components of up to `size` labels."""
     n_sets = 2**size
     state_of_set = np.empty(n_sets, np.uint32)
@@ -371,7 +371,7 @@ def _search(
                 n_listed += unsigned(not is_placed | is_hopeless)
 
             for entry in range(n_listed):
-                a = np.uint32(listed[entry])
+                a = np.uint32(listed[entry])  # type: ignore[assignment]
                 cost = costs[state] + sums[state, _LOSS, a]
                 grown = placed | (1 << a)
                 new = state_of_set[unsigned(grown)]

@@ -56,7 +56,7 @@ def aligned_zeros(*shape: int) -> Array:
     most_skipped = _CACHE_LINE // float_size - 1
     room = np.zeros(size + most_skipped)
     # `room.ctypes.data` is the same number, but takes several times as long.
-    address = ctypes.addressof(ctypes.c_char.from_buffer(room))
+    address = ctypes.addressof(ctypes.c_char.from_buffer(room.data))
     bytes_to_next_line = -address % _CACHE_LINE
     skipped = bytes_to_next_line // float_size
     return room[skipped : skipped + size].reshape(shape)

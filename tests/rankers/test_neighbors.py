@@ -8,8 +8,7 @@ from sklearn.base import clone
 import rankabstain as ra
 from rankabstain.rankers._neighbors._kdtree import KDTree
 from rankabstain.rankers._neighbors._scan import Scan
-from rankabstain.rankers._neighbors._search import distinct_rows
-from rankabstain.rankers._neighbors._search import Index
+from rankabstain.rankers._neighbors._search import Index, distinct_rows
 
 X, Y, _ = ra.datasets.make_rankings(300, 3, 4, random_state=0)
 
