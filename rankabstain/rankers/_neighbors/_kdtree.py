@@ -146,15 +146,14 @@ def _search(
     """
     n, d = X.shape
     k = squares.shape[1]
-    leaf_size = leaves.shape[2]
     one = unsigned(1)
     # A stack of the nodes that are yet to be visited. Each has a bound, which is the squared
     # distance from the query to the node's box, and each feature's share of that bound.
     nodes = np.empty(_MOST_LEVELS, np.int64)
     bounds = np.empty(_MOST_LEVELS)
     shares = np.empty((_MOST_LEVELS, d))
-    leaf_squares = np.empty(leaf_size)
-    candidates = np.empty(leaf_size, np.uint64)
+    leaf_squares = np.empty(_LEAF_SIZE)
+    candidates = np.empty(_LEAF_SIZE, np.uint64)
     # The nearest points so far, the farthest of them first. No point passes the entry at the end.
     n_slots = (k + _VECTOR - 1) // _VECTOR * _VECTOR
     best_squares = np.empty(n_slots + 1)
@@ -190,8 +189,6 @@ def _search(
 
                 # Measure all points of the leaf.
                 leaf = unsigned(-1 - axis[node])
-                for p in range(leaf_size):
-                    leaf_squares[p] = 0.0
                 for step in range(d // _FEATURES_PER_PASS):
                     f1 = unsigned(_FEATURES_PER_PASS * step)
                     f2 = f1 + one
@@ -199,21 +196,24 @@ def _search(
                     x1 = X[q, f1]
                     x2 = X[q, f2]
                     x3 = X[q, f3]
-                    for p in range(leaf_size):
+                    for p in range(_LEAF_SIZE):
                         gap1 = leaves[leaf, f1, p] - x1
                         gap2 = leaves[leaf, f2, p] - x2
                         gap3 = leaves[leaf, f3, p] - x3
-                        leaf_squares[p] += gap1 * gap1 + gap2 * gap2 + gap3 * gap3
+                        so_far = 0.0
+                        if step:
+                            so_far = leaf_squares[p]
+                        leaf_squares[p] = so_far + (gap1 * gap1 + gap2 * gap2 + gap3 * gap3)
 
                 # Most leaves hold no nearer point, and counting tells so with vector instructions.
                 n_candidates = 0
-                for p in range(leaf_size):
+                for p in range(_LEAF_SIZE):
                     n_candidates += leaf_squares[p] < kth_square
                 if n_candidates:
                     # Every point is written, but the list grows only by the near ones. That spares
                     # a branch which the processor could not predict.
                     n_listed = unsigned(0)
-                    for p in range(leaf_size):
+                    for p in range(_LEAF_SIZE):
                         candidates[n_listed] = p
                         n_listed += unsigned(leaf_squares[p] < kth_square)
                     for c in range(n_candidates):
