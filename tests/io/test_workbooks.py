@@ -139,6 +139,22 @@ def test_an_error_cell_of_an_open_document(cell, message):
         read_rankings("t.ods")
 
 
+def test_the_old_excel_format_shows_its_merged_cells_gaps_and_errors():
+    # On the first sheet A2:A3 is merged and C3 is empty. On the second, C2 is an error.
+    path = Path(__file__).with_name("merged_and_error.xls")
+    data = read_rankings(path, sheet="Ranks")
+    assert data.X.site.tolist() == ["N", "N"]
+    assert data.Y.isna().to_numpy().tolist() == [[False, False], [False, True]]
+    with pytest.raises(ValueError, match="line 2, column 'L2': '#DIV/0!' is not a number"):
+        read_rankings(path, sheet="Error")
+
+
+def test_a_calamine_that_is_too_old_is_named(monkeypatch):
+    monkeypatch.delattr("python_calamine.CellError")
+    with pytest.raises(ImportError, match="--upgrade python-calamine"):
+        read(book(HEAD, [1, 1, 2]))
+
+
 def test_a_merged_value_fills_its_range_but_a_title_stays_a_title():
     made = book(["Trial"], ["site", "L1", "L2", "L3"], ["N", 1, None, 2], [None, 2, 1, 3])
     for cells in ("A1:D1", "A3:A4", "B3:C3"):

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 from rankabstain.io._formats.blt import MOST_TITLES
-from rankabstain.io._formats.workbook_xml import Patched, with_errors_as_text
-from rankabstain.io._source import FilePath, as_text, fault, listing, warn
+from rankabstain.io._formats.workbook_xml import Patched, Range, with_errors_as_text
+from rankabstain.io._source import FilePath, as_text, fault, listing
 from rankabstain.io._table.cells import is_number
 from rankabstain.io._table.columns import sheet_of
 from rankabstain.io._table.grid import Grid
@@ -30,24 +30,23 @@ _HEAD_ROWS = 200
 class _Worksheet:
     """A sheet from calamine. Only the one that is chosen becomes text as a whole."""
 
-    def __init__(self, sheet: Any) -> None:
+    def __init__(self, sheet: Any, merged: list[Range]) -> None:
         self._sheet = sheet
         self.name: str = sheet.name
-        self.merged: list[Any] = sheet.merged_cell_ranges or []
+        self.merged = merged
         first_filled_row, _ = sheet.start
         self.head = Grid.of_lists(self.rows(first_filled_row + _HEAD_ROWS))
 
     def rows(self, count: int | None = None) -> list[list[str]]:
         """The cells of the first rows as text, or of all rows."""
-        rows = self._sheet.to_python(skip_empty_area=False, nrows=count)
+        rows = self._sheet.to_python(skip_empty_area=False, nrows=count, preserve_errors=True)
         return [list(map(as_text, row)) for row in rows]
 
 
 class Book(NamedTuple):
-    """The sheets that may be meant, and whether their error cells can be told from empty ones."""
+    """The sheets that may be meant."""
 
     worksheets: list[_Worksheet]
-    errors_show: bool
 
     def text_below_two_numbers(self) -> str:
         """The only sheet as lines of text, if it begins as BLT does. Otherwise nothing."""
@@ -92,21 +91,25 @@ def read_workbook(path: FilePath, book: Book, hints: Hints) -> Sheet:
     sheet.notes.insert(0, f"sheet {worksheet.name!r}")
     if n_merged:
         sheet.note(f"merged cells were filled with their value: {n_merged}")
-    if not book.errors_show and any("" in cells.distinct for cells in sheet.cells.values()):
-        text = "in this format a cell with an error, such as #DIV/0!, reads as empty. "
-        warn(path, text + "Save the workbook as .xlsx to have its empty cells checked.")
     return sheet
 
 
 def open_workbook(path: FilePath, content: bytes, name: str | None) -> Book:
     """The sheet of this name or else the visible ones, as far as they have data."""
     try:
-        from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+        # Versions that are too old lack CellError.
+        from python_calamine import (
+            CalamineError,
+            CalamineWorkbook,
+            CellError,  # noqa: F401
+            SheetTypeEnum,
+            SheetVisibleEnum,
+        )
     except ImportError:
-        message = f"{path}: reading a workbook needs `pip install python-calamine`."
+        message = f"{path}: reading a workbook needs `pip install --upgrade python-calamine`."
         raise ImportError(message) from None
     try:
-        patched = Patched(content, errors_show=False, refusals={})
+        patched = Patched(content, refusals={})
         if content.startswith(_ZIP):
             patched = with_errors_as_text(path, content)
         book = CalamineWorkbook.from_filelike(BytesIO(patched.content))
@@ -115,9 +118,16 @@ def open_workbook(path: FilePath, content: bytes, name: str | None) -> Book:
         titles = [s.name for s in with_cells if s.visible == SheetVisibleEnum.Visible]
         if name is not None:
             titles = [s.name for s in with_cells if s.name.casefold() == str(name).casefold()]
-        loaded = [
-            _Worksheet(sheet) for sheet in map(book.get_sheet_by_name, titles) if sheet.height
-        ]
+        loaded = []
+        for title in titles:
+            if patched.merged is None:
+                cells = book.get_sheet_by_name(title, load_merged_cells=True)
+                merged = cells.merged_cell_ranges
+            else:
+                cells = book.get_sheet_by_name(title, load_merged_cells=False)
+                merged = patched.merged.get(title, [])
+            if cells.height:
+                loaded.append(_Worksheet(cells, merged))
     except (CalamineError, *_ARCHIVE_ERRORS) as error:
         cause = f"this is not a workbook that can be read ({error}). "
         raise fault(path, cause + "If it is an archive, unpack it.") from None
@@ -129,7 +139,7 @@ def open_workbook(path: FilePath, content: bytes, name: str | None) -> Book:
             raise patched.refusals[first_cell]
     if not worksheets:
         raise _which_sheet(path, [s.name for s in with_cells])
-    return Book(worksheets, patched.errors_show)
+    return Book(worksheets)
 
 
 def _the_one_meant(path: FilePath, worksheets: list[_Worksheet], hints: Hints) -> _Worksheet:
@@ -158,7 +168,9 @@ def _which_sheet(path: FilePath, names: list[str]) -> ValueError:
     return fault(path, f"the option `sheet` must name a sheet with data, among {listing(names)}.")
 
 
-def _fill_merged(rows: list[list[str]], ranges: list[Any], first_row: int, header_end: int) -> int:
+def _fill_merged(
+    rows: list[list[str]], ranges: list[Range], first_row: int, header_end: int
+) -> int:
     """Copy each merged cell's value to its whole range, from `first_row` on. Returns how many.
 
     The rows before `header_end` hold no data.

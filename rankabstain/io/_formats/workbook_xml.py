@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
@@ -36,16 +36,20 @@ _ONE_CELL = (
 )
 
 
+# The row and column of a range's first cell and of its last, counted from 0.
+Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
+
+
 class Patched(NamedTuple):
-    """A workbook for calamine, and whether it is of a kind whose error cells can be found.
+    """A workbook for calamine, and what calamine cannot tell of it.
 
     A sheet that is too large matters only if it is read. So it is replaced by one cell, whose text
-    is the key of its error in `refusals`.
+    is the key of its error in `refusals`. An .ods file has each sheet's `merged` ranges here.
     """
 
     content: bytes
-    errors_show: bool
     refusals: dict[str, ValueError]
+    merged: dict[str, list[Range]] | None = None
 
 
 @dataclass(slots=True)
@@ -312,9 +316,11 @@ def with_errors_as_text(path: FilePath, content: bytes) -> Patched:
 
     patched = dict(members)
     refusals: dict[str, ValueError] = {}
+    merged = None
     for name, member in members.items():
         if name == "content.xml":
             patched[name] = _open_document(member)
+            merged = {}
         elif roots[name] == "worksheet":
             patched[name] = _excel_sheet(path, member, never_computed, refusals)
     if patched != members:
@@ -323,5 +329,4 @@ def with_errors_as_text(path: FilePath, content: bytes) -> Patched:
             for name, member in patched.items():
                 rewritten.writestr(name, member)
         content = packed.getvalue()
-    is_binary = "xl/workbook.bin" in members
-    return Patched(content, not is_binary, refusals)
+    return Patched(content, refusals, merged)
