@@ -114,6 +114,31 @@ def test_the_extent_and_broken_xml_are_found_by_the_parser():
         with_cell('<c r="B3"><v>1</c>')
 
 
+def ods_cell(value, **counts):
+    """A cell as XML. A value that is XML already stays as it is."""
+    if str(value).startswith("<"):
+        return value
+    attributes = [f'table:number-{key.replace("_", "-")}="{n}"' for key, n in counts.items()]
+    if isinstance(value, str):
+        attributes.append('office:value-type="string"')
+    else:
+        attributes.append(f'office:value-type="float" office:value="{value}"')
+    return f"<table:table-cell {' '.join(attributes)}><text:p>{value}</text:p></table:table-cell>"
+
+
+def ods_row(*values, repeated=1):
+    cells = "".join(map(ods_cell, values))
+    return f'<table:table-row table:number-rows-repeated="{repeated}">{cells}</table:table-row>'
+
+
+def read_ods(rows):
+    with zipfile.ZipFile("t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<a><table:table table:name="s">{rows}</table:table></a>')
+    return read_rankings("t.ods")
+
+
 @pytest.mark.parametrize(
     ("cell", "message"),
     [
@@ -122,21 +147,35 @@ def test_the_extent_and_broken_xml_are_found_by_the_parser():
     ],
 )
 def test_an_error_cell_of_an_open_document(cell, message):
-    def row(*cells):
-        tagged = (
-            f"<table:table-cell {a}><text:p>{t}</text:p></table:table-cell>" for a, t in cells
-        )
-        return f"<table:table-row>{''.join(tagged)}</table:table-row>"
-
-    text, one = 'office:value-type="string"', 'office:value-type="float" office:value="1"'
-    rows = row((text, "L1"), (text, "L2")) + row((one, 1), ("", ""))
-    rows = rows.replace("><text:p></text:p></", cell)
-    with zipfile.ZipFile("t.ods", "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr("content.xml", f'<a><table:table table:name="s">{rows}</table:table></a>')
+    error = f"<table:table-cell {cell}table:table-cell>"
     with pytest.raises(ValueError, match=f"line 2, column 'L2': .*{message}"):
-        read_rankings("t.ods")
+        read_ods(ods_row("L1", "L2") + ods_row(1, error))
+
+
+def test_merged_cells_of_an_open_document_fill_their_range():
+    covered = "<table:covered-table-cell/>"
+    rows = [
+        ods_row("<table:table-cell/>", repeated=3),
+        ods_row("site", "L1", "L2", "L3"),
+        # pandas writes 0 for a span of one column.
+        ods_row(ods_cell("N", rows_spanned=2, columns_spanned=0), 1, 2, 3),
+        ods_row(covered, 3, 2, 1),
+        ods_row("S", 1, ods_cell(2, columns_spanned=2), covered, repeated=2),
+        ods_row("W", ods_cell(1, columns_repeated=2, rows_spanned=2), 2),
+        ods_row("E", covered * 2, 3),
+    ]
+    data = read_ods("".join(rows))
+    assert data.X.site.tolist() == list("NNSSWE")
+    expected = [[1, 2, 3], [3, 2, 1], [1, 2, 2], [1, 2, 2], [1, 1, 2], [1, 1, 3]]
+    assert data.Y.to_numpy().tolist() == expected
+
+
+def test_damaged_spans_of_an_open_document_are_refused():
+    head = ods_row("L1", "L2")
+    with pytest.raises(ValueError, match="number of rows-spanned is no number"):
+        read_ods(head + ods_row(ods_cell(1, rows_spanned="x"), 2))
+    with pytest.raises(ValueError, match="with its merged cells, it holds"):
+        read_ods(head + ods_row(ods_cell(1, columns_spanned=2), repeated=10**8))
 
 
 def test_the_old_excel_format_shows_its_merged_cells_gaps_and_errors():

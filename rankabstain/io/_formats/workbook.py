@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 from rankabstain.io._formats.blt import MOST_TITLES
-from rankabstain.io._formats.workbook_xml import Patched, Range, with_errors_as_text
+from rankabstain.io._formats.ods_merges import Range
+from rankabstain.io._formats.workbook_xml import Patched, with_errors_as_text
 from rankabstain.io._source import FilePath, as_text, fault, listing
 from rankabstain.io._table.cells import is_number
 from rankabstain.io._table.columns import sheet_of

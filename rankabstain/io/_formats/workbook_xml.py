@@ -14,11 +14,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
 from rankabstain._data.cells import NUMBER, UNCOMPUTED
+from rankabstain.io._formats.ods_merges import Range, merged_ranges
 from rankabstain.io._source import FilePath, check_size
 
 # What calamine holds for each cell of the rectangle around a sheet's values.
@@ -34,10 +35,6 @@ _LONGEST_ADDRESS = 15
 _ONE_CELL = (
     '<worksheet><sheetData><row r="1"><c r="A1" t="str"><v>{}</v></c></row></sheetData></worksheet>'
 )
-
-
-# The row and column of a range's first cell and of its last, counted from 0.
-Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
 
 
 class Patched(NamedTuple):
@@ -320,7 +317,7 @@ def with_errors_as_text(path: FilePath, content: bytes) -> Patched:
     for name, member in members.items():
         if name == "content.xml":
             patched[name] = _open_document(member)
-            merged = {}
+            merged = merged_ranges(path, patched[name])
         elif roots[name] == "worksheet":
             patched[name] = _excel_sheet(path, member, never_computed, refusals)
     if patched != members:
