@@ -205,7 +205,9 @@ def test_an_instance_has_one_weight_and_one_group(role, spelling):
         read("id,label,score,w\nx,a,1,1\nx,b,2,5\n", long="id,label,score", **{role: spelling})
 
 
-def test_a_given_encoding_is_obeyed_and_lost_characters_are_refused():
+def test_a_given_encoding_is_obeyed_and_lost_characters_are_refused(monkeypatch):
+    # Otherwise the result would depend on whether a package that guesses encodings is installed.
+    monkeypatch.setattr("bs4.dammit.chardet_module", None)
     polish = "town,L1,L2\nŁódź,1,2\n"
     assert read(polish.encode("cp1250"), encoding="cp1250").X.town[0] == "Łódź"
     with pytest.raises(ValueError, match="line 2: this is not utf-8"):
