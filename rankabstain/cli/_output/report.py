@@ -28,7 +28,7 @@ from rankabstain.rankings import to_orders, to_preferences
 _MEASURES = {
     "tau_x": "Agreement of the ranking, with its ties, with the truth, from -1 to 1.",
     "tau": "Agreement of the complete ranking with the truth, from -1 to 1.",
-    "area": "The mean height of the curve below.",
+    "area": "The mean height of the curve of correctness against completeness.",
     "brier": "Squared error of the pairwise probabilities. Lower is better; a coin gets 0.25.",
     "calibration_error": "The mean gap between probability and outcome. Lower is better.",
     "gamma": "(right - wrong) / (right + wrong) among the pairs asserted at the threshold.",
