@@ -7,7 +7,13 @@ from rankabstain.io._formats.arff import is_arff, read_arff
 from rankabstain.io._formats.blt import is_blt
 from rankabstain.io._formats.delimited import read_delimited
 from rankabstain.io._formats.records import is_json, is_parquet, read_json, read_parquet
-from rankabstain.io._formats.workbook import Book, is_workbook, open_workbook, read_workbook
+from rankabstain.io._formats.workbook import (
+    Worksheet,
+    is_workbook,
+    open_workbook,
+    read_workbook,
+    text_below_two_numbers,
+)
 from rankabstain.io._source import MOST_CHARACTERS, FilePath, decode, fault, read_bytes
 from rankabstain.io._table.cells import TypedCells
 from rankabstain.io._table.header import Hints
@@ -53,7 +59,7 @@ class File:
         return self._text_and_encoding[0]
 
     @cached_property
-    def _book(self) -> Book:
+    def _worksheets(self) -> list[Worksheet]:
         return open_workbook(self.path, self._content, self._sheet_name)
 
     @property
@@ -64,7 +70,7 @@ class File:
             return None
         text = self.text
         if is_workbook(self._content):
-            text = self._book.text_below_two_numbers()
+            text = text_below_two_numbers(self._worksheets)
         if is_blt(self.path, text):
             return text
         return None
@@ -112,7 +118,7 @@ class File:
             if self._decimal == ",":
                 cause = "`decimal` cannot be ',' in a workbook; store its text cells as numbers."
                 raise fault(self.path, cause)
-            sheet = read_workbook(self.path, self._book, hints)
+            sheet = read_workbook(self.path, self._worksheets, hints)
         else:
             sheet = read_delimited(self.path, self.text, self._delimiter, hints)
         sheet.decimal = self._decimal

@@ -4,7 +4,7 @@ import re
 import zipfile
 import zlib
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import Any
 from xml.parsers.expat import ExpatError
 
 from rankabstain.io._formats.blt import MOST_TITLES
@@ -28,7 +28,7 @@ _EXPLANATION = re.compile(r"read.?me|notes?|about|info|instructions|legend|codeb
 _HEAD_ROWS = 200
 
 
-class _Worksheet:
+class Worksheet:
     """A sheet from calamine. Only the one that is chosen becomes text as a whole."""
 
     def __init__(self, sheet: Any, merged: list[Range]) -> None:
@@ -44,25 +44,20 @@ class _Worksheet:
         return [list(map(as_text, row)) for row in rows]
 
 
-class Book(NamedTuple):
-    """The sheets that may be meant."""
-
-    worksheets: list[_Worksheet]
-
-    def text_below_two_numbers(self) -> str:
-        """The only sheet as lines of text, if it begins as BLT does. Otherwise nothing."""
-        if len(self.worksheets) > 1:
-            return ""
-        for row in self.worksheets[0].head.head(MOST_TITLES + 1):
-            cells = list(filter(None, row))
-            if re.fullmatch(r"\d+ \d+", " ".join(cells)):
-                # A spreadsheet may hold each line in a single cell.
-                delimiter = "\t" if len(cells) == 2 else " "
-                return "\n".join(delimiter.join(row) for row in self.worksheets[0].rows())
-            # A title has only one cell.
-            if len(cells) > 1:
-                break
+def text_below_two_numbers(worksheets: list[Worksheet]) -> str:
+    """The only sheet as lines of text, if it begins as BLT does. Otherwise nothing."""
+    if len(worksheets) > 1:
         return ""
+    for row in worksheets[0].head.head(MOST_TITLES + 1):
+        cells = list(filter(None, row))
+        if re.fullmatch(r"\d+ \d+", " ".join(cells)):
+            # A spreadsheet may hold each line in a single cell.
+            delimiter = "\t" if len(cells) == 2 else " "
+            return "\n".join(delimiter.join(row) for row in worksheets[0].rows())
+        # A title has only one cell.
+        if len(cells) > 1:
+            break
+    return ""
 
 
 def is_workbook(content: bytes) -> bool:
@@ -70,9 +65,9 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith((_ZIP, _XLS))
 
 
-def read_workbook(path: FilePath, book: Book, hints: Hints) -> Sheet:
+def read_workbook(path: FilePath, worksheets: list[Worksheet], hints: Hints) -> Sheet:
     """The table on the one worksheet that can be meant."""
-    worksheet = _the_one_meant(path, book.worksheets, hints)
+    worksheet = _the_one_meant(path, worksheets, hints)
     # The header is found first, since a title that fills its merged range would look like one.
     rows = worksheet.rows()
     grid = Grid.of_lists(rows)
@@ -95,7 +90,7 @@ def read_workbook(path: FilePath, book: Book, hints: Hints) -> Sheet:
     return sheet
 
 
-def open_workbook(path: FilePath, content: bytes, name: str | None) -> Book:
+def open_workbook(path: FilePath, content: bytes, name: str | None) -> list[Worksheet]:
     """The sheet of this name or else the visible ones, as far as they have data."""
     try:
         # Versions that are too old lack CellError.
@@ -128,7 +123,7 @@ def open_workbook(path: FilePath, content: bytes, name: str | None) -> Book:
                 cells = book.get_sheet_by_name(title, load_merged_cells=False)
                 merged = patched.merged.get(title, [])
             if cells.height:
-                loaded.append(_Worksheet(cells, merged))
+                loaded.append(Worksheet(cells, merged))
     except (CalamineError, *_ARCHIVE_ERRORS) as error:
         cause = f"this is not a workbook that can be read ({error}). "
         raise fault(path, cause + "If it is an archive, unpack it.") from None
@@ -140,10 +135,10 @@ def open_workbook(path: FilePath, content: bytes, name: str | None) -> Book:
             raise patched.refusals[first_cell]
     if not worksheets:
         raise _which_sheet(path, [s.name for s in with_cells])
-    return Book(worksheets)
+    return worksheets
 
 
-def _the_one_meant(path: FilePath, worksheets: list[_Worksheet], hints: Hints) -> _Worksheet:
+def _the_one_meant(path: FilePath, worksheets: list[Worksheet], hints: Hints) -> Worksheet:
     """The sheet that has the most of the named columns, and does not just explain the others."""
     if len(worksheets) == 1:
         return worksheets[0]
@@ -157,7 +152,7 @@ def _the_one_meant(path: FilePath, worksheets: list[_Worksheet], hints: Hints) -
     return candidates[0]
 
 
-def _only_explains(worksheet: _Worksheet) -> bool:
+def _only_explains(worksheet: Worksheet) -> bool:
     """Whether the sheet has a name such as "Read me", and neither a number nor an order."""
     if not _EXPLANATION.fullmatch(worksheet.name.strip()):
         return False
