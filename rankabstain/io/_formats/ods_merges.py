@@ -9,7 +9,10 @@ from rankabstain.io._source import FilePath, check_size
 # The row and column of a range's first cell and of its last, counted from 0.
 Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
 
+# About what Python needs to hold one range.
 _BYTES_PER_RANGE = 200
+# A count is cut to this many digits, so that a damaged one cannot become an enormous number.
+_LONGEST_COUNT = 9
 
 
 def _count(attributes: dict[str, str], name: str) -> int:
@@ -17,12 +20,15 @@ def _count(attributes: dict[str, str], name: str) -> int:
     text = attributes.get(f"table:number-{name}", "1").strip()
     if not text.isdecimal():
         raise expat.ExpatError(f"its number of {name} is no number")
-    # No sheet is larger than this, and a damaged count should not become an enormous number.
-    return max(int(text[:9]), 1)
+    return max(int(text[:_LONGEST_COUNT]), 1)
 
 
 class _Cursor:
-    """Follows the rows and cells, which have no addresses. Equal ones are stored only once."""
+    """Works out where each cell stands, since the file gives no addresses.
+
+    The file holds a run of equal rows or cells once, with a count. So the current element stands
+    for a range of rows and a range of columns.
+    """
 
     def __init__(self, path: FilePath) -> None:
         self.merged: dict[str, list[Range]] = {}
@@ -46,7 +52,9 @@ class _Cursor:
             self._columns = range(left, left + _count(attributes, "columns-repeated"))
             # An empty range has nothing to fill in, and may be repeated to the end of the sheet.
             if "office:value-type" in attributes:
-                self._add(_count(attributes, "rows-spanned"), _count(attributes, "columns-spanned"))
+                height = _count(attributes, "rows-spanned")
+                width = _count(attributes, "columns-spanned")
+                self._add(height, width)
 
     def _add(self, height: int, width: int) -> None:
         """Record a range of this size at each place where the current cell stands."""

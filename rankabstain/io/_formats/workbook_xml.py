@@ -1,7 +1,8 @@
 """What calamine would pass over in a zipped workbook: its size, error cells and bare formulas.
 
-calamine gives an empty cell for those. So they are turned into text beforehand, as a spreadsheet
-does when it saves CSV.
+calamine gives an empty cell for a formula without a value, and for an error in an .ods file. So
+all errors and such formulas are turned into text beforehand, as a spreadsheet does when it saves
+CSV.
 
 In Excel's XML a cell is an element ``c``. Its attribute ``r`` is its address and ``t`` its type:
 "n" for a number, "str" for text and "e" for an error. Its children are the stored value ``v``, a
