@@ -12,7 +12,8 @@ import pandas as pd
 from rankabstain._data.matches import Matches
 from rankabstain._data.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._data.tables import as_pandas, factorized, shaped_like
-from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks
 from rankabstain._data.validation import (
     RowError,
     as_floats,

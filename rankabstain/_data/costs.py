@@ -6,13 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from rankabstain._data.tables import as_pandas, names_of
-from rankabstain._data.targets import (
-    Ranks,
-    Targets,
-    are_matches,
-    require_rows_and_labels,
-    require_target,
-)
+from rankabstain._data.target_checks import are_matches, require_rows_and_labels, require_target
+from rankabstain._data.targets import Ranks, Targets
 from rankabstain._data.validation import LARGEST_FEATURE, as_floats, check_labels, require
 from rankabstain._types import Array, Table
 

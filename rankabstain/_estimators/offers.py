@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from rankabstain._data.selection import selected
-from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_same_rows
 from rankabstain._estimators.door import new_rows
 from rankabstain._estimators.unwrap import final_step, reads_attributes, unwrap

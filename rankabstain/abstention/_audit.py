@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankabstain import thresholding
 from rankabstain._data.segments import check_segments
 from rankabstain._data.tables import as_pandas
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain._data.validation import check_number, warn_if_reordered
 from rankabstain._estimators.offers import among_offered
 from rankabstain._estimators.sample import Sample

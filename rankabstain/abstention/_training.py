@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets
 from rankabstain._data.validation import draw_seed, generator, warn_if_reordered
 from rankabstain._estimators.door import training_ranges, training_table
 from rankabstain._estimators.folds import split

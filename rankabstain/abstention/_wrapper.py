@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain._data.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain._estimators.base import if_distribution
 from rankabstain._estimators.door import expect_columns, new_rows, warn_of_new_rows

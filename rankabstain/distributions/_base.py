@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._data.tables import as_pandas, names_of
-from rankabstain._data.targets import Targets, check_targets, positions_of
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets, positions_of
 from rankabstain._data.validation import (
     as_floats,
     check_count,

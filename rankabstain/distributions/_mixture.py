@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from rankabstain._data.targets import Ranks, Targets, check_targets, positions_of
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks, Targets, positions_of
 from rankabstain._data.validation import as_floats, check_count, generator, require
 from rankabstain._permutations import DistanceFunction, all_permutations
 from rankabstain._record import Fields, Record, whole

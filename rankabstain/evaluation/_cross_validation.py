@@ -13,7 +13,8 @@ from rankabstain import rankers as all_rankers
 from rankabstain._data.cost_evidence import warn_of_weak_evidence, weigh
 from rankabstain._data.costs import check_costs
 from rankabstain._data.tables import count_rows
-from rankabstain._data.targets import Ranks, Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks, Targets
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     check_choice,

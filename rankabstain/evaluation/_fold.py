@@ -12,7 +12,8 @@ from rankabstain._data.cost_evidence import weigh
 from rankabstain._data.costs import check_costs
 from rankabstain._data.selection import selected
 from rankabstain._data.tables import take_rows
-from rankabstain._data.targets import Ranks, Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks, Targets
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import alignment
 from rankabstain._estimators.folds import unit_codes

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain._estimators.routing import seeded
 from rankabstain._features.attributes import attribute_columns
 from rankabstain._runtime.progress import reported

@@ -9,7 +9,8 @@ from sklearn.inspection import permutation_importance
 from rankabstain._data.costs import check_costs
 from rankabstain._data.selection import selected
 from rankabstain._data.tables import take_rows
-from rankabstain._data.targets import Targets, as_signs, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets, as_signs
 from rankabstain._features.call import Call
 from rankabstain._runtime.kernels import chunks
 from rankabstain._runtime.progress import Task

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.io._data import RankingData
 from rankabstain.io._layouts.instances import open_features
 from rankabstain.io._options import Roles

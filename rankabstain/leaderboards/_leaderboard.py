@@ -10,7 +10,8 @@ import pandas as pd
 from rankabstain._catalog import TIES, WEIGHTS
 from rankabstain._data.matches import Chances, MatchTargets
 from rankabstain._data.segments import check_segments
-from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets
 from rankabstain._data.validation import (
     check_choice,
     check_number,

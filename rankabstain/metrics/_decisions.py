@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 
 from rankabstain._data.tables import names_of
-from rankabstain._data.targets import check_targets, positions_of
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import positions_of
 from rankabstain._data.validation import (
     alignment,
     as_floats,

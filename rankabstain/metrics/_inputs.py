@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets
 from rankabstain._data.validation import check_same_rows, check_weights, warn_if_reordered
 from rankabstain._relations.batches import Relations, check_relations
 from rankabstain._types import Array, Column, Table

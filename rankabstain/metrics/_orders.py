@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from rankabstain._data.targets import Targets, as_signs, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets, as_signs
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     check_choice,

@@ -7,7 +7,8 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rankabstain._data.selection import Selection
-from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import (
     check_choice,

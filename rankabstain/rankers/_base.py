@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rankabstain import thresholding
-from rankabstain._data.targets import Ranks, Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks, Targets
 from rankabstain._data.ties import Ties
 from rankabstain._data.validation import check_number, warn_if_reordered
 from rankabstain._estimators.base import Estimator, if_distribution

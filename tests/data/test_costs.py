@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rankabstain._data.costs import Costs, check_costs
-from rankabstain._data.targets import Ranks, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Ranks
 from rankabstain._data.validation import Unnamed
 from rankabstain.rankings import from_matches, from_preferences
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankabstain as ra
 from rankabstain._data.chains import Votes
 from rankabstain._data.preferences import Preferences
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.rankings import from_preferences
 from tests import oracles
 

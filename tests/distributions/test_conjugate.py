@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import rankabstain as ra
 from rankabstain._data.chains import Votes
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.distributions.plackett_luce._fit import Fitter
 
 M = 45

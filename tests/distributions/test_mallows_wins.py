@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rankabstain._data.chains import Votes
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.distributions.mallows._wins import WinCounter
 
 

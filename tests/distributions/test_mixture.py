@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 import rankabstain as ra
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.distributions import _get_family
 from rankabstain.distributions._family import Mixed
 from tests import oracles

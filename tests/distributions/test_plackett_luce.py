@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 
 import rankabstain as ra
 from rankabstain._data.chains import Votes
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.distributions.plackett_luce._fit import Fitter
 from rankabstain.distributions.plackett_luce._likelihood import derivatives, row_losses
 from tests import oracles

@@ -4,7 +4,7 @@ import pytest
 
 import rankabstain as ra
 from experiments.importance import one_table
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.evaluation import _column_importance, _importance, _shuffling, cross_validate
 from rankabstain.evaluation._shuffling import Column, shuffled
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.io import _NoRankings, _rankings, read_rankings
 
 # Larger files, and a test's further ones, are mostly random copies of one kind.

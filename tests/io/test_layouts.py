@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rankabstain._catalog import LAYOUTS
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.io import read_rankings
 from tests.io.files import write
 

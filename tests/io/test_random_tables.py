@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.io import read_rankings
 from tests.io.files import write
 from tests.io.test_layouts import LABELS, stored

@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit
 from scipy.stats import rankdata
 
 import rankabstain as ra
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.distributions.plackett_luce._likelihood import pair_losses
 
 

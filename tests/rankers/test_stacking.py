@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rankabstain as ra
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.rankers._stacking._smooth import SmoothRanker
 
 X, Y, TRUTH = ra.datasets.make_rankings(300, 3, 4, random_state=0)

@@ -12,7 +12,7 @@ import pandas as pd
 from joblib import parallel_config
 
 from rankabstain._data.tables import take_rows
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain._estimators.unwrap import final_step
 from rankabstain._types import Array
 from rankabstain.abstention import Audit, audit

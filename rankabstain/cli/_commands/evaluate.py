@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rankabstain._catalog import learns_costs
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain._estimators.unwrap import reads_attributes
 from rankabstain._features.attributes import attribute_columns, on_offer
 from rankabstain._features.call import Call

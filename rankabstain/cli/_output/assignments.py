@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain.cli._output.results import Row, ending_of, table_bytes
 from rankabstain.distributions import Mixture
 from rankabstain.io import RankingData

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from rankabstain._data.targets import check_targets
+from rankabstain._data.target_checks import check_targets
 from rankabstain._drawing.order import FEW_LABELS
 from rankabstain._features.attributes import on_offer
 from rankabstain._features.call import Call

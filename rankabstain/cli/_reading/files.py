@@ -11,7 +11,8 @@ from rankabstain import io
 from rankabstain._catalog import LAYOUT_OPTIONS, LAYOUTS
 from rankabstain._data.costs import check_costs
 from rankabstain._data.matches import Matches
-from rankabstain._data.targets import Targets, check_targets
+from rankabstain._data.target_checks import check_targets
+from rankabstain._data.targets import Targets
 from rankabstain._data.ties import Ties
 from rankabstain._types import Table
 from rankabstain.cli._arguments.options import flag_of
