@@ -1,14 +1,18 @@
 """Conversions to and from the forms of target: ranks, pairwise preferences and matches."""
 
-import math
 from collections.abc import Hashable, Iterable
-from itertools import chain
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankabstain._data.label_lists import (
+    as_buckets,
+    label_columns,
+    numbered,
+    ranks_by_column,
+    sorted_if_possible,
+)
 from rankabstain._data.matches import Matches
 from rankabstain._data.preferences import Preferences, check_acyclic, ranks_of_pairs
 from rankabstain._data.tables import as_pandas, factorized, shaped_like
@@ -18,7 +22,6 @@ from rankabstain._data.validation import (
     RowError,
     as_floats,
     check_choice,
-    check_labels,
     check_number,
     check_same_rows,
     fill_mask,
@@ -39,9 +42,6 @@ __all__ = [
     "to_preferences",
     "to_scores",
 ]
-
-# Inside an order, an entry of one of these types holds several tied labels.
-_TIE_TYPES = set | frozenset | list | tuple | np.ndarray
 
 
 def from_orders(
@@ -75,12 +75,12 @@ def from_orders(
     table = as_pandas(orders)
     if isinstance(table, pd.DataFrame):
         table = table.to_numpy()
-    rows = [_as_buckets(order, k) for k, order in enumerate(table)]
-    column_of = _label_columns(rows, labels, "orders")
+    rows = [as_buckets(order, k) for k, order in enumerate(table)]
+    column_of = label_columns(rows, labels, "orders")
 
     ranks = allocate((len(rows), len(column_of)), float, "Ranks")
     for k, buckets in enumerate(rows):
-        rank_by_column = _rank_by_column(buckets, column_of, k)
+        rank_by_column = ranks_by_column(buckets, column_of, k)
         if unranked == "last":
             ranks[k] = len(rank_by_column) + 1
         else:
@@ -91,97 +91,6 @@ def from_orders(
     if isinstance(orders, pd.Series | pd.DataFrame):
         index = orders.index
     return pd.DataFrame(ranks, index=index, columns=list(column_of))
-
-
-def _as_buckets(order: Any, row: int) -> list[list[Hashable]]:
-    """A user's order as buckets of tied labels, best first. Errors name its `row`."""
-    if isinstance(order, str):
-        return _parse_order(order, row)
-    if not isinstance(order, Iterable) or isinstance(order, set | frozenset):
-        raise ValueError(f"orders: row {row} must be a sequence of labels, got {order!r}.")
-    buckets = []
-    for entry in order:
-        if isinstance(entry, _TIE_TYPES):
-            buckets.append(list(entry))
-        else:
-            buckets.append([entry])
-    return buckets
-
-
-def _parse_order(text: str, row: int) -> list[list[Hashable]]:
-    """The buckets of a text such as "a > b = c"."""
-    if not text.strip():
-        return []
-    buckets = []
-    for tie in text.split(">"):
-        bucket: list[Hashable] = [name.strip() for name in tie.split("=")]
-        if "" in bucket:
-            raise RowError("orders", row, f"has an empty label in {text!r}.")
-        buckets.append(bucket)
-    return buckets
-
-
-def _rank_by_column(
-    buckets: list[list[Hashable]], column_of: dict[Hashable, int], row: int
-) -> dict[int, int]:
-    """The rank of each label that an order lists: 1 more than the number of labels ahead of it."""
-    ranks: dict[int, int] = {}
-    for bucket in buckets:
-        rank = len(ranks) + 1
-        for label in bucket:
-            column = column_of[label]
-            if column in ranks:
-                raise RowError("orders", row, f"repeats the label {str(label)!r}.")
-            ranks[column] = rank
-    return ranks
-
-
-def _label_columns(
-    rows: list[list[Any]], labels: Iterable[Hashable] | None, name: str
-) -> dict[Hashable, int]:
-    """The column of each label: as in `labels`, or else sorted. No row may hold another label.
-
-    Each row is a list of buckets, or of (winner, loser) pairs. Errors call the rows `name`.
-    """
-    if labels is None:
-        every_mention = chain.from_iterable(chain.from_iterable(rows))
-        distinct = dict.fromkeys(every_mention)
-        labels = _sorted([label for label in distinct if not _is_padding(label)])
-    column_of = _numbered(list(labels))
-    for k, row in enumerate(rows):
-        for label in chain.from_iterable(row):
-            if label in column_of:
-                continue
-            if _is_padding(label):
-                raise ValueError(
-                    f"{name}: row {k} is padded with {label}. Leave unranked labels out: "
-                    "rows may differ in length."
-                )
-            raise RowError(name, k, f"has the unknown label {str(label)!r}.")
-    return column_of
-
-
-def _numbered(labels: list[Hashable]) -> dict[Hashable, int]:
-    """Each label's place in the list, which may not repeat any."""
-    return {label: j for j, label in enumerate(check_labels(labels, len(labels)))}
-
-
-def _sorted(labels: Iterable[Any]) -> list[Any]:
-    """Sorted if they can be compared, and else as they come."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return list(labels)
-
-
-def _is_padding(label: Any) -> bool:
-    """Whether this is what people fill a short row with: None, NA, NaN, or -1 and below."""
-    if label is None or label is pd.NA:
-        return True
-    if not isinstance(label, Real):
-        return False
-    number = float(label)
-    return math.isnan(number) or number <= -1
 
 
 def from_scores(
@@ -268,7 +177,7 @@ def from_preferences(
         for pair in row:
             if not isinstance(pair, list | tuple | np.ndarray) or len(pair) != 2:
                 raise ValueError(f"pairs_per_row: row {k} holds {pair!r}, not (winner, loser).")
-    column_of = _label_columns(rows, labels, "pairs_per_row")
+    column_of = label_columns(rows, labels, "pairs_per_row")
     names = tuple(column_of)
     pairs = allocate((len(rows), len(names), len(names)), bool, "Preferences")
     pairs[:] = False
@@ -321,9 +230,9 @@ def from_matches(
     require(valid, results, "outcome", "1 if first won, 0.5 for a draw or 0 if second won")
 
     if labels is None:
-        labels = _sorted(dict.fromkeys(first_names + second_names))
+        labels = sorted_if_possible(dict.fromkeys(first_names + second_names))
     names = list(labels)
-    column_of = _numbered(names)
+    column_of = numbered(names)
     first_columns = _side_columns(first_codes, first_names, column_of, "first")
     second_columns = _side_columns(second_codes, second_names, column_of, "second")
     against_itself = first_columns == second_columns
