@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rankabstain._data.matches import Matches
 from rankabstain._data.tables import as_pandas, names_of
-from rankabstain._data.target_checks import are_matches, require_rows_and_labels, require_target
+from rankabstain._data.target_checks import require_rows_and_labels, require_target
 from rankabstain._data.targets import Ranks, Targets
 from rankabstain._data.validation import LARGEST_FEATURE, as_floats, check_labels, require
 from rankabstain._types import Array, Table
@@ -56,7 +57,7 @@ def _parse(Y: Table | Targets, name: str) -> tuple[Array, Iterable[Hashable] | N
     if isinstance(Y, Targets):
         Y = Y.public()
     table = as_pandas(Y)
-    if not are_matches(table):
+    if not isinstance(table, Matches):
         values = as_floats(table, name)
         if values.ndim == 2:
             return values, names_of(table)

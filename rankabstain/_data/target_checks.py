@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankabstain._data.chains import Chains
+from rankabstain._data.matches import Matches
 from rankabstain._data.preferences import check_acyclic, ranks_of_pairs
 from rankabstain._data.tables import as_pandas, names_of
 from rankabstain._data.targets import Comparisons, Ranks, Targets
@@ -46,15 +47,10 @@ def require_rows_and_labels(values: Array, name: str) -> None:
         raise ValueError(f"{name} needs at least 1 row and 2 labels, got shape {values.shape}.")
 
 
-def are_matches(Y: object) -> bool:
-    """Whether Y is a `Matches`. That class cannot be imported here, since its file imports this."""
-    return hasattr(Y, "_as_targets")
-
-
 def _parse(Y: Any, name: str) -> Targets:
     """Find out which form a user's Y has, and check it."""
     # Matches come first, since spelling them out as an array could take a lot of memory.
-    if are_matches(Y):
+    if isinstance(Y, Matches):
         if len(Y) == 0:
             raise ValueError(f"{name} needs at least 1 row.")
         return Y._as_targets()
