@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import rankabstain as ra
-from rankabstain._data import targets
-from rankabstain._features import table
+from rankabstain._data import target_checks
+from rankabstain._features import whole_table
 from rankabstain.preprocessing import Preparer
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -51,9 +51,9 @@ def counted(monkeypatch, module, name):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_risk_controlled_stack_converts_x_and_parses_y_once(frame, monkeypatch):
     X = frame({name: column.tolist() for name, column in RAW.items()})
-    conversions = counted(monkeypatch, table, "as_pandas")
-    columns_read = counted(monkeypatch, table, "RawColumn")
-    parsed = counted(monkeypatch, targets, "_parse")
+    conversions = counted(monkeypatch, whole_table, "as_pandas")
+    columns_read = counted(monkeypatch, whole_table, "RawColumn")
+    parsed = counted(monkeypatch, target_checks, "_parse")
     ra.RiskControlledRanker(ra.StackingRanker(random_state=0), 0.2).fit(X, Y)
     # The other tables that are checked are the arrays of numbers which the members get.
     assert [given is X for (given,) in conversions if not isinstance(given, np.ndarray)] == [True]
